@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(barlease VERSION 0.1.0 LANGUAGES C CXX)
+
+option(BARLEASE_CUDA "Build the CUDA examples, benchmarks and tests if nvcc is found" ON)
+option(BARLEASE_TESTS "Build the tests" ON)
+option(BARLEASE_WERROR "Treat warnings as errors" OFF)
+set(BARLEASE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
+
+include(GNUInstallDirs)
+include(cmake/Options.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(daemon)
+add_subdirectory(clients/cpp)
+add_subdirectory(examples)
+add_subdirectory(bench)
+if(BARLEASE_TESTS)
+  add_subdirectory(tests)
+endif()

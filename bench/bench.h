@@ -1,0 +1,101 @@
+// barlease-bench's subcommands. Each measures through the public API, checks what it computes, and
+// returns its results. docs/performance.md gives the methods.
+
+#pragma once
+
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "barlease/session.h"
+#include "common/latencies.h"
+#include "common/private_broker.h"
+
+namespace barlease::bench {
+
+using Json = nlohmann::ordered_json;
+
+struct Options {
+  // Empty: start a private broker.
+  std::string socket;
+  // Empty: the first GPU, else host.
+  std::string device;
+  bool quick = false;
+  // The core for the measuring thread.
+  int cpu = -1;
+  // Zero: the subcommand's own number.
+  uint64_t count = 0;
+  uint64_t rounds = 5;
+  std::vector<std::string> schemes;
+  std::vector<std::string> formats;
+
+  uint64_t CountOr(uint64_t full, uint64_t when_quick) const {
+    if (count != 0) return count;
+    return quick ? when_quick : full;
+  }
+};
+
+// The broker under test, and the device to measure on.
+class Bed {
+ public:
+  Bed(const Options& options, PrivateBrokerOptions private_broker = {});
+
+  const std::string& socket() const { return socket_; }
+  const Session& session() const { return session_; }
+  const DeviceInfo& device() const { return device_; }
+  bool on_gpu() const { return device_.kind == DeviceKind::kCuda; }
+  // Throws if the broker is not ours.
+  PrivateBroker& broker();
+  // A transient buffer with a name of its own.
+  std::string NewBuffer(uint64_t size, const std::string& device) const;
+  // What every report begins with.
+  Json Describe() const;
+
+ private:
+  std::unique_ptr<PrivateBroker> broker_;
+  std::string socket_;
+  Session session_;
+  DeviceInfo device_;
+};
+
+// Pins the calling thread for its lifetime, unless `cpu` is negative. Children must not start
+// meanwhile, or they inherit it.
+class Pinned {
+ public:
+  explicit Pinned(int cpu);
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+  ~Pinned();
+
+ private:
+  cpu_set_t before_{};
+};
+
+template <class Work>
+Duration Time(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::steady_clock::now() - start;
+}
+
+// A config with this user in two tenants, "bench" and "neighbor".
+std::string TwoTenants();
+
+Json ToJson(const Percentiles& percentiles);
+// To three decimals.
+double Rounded(double value);
+
+// A report whose "wrong" or "lost" is not zero anywhere makes the program fail.
+Json Loop(const Options& options);
+Json Map(const Options& options);
+Json Control(const Options& options);
+Json Restart(const Options& options);
+Json Neighbor(const Options& options);
+
+// The other processes of Control and Neighbor, which run until their input ends.
+int Flood(const Options& options);
+int Churn(const Options& options);
+
+}  // namespace barlease::bench

@@ -1,0 +1,198 @@
+// `barlease-bench control`: how the control plane's cost grows with leases, clients and load.
+
+#include <absl/strings/str_cat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <fstream>
+#include <future>
+#include <iostream>
+#include <latch>
+
+#include "bench/bench.h"
+
+namespace barlease::bench {
+namespace {
+
+constexpr uint64_t kPage = 4096;
+
+int64_t ResidentBytes(pid_t pid) {
+  int64_t total = 0;
+  int64_t resident = 0;
+  std::ifstream(absl::StrCat("/proc/", pid, "/statm")) >> total >> resident;
+  return resident * sysconf(_SC_PAGESIZE);
+}
+
+LeaseSpec PageOf(const std::string& buffer, uint64_t page) {
+  return {.buffer = buffer, .offset = page * kPage, .length = kPage, .access = Access::kWrite};
+}
+
+// Empty calls and whole cycles of acquire, map and release, turn by turn.
+struct Cycles {
+  Latencies ping;
+  Latencies cycle;
+
+  void Run(const Session& session, const LeaseSpec& spec, uint64_t count) {
+    for (uint64_t i = 0; i < count; ++i) {
+      ping.Add(Time([&] { session.Ping(); }));
+      cycle.Add(Time([&] { session.Acquire(spec).Release(); }));
+    }
+  }
+  double Median() { return cycle.Summarize().p50; }
+};
+
+// Mapped leases on the pages from 1 on of each of `buffers`, in equal shares.
+std::vector<Lease> HoldMany(const Bed& bed, const std::vector<std::string>& buffers, uint64_t count) {
+  std::vector<Lease> leases;
+  leases.reserve(count);
+  for (uint64_t i = 0; i < count; ++i) {
+    leases.push_back(bed.session().Acquire(PageOf(buffers[i % buffers.size()], 1 + i / buffers.size())));
+  }
+  return leases;
+}
+
+Json MeasureScale(Bed& bed, const Options& options) {
+  const uint64_t many = options.quick ? 200 : 10'000;
+  const uint64_t count = options.CountOr(1000, 20);
+  std::vector<std::string> spread(many / 100);
+  for (std::string& buffer : spread) buffer = bed.NewBuffer(101 * kPage, "host");
+  const std::string one = bed.NewBuffer((many + 1) * kPage, "host");
+  const pid_t broker = bed.broker().process().pid();
+
+  Cycles().Run(bed.session(), PageOf(one, 0), count);
+  Cycles few;
+  Cycles over_buffers;
+  Cycles on_one_buffer;
+  int64_t growth = 0;
+  for (uint64_t round = 0; round < options.rounds; ++round) {
+    std::vector<Lease> held = HoldMany(bed, {spread[0]}, 10);
+    few.Run(bed.session(), PageOf(spread[0], 0), count);
+    held.clear();
+    const int64_t before = ResidentBytes(broker);
+    held = HoldMany(bed, spread, many);
+    // Later rounds use the first one's memory again.
+    if (round == 0) growth = ResidentBytes(broker) - before;
+    over_buffers.Run(bed.session(), PageOf(spread[0], 0), count);
+    held.clear();
+    held = HoldMany(bed, {one}, many);
+    on_one_buffer.Run(bed.session(), PageOf(one, 0), count);
+  }
+  return {{"empty_call", ToJson(few.ping.Summarize())},
+          {"cycle_beside_10_leases", ToJson(few.cycle.Summarize())},
+          {"cycle_in_empty_calls", Rounded(few.Median() / few.ping.Summarize().p50)},
+          {"many_leases", many},
+          {"cycle_beside_many_100_to_a_buffer", ToJson(over_buffers.cycle.Summarize())},
+          {"many_over_10", Rounded(over_buffers.Median() / few.Median())},
+          {"cycle_beside_many_on_its_buffer", ToJson(on_one_buffer.cycle.Summarize())},
+          {"many_on_its_buffer_over_10", Rounded(on_one_buffer.Median() / few.Median())},
+          {"broker_bytes_per_lease", growth / static_cast<int64_t>(many)}};
+}
+
+// All clients hold a mapped lease at the same moment, each on a connection of its own.
+Json MeasureClients(const Bed& bed, const Options& options) {
+  const ptrdiff_t clients = options.quick ? 20 : 500;
+  const std::string buffer = bed.NewBuffer(clients * kPage, "host");
+  std::latch holding(clients);
+  std::latch counted(1);
+  std::vector<std::future<bool>> outcomes;
+  const auto start = std::chrono::steady_clock::now();
+  for (ptrdiff_t i = 0; i < clients; ++i) {
+    outcomes.push_back(std::async(std::launch::async, [&, i] {
+      std::optional<Lease> lease;
+      try {
+        lease = Session({.socket = bed.socket()}).Acquire(PageOf(buffer, i));
+        lease->window().Write(0, &i, sizeof i);
+      } catch (const Error& error) {
+        std::cerr << error.what() << '\n';
+      }
+      holding.count_down();
+      counted.wait();
+      ptrdiff_t seen = -1;
+      if (lease) lease->window().Read(0, &seen, sizeof seen);
+      return seen == i;
+    }));
+  }
+  holding.wait();
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  const size_t at_once = bed.session().Leases(buffer).size();
+  counted.count_down();
+  uint64_t wrong = 0;
+  for (std::future<bool>& outcome : outcomes) wrong += outcome.get() ? 0 : 1;
+  return {{"at_once", at_once}, {"seconds_to_connect_and_map", Rounded(took.count())}, {"wrong", wrong}};
+}
+
+Json MeasureConnections(Bed& bed, const Options& options) {
+  const uint64_t connections = options.quick ? 100 : 100'000;
+  const std::string buffer = bed.NewBuffer(kPage, "host");
+  Json resident = Json::array();
+  for (uint64_t i = 1; i <= connections; ++i) {
+    Session({.socket = bed.socket()}).Acquire(PageOf(buffer, 0)).Release();
+    if (i % (connections / 10) == 0) resident.push_back(ResidentBytes(bed.broker().process().pid()) >> 10);
+  }
+  return {{"count", connections}, {"broker_kib_after_each_tenth", resident}};
+}
+
+Json MeasureFlood(const Bed& bed, const Options& options) {
+  const LeaseSpec spec = PageOf(bed.NewBuffer(kPage, "host"), 0);
+  const uint64_t count = options.CountOr(1000, 20);
+  Cycles alone;
+  Cycles flooded;
+  double rate = 0;
+  for (uint64_t round = 0; round < options.rounds; ++round) {
+    alone.Run(bed.session(), spec, count);
+    ChildProcess flood({SiblingProgram("barlease-bench"), "flood", "--socket", bed.socket()});
+    flood.ReadLine().value();
+    flooded.Run(bed.session(), spec, count);
+    flood.CloseInput();
+    rate += std::stod(flood.ReadLine().value()) / static_cast<double>(options.rounds);
+    flood.Wait();
+  }
+  return {{"alone", ToJson(alone.cycle.Summarize())},
+          {"flooded", ToJson(flooded.cycle.Summarize())},
+          {"flood_cycles_per_s", std::round(rate)},
+          {"flooded_over_alone", Rounded(flooded.Median() / alone.Median())}};
+}
+
+}  // namespace
+
+// Eight connections that acquire, map and release without a pause. It prints a line once all are
+// at it, and the cycles a second when its input ends.
+int Flood(const Options& options) {
+  constexpr int kConnections = 8;
+  const SessionOptions neighbor{.socket = options.socket, .tenant = "neighbor"};
+  const Session owner(neighbor);
+  const std::string buffer = absl::StrCat("flood-", getpid());
+  owner.CreateBuffer(buffer, kConnections * kPage, {.device = "host", .transient = true});
+  std::atomic<bool> stop = false;
+  std::atomic<uint64_t> cycles = 0;
+  std::vector<std::future<void>> floods;
+  floods.reserve(kConnections);
+  for (int i = 0; i < kConnections; ++i) {
+    floods.push_back(std::async(std::launch::async, [&, i, session = Session(neighbor)] {
+      for (; !stop; ++cycles) session.Acquire(PageOf(buffer, i)).Release();
+    }));
+  }
+  std::cout << "started" << std::endl;
+  const std::chrono::duration<double> took = Time([] { std::cin.get(); });
+  stop = true;
+  for (std::future<void>& flood : floods) flood.get();
+  std::cout << static_cast<double>(cycles) / took.count() << std::endl;
+  return 0;
+}
+
+Json Control(const Options& options) {
+  Options on_host = options;
+  on_host.device = "host";
+  const auto fresh = [&] { return Bed(on_host, {.config = TwoTenants()}); };
+  Bed bed = fresh();
+  Json report = bed.Describe();
+  report["leases"] = MeasureScale(bed, options);
+  report["flood"] = MeasureFlood(bed, options);
+  report["clients"] = MeasureClients(bed, options);
+  // On a broker whose heap has no room left over from the above, in which growth could hide.
+  Bed second = fresh();
+  report["connections"] = MeasureConnections(second, options);
+  return report;
+}
+
+}  // namespace barlease::bench

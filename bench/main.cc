@@ -1,0 +1,90 @@
+#include <absl/strings/str_format.h>
+
+#include "bench/bench.h"
+#include "common/flags.h"
+
+namespace barlease::bench {
+namespace {
+
+// A measurement on one line; a group of them indented under its name.
+void PrintText(const Json& report, int depth) {
+  for (const auto& [key, value] : report.items()) {
+    absl::PrintF("%*s%s:", 2 * depth, "", key);
+    if (value.contains("p50_us")) {
+      for (const auto& [name, number] : value.items()) absl::PrintF("  %s %s", name, number.dump());
+      absl::PrintF("\n");
+    } else if (value.is_object()) {
+      absl::PrintF("\n");
+      PrintText(value, depth + 1);
+    } else {
+      absl::PrintF(" %s\n", value.is_string() ? value.get<std::string>() : value.dump());
+    }
+  }
+}
+
+bool AllRight(const Json& report) {
+  const Json flat = report.flatten();
+  for (const auto& [path, value] : flat.items()) {
+    if ((path.ends_with("/wrong") || path.ends_with("/lost")) && value != 0) return false;
+  }
+  return true;
+}
+
+int Main(int argc, char** argv) {
+  Options options;
+  bool json = false;
+  int status = 0;
+  CLI::App app("Measures barlease on this host, with a broker of its own.", "barlease-bench");
+  app.set_version_flag("--version", BARLEASE_VERSION);
+  app.require_subcommand(1);
+  const auto add = [&](const char* name, const char* help, const char* counted, auto benchmark) {
+    CLI::App* command = app.add_subcommand(name, help);
+    command->add_flag("--json", json, "Print JSON");
+    command->add_flag("--quick", options.quick, "Do little: to see that it runs");
+    flags::AddCount(command, "--count", options.count, counted, uint64_t{1});
+    return command->callback([&, benchmark] {
+      const Json report = benchmark(options);
+      if (json) {
+        absl::PrintF("%s\n", report.dump());
+      } else {
+        PrintText(report, 0);
+      }
+      status = AllRight(report) ? 0 : 1;
+    });
+  };
+  CLI::App* loop = add("loop", "Latency of the 96x64 control loop", "Frames", Loop);
+  CLI::App* map = add("map", "Cost of a 2 MiB window, against an empty call", "Windows", Map);
+  CLI::App* control = add("control", "Cost of many leases, clients and a flood", "Cycles a round", Control);
+  CLI::App* restart = add("restart", "A loop while the broker is killed and restarted", "Restarts", Restart);
+  CLI::App* neighbor = add("neighbor", "A loop beside a tenant that churns buffers", "Frames a round", Neighbor);
+  CLI::App* flood = app.add_subcommand("flood")->group("")->callback([&] { status = Flood(options); });
+  CLI::App* churn = app.add_subcommand("churn")->group("")->callback([&] { status = Churn(options); });
+
+  loop->add_option("--scheme", options.schemes, "Only these")
+      ->check(CLI::IsMember({"bar1-host", "dmap", "hpin", "cpu"}));
+  loop->add_option("--format", options.formats, "Only these")->check(CLI::IsMember({"tagged", "trailer"}));
+  for (CLI::App* command : {loop, map, flood, churn}) {
+    command->add_option("--socket", options.socket, "Use this broker")->type_name("PATH");
+  }
+  for (CLI::App* command : {loop, map, restart, neighbor, churn}) {
+    command->add_option("--device", options.device, "The device (the first GPU, else host)");
+    flags::AddCount(command, "--cpu", options.cpu, "The core for the measuring thread");
+  }
+  for (CLI::App* command : {control, neighbor}) {
+    flags::AddCount(command, "--rounds", options.rounds, "Interleaved rounds (5)", uint64_t{1});
+  }
+  const std::optional<int> usage = flags::Parse(app, argc, argv);
+  return usage.value_or(status);
+}
+
+}  // namespace
+}  // namespace barlease::bench
+
+int main(int argc, char** argv) {
+  try {
+    return barlease::bench::Main(argc, argv);
+  } catch (const std::exception& error) {
+    absl::FPrintF(stderr, "barlease-bench: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,30 @@
+add_library(barlease_headers INTERFACE)
+target_include_directories(barlease_headers INTERFACE include)
+
+# Tests that use the generated stubs too link these objects, as protobuf lets a process register
+# the API only once.
+add_library(barlease_objects OBJECT
+  src/convert.cc
+  src/copy.cc
+  src/fail.cc
+  src/gpu_mapping.cc
+  src/lease.cc
+  src/lease_monitor.cc
+  src/session.cc
+  src/session_state.cc
+  src/transport.cc
+  src/window.cc)
+target_link_libraries(barlease_objects PUBLIC barlease_headers barlease_api barlease_common)
+
+add_library(barlease SHARED)
+target_link_libraries(barlease PUBLIC barlease_headers PRIVATE barlease_objects)
+target_link_options(barlease PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+set_target_properties(barlease PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+install(TARGETS barlease)
+install(DIRECTORY include/barlease TYPE INCLUDE)
+
+barlease_program(barlease_cli
+  SOURCES cli/data.cc cli/hold.cc cli/json.cc cli/main.cc cli/manage.cc cli/tables.cc
+  LINK barlease barlease_common CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_target_properties(barlease_cli PROPERTIES OUTPUT_NAME barlease)

@@ -1,0 +1,90 @@
+// `barlease lease hold`.
+
+#include <absl/strings/str_format.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "clients/cpp/cli/commands.h"
+#include "clients/cpp/cli/json.h"
+#include "clients/cpp/cli/tables.h"
+
+namespace barlease::cli {
+namespace {
+
+// Sent by the library's thread when the lease is lost.
+constexpr int kLostSignal = SIGUSR1;
+
+void PrintHeld(const Arguments& arguments, const LeaseInfo& lease,
+               const std::vector<Extent>& extents, const std::string& why_none) {
+  if (arguments.json) {
+    Print({{"lease", ToJson(lease)}, {"extents", ToJson(extents)}});
+    return;
+  }
+  absl::PrintF("%s\n", Describe(lease));
+  for (const Extent& extent : extents) {
+    absl::PrintF("  physical %#x  %d bytes\n", static_cast<uint64_t>(extent.address), extent.length);
+  }
+  if (!why_none.empty()) absl::PrintF("  no address: %s\n", why_none);
+  absl::PrintF("%s Ctrl-C to release\n", extents.empty() ? "Press" : "Stop your device, then press");
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+int HoldLease(const Session& session, const Arguments& arguments) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, kLostSignal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  LeaseInfo lost;
+  std::optional<Lease> lease = session.Acquire({.buffer = arguments.buffer,
+                                                .offset = arguments.offset,
+                                                .length = arguments.length,
+                                                .access = AccessOf(arguments).value(),
+                                                .views = {},
+                                                .take_over = arguments.take_over,
+                                                .time_to_live = arguments.time_to_live,
+                                                .on_lost =
+                                                    [&](const LeaseInfo& info) {
+                                                      lost = info;
+                                                      kill(getpid(), kLostSignal);
+                                                    }},
+                                               arguments.wait.value_or(Duration::zero()));
+  // Not before: Ctrl-C must be able to end a wait.
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  std::vector<Extent> extents;
+  std::string why_none;
+  try {
+    if (!arguments.no_address) extents = lease->PhysicalExtents(arguments.limits);
+  } catch (const Error& error) {
+    const DmaLimits& limits = arguments.limits;
+    const bool insisted = (limits.max_extents | limits.max_extent_bytes | limits.alignment_bytes |
+                           limits.address_mask) != 0;
+    if (insisted || (error.reason() != "NO_PHYSICAL_ADDRESS" && error.reason() != "RIGHT_MISSING")) {
+      throw;
+    }
+    why_none = error.what();
+  }
+  LeaseInfo held = lease->info();
+  if (!extents.empty()) held.awaited_proofs = {Proof::kDeviceStopped};
+  PrintHeld(arguments, held, extents, why_none);
+
+  int received = 0;
+  sigwait(&signals, &received);
+  // Only a person's Ctrl-C says that the device has stopped.
+  if (received == SIGINT) {
+    lease->Release();
+    return 0;
+  }
+  lease.reset();
+  if (received == kLostSignal) absl::FPrintF(stderr, "barlease: lost %s\n", Describe(lost));
+  if (!extents.empty()) {
+    absl::FPrintF(stderr, "barlease: a device may still use the addresses, so see `barlease quarantine list`\n");
+  }
+  return received == kLostSignal ? 1 : 0;
+}
+
+}  // namespace barlease::cli

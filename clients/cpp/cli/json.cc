@@ -1,0 +1,101 @@
+#include "clients/cpp/cli/json.h"
+
+#include <absl/strings/str_format.h>
+
+namespace barlease::cli {
+namespace {
+
+Json Address(PhysicalAddress address) {
+  return absl::StrFormat("%#x", static_cast<uint64_t>(address));
+}
+
+Json Seconds(std::optional<Duration> duration) {
+  return duration ? Json(std::chrono::duration<double>(*duration).count()) : Json();
+}
+
+}  // namespace
+
+Json ToJson(const DeviceInfo& device) {
+  Json aperture;
+  if (device.aperture) {
+    aperture = {{"physical_address", Address(device.aperture->physical_address)},
+                {"size_bytes", device.aperture->size_bytes},
+                {"used_bytes", device.aperture->used_bytes},
+                {"leased_bytes", device.aperture->leased_bytes},
+                {"page_bytes", device.aperture->page_bytes}};
+  }
+  return {{"name", device.name},
+          {"kind", Name(device.kind)},
+          {"state", Name(device.state)},
+          {"problem", device.problem},
+          {"description", device.description},
+          {"uuid", device.uuid},
+          {"pci_address", device.pci_address},
+          {"granule_bytes", device.granule_bytes},
+          {"memory_bytes", device.memory_bytes},
+          {"memory_used_bytes", device.memory_used_bytes},
+          {"aperture", aperture}};
+}
+
+Json ToJson(const BufferInfo& buffer) {
+  Json grants = Json::object();
+  for (const auto& [tenant, access] : buffer.grants) grants[tenant] = Name(access);
+  return {{"name", buffer.name},
+          {"device", buffer.device},
+          {"size_bytes", buffer.size_bytes},
+          {"footprint_bytes", buffer.footprint_bytes},
+          {"transient", buffer.transient},
+          {"deleted", buffer.deleted},
+          {"lease_count", buffer.lease_count},
+          {"grants", grants}};
+}
+
+Json ToJson(const LeaseInfo& lease) {
+  Json views = Json::object();
+  for (const auto& [view, enforcement] : lease.views) views[Name(view)] = Name(enforcement);
+  Json proofs = Json::array();
+  for (const Proof proof : lease.awaited_proofs) proofs.push_back(Name(proof));
+  return {{"id", lease.id},
+          {"fencing_number", lease.fencing_number},
+          {"buffer", lease.buffer},
+          {"device", lease.device},
+          {"offset", lease.offset},
+          {"length", lease.length},
+          {"access", Name(lease.access)},
+          {"state", Name(lease.state)},
+          {"end_cause", lease.end_cause == EndCause::kNone ? Json() : Json(Name(lease.end_cause))},
+          {"holder", {{"tenant", lease.tenant}, {"pid", lease.pid}, {"uid", lease.uid}}},
+          {"views", views},
+          {"awaited_proofs", proofs},
+          {"state_age", Seconds(lease.state_age)},
+          {"time_to_live", Seconds(lease.time_to_live)},
+          {"time_left", Seconds(lease.time_left)}};
+}
+
+Json ToJson(const TenantInfo& tenant) {
+  Json quotas = Json::array();
+  for (const Quota& quota : tenant.quotas) {
+    quotas.push_back({{"resource", Name(quota.resource)},
+                      {"device", quota.device},
+                      {"used", quota.used},
+                      {"limit", quota.limit ? Json(*quota.limit) : Json()}});
+  }
+  return {{"name", tenant.name},
+          {"admin", tenant.admin},
+          {"physical_addresses", tenant.physical_addresses},
+          {"uids", tenant.uids},
+          {"gids", tenant.gids},
+          {"devices", tenant.devices},
+          {"quotas", quotas}};
+}
+
+Json ToJson(const Extent& extent) {
+  return {{"address", Address(extent.address)}, {"length", extent.length}};
+}
+
+void Print(const Json& json, FILE* to) {
+  absl::FPrintF(to, "%s\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
+  std::fflush(to);
+}
+
+}  // namespace barlease::cli

@@ -1,0 +1,164 @@
+// The barlease command's grammar.
+
+#include <absl/strings/str_format.h>
+
+
+#include "clients/cpp/cli/commands.h"
+#include "clients/cpp/cli/json.h"
+#include "common/flags.h"
+#include "common/unix_socket.h"
+
+namespace barlease::cli {
+namespace {
+
+using flags::AddCount;
+using flags::AddDuration;
+using flags::AddSize;
+
+class Grammar {
+ public:
+  Grammar() {
+    app_.set_version_flag("--version", BARLEASE_VERSION);
+    app_.require_subcommand(0, 1);
+    AddCommonOptions(&app_);
+    Command(&app_, "devices", "List the devices", ListDevices);
+    AddBufferCommands(Group("buffer", "Create, list, share and delete buffers"));
+    AddLeaseCommands(Group("lease", "List, hold and revoke leases"));
+    AddDataCommands();
+    AddAdminCommands();
+    Command(&app_, "watch", "Print changes of leases and devices as they happen", Watch);
+  }
+
+  int Run(int argc, char** argv) {
+    if (const std::optional<int> status = flags::Parse(app_, argc, argv)) return *status;
+    if (command_ == nullptr) {
+      absl::FPrintF(stderr, "%s", app_.help());
+      return 2;
+    }
+    try {
+      const int status = command_(Session(arguments_.session), arguments_);
+      if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+      absl::FPrintF(stderr, "barlease: cannot write the output: %s\n", ErrnoText(errno));
+    } catch (const Error& error) {
+      if (arguments_.json) {
+        Print({{"error", {{"code", error.code()}, {"reason", error.reason()}, {"message", error.what()}}}},
+              stderr);
+      } else {
+        absl::FPrintF(stderr, "barlease: %s\n", error.what());
+      }
+    }
+    return 1;
+  }
+
+ private:
+  using Function = int (*)(const Session&, const Arguments&);
+
+  void AddCommonOptions(CLI::App* app) {
+    app->add_option("--socket", arguments_.session.socket,
+                    "The broker's socket (else $BARLEASE_SOCKET, else " + std::string(kDefaultSocket) + ")")
+        ->type_name("PATH");
+    app->add_option("--tenant", arguments_.session.tenant, "The tenant to act as")->type_name("NAME");
+    app->add_flag_callback("--json", [this] { arguments_.json = true; }, "Print JSON");
+  }
+
+  CLI::App* Group(const char* name, const char* help) {
+    CLI::App* group = app_.add_subcommand(name, help)->require_subcommand(0, 1);
+    AddCommonOptions(group);
+    return group;
+  }
+
+  CLI::App* Command(CLI::App* parent, const char* name, const char* help, Function function) {
+    CLI::App* command = parent->add_subcommand(name, help);
+    AddCommonOptions(command);
+    return command->callback([this, function] { command_ = function; });
+  }
+
+  CLI::Option* AddBuffer(CLI::App* command) {
+    return command->add_option("buffer", arguments_.buffer, "NAME, or TENANT/NAME")->type_name("");
+  }
+
+  void AddRange(CLI::App* command) {
+    AddBuffer(command)->required();
+    AddSize(command, "--offset", arguments_.offset, "The first byte (0)");
+    AddDuration(command, "--wait", arguments_.wait, "How long to wait if the range is taken");
+  }
+
+  void AddGrace(CLI::App* command) {
+    AddDuration(command, "--grace", arguments_.grace_period, "The holders' time to stop (the config's)");
+  }
+
+  void AddBufferCommands(CLI::App* group) {
+    CLI::App* create = Command(group, "create", "Create a buffer of zeros", CreateBuffer);
+    AddBuffer(create)->required();
+    AddSize(create, "size,--size", arguments_.size, "Like 4096, 0x1000, 64K or \"2 MiB\"")->required();
+    create->add_option("--device", arguments_.device, "host, cuda:N, a PCI address or a UUID (the first GPU, else host)");
+    Command(group, "list", "List the buffers", ListBuffers);
+    AddBuffer(Command(group, "delete", "Delete a buffer that has no leases", DeleteBuffer))->required();
+    CLI::App* grant = Command(group, "grant", "Give or withdraw another tenant's right", GrantBuffer);
+    AddBuffer(grant)->required();
+    grant->add_option("grantee", arguments_.grantee, "The other tenant")->required();
+    grant->add_option("access", arguments_.access, "none withdraws the grant, and revokes its leases")
+        ->required()
+        ->check(CLI::IsMember({"read", "write", "none"}));
+  }
+
+  void AddLeaseCommands(CLI::App* group) {
+    AddBuffer(Command(group, "list", "List the leases, or one buffer's", ListLeases));
+    CLI::App* hold = Command(group, "hold", "Print a range's addresses, and hold it until Ctrl-C", HoldLease);
+    AddRange(hold);
+    AddSize(hold, "--length", arguments_.length, "How many bytes (up to the end)");
+    hold->add_option("--access", arguments_.access, "The access mode (write)")
+        ->check(CLI::IsMember({"read", "write", "exclusive"}));
+    AddDuration(hold, "--time-to-live", arguments_.time_to_live, "Lose the lease if stopped for so long");
+    hold->add_flag("--take-over", arguments_.take_over, "Inherit this tenant's quarantine of the range");
+    CLI::Option* none = hold->add_flag("--no-address", arguments_.no_address, "Ask for no addresses");
+    DmaLimits& limits = arguments_.limits;
+    AddCount(hold, "--max-extents", limits.max_extents, "The most extents")->excludes(none);
+    AddSize(hold, "--max-extent-bytes", limits.max_extent_bytes, "The longest extent")->excludes(none);
+    AddSize(hold, "--alignment", limits.alignment_bytes, "Of each extent's address")->excludes(none);
+    AddSize(hold, "--address-mask", limits.address_mask, "Like 0xffffffff")->excludes(none);
+    CLI::App* revoke = Command(group, "revoke", "Tell the holder, then end the lease", RevokeLease);
+    AddCount(revoke, "lease", arguments_.lease_id, "Its id")->required();
+    AddGrace(revoke);
+  }
+
+  void AddDataCommands() {
+    CLI::App* read = Command(&app_, "read", "Print a buffer's bytes", ReadBytes);
+    AddRange(read);
+    AddSize(read, "--length", arguments_.length, "How many bytes (up to the end)");
+    read->add_flag("--raw", arguments_.raw, "The bytes as they are, not as a hex dump");
+    CLI::App* write = Command(&app_, "write", "Write text, hex, a file or standard input", WriteBytes);
+    AddRange(write);
+    CLI::Option* text = write->add_option("text", arguments_.text, "Written with no terminator");
+    CLI::Option* hex = write->add_option("--hex", arguments_.hex, "Like \"de ad 00 01\"")->excludes(text);
+    write->add_option("--file", arguments_.file, "A file to write")->excludes(text, hex);
+  }
+
+  void AddAdminCommands() {
+    CLI::App* quarantine = Group("quarantine", "List and clear quarantines");
+    AddBuffer(Command(quarantine, "list", "List the quarantines, and what each waits for", ListQuarantines));
+    CLI::App* clear = Command(quarantine, "clear", "End one without proof; stop its device first", ClearQuarantine);
+    AddCount(clear, "lease", arguments_.lease_id, "Its id")->required();
+
+    Command(Group("tenant", "List tenants"), "list", "List tenants, with their rights and use", ListTenants);
+
+    CLI::App* device = Group("device", "List, drain and resume devices");
+    Command(device, "list", "The same as `devices`", ListDevices);
+    CLI::App* drain = Command(device, "drain", "Revoke a GPU's leases, delete its buffers and close it", DrainDevice);
+    drain->add_option("device", arguments_.device, "cuda:N, a PCI address or a UUID")->required();
+    AddGrace(drain);
+    drain->add_flag("--no-wait", arguments_.no_wait, "Return before it is closed");
+    Command(device, "resume", "Open a drained or failed GPU again", ResumeDevice)
+        ->add_option("device", arguments_.device, "cuda:N, a PCI address or a UUID")
+        ->required();
+  }
+
+  CLI::App app_{"Manages buffers and leases of GPU and host memory.", "barlease"};
+  Arguments arguments_;
+  Function command_ = nullptr;
+};
+
+}  // namespace
+}  // namespace barlease::cli
+
+int main(int argc, char** argv) { return barlease::cli::Grammar().Run(argc, argv); }

@@ -1,0 +1,21 @@
+// What the command prints for people.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "barlease/types.h"
+
+namespace barlease::cli {
+
+void PrintTable(const std::vector<DeviceInfo>& devices);
+void PrintTable(const std::vector<BufferInfo>& buffers);
+void PrintTable(const std::vector<LeaseInfo>& leases);
+void PrintTable(const std::vector<TenantInfo>& tenants);
+
+// One line each.
+std::string Describe(const LeaseInfo& lease);
+std::string Describe(const DeviceInfo& device);
+
+}  // namespace barlease::cli

@@ -1,0 +1,242 @@
+// The GPU side of a channel (channel_layout.h), for a resident kernel:
+//
+//   __shared__ Samples samples;
+//   barlease::WarpReader<Samples> reader(pointer);  // lease.gpu_view().pointer.As()
+//   while (reader.Read(samples, 1'000'000'000) == barlease::ReadStatus::kFrame) ...
+//
+// All 32 threads of one warp make each call together, constructors too, each on its own object and
+// all with the same arguments. The frame lies in shared or global memory; other warps need a
+// barrier to see it. The channel needs kChannelBytes bytes at a multiple of 64.
+
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "barlease/channel_layout.h"
+
+namespace barlease {
+namespace internal {
+
+inline constexpr unsigned kWholeWarp = 0xffffffff;
+inline constexpr size_t kLanes = 32;
+
+__device__ inline unsigned Lane() {
+  unsigned lane = 0;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
+
+__device__ inline uint64_t NowNs() {
+  uint64_t now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+// No later access of this thread can come before it.
+__device__ inline uint64_t LoadAcquire(const volatile uint64_t* word) {
+  uint64_t value = 0;
+  asm volatile("ld.acquire.sys.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+
+// Moves word `index` of a frame that is cut into words of kWidth bytes.
+template <class Frame, size_t kWidth>
+struct FrameWords {
+  using Unit = std::conditional_t<alignof(Frame) % 2 == 0, uint16_t, uint8_t>;
+  static constexpr size_t kUnits = kWidth / sizeof(Unit);
+  static constexpr size_t kCount = (sizeof(Frame) + kWidth - 1) / kWidth;
+
+  __device__ static bool InFrame(size_t unit) {
+    return sizeof(Frame) % kWidth == 0 || unit < sizeof(Frame) / sizeof(Unit);
+  }
+
+  __device__ static uint64_t Get(const Frame& frame, size_t index) {
+    const auto* units = reinterpret_cast<const Unit*>(&frame);
+    uint64_t word = 0;
+#pragma unroll
+    for (size_t k = 0; k < kUnits; ++k) {
+      const size_t unit = index * kUnits + k;
+      if (InFrame(unit)) word |= uint64_t{units[unit]} << (8 * sizeof(Unit) * k);
+    }
+    return word;
+  }
+
+  __device__ static void Put(Frame& frame, size_t index, uint64_t word) {
+    auto* units = reinterpret_cast<Unit*>(&frame);
+#pragma unroll
+    for (size_t k = 0; k < kUnits; ++k) {
+      const size_t unit = index * kUnits + k;
+      if (InFrame(unit)) units[unit] = static_cast<Unit>(word >> (8 * sizeof(Unit) * k));
+    }
+  }
+};
+
+}  // namespace internal
+
+template <class Frame, Format kFormat = Format::kTagged>
+class WarpWriter {
+ public:
+  __device__ explicit WarpWriter(void* channel) : words_(static_cast<uint64_t*>(channel)) {
+    sequence_word_ = words_[kSequenceIndex];
+    sequence_ = Layout::Sequence(sequence_word_);
+    if constexpr (kFormat == Format::kTagged) {
+      int lead = 0;
+      for (size_t i = lane_; i < Layout::kPayloadWords; i += internal::kLanes) {
+        lead = max(lead, Layout::Lead(words_[i], sequence_word_));
+      }
+      for (int step = 16; step != 0; step /= 2) {
+        lead = max(lead, __shfl_xor_sync(internal::kWholeWarp, lead, step));
+      }
+      sequence_ += static_cast<uint64_t>(lead);
+    }
+    __syncwarp();
+    if ((sequence_word_ & Layout::kClosed) != 0) Announce(sequence_word_ & ~Layout::kClosed);
+  }
+
+  // Returns the frame's number.
+  __device__ uint64_t Write(const Frame& frame) {
+    ++sequence_;
+    // The warp's stores to the frame come before its loads here.
+    __syncwarp();
+    if constexpr (kFormat == Format::kTagged) {
+      using Words = internal::FrameWords<Frame, 6>;
+      sequence_word_ = Layout::SequenceWord(sequence_);
+#pragma unroll
+      for (size_t row = 0; row < Layout::kBytes / 8; row += internal::kLanes) {
+        const size_t i = row + lane_;
+        uint64_t word = i == kSequenceIndex ? sequence_word_ : 0;
+        if (i < kSequenceIndex) word = Words::Get(frame, i) | Layout::Tag(sequence_);
+        // Whole lines, so that the host need not merge a part of one.
+        if (i < Layout::kBytes / 8) words_[i] = word;
+      }
+      __syncwarp();
+    } else {
+      using Words = internal::FrameWords<Frame, 8>;
+      volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence_) / 8;
+      for (size_t i = lane_; i < Words::kCount; i += internal::kLanes) slot[i] = Words::Get(frame, i);
+      Announce(sequence_);
+    }
+    return sequence_;
+  }
+
+  // Tells the readers that no frame follows. The next writer opens the channel again.
+  __device__ void Close() { Announce(sequence_word_ | Layout::kClosed); }
+
+ private:
+  using Layout = ChannelLayout<Frame, kFormat>;
+  static constexpr size_t kSequenceIndex = Layout::kSequenceOffset / 8;
+
+  __device__ void Announce(uint64_t word) {
+    // Every lane's stores reach the readers, host and peers included, before the sequence word.
+    __threadfence_system();
+    __syncwarp();
+    sequence_word_ = word;
+    if (lane_ == 0) words_[kSequenceIndex] = word;
+  }
+
+  volatile uint64_t* const words_;
+  const unsigned lane_ = internal::Lane();
+  uint64_t sequence_ = 0;
+  uint64_t sequence_word_ = 0;
+};
+
+template <class Frame, Format kFormat = Format::kTagged>
+class WarpReader {
+ public:
+  __device__ explicit WarpReader(const void* channel)
+      : words_(static_cast<const uint64_t*>(channel)) {}
+
+  // As ChannelReader::Read. The timeout is what lets a kernel end when its writer has died.
+  __device__ ReadStatus Read(Frame& frame, uint64_t timeout_ns) {
+    // The warp is done with the last frame before this one overwrites it.
+    __syncwarp();
+    for (const uint64_t start = internal::NowNs();;) {
+      const bool late = __any_sync(internal::kWholeWarp, internal::NowNs() - start >= timeout_ns);
+      // At least two looks after the deadline, as the first may be one that cannot be trusted.
+      for (int look = late ? 2 : 32; look != 0; --look) {
+        const ReadStatus status = Look(frame);
+        if (status != ReadStatus::kTimedOut) return status;
+      }
+      if (late) return ReadStatus::kTimedOut;
+    }
+  }
+
+  __device__ uint64_t sequence() const { return progress_.sequence; }
+  __device__ uint64_t missed() const { return progress_.missed; }
+
+ private:
+  using Layout = ChannelLayout<Frame, kFormat>;
+  static constexpr size_t kSequenceIndex = Layout::kSequenceOffset / 8;
+
+  __device__ ReadStatus Look(Frame& frame)
+    requires(kFormat == Format::kTagged)
+  {
+    using Words = internal::FrameWords<Frame, 6>;
+    constexpr size_t kRows = kSequenceIndex / internal::kLanes + 1;
+    // All loads are in flight together, that of the sequence word in the last row. The hardware
+    // may serve them in any order, but not thousands of frames apart.
+    uint64_t rows[kRows];
+#pragma unroll
+    for (size_t row = 0; row < kRows; ++row) {
+      const size_t i = row * internal::kLanes + lane_;
+      rows[row] = words_[i < kSequenceIndex ? i : kSequenceIndex];
+    }
+    const uint64_t before = last_word_;
+    last_word_ = __shfl_sync(internal::kWholeWarp, rows[kRows - 1], internal::kLanes - 1);
+    const uint64_t sequence = Layout::Sequence(last_word_);
+    if (progress_.IsNew(sequence)) {
+      if (!Layout::TagsAreUnique(before, last_word_)) return ReadStatus::kTimedOut;
+      bool whole = true;
+#pragma unroll
+      for (size_t row = 0; row < kRows; ++row) whole &= Layout::SameTag(rows[row], last_word_);
+      if (__all_sync(internal::kWholeWarp, whole)) {
+#pragma unroll
+        for (size_t row = 0; row < kRows; ++row) {
+          const size_t i = row * internal::kLanes + lane_;
+          if (i < kSequenceIndex) Words::Put(frame, i, rows[row]);
+        }
+        return Deliver(sequence);
+      }
+    }
+    // Closed in two passes running: this one began after the last frame was complete.
+    const bool closed = before == last_word_ && (last_word_ & Layout::kClosed) != 0;
+    return closed ? ReadStatus::kClosed : ReadStatus::kTimedOut;
+  }
+
+  __device__ ReadStatus Look(Frame& frame)
+    requires(kFormat == Format::kTrailer)
+  {
+    using Words = internal::FrameWords<Frame, 8>;
+    last_word_ = LoadSequenceWord();
+    const uint64_t sequence = Layout::Sequence(last_word_);
+    if (!progress_.IsNew(sequence)) {
+      return (last_word_ & Layout::kClosed) != 0 ? ReadStatus::kClosed : ReadStatus::kTimedOut;
+    }
+    const volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence) / 8;
+    for (size_t i = lane_; i < Words::kCount; i += internal::kLanes) Words::Put(frame, i, slot[i]);
+    // Every lane's loads of the slot come before the second load of the sequence word.
+    __threadfence();
+    __syncwarp();
+    if (!Layout::SlotSurvived(sequence, LoadSequenceWord())) return ReadStatus::kTimedOut;
+    return Deliver(sequence);
+  }
+
+  __device__ uint64_t LoadSequenceWord() const {
+    return __shfl_sync(internal::kWholeWarp, internal::LoadAcquire(words_ + kSequenceIndex), 0);
+  }
+
+  __device__ ReadStatus Deliver(uint64_t sequence) {
+    progress_.Advance(sequence);
+    // Each lane sees the whole frame.
+    __syncwarp();
+    return ReadStatus::kFrame;
+  }
+
+  const volatile uint64_t* const words_;
+  const unsigned lane_ = internal::Lane();
+  ReadProgress progress_;
+  uint64_t last_word_ = 0;
+};
+
+}  // namespace barlease

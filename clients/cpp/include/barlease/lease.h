@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "barlease/error.h"
+#include "barlease/types.h"
+#include "barlease/window.h"
+
+namespace barlease {
+
+struct LeaseSpec {
+  // "adc" is the tenant's own; "optics/adc" is anyone's way to say it.
+  std::string buffer;
+  uint64_t offset = 0;
+  // Absent: up to the buffer's end.
+  std::optional<uint64_t> length = std::nullopt;
+  Access access = Access::kRead;
+  // Mapped at once. A driver that only wants addresses can leave it empty.
+  std::vector<View> views = {View::kCpu};
+  // Inherit the quarantine that this tenant's crashed driver left on the same pages, with the same
+  // access, at the same addresses. Its device may still be running.
+  bool take_over = false;
+  // Fail unless the views can be cut off by force.
+  bool require_revocable = false;
+  // If set, the lease is revoked when this process stops for so long. The library renews it.
+  std::optional<Duration> time_to_live = std::nullopt;
+  // Called once, when anything but this process begins to end the lease. Stop the device and
+  // release within `time_left`. It runs on a thread of the library, maybe before Acquire has
+  // returned, and must not throw. Release and the destructor wait for it, unless it is what calls them.
+  std::function<void(const LeaseInfo&)> on_lost = nullptr;
+};
+
+// The lease's bytes for CUDA.
+struct GpuView {
+  DevicePointer pointer;
+  uint64_t length = 0;
+  // This process's number for the GPU, as cudaSetDevice takes it.
+  int ordinal = 0;
+};
+
+// The right to a byte range. It keeps its session open. One thread at a time may call it, except
+// that any may call state() and CheckActive(). A Lease that was moved from can only be destroyed
+// or assigned to.
+class BARLEASE_API Lease {
+ public:
+  Lease(Lease&& other) noexcept;
+  Lease& operator=(Lease&& other) noexcept;
+  // Unmaps and gives the lease up. That stops no device, so if addresses were given out the range
+  // is quarantined. Call Release once the device has stopped.
+  ~Lease();
+
+  // As it was granted.
+  const LeaseInfo& info() const;
+  // As last heard. It costs one atomic load.
+  LeaseState state() const;
+  // Throws LeaseLostError unless the lease is active.
+  void CheckActive() const;
+
+  // These two throw if the view is not mapped. A lost lease's views stay until it is released.
+  Window window() const;
+  GpuView gpu_view() const;
+
+  // A GPU view of a GPU's buffer serves every context on that GPU. One of `host` memory is made in
+  // the thread's current context, or else on GPU 0. Mapping a view twice does nothing.
+  void Map(View view);
+  // No thread or kernel may still use the view.
+  void Unmap(View view);
+
+  // Where the lease's bytes lie in BAR1, in order. Valid until the lease and any quarantine end.
+  std::vector<Extent> PhysicalExtents(const DmaLimits& limits = {});
+
+  // Unmaps, and ends the lease on the caller's word that its device has stopped. It is also how a
+  // lost lease gives its proofs. Returns kEnded, or kQuarantined if a window lives on elsewhere.
+  // If it throws UnavailableError, the library releases the lease when the broker is back.
+  LeaseState Release();
+
+ private:
+  friend class Session;
+  class Impl;
+  explicit Lease(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace barlease

@@ -1,0 +1,96 @@
+// The way in:
+//
+//   barlease::Session session;
+//   session.CreateBuffer("adc", 2 << 20);
+//   barlease::Lease lease = session.Acquire({.buffer = "adc", .access = barlease::Access::kWrite});
+//   lease.window().Write(0, "hello", 5);
+//   lease.Release();
+
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "barlease/error.h"
+#include "barlease/lease.h"
+#include "barlease/types.h"
+
+namespace barlease {
+
+struct SessionOptions {
+  // Empty: $BARLEASE_SOCKET, or else /run/barlease/broker.sock.
+  std::string socket = {};
+  // Empty: the first that this user is in.
+  std::string tenant = {};
+  // How long a call waits for a broker that has gone to come back.
+  Duration reconnect_timeout = std::chrono::seconds(10);
+};
+
+struct BufferOptions {
+  // A name, PCI address or UUID. Empty: the tenant's first GPU, or `host` if it has none.
+  std::string device = {};
+  // Delete the buffer when this session ends.
+  bool transient = false;
+};
+
+namespace internal {
+class SessionState;
+}
+
+// This process's standing with the broker. It outlasts a restart of the broker. Copies share it,
+// and it ends when the last copy and the last of its leases are gone. Thread-safe.
+//
+// A forked child can use neither its parent's sessions nor, until it execs, new ones; their
+// destructors do nothing there.
+class BARLEASE_API Session {
+ public:
+  // Throws UnavailableError at once if no broker answers.
+  explicit Session(const SessionOptions& options = {});
+
+  const std::string& tenant() const;
+  // One empty call.
+  void Ping() const;
+
+  std::vector<DeviceInfo> Devices() const;
+  std::vector<TenantInfo> Tenants() const;
+
+  // The buffer reads as zeros.
+  BufferInfo CreateBuffer(const std::string& name, uint64_t size,
+                          const BufferOptions& options = {}) const;
+  BufferInfo Buffer(const std::string& name) const;
+  std::vector<BufferInfo> Buffers() const;
+  void DeleteBuffer(const std::string& name) const;
+  // kRead or kWrite; no access withdraws the grant, and revokes its leases.
+  BufferInfo SetGrant(const std::string& buffer, const std::string& tenant,
+                      std::optional<Access> access) const;
+
+  // Waits up to `wait` for the range, in order of arrival.
+  Lease Acquire(const LeaseSpec& spec, Duration wait = {}) const;
+  // All or none.
+  std::vector<Lease> AcquireAll(const std::vector<LeaseSpec>& specs, Duration wait = {}) const;
+  std::vector<LeaseInfo> Leases(const std::string& buffer = {},
+                                std::optional<LeaseState> state = {}) const;
+  // For the buffer's owner or an admin. No grace period means the config's.
+  LeaseInfo Revoke(uint64_t lease_id, std::optional<Duration> grace_period = {}) const;
+
+  // For admins.
+  void ClearQuarantine(uint64_t lease_id) const;
+  DeviceInfo DrainDevice(const std::string& device, std::optional<Duration> grace_period = {}) const;
+  DeviceInfo ResumeDevice(const std::string& device) const;
+
+  // Calls `on_event` for each change that the tenant may see, until it returns false. `on_start`
+  // is called whenever the watch begins: at first, and after a reconnection, which may hide events.
+  void Watch(const std::function<bool(const Event&)>& on_event,
+             const std::function<void()>& on_start = nullptr) const;
+
+  // Ends the session now. Its leases are lost, and quarantined until they are released.
+  void Close() const;
+
+ private:
+  std::shared_ptr<internal::SessionState> state_;
+};
+
+}  // namespace barlease

@@ -1,0 +1,156 @@
+// The nouns of barlease, as plain values. proto/barlease/v1/resources.proto describes each field.
+
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#define BARLEASE_API __attribute__((visibility("default")))
+
+namespace barlease {
+
+using Duration = std::chrono::nanoseconds;
+
+// Where the CPU finds a byte on the bus. A device behind a translating IOMMU cannot use it.
+enum class PhysicalAddress : uint64_t {};
+
+// An address for CUDA kernels and copies.
+struct DevicePointer {
+  uint64_t value = 0;
+
+  template <class T = void>
+  T* As() const {
+    return reinterpret_cast<T*>(value);  // NOLINT(performance-no-int-to-ptr)
+  }
+};
+
+struct Extent {
+  PhysicalAddress address{};
+  uint64_t length = 0;
+  bool operator==(const Extent&) const = default;
+};
+
+// What a DMA engine can take. Zero means no limit.
+struct DmaLimits {
+  uint32_t max_extents = 0;
+  uint64_t max_extent_bytes = 0;
+  uint64_t alignment_bytes = 0;
+  uint64_t address_mask = 0;
+};
+
+enum class Access { kRead = 1, kWrite, kExclusive };
+enum class View { kCpu = 1, kGpu };
+enum class Enforcement { kRevocable = 1, kQuarantine };
+enum class LeaseState { kActive = 1, kRevoking, kQuarantined, kEnded };
+enum class Proof { kWindowClosed = 1, kGpuViewReleased, kDeviceStopped };
+enum class DeviceKind { kHost = 1, kCuda };
+enum class DeviceState { kReady = 1, kFailed, kDraining, kDrained };
+enum class Resource { kMemory = 1, kAperture, kLeases, kConnections };
+
+enum class EndCause {
+  // It is active; or it ended while this process was cut off from the broker.
+  kNone,
+  kReleased,
+  kAbandoned,
+  kSessionClosed,
+  kHolderExited,
+  kExpired,
+  kRevoked,
+  kRightWithdrawn,
+  kBufferDeleted,
+  kDeviceDrained,
+  kDeviceFailed,
+  kTakenOver,
+  kCleared,
+};
+
+// Lower-case words: "write", "holder_exited".
+BARLEASE_API std::string Name(Access value);
+BARLEASE_API std::string Name(View value);
+BARLEASE_API std::string Name(Enforcement value);
+BARLEASE_API std::string Name(LeaseState value);
+BARLEASE_API std::string Name(Proof value);
+BARLEASE_API std::string Name(DeviceKind value);
+BARLEASE_API std::string Name(DeviceState value);
+BARLEASE_API std::string Name(Resource value);
+BARLEASE_API std::string Name(EndCause value);
+
+struct Aperture {
+  PhysicalAddress physical_address{};
+  uint64_t size_bytes = 0;
+  uint64_t used_bytes = 0;
+  uint64_t leased_bytes = 0;
+  uint64_t page_bytes = 0;
+};
+
+struct DeviceInfo {
+  std::string name;
+  DeviceKind kind = DeviceKind::kHost;
+  DeviceState state = DeviceState::kReady;
+  std::string problem;
+  std::string description;
+  std::string uuid;
+  std::string pci_address;
+  uint64_t granule_bytes = 0;
+  uint64_t memory_bytes = 0;
+  uint64_t memory_used_bytes = 0;
+  std::optional<Aperture> aperture;
+};
+
+struct BufferInfo {
+  // "optics/adc".
+  std::string name;
+  std::string device;
+  uint64_t size_bytes = 0;
+  uint64_t footprint_bytes = 0;
+  bool transient = false;
+  bool deleted = false;
+  uint32_t lease_count = 0;
+  std::map<std::string, Access> grants;
+};
+
+struct LeaseInfo {
+  uint64_t id = 0;
+  uint64_t fencing_number = 0;
+  std::string buffer;
+  std::string device;
+  uint64_t offset = 0;
+  uint64_t length = 0;
+  Access access = Access::kRead;
+  LeaseState state = LeaseState::kActive;
+  EndCause end_cause = EndCause::kNone;
+  std::string tenant;
+  int32_t pid = 0;
+  uint32_t uid = 0;
+  std::map<View, Enforcement> views;
+  std::vector<Proof> awaited_proofs;
+  Duration state_age{};
+  std::optional<Duration> time_to_live;
+  std::optional<Duration> time_left;
+};
+
+struct Quota {
+  Resource resource = Resource::kMemory;
+  std::string device;
+  uint64_t used = 0;
+  std::optional<uint64_t> limit;
+};
+
+struct TenantInfo {
+  std::string name;
+  bool admin = false;
+  bool physical_addresses = false;
+  std::vector<uint32_t> uids;
+  std::vector<uint32_t> gids;
+  std::vector<std::string> devices;
+  std::vector<Quota> quotas;
+};
+
+using Event = std::variant<LeaseInfo, DeviceInfo>;
+
+}  // namespace barlease

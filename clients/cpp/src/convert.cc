@@ -1,0 +1,144 @@
+#include "clients/cpp/src/convert.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_format.h>
+
+namespace barlease {
+namespace {
+
+// "LEASE_STATE_ACTIVE" less two words is "active".
+template <class Wire, class Enum>
+std::string Word(Enum value, int prefix_words) {
+  const auto* entry = google::protobuf::GetEnumDescriptor<Wire>()->FindValueByNumber(static_cast<int>(value));
+  if (entry == nullptr) return std::to_string(static_cast<int>(value));
+  const std::string name(entry->name());
+  size_t start = 0;
+  for (int i = 0; i < prefix_words; ++i) start = name.find('_', start) + 1;
+  return absl::AsciiStrToLower(name.substr(start));
+}
+
+}  // namespace
+
+std::string Name(Access value) { return Word<v1::Access>(value, 1); }
+std::string Name(View value) { return Word<v1::ViewKind>(value, 2); }
+std::string Name(Enforcement value) { return Word<v1::Enforcement>(value, 1); }
+std::string Name(LeaseState value) { return Word<v1::LeaseState>(value, 2); }
+std::string Name(Proof value) { return Word<v1::Proof>(value, 1); }
+std::string Name(DeviceKind value) { return Word<v1::DeviceKind>(value, 2); }
+std::string Name(DeviceState value) { return Word<v1::DeviceState>(value, 2); }
+std::string Name(Resource value) { return Word<v1::Resource>(value, 1); }
+std::string Name(EndCause value) { return Word<v1::EndCause>(value, 2); }
+
+namespace internal {
+namespace {
+
+Duration Read(const google::protobuf::Duration& in) {
+  return std::chrono::seconds(in.seconds()) + Duration(in.nanos());
+}
+
+}  // namespace
+
+DeviceInfo Read(const v1::Device& in) {
+  DeviceInfo out{.name = in.name(),
+                 .kind = static_cast<DeviceKind>(in.kind()),
+                 .state = static_cast<DeviceState>(in.state()),
+                 .problem = in.problem(),
+                 .description = in.description(),
+                 .uuid = in.uuid(),
+                 .pci_address = in.pci_address(),
+                 .granule_bytes = in.granule_bytes(),
+                 .memory_bytes = in.memory_bytes(),
+                 .memory_used_bytes = in.memory_used_bytes()};
+  if (in.has_aperture()) {
+    const v1::Aperture& aperture = in.aperture();
+    out.aperture = {PhysicalAddress{aperture.physical_address()}, aperture.size_bytes(),
+                    aperture.used_bytes(), aperture.leased_bytes(), aperture.page_bytes()};
+  }
+  return out;
+}
+
+BufferInfo Read(const v1::Buffer& in) {
+  BufferInfo out{in.name(),      in.device(),  in.size_bytes(), in.footprint_bytes(),
+                 in.transient(), in.deleted(), in.lease_count()};
+  for (const v1::Grant& grant : in.grants()) {
+    out.grants[grant.tenant()] = static_cast<Access>(grant.access());
+  }
+  return out;
+}
+
+LeaseInfo Read(const v1::Lease& in) {
+  LeaseInfo out{.id = in.id(),
+                .fencing_number = in.fencing_number(),
+                .buffer = in.buffer(),
+                .device = in.device(),
+                .offset = in.offset(),
+                .length = in.length(),
+                .access = static_cast<Access>(in.access()),
+                .state = static_cast<LeaseState>(in.state()),
+                .end_cause = static_cast<EndCause>(in.end_cause()),
+                .tenant = in.holder().tenant(),
+                .pid = in.holder().pid(),
+                .uid = in.holder().uid(),
+                .state_age = Read(in.state_age())};
+  for (const v1::View& view : in.views()) {
+    out.views[static_cast<View>(view.kind())] = static_cast<Enforcement>(view.enforcement());
+  }
+  for (const int proof : in.awaited_proofs()) out.awaited_proofs.push_back(static_cast<Proof>(proof));
+  if (in.has_time_to_live()) out.time_to_live = Read(in.time_to_live());
+  if (in.has_time_left()) out.time_left = Read(in.time_left());
+  return out;
+}
+
+TenantInfo Read(const v1::Tenant& in) {
+  TenantInfo out{in.name(),
+                 in.admin(),
+                 in.physical_addresses(),
+                 {in.uids().begin(), in.uids().end()},
+                 {in.gids().begin(), in.gids().end()},
+                 {in.devices().begin(), in.devices().end()}};
+  for (const v1::Quota& quota : in.quotas()) {
+    out.quotas.push_back({static_cast<Resource>(quota.resource()), quota.device(), quota.used(),
+                          quota.has_limit() ? std::optional(quota.limit()) : std::nullopt});
+  }
+  return out;
+}
+
+Extent Read(const v1::Extent& in) { return {PhysicalAddress{in.address()}, in.length()}; }
+
+void Fill(Duration in, google::protobuf::Duration& out) {
+  out.set_seconds(in / std::chrono::seconds(1));
+  out.set_nanos(static_cast<int32_t>((in % std::chrono::seconds(1)).count()));
+}
+
+void Fill(const LeaseSpec& in, v1::LeaseSpec& out) {
+  out.set_buffer(Sendable(in.buffer));
+  out.set_offset(in.offset);
+  if (in.length) out.set_length(*in.length);
+  out.set_access(static_cast<v1::Access>(in.access));
+  for (const View view : in.views) out.add_views(static_cast<v1::ViewKind>(view));
+  out.set_take_over(in.take_over);
+  out.set_require_revocable(in.require_revocable);
+  if (in.time_to_live) Fill(*in.time_to_live, *out.mutable_time_to_live());
+}
+
+void Fill(const DmaLimits& in, v1::DmaLimits& out) {
+  out.set_max_extents(in.max_extents);
+  out.set_max_extent_bytes(in.max_extent_bytes);
+  out.set_alignment_bytes(in.alignment_bytes);
+  out.set_address_mask(in.address_mask);
+}
+
+std::string Sendable(const std::string& name) {
+  std::string sendable;
+  for (const char c : name.substr(0, 200)) {
+    if (absl::ascii_isprint(c)) {
+      sendable += c;
+    } else {
+      absl::StrAppendFormat(&sendable, "<%02x>", static_cast<unsigned char>(c));
+    }
+  }
+  return sendable;
+}
+
+}  // namespace internal
+}  // namespace barlease

@@ -1,0 +1,183 @@
+#include "barlease/session.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "clients/cpp/src/convert.h"
+#include "clients/cpp/src/lease_impl.h"
+#include "clients/cpp/src/session_state.h"
+
+namespace barlease {
+namespace {
+
+using internal::Fill;
+using internal::Read;
+using internal::Sendable;
+using internal::Transport;
+using Stub = Transport::Stub;
+
+// `items` picks a page's repeated field.
+template <class Info, class Method, class Request, class Items>
+std::vector<Info> ReadAllPages(Transport& transport, Method method, Request request, Items items) {
+  std::vector<Info> all;
+  do {
+    const auto page = transport.Call(method, request);
+    for (const auto& item : items(page)) all.push_back(Read(item));
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return all;
+}
+
+// For a call that removes something: if it has to be sent again, the first may have done the job.
+template <class Method, class Request>
+void CallToRemove(Transport& transport, Method method, const Request& request) {
+  bool retried = false;
+  try {
+    transport.Call(method, request, {.on_retry = [&] { retried = true; }});
+  } catch (const NotFoundError&) {
+    if (!retried) throw;
+  }
+}
+
+}  // namespace
+
+Session::Session(const SessionOptions& options) : state_(internal::SessionState::Open(options)) {}
+
+const std::string& Session::tenant() const { return state_->tenant(); }
+
+void Session::Ping() const { state_->transport().Call(&Stub::Ping, v1::PingRequest()); }
+
+std::vector<DeviceInfo> Session::Devices() const {
+  return Read(state_->transport().Call(&Stub::ListDevices, v1::ListDevicesRequest()).devices());
+}
+
+std::vector<TenantInfo> Session::Tenants() const {
+  return Read(state_->transport().Call(&Stub::ListTenants, v1::ListTenantsRequest()).tenants());
+}
+
+BufferInfo Session::CreateBuffer(const std::string& name, uint64_t size,
+                                 const BufferOptions& options) const {
+  v1::CreateBufferRequest request;
+  request.set_name(Sendable(name));
+  request.set_size_bytes(size);
+  request.set_device(Sendable(options.device));
+  request.set_transient(options.transient);
+  request.set_session_id(state_->id());
+  request.set_request_id(state_->NewRequestId());
+  return Read(state_->transport().Call(&Stub::CreateBuffer, request).buffer());
+}
+
+BufferInfo Session::Buffer(const std::string& name) const {
+  v1::GetBufferRequest request;
+  request.set_name(Sendable(name));
+  return Read(state_->transport().Call(&Stub::GetBuffer, request).buffer());
+}
+
+std::vector<BufferInfo> Session::Buffers() const {
+  return ReadAllPages<BufferInfo>(state_->transport(), &Stub::ListBuffers, v1::ListBuffersRequest(),
+                      [](const auto& page) -> auto& { return page.buffers(); });
+}
+
+void Session::DeleteBuffer(const std::string& name) const {
+  v1::DeleteBufferRequest request;
+  request.set_name(Sendable(name));
+  CallToRemove(state_->transport(), &Stub::DeleteBuffer, request);
+}
+
+BufferInfo Session::SetGrant(const std::string& buffer, const std::string& tenant,
+                             std::optional<Access> access) const {
+  v1::SetGrantRequest request;
+  request.set_buffer(Sendable(buffer));
+  request.set_tenant(Sendable(tenant));
+  if (access) request.set_access(static_cast<v1::Access>(*access));
+  return Read(state_->transport().Call(&Stub::SetGrant, request).buffer());
+}
+
+Lease Session::Acquire(const LeaseSpec& spec, Duration wait) const {
+  return std::move(AcquireAll({spec}, wait).front());
+}
+
+std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Duration wait) const {
+  internal::CheckNotForked();
+  v1::BatchAcquireLeasesRequest request;
+  request.set_session_id(state_->id());
+  request.set_request_id(state_->NewRequestId());
+  for (const LeaseSpec& spec : specs) Fill(spec, *request.add_specs());
+  if (wait != Duration::zero()) Fill(wait, *request.mutable_wait());
+  const auto start = std::chrono::steady_clock::now();
+  const auto shorten_wait = [&] {
+    const Duration left = wait - (std::chrono::steady_clock::now() - start);
+    Fill(std::max(left, Duration::zero()), *request.mutable_wait());
+  };
+
+  state_->monitor().BeginAcquire();
+  const absl::Cleanup end = [&] { state_->monitor().EndAcquire(); };
+  const auto response = state_->transport().Call(&Stub::BatchAcquireLeases, request,
+                                                 {.wait = wait, .on_retry = shorten_wait});
+  // Every lease has its owner before anything can throw, so a failure gives them all back.
+  std::vector<Lease> leases;
+  for (const v1::AcquiredLease& acquired : response.acquired()) {
+    leases.push_back(Lease(std::make_unique<Lease::Impl>(state_, acquired.lease())));
+  }
+  for (size_t i = 0; i < leases.size(); ++i) {
+    const auto& tickets = response.acquired(static_cast<int>(i)).tickets();
+    for (int k = 0; k < tickets.size(); ++k) leases[i].impl_->Map(specs[i].views[k], tickets[k]);
+  }
+  for (size_t i = 0; i < leases.size(); ++i) leases[i].impl_->Arm(specs[i].on_lost);
+  return leases;
+}
+
+std::vector<LeaseInfo> Session::Leases(const std::string& buffer,
+                                       std::optional<LeaseState> state) const {
+  v1::ListLeasesRequest request;
+  request.set_buffer(Sendable(buffer));
+  if (state) request.set_state(static_cast<v1::LeaseState>(*state));
+  return ReadAllPages<LeaseInfo>(state_->transport(), &Stub::ListLeases, request,
+                      [](const auto& page) -> auto& { return page.leases(); });
+}
+
+LeaseInfo Session::Revoke(uint64_t lease_id, std::optional<Duration> grace_period) const {
+  v1::RevokeLeaseRequest request;
+  request.set_lease_id(lease_id);
+  if (grace_period) Fill(*grace_period, *request.mutable_grace_period());
+  return Read(state_->transport().Call(&Stub::RevokeLease, request).lease());
+}
+
+void Session::ClearQuarantine(uint64_t lease_id) const {
+  v1::ClearQuarantineRequest request;
+  request.set_lease_id(lease_id);
+  CallToRemove(state_->transport(), &Stub::ClearQuarantine, request);
+}
+
+DeviceInfo Session::DrainDevice(const std::string& device,
+                                std::optional<Duration> grace_period) const {
+  v1::DrainDeviceRequest request;
+  request.set_device(Sendable(device));
+  if (grace_period) Fill(*grace_period, *request.mutable_grace_period());
+  return Read(state_->transport().Call(&Stub::DrainDevice, request).device());
+}
+
+DeviceInfo Session::ResumeDevice(const std::string& device) const {
+  v1::ResumeDeviceRequest request;
+  request.set_device(Sendable(device));
+  return Read(state_->transport().Call(&Stub::ResumeDevice, request).device());
+}
+
+void Session::Watch(const std::function<bool(const Event&)>& on_event,
+                    const std::function<void()>& on_start) const {
+  internal::CheckNotForked();
+  Transport& transport = state_->transport();
+  const auto on_message = [&](const v1::WatchEventsResponse& message) {
+    if (message.has_start() && on_start) on_start();
+    if (message.event().has_lease()) return on_event(Read(message.event().lease()));
+    return !message.event().has_device() || on_event(Read(message.event().device()));
+  };
+  for (;;) {
+    grpc::ClientContext context;
+    if (!transport.Watch(context, 0, on_message)) return;
+    if (!transport.AwaitBroker(transport.reconnect_timeout())) transport.ThrowUnavailable();
+  }
+}
+
+void Session::Close() const { state_->Close(std::nullopt); }
+
+}  // namespace barlease

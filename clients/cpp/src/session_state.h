@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "clients/cpp/src/lease_monitor.h"
+#include "clients/cpp/src/transport.h"
+
+namespace barlease::internal {
+
+// An open session, shared by its Session objects and its leases.
+class SessionState {
+ public:
+  // In a forked child the last owner leaks it, as it would wait there for threads that are gone.
+  static std::shared_ptr<SessionState> Open(const SessionOptions& options);
+
+  Transport& transport() const { return *transport_; }
+  LeaseMonitor& monitor() const { return *monitor_; }
+  uint64_t id() const { return id_; }
+  const std::string& tenant() const { return tenant_; }
+  // Unique on this host.
+  std::string NewRequestId();
+  void Close(std::optional<Duration> patience);
+
+ private:
+  explicit SessionState(const SessionOptions& options);
+
+  std::shared_ptr<Transport> transport_;
+  uint64_t id_ = 0;
+  std::string tenant_;
+  std::shared_ptr<LeaseMonitor> monitor_;
+  std::atomic<uint64_t> requests_ = 0;
+  std::atomic<bool> closed_ = false;
+};
+
+}  // namespace barlease::internal

@@ -1,0 +1,224 @@
+#include "clients/cpp/src/transport.h"
+
+#include <absl/strings/ascii.h>
+#include <grpcpp/create_channel.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "clients/cpp/src/convert.h"
+#include "clients/cpp/src/fail.h"
+#include "common/unix_socket.h"
+
+namespace barlease::internal {
+namespace {
+
+// Zeroing the largest buffers takes tens of seconds.
+constexpr std::chrono::milliseconds kAnswerTimeout = std::chrono::minutes(2);
+constexpr Duration kLongestWait = std::chrono::hours(24 * 366);
+
+// Held while a window's descriptor is open in this process, and by fork. A child with a copy would
+// keep the range quarantined after its parent had released it.
+std::mutex fork_mutex;
+std::atomic<bool> forked = false;
+
+void InstallForkHandlers() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    pthread_atfork([] { fork_mutex.lock(); }, [] { fork_mutex.unlock(); },
+                   [] {
+                     forked = true;
+                     fork_mutex.unlock();
+                   });
+  });
+}
+
+std::string FindSocket(const SessionOptions& options) {
+  const char* variable = std::getenv("BARLEASE_SOCKET");  // NOLINT(concurrency-mt-unsafe)
+  std::string path = options.socket;
+  if (path.empty()) path = variable != nullptr && *variable != '\0' ? variable : kDefaultSocket;
+  // So that a reconnection finds it after a chdir.
+  std::error_code error;
+  const std::string absolute = std::filesystem::absolute(path, error);
+  return !error && absolute.size() <= 100 ? absolute : path;
+}
+
+std::string TargetOf(const std::string& socket) {
+  std::string target = "unix:";
+  for (const char c : socket) {
+    if (absl::ascii_isalnum(c)) {
+      target += c;
+    } else {
+      absl::StrAppendFormat(&target, "%%%02X", static_cast<unsigned char>(c));
+    }
+  }
+  return target;
+}
+
+std::chrono::system_clock::time_point After(Duration duration) {
+  return std::chrono::system_clock::now() + std::min(duration, kLongestWait);
+}
+
+// Returns if the call failed only because the connection did.
+void ThrowIfRefused(const grpc::ClientContext& context, const grpc::Status& status) {
+  const auto& trailers = context.GetServerTrailingMetadata();
+  const auto reason = trailers.find({kReasonTrailer.data(), kReasonTrailer.size()});
+  if (reason != trailers.end()) {
+    Throw(status.error_code(), {reason->second.data(), reason->second.size()},
+          status.error_message());
+  }
+  switch (status.error_code()) {
+    case grpc::DEADLINE_EXCEEDED:
+      Fail(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE",
+           "the broker does not answer; see whether it is stopped, and its log");
+    case grpc::UNIMPLEMENTED:
+      Fail(grpc::UNIMPLEMENTED, "BAD_REQUEST", "the broker does not know this call; upgrade it");
+    case grpc::RESOURCE_EXHAUSTED:
+      Fail(grpc::RESOURCE_EXHAUSTED, "LIMIT_EXCEEDED", "%s; ask for less in one call",
+           status.error_message());
+    default:
+      break;
+  }
+}
+
+}  // namespace
+
+bool InForkedChild() { return forked; }
+
+void CheckNotForked() {
+  if (!forked) return;
+  Fail(grpc::UNIMPLEMENTED, "BROKER_UNAVAILABLE",
+       "this process was forked from one that had used barlease, and gRPC does not survive that; "
+       "exec, or fork before the first session");
+}
+
+SignalsBlocked::SignalsBlocked() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &old_);
+}
+
+SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &old_, nullptr); }
+
+Transport::Transport(const SessionOptions& options)
+    : socket_(FindSocket(options)),
+      tenant_(Sendable(options.tenant)),
+      reconnect_timeout_(std::min(options.reconnect_timeout, kLongestWait)) {
+  CheckNotForked();
+  InstallForkHandlers();
+  if (access(socket_.c_str(), W_OK) != 0) ThrowUnavailable();
+  grpc::ChannelArguments arguments;
+  // A connection of its own, since the broker knows a caller by its connection.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
+  arguments.SetMaxReceiveMessageSize(-1);
+  const SignalsBlocked blocked;
+  // Never undone, or gRPC would stop and start its threads with each session.
+  static std::once_flag once;
+  std::call_once(once, grpc_init);
+  channel_ = grpc::CreateCustomChannel(TargetOf(socket_), grpc::InsecureChannelCredentials(), arguments);
+  stub_ = v1::BrokerService::NewStub(channel_);
+}
+
+void Transport::ThrowUnavailable() const {
+  const UniqueFd probe = ConnectUnix(socket_, SOCK_STREAM | SOCK_NONBLOCK);
+  Fail(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE",
+       "no broker answers at %s (%s); start barleased, or name its socket in BARLEASE_SOCKET",
+       socket_, probe ? "it hangs up; see its log" : ErrnoText(errno));
+}
+
+void Transport::Prepare(grpc::ClientContext& context) const {
+  if (!tenant_.empty()) context.AddMetadata(std::string(kTenantMetadata), tenant_);
+}
+
+bool Transport::AwaitBroker(Duration patience) {
+  // The channel may not know yet that its connection is dead.
+  std::this_thread::sleep_for(std::min<Duration>(patience, std::chrono::milliseconds(2)));
+  return patience > Duration::zero() && channel_->WaitForConnected(After(patience));
+}
+
+void Transport::Retry(const CallOptions& options,
+                      const std::function<grpc::Status(grpc::ClientContext&)>& attempt) {
+  std::optional<std::chrono::steady_clock::time_point> give_up;
+  for (;;) {
+    CheckNotForked();
+    grpc::ClientContext context;
+    Prepare(context);
+    context.set_deadline(After(std::min(options.wait, kLongestWait) + kAnswerTimeout));
+    const auto sent = std::chrono::steady_clock::now();
+    const grpc::Status status = attempt(context);
+    if (status.ok()) return;
+    ThrowIfRefused(context, status);
+    const auto now = std::chrono::steady_clock::now();
+    // A call that lasted had a broker, so this is a new outage.
+    if (!give_up || now - sent > std::chrono::seconds(1)) {
+      give_up = now + options.patience.value_or(reconnect_timeout_);
+    }
+    if (!AwaitBroker(*give_up - now)) ThrowUnavailable();
+    if (options.on_retry) options.on_retry();
+  }
+}
+
+bool Transport::Watch(grpc::ClientContext& context, uint64_t session_id,
+                      const std::function<bool(const v1::WatchEventsResponse&)>& on_message) {
+  Prepare(context);
+  v1::WatchEventsRequest request;
+  request.set_session_id(session_id);
+  const auto reader = stub_->WatchEvents(&context, request);
+  for (v1::WatchEventsResponse message; reader->Read(&message);) {
+    if (!on_message(message)) {
+      context.TryCancel();
+      return false;
+    }
+  }
+  const grpc::Status status = reader->Finish();
+  if (status.ok()) return false;
+  ThrowIfRefused(context, status);
+  return true;
+}
+
+bool Transport::Redeem(uint64_t ticket, const UseDescriptor& use) {
+  CheckNotForked();
+  const std::lock_guard lock(mutex_);
+  // Kept only after a whole round trip, so that no answer can be left over for the next.
+  UniqueFd socket = std::move(descriptors_);
+  if (!socket) socket = ConnectUnix(DescriptorSocketPath(socket_), SOCK_SEQPACKET);
+  v1::RedeemTicketRequest request;
+  request.set_ticket(ticket);
+  pollfd answer{.fd = socket.get(), .events = POLLIN};
+  std::unique_lock no_fork(fork_mutex, std::defer_lock);
+  std::optional<Packet> packet;
+  if (socket && SendPacket(socket.get(), request.SerializeAsString()) &&
+      TEMP_FAILURE_RETRY(poll(&answer, 1, kAnswerTimeout.count())) == 1) {
+    no_fork.lock();
+    packet = ReceivePacket(socket.get(), /*accept_fd=*/true);
+  }
+  if (!packet && errno == EMFILE) {
+    Fail(grpc::RESOURCE_EXHAUSTED, "LIMIT_EXCEEDED",
+         "this process is out of file descriptors; close some, or raise `ulimit -n`");
+  }
+  v1::RedeemTicketResponse response;
+  if (!packet || !response.ParseFromString(packet->bytes)) return false;
+  descriptors_ = std::move(socket);
+  if (response.has_error()) {
+    const v1::RedeemError& error = response.error();
+    const std::string reason = v1::ErrorReason_Name(error.reason());
+    Throw(error.code(), reason.substr(std::min(reason.size(), sizeof "ERROR_REASON_" - 1)),
+          error.message());
+  }
+  use(response, std::move(packet->fd));
+  return true;
+}
+
+}  // namespace barlease::internal

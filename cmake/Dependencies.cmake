@@ -1,0 +1,23 @@
+# `./dev` knows the packages that provide these.
+
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(pciaccess REQUIRED IMPORTED_TARGET pciaccess)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+
+if(BARLEASE_TESTS)
+  find_package(Catch2 CONFIG REQUIRED)
+  list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR})
+  include(Catch)
+  enable_testing()
+endif()

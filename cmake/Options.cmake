@@ -1,0 +1,51 @@
+# How everything is compiled, and where it lands.
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# -O2 compiles faster, and the loops that matter are vectorised by hand.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# Designated initialisers leave fields out on purpose.
+set(warnings -Wall -Wextra -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
+if(BARLEASE_WERROR)
+  list(APPEND warnings -Werror)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+add_link_options(LINKER:--as-needed)
+
+if(BARLEASE_SANITIZE)
+  add_compile_options(-fsanitize=${BARLEASE_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${BARLEASE_SANITIZE})
+endif()
+
+if(BARLEASE_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(BARLEASE_CUDA AND CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    # The driver compiles the PTX for any other GPU from sm_75 on.
+    set(CMAKE_CUDA_ARCHITECTURES 75 80-real 90)
+  endif()
+  enable_language(CUDA)
+  # Debian 12's CMake does not know that nvcc has C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(BARLEASE_HAVE_CUDA ON)
+else()
+  message(STATUS "No nvcc: the broker and library still serve GPUs, but no kernel is built")
+  set(BARLEASE_HAVE_CUDA OFF)
+endif()
+add_compile_definitions(BARLEASE_HAVE_CUDA=$<BOOL:${BARLEASE_HAVE_CUDA}>)

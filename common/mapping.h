@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace barlease {
+
+// Owns a shared memory mapping, or none. A forked child does not inherit it.
+class Mapping {
+ public:
+  Mapping() = default;
+  // Empty, with errno set, on failure.
+  Mapping(int fd, uint64_t offset, size_t length, bool writable) : length_(length) {
+    void* address = mmap(nullptr, length, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd,
+                         static_cast<off_t>(offset));
+    if (address == MAP_FAILED) return;
+    data_ = static_cast<std::byte*>(address);
+    if (madvise(address, length, MADV_DONTFORK) != 0) Reset();
+  }
+  Mapping(Mapping&& other) noexcept { *this = std::move(other); }
+  Mapping& operator=(Mapping&& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(length_, other.length_);
+    return *this;
+  }
+  ~Mapping() { Reset(); }
+
+  explicit operator bool() const { return data_ != nullptr; }
+  std::byte* data() const { return data_; }
+  size_t size() const { return length_; }
+
+  // Leaves errno as it was.
+  void Reset() {
+    const int saved = errno;
+    if (data_ != nullptr) munmap(std::exchange(data_, nullptr), length_);
+    errno = saved;
+  }
+  // For a forked child, where these addresses may by now belong to something else.
+  void Forget() { data_ = nullptr; }
+
+ private:
+  std::byte* data_ = nullptr;
+  size_t length_ = 0;
+};
+
+}  // namespace barlease

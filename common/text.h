@@ -1,0 +1,31 @@
+// Sizes, durations and names as people type and read them.
+
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace barlease::text {
+
+// Ends a sentence that refuses a size or a duration.
+inline constexpr std::string_view kSizeForms =
+    "write whole bytes below 2^64, like 4096, 0x1000, 64K or 2 MiB (K, M, G and T count in 1024s)";
+inline constexpr std::string_view kDurationForms = "write it with a unit, like 250ms, 5s or 2m";
+
+// "64K", "64KB" and "64 KiB" are all 65536, in either case. "1.5M" is fine; "0.3K" is not, as it
+// is no whole number of bytes.
+std::optional<uint64_t> ParseSize(std::string_view input);
+// "2 MiB", "1.5 GiB", "100 B". At most two decimals.
+std::string FormatSize(uint64_t bytes);
+
+// Never negative or infinite.
+std::optional<std::chrono::nanoseconds> ParseDuration(std::string_view input);
+
+// `input` in double quotes, cut to a readable length, with nothing left that a terminal or a log
+// would act on.
+std::string Quote(std::string_view input);
+
+}  // namespace barlease::text

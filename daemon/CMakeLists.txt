@@ -1,0 +1,64 @@
+barlease_library(barlease_core
+  SOURCES
+    core/admission.cc
+    core/broker.cc
+    core/broker_buffers.cc
+    core/broker_devices.cc
+    core/broker_leases.cc
+    core/broker_policy.cc
+    core/broker_views.cc
+    core/device.cc
+    core/entries.cc
+    core/errors.cc
+    core/extents.cc
+    core/ledger.cc
+    core/lookup.cc
+    core/names.cc
+    core/policy.cc
+    core/watchers.cc
+  LINK barlease_common absl::status absl::statusor absl::cord)
+
+barlease_library(barlease_os
+  SOURCES os/event_loop.cc os/files.cc os/processes.cc os/running_clock.cc os/workers.cc
+  LINK barlease_core)
+
+barlease_protos(barlease_daemon_protos
+  ROOT ${PROJECT_SOURCE_DIR}
+  FILES daemon/memory/agent.proto daemon/state/state.proto)
+
+barlease_library(barlease_state
+  SOURCES state/codec.cc state/descriptor_store.cc state/file_journal.cc
+  LINK barlease_os barlease_daemon_protos PkgConfig::systemd spdlog::spdlog ZLIB::ZLIB)
+
+barlease_library(barlease_memory
+  SOURCES
+    memory/cuda_device.cc
+    memory/driver_client.cc
+    memory/gpu_agent.cc
+    memory/gpu_context.cc
+    memory/gpu_proof.cc
+    memory/host_device.cc
+    memory/nvml.cc
+    memory/window_watch.cc
+  LINK barlease_state PkgConfig::pciaccess)
+
+barlease_library(barlease_config
+  SOURCES config/config.cc config/encoding.cc config/reader.cc
+  LINK barlease_os tomlplusplus::tomlplusplus)
+
+barlease_library(barlease_rpc
+  SOURCES
+    metrics/metrics.cc
+    rpc/audit.cc
+    rpc/call.cc
+    rpc/convert.cc
+    rpc/descriptor_connection.cc
+    rpc/grpc_connection.cc
+    rpc/server.cc
+    rpc/service.cc
+    rpc/sockets.cc
+    rpc/streams.cc
+  LINK barlease_os barlease_api gRPC::grpc++_reflection prometheus-cpp::pull spdlog::spdlog)
+
+barlease_library(barlease_daemon SOURCES daemon.cc LINK barlease_config barlease_memory barlease_rpc)
+barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)

@@ -1,0 +1,226 @@
+#include "daemon/config/config.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <fnmatch.h>
+#include <grp.h>
+#include <pwd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/text.h"
+#include "daemon/config/encoding.h"
+#include "daemon/config/reader.h"
+#include "daemon/core/limits.h"
+#include "daemon/os/files.h"
+
+namespace barlease::config {
+namespace {
+
+constexpr const char* kDefaultTenant = "default";
+
+// `form` is a shell pattern in which x is a hex digit.
+bool HasForm(const std::string& input, const std::string& form) {
+  std::string pattern;
+  for (const char c : form) pattern += c == 'x' ? "[[:xdigit:]]" : std::string(1, c);
+  return input.find('\0') == std::string::npos &&
+         fnmatch(pattern.c_str(), input.c_str(), FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+}
+
+bool IsPciAddress(const std::string& input) { return HasForm(input, "?(xxxx*(x):)xx:xx.[0-7]"); }
+
+absl::Status ReadDevice(const Value& value, std::string& out) {
+  RETURN_IF_ERROR(value.Read(out));
+  if (out == "host" || (out.starts_with("cuda:") && HasForm(out, "cuda:+([0-9])")) ||
+      IsPciAddress(out) || HasForm(out, "GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")) {
+    return absl::OkStatus();
+  }
+  return value.Error(absl::StrCat("has ", text::Quote(out),
+                                  ", which is no device; write \"host\", or a GPU's PCI address "
+                                  "or UUID as `nvidia-smi -q` shows them"));
+}
+
+// Reads a list of names or numbers. `find` is getpwnam_r or getgrnam_r.
+template <class Record, class Find>
+absl::Status ReadIds(const Value& list, Find find, uint32_t Record::*id, std::vector<uint32_t>& out) {
+  return list.ForEachItem([&](const Value& item) {
+    const std::string name = item.node.value_or(std::string());
+    std::vector<char> room(size_t{1} << 20);
+    Record record{};
+    Record* found = nullptr;
+    int64_t number = item.node.is_integer() ? item.node.value_or(int64_t{-1}) : -1;
+    if (!name.empty() && name.find('\0') == std::string::npos) {
+      find(name.c_str(), &record, room.data(), room.size(), &found);
+      if (found != nullptr) {
+        number = record.*id;
+      } else if (!absl::SimpleAtoi(name, &number)) {
+        return item.Error(absl::StrCat("has ", text::Quote(name),
+                                       ", which this host does not know; check the name, or "
+                                       "give its number"));
+      }
+    }
+    if (number < 0 || number >= UINT32_MAX) {
+      return item.Error("must hold names, or numbers from 0 to 4294967294");
+    }
+    out.push_back(static_cast<uint32_t>(number));
+    return absl::OkStatus();
+  });
+}
+
+absl::Status CheckKeyIsName(const char* what, const Value& entry) {
+  const absl::Status status = core::CheckName(what, entry.key);
+  return status.ok() ? status : ErrorAt(entry.node.source(), std::string(status.message()));
+}
+
+class PolicyReader {
+ public:
+  absl::StatusOr<core::Policy> Read(const toml::table& root) {
+    if (const toml::table* tenants = root["tenants"].as_table()) {
+      for (const auto& entry : *tenants) tenant_names_.emplace(entry.first.str());
+    }
+    RETURN_IF_ERROR((Value{"", root}.ReadTable({
+        {"grace_period", [&](const Value& v) { return v.ReadDuration(policy_.grace_period); }},
+        {"tenants",
+         [&](const Value& v) {
+           return v.ForEachEntry([&](const Value& entry) { return ReadTenant(entry); });
+         }},
+    })));
+    return policy_;
+  }
+
+ private:
+  absl::Status ReadTenant(const Value& entry) {
+    RETURN_IF_ERROR(CheckKeyIsName("tenant", entry));
+    core::Tenant tenant{.name = entry.key};
+    RETURN_IF_ERROR(entry.ReadTable({
+        {"users", [&](const Value& v) { return ReadIds(v, getpwnam_r, &passwd::pw_uid, tenant.uids); }},
+        {"groups", [&](const Value& v) { return ReadIds(v, getgrnam_r, &group::gr_gid, tenant.gids); }},
+        {"devices",
+         [&](const Value& v) {
+           auto& devices = tenant.devices.emplace();
+           return v.ForEachItem(
+               [&](const Value& item) { return ReadDevice(item, devices.emplace_back()); });
+         }},
+        {"memory_quota", [&](const Value& v) { return v.ReadSize(tenant.memory_quota); }},
+        {"aperture_quota", [&](const Value& v) { return v.ReadSize(tenant.aperture_quota); }},
+        {"max_leases", [&](const Value& v) { return v.ReadCount(tenant.max_leases); }},
+        {"max_connections", [&](const Value& v) { return v.ReadCount(tenant.max_connections); }},
+        {"physical_addresses", [&](const Value& v) { return v.Read(tenant.physical_addresses); }},
+        {"admin", [&](const Value& v) { return v.Read(tenant.admin); }},
+        {"peers",
+         [&](const Value& v) {
+           return v.ForEachItem([&](const Value& item) { return ReadPeer(item, tenant); });
+         }},
+        {"buffers",
+         [&](const Value& v) {
+           return v.ForEachEntry([&](const Value& buffer) { return ReadBuffer(buffer, tenant); });
+         }},
+    }));
+    if (tenant.uids.empty() && tenant.gids.empty()) {
+      return entry.Error("has no members; give it `users` or `groups`");
+    }
+    policy_.tenants.push_back(std::move(tenant));
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadPeer(const Value& item, core::Tenant& tenant) {
+    std::string address;
+    RETURN_IF_ERROR(item.Read(address));
+    if (!IsPciAddress(address)) {
+      return item.Error(absl::StrCat("has ", text::Quote(address),
+                                     ", which is no PCI address; write it like 0000:3b:00.0"));
+    }
+    absl::AsciiStrToLower(&address);
+    if (address.find(':') == address.rfind(':')) address.insert(0, "0000:");
+    while (address.find(':') > 4 && address.front() == '0') address.erase(0, 1);
+    const auto [owner, fresh] = peer_owners_.emplace(address, tenant.name);
+    if (!fresh) {
+      return item.Error(absl::StrCat("has ", address, ", which tenant ", owner->second,
+                                     " has already; a peer has one owner"));
+    }
+    tenant.peers.push_back(address);
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadBuffer(const Value& entry, const core::Tenant& owner) {
+    RETURN_IF_ERROR(CheckKeyIsName("buffer", entry));
+    core::DeclaredBuffer buffer{.name = {owner.name, entry.key}};
+    RETURN_IF_ERROR(entry.ReadTable({
+        {"size", [&](const Value& v) { return v.ReadSize(buffer.size); }},
+        {"device", [&](const Value& v) { return ReadDevice(v, buffer.device); }},
+        {"grants",
+         [&](const Value& v) {
+           return v.ForEachEntry([&](const Value& grant) { return ReadGrant(grant, buffer); });
+         }},
+    }));
+    if (buffer.size == 0 || buffer.size > core::limits::kBufferBytes) {
+      return entry.Error("needs a `size` of 1 byte to 1 EiB");
+    }
+    policy_.buffers.push_back(std::move(buffer));
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadGrant(const Value& grant, core::DeclaredBuffer& buffer) const {
+    if (!tenant_names_.contains(grant.key) || grant.key == buffer.name.tenant) {
+      return grant.Error("is no other tenant of this file; check the name");
+    }
+    const std::string access = grant.node.value_or(std::string());
+    if (access != "read" && access != "write") return grant.Error(R"(must be "read" or "write")");
+    buffer.grants[grant.key] = access == "read" ? core::Access::kRead : core::Access::kWrite;
+    return absl::OkStatus();
+  }
+
+  core::Policy policy_;
+  std::set<std::string> tenant_names_;
+  std::map<std::string, std::string> peer_owners_;
+};
+
+// Root can always get in, as an admin. That opens no GPU which the file leaves out.
+void AddDefaultTenant(core::Policy& policy, uint32_t own_uid) {
+  if (policy.Find(kDefaultTenant) != nullptr) return;
+  core::Tenant tenant{.name = kDefaultTenant, .uids = {0}, .physical_addresses = true, .admin = true};
+  if (policy.tenants.empty()) {
+    if (own_uid != 0) tenant.uids.push_back(own_uid);
+  } else {
+    std::vector<std::string> devices = {"host"};
+    bool all = false;
+    for (const core::Tenant& other : policy.tenants) {
+      all |= !other.devices;
+      if (other.devices) devices.insert(devices.end(), other.devices->begin(), other.devices->end());
+    }
+    if (!all) tenant.devices = std::move(devices);
+  }
+  policy.tenants.push_back(std::move(tenant));
+}
+
+}  // namespace
+
+core::Policy DefaultPolicy(uint32_t own_uid) {
+  core::Policy policy;
+  AddDefaultTenant(policy, own_uid);
+  return policy;
+}
+
+absl::StatusOr<core::Policy> ParsePolicy(const std::string& contents, const std::string& name,
+                                         uint32_t own_uid) {
+  absl::StatusOr<core::Policy> policy;
+  try {
+    policy = PolicyReader().Read(toml::parse(NormalizeText(contents)));
+  } catch (const toml::parse_error& error) {
+    policy = ErrorAt(error.source(), "this is not TOML: " + std::string(error.description()));
+  }
+  if (!policy.ok()) {
+    return core::Error(core::Reason::kBadRequest, "%s:%s", name, policy.status().message());
+  }
+  AddDefaultTenant(*policy, own_uid);
+  return policy;
+}
+
+absl::StatusOr<core::Policy> LoadPolicy(const std::string& path, uint32_t own_uid) {
+  ASSIGN_OR_RETURN(const std::string contents, os::ReadFile(path));
+  return ParsePolicy(contents, path, own_uid);
+}
+
+}  // namespace barlease::config

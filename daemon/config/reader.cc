@@ -1,0 +1,102 @@
+#include "daemon/config/reader.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/text.h"
+#include "daemon/core/limits.h"
+
+namespace barlease::config {
+namespace {
+
+size_t EditDistance(const std::string& a, const std::string& b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t replace = diagonal + (absl::ascii_tolower(letter) == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replace, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+absl::Status ErrorAt(const toml::source_region& place, const std::string& message) {
+  return core::MakeError(core::Reason::kBadRequest, absl::StrCat(place.begin.line, ": ", message));
+}
+
+absl::Status Value::Error(const std::string& message) const {
+  return ErrorAt(node.source(), absl::StrCat(text::Quote(key), " ", message));
+}
+
+absl::Status Value::Read(bool& out) const {
+  if (!node.is_boolean()) return Error("must be true or false, without quotes");
+  out = node.as_boolean()->get();
+  return absl::OkStatus();
+}
+
+absl::Status Value::Read(std::string& out) const {
+  if (!node.is_string()) return Error("must be text in quotes");
+  out = node.as_string()->get();
+  return absl::OkStatus();
+}
+
+absl::Status Value::ReadCount(uint64_t& out) const {
+  if (!node.is_integer() || node.as_integer()->get() < 0) {
+    return Error("must be a whole number, 0 or more, without quotes");
+  }
+  out = static_cast<uint64_t>(node.as_integer()->get());
+  return absl::OkStatus();
+}
+
+absl::Status Value::ReadSize(uint64_t& out) const {
+  if (node.is_integer()) return ReadCount(out);
+  const std::optional<uint64_t> size = text::ParseSize(node.value_or(std::string()));
+  if (!size) return Error("is no size; " + std::string(text::kSizeForms) + ", in quotes");
+  out = *size;
+  return absl::OkStatus();
+}
+
+absl::Status Value::ReadDuration(core::Duration& out) const {
+  const auto duration = text::ParseDuration(node.value_or(std::string()));
+  if (!duration || *duration > core::limits::kLongestDuration) {
+    return Error("is no duration of up to a year; " + std::string(text::kDurationForms) +
+                 ", in quotes");
+  }
+  out = *duration;
+  return absl::OkStatus();
+}
+
+absl::Status Value::ForEachItem(const Visit& visit) const {
+  if (!node.is_array()) return Error("must be a list; put it in [ ]");
+  for (const toml::node& item : *node.as_array()) RETURN_IF_ERROR(visit({key, item}));
+  return absl::OkStatus();
+}
+
+absl::Status Value::ForEachEntry(const Visit& visit) const {
+  if (!node.is_table()) return Error("must be a table; see docs/administration.md");
+  std::multimap<toml::source_position, Value> entries;
+  for (const auto& [name, child] : *node.as_table()) {
+    entries.emplace(name.source().begin, Value{std::string(name.str()), child});
+  }
+  for (const auto& [position, entry] : entries) RETURN_IF_ERROR(visit(entry));
+  return absl::OkStatus();
+}
+
+absl::Status Value::ReadTable(const std::map<std::string, Visit>& keys) const {
+  return ForEachEntry([&](const Value& entry) {
+    if (const auto found = keys.find(entry.key); found != keys.end()) return found->second(entry);
+    const auto nearest = std::min_element(keys.begin(), keys.end(), [&](auto& a, auto& b) {
+      return EditDistance(entry.key, a.first) < EditDistance(entry.key, b.first);
+    });
+    return entry.Error(absl::StrCat("is no key here; the nearest is \"", nearest->first, "\""));
+  });
+}
+
+}  // namespace barlease::config

@@ -1,0 +1,218 @@
+// Transactions, sessions and watches, and taking up an earlier broker's state.
+
+#include "daemon/core/broker.h"
+
+#include <algorithm>
+
+#include "daemon/core/limits.h"
+#include "daemon/core/lookup.h"
+
+namespace barlease::core {
+
+Broker::Transaction::Transaction(Broker& broker)
+    : broker_(broker), lock_(broker.mutex_, std::defer_lock) {
+  Begin();
+}
+
+Broker::Transaction::~Transaction() { End(); }
+
+void Broker::Transaction::Begin() {
+  lock_.lock();
+  broker_.ledger_.now = broker_.clock_.Now();
+}
+
+void Broker::Transaction::End() {
+  Ledger& ledger = broker_.ledger_;
+  broker_.admission_.Serve();
+  broker_.StopIdleDevices();
+  if (const std::optional<Changes> changes = ledger.TakeChanges()) broker_.journal_.Append(*changes);
+  const Time wake_at = std::min(ledger.NextAlarm(), broker_.admission_.NextDeadline());
+  if (std::exchange(broker_.wake_at_, wake_at) != wake_at) broker_.clock_.WakeAt(wake_at);
+
+  std::vector<std::shared_ptr<void>> garbage = std::exchange(ledger.garbage, {});
+  // One thread at a time runs the outbox, which keeps its order, also when its work calls back.
+  const bool runner = !ledger.outbox.empty() && !broker_.running_outbox_;
+  if (runner) broker_.running_outbox_ = true;
+  lock_.unlock();
+  garbage.clear();
+  while (runner) {
+    lock_.lock();
+    const Outbox batch = std::exchange(ledger.outbox, {});
+    broker_.running_outbox_ = !batch.empty();
+    lock_.unlock();
+    if (batch.empty()) break;
+    for (const auto& work : batch) work();
+  }
+}
+
+Broker::Broker(Environment environment)
+    : clock_(environment.clock),
+      journal_(environment.journal),
+      warn_(std::move(environment.warn)),
+      ledger_(environment.page_size, std::move(environment.audit)) {
+  ledger_.counters.serial = environment.serial_floor;
+  for (std::shared_ptr<Device>& device : environment.devices) {
+    DeviceEntry& entry = ledger_.devices.emplace_back();
+    entry.identity = device->Identify();
+    entry.device = std::move(device);
+  }
+}
+
+Restored Broker::Restore(const Changes& state) {
+  const Transaction transaction(*this);
+  const uint64_t serial_floor = ledger_.counters.serial;
+  ledger_.counters = state.counters;
+  ledger_.counters.serial = std::max(state.counters.serial, serial_floor);
+  ledger_.drained = state.drained;
+
+  Restored restored;
+  Changes lost{.now = ledger_.now, .counters = ledger_.counters, .drained = ledger_.drained};
+  for (const auto& [id, record] : state.sessions) {
+    restored.processes.insert(ledger_.AddSession(record.value()).identity.process);
+  }
+  for (const auto& [id, stored] : state.buffers) {
+    const BufferRecord& record = stored.value();
+    const auto device = std::find_if(ledger_.devices.begin(), ledger_.devices.end(),
+                                     [&](const auto& d) { return d.key() == record.device_key; });
+    std::shared_ptr<Memory> memory = device == ledger_.devices.end()
+                                         ? nullptr
+                                         : device->device->RestoreMemory(id, record.footprint);
+    if (memory) {
+      ledger_.AddBuffer(record, *device, std::move(memory));
+    } else {
+      lost.buffers[id] = std::nullopt;
+    }
+  }
+  std::vector<LeaseId> unanchored;
+  for (const auto& [id, stored] : state.leases) {
+    LeaseRecord record = stored.value();
+    if (lost.buffers.contains(record.buffer)) {
+      lost.leases[id] = std::nullopt;
+      continue;
+    }
+    const std::vector<WindowRecord> windows = std::exchange(record.windows, {});
+    const std::optional<AnchorRecord> anchor = std::exchange(record.anchor, std::nullopt);
+    Lease& lease = ledger_.AddLease(std::move(record));
+    for (const WindowRecord& window : windows) ledger_.AddWindow(lease, window);
+    if (!anchor) continue;
+    if (std::shared_ptr<Anchor> pinned = lease.target->memory->RestoreAnchor(anchor->id)) {
+      ledger_.AddAnchor(lease, *anchor, std::move(pinned));
+    } else {
+      unanchored.push_back(id);
+    }
+  }
+  // Their addresses can no longer be vouched for, and their holders must hear of that.
+  ForEach(ledger_.leases, unanchored,
+          [&](Lease& lease) { ledger_.Finish(lease, EndCause::kDeviceFailed); });
+  ledger_.EraseSpentSessions();
+  restored.lost_buffers = lost.buffers.size();
+  restored.lost_leases = lost.leases.size();
+  journal_.Append(lost);
+  return restored;
+}
+
+void Broker::Tick() {
+  const Transaction transaction(*this);
+  // The clock's request has been used up.
+  wake_at_ = kNever;
+  ledger_.RunAlarms();
+}
+
+void Broker::ProcessExited(Process process) {
+  const Transaction transaction(*this);
+  ledger_.ProcessExited(process);
+}
+
+absl::StatusOr<Charge> Broker::AdmitConnection(const Identity& identity) {
+  const Transaction transaction(*this);
+  const absl::StatusOr<const Tenant*> found = ledger_.policy.Authenticate({identity, ""});
+  // A stranger's calls each get the error that says so.
+  if (!found.ok()) return Charge();
+  const Tenant& tenant = **found;
+  Charge charge = ledger_.tenant_accounts[tenant.name].connections.Take(1, tenant.max_connections);
+  if (!charge) {
+    return Error(Reason::kQuotaExceeded,
+                 "tenant %s has all %d connections of its max_connections open; close one, or ask "
+                 "an admin for more",
+                 tenant.name, tenant.max_connections);
+  }
+  return charge;
+}
+
+absl::Status Broker::Authenticate(const Caller& caller) {
+  const std::lock_guard lock(mutex_);
+  return ledger_.policy.Authenticate(caller).status();
+}
+
+absl::StatusOr<const Tenant*> Broker::AuthenticateAdmin(const Caller& caller, const char* action) {
+  ASSIGN_OR_RETURN(const Tenant* tenant, ledger_.policy.Authenticate(caller));
+  if (tenant->admin) return tenant;
+  return Error(Reason::kRightMissing,
+               "only an admin may %s, and tenant %s is none; act as a tenant with `admin = true`",
+               action, tenant->name);
+}
+
+Census Broker::TakeCensus() {
+  const std::lock_guard lock(mutex_);
+  Census census{.buffers = ledger_.buffers.size(), .waiters = admission_.waiting()};
+  for (const auto& [id, session] : ledger_.sessions) census.sessions += session.closed ? 0 : 1;
+  for (const auto& [id, lease] : ledger_.leases) {
+    census.active_leases += lease.state == LeaseState::kActive ? 1 : 0;
+    census.revoking_leases += lease.state == LeaseState::kRevoking ? 1 : 0;
+    census.quarantined_leases += lease.state == LeaseState::kQuarantined ? 1 : 0;
+  }
+  return census;
+}
+
+absl::StatusOr<SessionInfo> Broker::OpenSession(const Caller& caller) {
+  const Transaction transaction(*this);
+  ASSIGN_OR_RETURN(const Tenant* tenant, ledger_.policy.Authenticate(caller));
+  if (caller.identity.process.pid == 0) {
+    return Error(Reason::kRightMissing,
+                 "the broker cannot see the calling process, and so would miss its exit; run the "
+                 "broker in the host's PID namespace");
+  }
+  if (ledger_.uid_accounts[caller.identity.uid].sessions.used() >= limits::kSessionsPerUid) {
+    return Error(Reason::kLimitExceeded, "uid %d has %d sessions, the most allowed; close some",
+                 caller.identity.uid, limits::kSessionsPerUid);
+  }
+  RETURN_IF_ERROR(journal_.CheckRoom());
+  const SessionId id{++ledger_.counters.serial};
+  ledger_.AddSession({.id = id, .identity = caller.identity, .tenant = tenant->name});
+  return SessionInfo{id, tenant->name};
+}
+
+absl::Status Broker::CloseSession(const Caller& caller, SessionId id) {
+  const Transaction transaction(*this);
+  ASSIGN_OR_RETURN(Session * session, FindSession(ledger_, caller, id));
+  ledger_.CloseSession(*session, EndCause::kSessionClosed, Duration::zero());
+  return absl::OkStatus();
+}
+
+absl::Status Broker::Watch(const Caller& caller, WatchScope scope,
+                           std::shared_ptr<Watcher> watcher) {
+  const Transaction transaction(*this);
+  WatchStart start;
+  if (scope.session) {
+    ASSIGN_OR_RETURN(const Session* session, FindSession(ledger_, caller, *scope.session));
+    start.last_lease = LeaseId{ledger_.counters.lease};
+    for (const LeaseId id : session->leases) {
+      const Lease& lease = ledger_.leases.at(id);
+      if (lease.state == LeaseState::kActive) {
+        start.active.push_back(id);
+      } else {
+        start.ending.push_back(lease.Describe(ledger_.now));
+      }
+    }
+  } else {
+    RETURN_IF_ERROR(ledger_.policy.Authenticate(caller).status());
+  }
+  return ledger_.watchers.Add(caller, scope, std::move(watcher), std::move(start));
+}
+
+void Broker::Unwatch(WatchScope scope, const Watcher& watcher) {
+  const Transaction transaction(*this);
+  ledger_.watchers.Remove(scope, watcher);
+}
+
+}  // namespace barlease::core

@@ -1,0 +1,154 @@
+// The broker's rules, with no gRPC, CUDA, system call or real clock. Thread-safe.
+//
+// Each call checks everything before it changes anything. A call marked "slow" waits for a device:
+// it reserves what it needs under the lock, asks the device without it, and then checks again that
+// its buffer, lease or session still stands. Nothing that the device made leaves the broker before
+// it is in the journal. broker.proto gives each call's contract.
+
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/core/admission.h"
+#include "daemon/core/extents.h"
+#include "daemon/core/ledger.h"
+
+namespace barlease::core {
+
+struct Environment {
+  Clock& clock;
+  Journal& journal;
+  std::vector<std::shared_ptr<Device>> devices;
+  uint64_t page_size = 4096;
+  // Above every serial number that an earlier broker on this host gave out.
+  uint64_t serial_floor = 0;
+  // Told of every event, as a Watcher is.
+  std::function<void(const Event&)> audit = [](const Event&) {};
+  // Told of trouble that no caller hears of.
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
+};
+
+struct Restored {
+  // Each must be watched, and reported to ProcessExited.
+  std::set<Process> processes;
+  size_t lost_buffers = 0;
+  size_t lost_leases = 0;
+};
+
+class Broker {
+ public:
+  explicit Broker(Environment environment);
+
+  // Takes up an earlier broker's state. Call it first, if at all.
+  Restored Restore(const Changes& state);
+  // Slow. Refuses a policy that contradicts a buffer. Else it ends what the policy no longer
+  // allows, opens the devices and creates the buffers that it names. One call at a time.
+  absl::Status ApplyPolicy(Policy policy);
+  // Call it when the clock says.
+  void Tick();
+  void ProcessExited(Process process);
+  // Counts a connection against the caller's first tenant, if it has one.
+  absl::StatusOr<Charge> AdmitConnection(const Identity& identity);
+  absl::Status Authenticate(const Caller& caller);
+  Census TakeCensus();
+
+  absl::StatusOr<std::vector<DeviceInfo>> ListDevices(const Caller& caller);  // Slow.
+  absl::StatusOr<DeviceInfo> DrainDevice(const Caller& caller, const std::string& selector,
+                                         std::optional<Duration> grace);
+  absl::StatusOr<DeviceInfo> ResumeDevice(const Caller& caller,
+                                          const std::string& selector);  // Slow.
+  absl::StatusOr<std::vector<TenantInfo>> ListTenants(const Caller& caller);
+
+  absl::StatusOr<SessionInfo> OpenSession(const Caller& caller);
+  absl::Status CloseSession(const Caller& caller, SessionId id);
+  absl::Status Watch(const Caller& caller, WatchScope scope, std::shared_ptr<Watcher> watcher);
+  // Calls that were already queued still reach the watcher.
+  void Unwatch(WatchScope scope, const Watcher& watcher);
+
+  absl::StatusOr<BufferInfo> CreateBuffer(const Caller& caller, const BufferSpec& spec);  // Slow.
+  absl::StatusOr<BufferInfo> GetBuffer(const Caller& caller, const std::string& name);
+  absl::StatusOr<Page<BufferInfo>> ListBuffers(const Caller& caller, PageRequest page);
+  absl::Status DeleteBuffer(const Caller& caller, const std::string& name);
+  absl::StatusOr<BufferInfo> SetGrant(const Caller& caller, const std::string& name,
+                                      const std::string& grantee, std::optional<Access> access);
+
+  // Calls `done` exactly once, without the lock: before it returns, or later if it returns an id.
+  std::optional<WaiterId> Acquire(const Caller& caller, const AcquireRequest& request,
+                                  const AcquireCallback& done);
+  // Answers a waiting request with `status`, unless it has its answer.
+  void CancelWait(WaiterId id, const absl::Status& status);
+  absl::Status RenewLeases(const Caller& caller, SessionId id);
+  absl::StatusOr<LeaseInfo> Release(const Caller& caller, LeaseRef ref, bool on_purpose);
+  absl::StatusOr<Page<LeaseInfo>> ListLeases(const Caller& caller, const std::string& buffer,
+                                             std::optional<LeaseState> state, PageRequest page);
+  absl::StatusOr<LeaseInfo> RevokeLease(const Caller& caller, LeaseId id,
+                                        std::optional<Duration> grace);
+  absl::Status ClearQuarantine(const Caller& caller, LeaseId id);
+
+  absl::StatusOr<Ticket> Map(const Caller& caller, LeaseRef ref, ViewKind view);
+  absl::StatusOr<Redeemed> Redeem(const Identity& identity, Ticket ticket);  // Slow.
+  absl::StatusOr<LeaseInfo> Unmap(const Caller& caller, LeaseRef ref, ViewKind view);
+  absl::StatusOr<Addresses> GetPhysicalAddress(const Caller& caller, LeaseRef ref,
+                                               const DmaLimits& limits);  // Slow.
+
+ private:
+  // Holds the lock. As it ends it serves the waiters, stores the changes and sets the clock; then
+  // it lets go of the lock, and only then drops the garbage and runs the outbox.
+  class Transaction {
+   public:
+    explicit Transaction(Broker& broker);
+    Transaction(const Transaction&) = delete;
+    Transaction& operator=(const Transaction&) = delete;
+    ~Transaction();
+
+    // Runs `slow` without the lock. No pointer into the ledger survives it, but those to devices.
+    template <class Slow>
+    auto Unlocked(Slow slow) {
+      End();
+      auto result = slow();
+      Begin();
+      return result;
+    }
+
+   private:
+    void Begin();
+    void End();
+
+    Broker& broker_;
+    std::unique_lock<std::mutex> lock_;
+  };
+
+  absl::StatusOr<const Tenant*> AuthenticateAdmin(const Caller& caller, const char* action);
+  absl::StatusOr<DeviceEntry*> FindGpuForAdmin(const Caller& caller, const std::string& selector,
+                                               const char* action);
+  absl::StatusOr<Buffer*> Create(Transaction& transaction, const Tenant& tenant, const BufferSpec& spec);
+  void RevokeUnauthorized(Buffer& buffer);
+  absl::StatusOr<DeviceCharge> ReserveAperture(const Lease& lease);
+  absl::Status CheckDeclaredBuffers(const Policy& policy);
+  void CreateDeclaredBuffers(Transaction& transaction);
+  void StartDevice(Transaction& transaction, DeviceEntry& device);
+  void StopIdleDevices();
+  void ClearDevice(DeviceEntry& device, EndCause cause, Duration grace);
+  void SetDeviceState(DeviceEntry& device, DeviceState state, std::string problem = "");
+
+  Clock& clock_;
+  Journal& journal_;
+  std::function<void(const std::string&)> warn_;
+
+  // Guards all below.
+  std::mutex mutex_;
+  Ledger ledger_;
+  Admission admission_{ledger_};
+  // Names whose memory is being allocated.
+  std::set<BufferName> creating_;
+  Time wake_at_ = kNever;
+  bool running_outbox_ = false;
+};
+
+}  // namespace barlease::core

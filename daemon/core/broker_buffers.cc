@@ -1,0 +1,194 @@
+// Buffers and grants.
+
+#include "common/text.h"
+#include "daemon/core/broker.h"
+#include "daemon/core/limits.h"
+#include "daemon/core/lookup.h"
+
+namespace barlease::core {
+namespace {
+
+absl::Status CheckMemory(DeviceEntry& device, const Tenant& tenant, uint64_t footprint) {
+  const uint64_t owned = device.memory.by_tenant[tenant.name].used();
+  if (owned + footprint > tenant.memory_quota) {
+    return Error(Reason::kQuotaExceeded,
+                 "the buffer takes %s of %s, where tenant %s uses %s of its memory_quota of %s; "
+                 "delete a buffer, or ask an admin for more",
+                 text::FormatSize(footprint), device.identity.name, tenant.name,
+                 text::FormatSize(owned), text::FormatSize(tenant.memory_quota));
+  }
+  const uint64_t used = device.memory.total.used();
+  if (used + footprint > device.traits.memory_bytes) {
+    return Error(Reason::kDeviceFull,
+                 "the buffer takes %s of %s, where buffers use %s of %s; ask for less, or delete "
+                 "a buffer",
+                 text::FormatSize(footprint), device.identity.name, text::FormatSize(used),
+                 text::FormatSize(device.traits.memory_bytes));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status NotTheOwner(const Tenant& tenant, const Buffer& buffer, const char* action) {
+  return Error(Reason::kRightMissing, "tenant %s may not %s \"%s\"; ask tenant %s, which owns it",
+               tenant.name, action, buffer.name.Full(), buffer.name.tenant);
+}
+
+}  // namespace
+
+absl::StatusOr<BufferInfo> Broker::CreateBuffer(const Caller& caller, const BufferSpec& spec) {
+  Transaction transaction(*this);
+  Caller acting = caller;
+  if (spec.session) {
+    ASSIGN_OR_RETURN(const Session* session, FindSession(ledger_, caller, *spec.session));
+    acting = session->AsCaller();
+  }
+  ASSIGN_OR_RETURN(const Tenant* found, ledger_.policy.Authenticate(acting));
+  // A copy, as a reload may replace the policy meanwhile.
+  const Tenant tenant = *found;
+  ASSIGN_OR_RETURN(const Buffer* buffer, Create(transaction, tenant, spec));
+  return buffer->Describe(tenant);
+}
+
+absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& tenant,
+                                       const BufferSpec& spec) {
+  ASSIGN_OR_RETURN(const BufferName name, ParseBufferName(spec.name, tenant.name));
+  if (name.tenant != tenant.name) {
+    return Error(Reason::kRightMissing,
+                 "tenant %s cannot create \"%s\" for another; act as tenant %s, or name it \"%s\"",
+                 tenant.name, name.Full(), name.tenant, name.name);
+  }
+  if (spec.size == 0 || spec.size > limits::kBufferBytes) {
+    return Error(Reason::kBadSize, "a buffer cannot have %d bytes; ask for 1 byte to %s", spec.size,
+                 text::FormatSize(limits::kBufferBytes));
+  }
+  const auto existing = ledger_.buffers_by_name.find(name);
+  const bool exists = existing != ledger_.buffers_by_name.end();
+  if (exists && !spec.request_id.empty() && existing->second->request_id == spec.request_id &&
+      existing->second->size == spec.size) {
+    return existing->second;
+  }
+  if (exists || creating_.contains(name)) {
+    return Error(Reason::kBufferExists,
+                 "there is a buffer \"%s\" already; use it, delete it, or choose another name",
+                 name.Full());
+  }
+  ASSIGN_OR_RETURN(DeviceEntry * device, FindDevice(ledger_, tenant, spec.device));
+  RETURN_IF_ERROR(device->CheckReady());
+  const uint64_t footprint = RoundUp(spec.size, device->traits.granule);
+  RETURN_IF_ERROR(CheckMemory(*device, tenant, footprint));
+  const Charge count = ledger_.tenant_accounts[tenant.name].buffers.Take(1, limits::kBuffersPerTenant);
+  if (!count) {
+    return Error(Reason::kLimitExceeded,
+                 "tenant %s has %d buffers, the most allowed; lease ranges of fewer, larger ones",
+                 tenant.name, limits::kBuffersPerTenant);
+  }
+  RETURN_IF_ERROR(journal_.CheckRoom());
+
+  // The reservation also keeps the device from being stopped meanwhile.
+  const DeviceCharge reserved = device->memory.Take(tenant.name, footprint);
+  const BufferId id{++ledger_.counters.buffer};
+  creating_.insert(name);
+  auto memory = transaction.Unlocked([&] { return device->device->Allocate(id, footprint); });
+  creating_.erase(name);
+  RETURN_IF_ERROR(memory.status());
+  ledger_.garbage.push_back(*memory);
+
+  RETURN_IF_ERROR(device->CheckReady());
+  if (spec.session) {
+    const auto session = ledger_.sessions.find(*spec.session);
+    if (session == ledger_.sessions.end() || session->second.closed) {
+      return Error(Reason::kSessionLost, "session %d ended meanwhile; open a new one",
+                   Raw(*spec.session));
+    }
+  }
+  return &ledger_.AddBuffer({.id = id,
+                             .name = name,
+                             .device_key = device->key(),
+                             .size = spec.size,
+                             .footprint = footprint,
+                             .session = spec.session,
+                             .request_id = spec.request_id},
+                            *device, *std::move(memory));
+}
+
+absl::StatusOr<BufferInfo> Broker::GetBuffer(const Caller& caller, const std::string& name) {
+  const Transaction transaction(*this);
+  ASSIGN_OR_RETURN(const Tenant* tenant, ledger_.policy.Authenticate(caller));
+  ASSIGN_OR_RETURN(const Buffer* buffer, FindBuffer(ledger_, *tenant, name));
+  return buffer->Describe(*tenant);
+}
+
+absl::StatusOr<Page<BufferInfo>> Broker::ListBuffers(const Caller& caller, PageRequest page) {
+  const Transaction transaction(*this);
+  ASSIGN_OR_RETURN(const Tenant* tenant, ledger_.policy.Authenticate(caller));
+  return Paginate<BufferInfo>(ledger_.buffers, page, [&](const Buffer& buffer) {
+    return buffer.VisibleTo(*tenant) ? std::optional(buffer.Describe(*tenant)) : std::nullopt;
+  });
+}
+
+absl::Status Broker::DeleteBuffer(const Caller& caller, const std::string& name) {
+  const Transaction transaction(*this);
+  ASSIGN_OR_RETURN(const Tenant* tenant, ledger_.policy.Authenticate(caller));
+  ASSIGN_OR_RETURN(Buffer * buffer, FindBuffer(ledger_, *tenant, name));
+  if (!tenant->admin && tenant->name != buffer->name.tenant) {
+    return NotTheOwner(*tenant, *buffer, "delete");
+  }
+  for (const LeaseId id : buffer->leases) {
+    if (buffer->quarantines.contains(id)) continue;
+    const Session& holder = *ledger_.leases.at(id).holder;
+    return Error(Reason::kBufferInUse,
+                 "\"%s\" has %d lease(s), among them lease %d of pid %d (tenant %s); release or "
+                 "revoke them first",
+                 buffer->name.Full(), buffer->leases.size() - buffer->quarantines.size(), Raw(id),
+                 holder.identity.process.pid, holder.tenant);
+  }
+  ledger_.DeleteBuffer(*buffer, EndCause::kBufferDeleted, Duration::zero());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<BufferInfo> Broker::SetGrant(const Caller& caller, const std::string& name,
+                                            const std::string& grantee,
+                                            std::optional<Access> access) {
+  const Transaction transaction(*this);
+  ASSIGN_OR_RETURN(const Tenant* tenant, ledger_.policy.Authenticate(caller));
+  ASSIGN_OR_RETURN(Buffer * buffer, FindBuffer(ledger_, *tenant, name));
+  if (tenant->name != buffer->name.tenant) return NotTheOwner(*tenant, *buffer, "give grants on");
+  RETURN_IF_ERROR(CheckName("tenant", grantee));
+  if (access == Access::kExclusive) {
+    return Error(Reason::kBadRequest,
+                 "a grant is read or write; grant write, which allows exclusive leases too");
+  }
+  if (grantee == tenant->name) {
+    return Error(Reason::kBadRequest, "tenant %s owns \"%s\" and needs no grant; name another",
+                 grantee, buffer->name.Full());
+  }
+  // A grant to a tenant that has left the config can still be withdrawn.
+  if (ledger_.policy.Find(grantee) == nullptr && (access || !buffer->grants.contains(grantee))) {
+    return Error(Reason::kTenantNotFound, "there is no tenant %s; check the broker's config",
+                 grantee);
+  }
+  if (access) {
+    RETURN_IF_ERROR(journal_.CheckRoom());
+    buffer->grants[grantee] = *access;
+  } else {
+    buffer->grants.erase(grantee);
+  }
+  ledger_.Touch(*buffer);
+  RevokeUnauthorized(*buffer);
+  return buffer->Describe(*tenant);
+}
+
+void Broker::RevokeUnauthorized(Buffer& buffer) {
+  ledger_.stirred.insert(buffer.id);
+  ForEach(ledger_.leases, buffer.leases, [&](Lease& lease) {
+    if (lease.state != LeaseState::kActive) return;
+    const Tenant& tenant = TenantOf(ledger_, *lease.holder);
+    const bool gpu_view = lease.gpu_view || lease.HasWindow(ViewKind::kGpu);
+    if (!lease.target->CheckRight(tenant, lease.access, gpu_view).ok() ||
+        (lease.anchor && !tenant.physical_addresses)) {
+      ledger_.Revoke(lease, EndCause::kRightWithdrawn, ledger_.policy.grace_period);
+    }
+  });
+}
+
+}  // namespace barlease::core

@@ -1,0 +1,188 @@
+// What surrounds the core in its tests: a clock, a journal and devices, none of them real.
+
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/core/broker.h"
+#include "daemon/state/codec.h"
+
+namespace barlease::core::fake {
+
+inline constexpr uint64_t kPage = 4096;
+inline constexpr uint64_t kGranule = 16 * kPage;
+inline constexpr uint64_t kCapacity = 16 * kGranule;
+inline constexpr uint64_t kApertureBase = uint64_t{1} << 40;
+
+// What outlasts a broker: the machine, with its descriptor store and state file.
+struct Machine final : Clock, Journal {
+  Time Now() override { return now; }
+  void WakeAt(Time time) override { wake_at = time; }
+  absl::Status CheckRoom() override { return Hazard("journal"); }
+  void Append(const Changes& changes) override { state::Apply(changes, stored); }
+
+  absl::Status Hazard(const char* call) const {
+    return fails(call) ? Error(Reason::kSystemError, "%s failed", call) : absl::OkStatus();
+  }
+
+  Time now;
+  Time wake_at = kNever;
+  Changes stored;
+  // While set, a broker's destructors leave memory and anchors for the next.
+  bool handing_over = false;
+  std::set<BufferId> memory;
+  // Each anchor's buffer.
+  std::map<HandleId, BufferId> anchors;
+  // Those that a holder has open.
+  std::set<HandleId> windows;
+  HandleId last_window{};
+  bool gpu_open = false;
+  std::function<void(std::string)> fault_gpu;
+
+  // Whether the device or journal call of that name fails.
+  std::function<bool(const std::string&)> fails = [](const std::string&) { return false; };
+  // Runs inside each slow call, where the core does not hold its lock.
+  std::function<void()> meanwhile = [] {};
+};
+
+// Pages of the aperture are far apart, and each anchor has its own.
+inline PhysicalAddress AddressOf(HandleId anchor, uint64_t offset) {
+  return PhysicalAddress{kApertureBase + (Raw(anchor) << 24) + offset / kGranule * 2 * kGranule +
+                         offset % kGranule};
+}
+
+class FakeAnchor final : public Anchor {
+ public:
+  FakeAnchor(Machine& machine, HandleId id) : machine_(machine), id_(id) {}
+  ~FakeAnchor() override {
+    if (!machine_.handing_over) machine_.anchors.erase(id_);
+  }
+  absl::StatusOr<UniqueFd> Share() override { return UniqueFd(); }
+
+ private:
+  Machine& machine_;
+  HandleId id_;
+};
+
+class FakeMemory final : public Memory {
+ public:
+  FakeMemory(Machine& machine, BufferId id, bool gpu) : machine_(machine), id_(id), gpu_(gpu) {}
+  ~FakeMemory() override {
+    if (!machine_.handing_over) machine_.memory.erase(id_);
+  }
+
+  // The window is open once whoever redeems it puts `last_window` into `windows`.
+  absl::StatusOr<Handout> OpenView(ViewKind view, Range pages, bool writable, HandleId id) override {
+    machine_.meanwhile();
+    RETURN_IF_ERROR(machine_.Hazard("open"));
+    machine_.last_window = id;
+    if (gpu_ && view == ViewKind::kGpu) return Handout{.kind = Handout::Kind::kCudaAllocation};
+    return Handout{.covers = pages, .writable = writable};
+  }
+  bool WindowOpen(HandleId id) override { return machine_.windows.contains(id); }
+
+  absl::StatusOr<Pinned> Pin(Range pages, HandleId id) override {
+    machine_.meanwhile();
+    RETURN_IF_ERROR(machine_.Hazard("pin"));
+    machine_.anchors[id] = id_;
+    Pinned pinned{.anchor = RestoreAnchor(id)};
+    for (uint64_t at = pages.offset; at < pages.end(); at += kPage) {
+      AppendExtent(pinned.extents, {AddressOf(id, at), kPage});
+    }
+    return pinned;
+  }
+  std::shared_ptr<Anchor> RestoreAnchor(HandleId id) override {
+    return machine_.anchors.contains(id) ? std::make_shared<FakeAnchor>(machine_, id) : nullptr;
+  }
+
+ private:
+  Machine& machine_;
+  BufferId id_;
+  bool gpu_;
+};
+
+class FakeDevice final : public Device {
+ public:
+  FakeDevice(Machine& machine, bool gpu) : machine_(machine), gpu_(gpu) {}
+
+  DeviceIdentity Identify() const override {
+    if (!gpu_) return {.name = "host"};
+    return {"cuda:0", DeviceKind::kCuda, "a fake", "GPU-fake", "0000:17:00.0"};
+  }
+  absl::StatusOr<DeviceTraits> Start(std::function<void(std::string)> on_fault) override {
+    if (!gpu_) return DeviceTraits{.granule = kPage, .memory_bytes = kCapacity};
+    RETURN_IF_ERROR(machine_.Hazard("start"));
+    machine_.gpu_open = true;
+    machine_.fault_gpu = std::move(on_fault);
+    return DeviceTraits{"", kGranule, kCapacity, {PhysicalAddress{kApertureBase}, kApertureBase}, kGranule};
+  }
+  void Stop(std::function<void()> done) override {
+    machine_.gpu_open = false;
+    done();
+  }
+  absl::StatusOr<std::shared_ptr<Memory>> Allocate(BufferId id, uint64_t footprint) override {
+    machine_.meanwhile();
+    RETURN_IF_ERROR(machine_.Hazard("allocate"));
+    machine_.memory.insert(id);
+    return RestoreMemory(id, footprint);
+  }
+  std::shared_ptr<Memory> RestoreMemory(BufferId id, uint64_t /*footprint*/) override {
+    return machine_.memory.contains(id) ? std::make_shared<FakeMemory>(machine_, id, gpu_) : nullptr;
+  }
+  absl::StatusOr<DeviceUsage> Usage() override { return DeviceUsage{}; }
+
+ private:
+  Machine& machine_;
+  bool gpu_;
+};
+
+// A broker on a Machine.
+class World {
+ public:
+  explicit World(Policy initial) : policy(std::move(initial)) {}
+
+  // Kills the broker, if there is one, and starts another from what was stored.
+  Restored Restart() {
+    machine.handing_over = true;
+    broker.reset();
+    machine.handing_over = false;
+    machine.wake_at = kNever;
+    machine.fault_gpu = nullptr;
+    broker.emplace(Environment{.clock = machine,
+                               .journal = machine,
+                               .devices = {std::make_shared<FakeDevice>(machine, true),
+                                           std::make_shared<FakeDevice>(machine, false)},
+                               .page_size = kPage,
+                               .serial_floor = ++starts_ << 32,
+                               .audit = [this](const Event& event) { on_event(event); }});
+    Restored restored = broker->Restore(state::Decode(state::Encode(machine.stored)).value());
+    applied = broker->ApplyPolicy(policy);
+    return restored;
+  }
+
+  // Ticks only when the core has asked for it.
+  void Advance(Duration duration) {
+    const Time end = machine.now + duration;
+    while (machine.wake_at <= end) {
+      machine.now = std::max(machine.now, std::exchange(machine.wake_at, kNever));
+      broker->Tick();
+    }
+    machine.now = std::max(machine.now, end);
+  }
+
+  Machine machine;
+  Policy policy;
+  absl::Status applied;
+  std::function<void(const Event&)> on_event = [](const Event&) {};
+  std::optional<Broker> broker;
+
+ private:
+  uint64_t starts_ = 0;
+};
+
+}  // namespace barlease::core::fake

@@ -1,0 +1,147 @@
+// A broker with three tenants and a buffer, for the core's example-based tests.
+
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "daemon/core/fake_world.h"
+#include "tests/support/testing.h"
+
+namespace barlease::core::fake {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using testing::Says;
+
+// Zero for success.
+template <class Result>
+Reason Why(const Result& result) {
+  if constexpr (std::is_same_v<Result, absl::Status>) {
+    return result.ok() ? Reason{} : ReasonOf(result);
+  } else {
+    return Why(result.status());
+  }
+}
+
+template <class Value>
+std::string Text(const absl::StatusOr<Value>& result) {
+  return std::string(result.status().message());
+}
+
+// A process with a session.
+struct Client {
+  Caller caller;
+  SessionId session{};
+};
+
+// Empty while the request waits.
+using Pending = std::shared_ptr<std::optional<AcquireResult>>;
+
+inline LeaseSpec Spec(Access access, uint64_t offset = 0, uint64_t length = kPage) {
+  return {.buffer = "optics/adc", .offset = offset, .length = length, .access = access};
+}
+
+// "optics" owns "adc", of four granules on the GPU, and "daq" has a write grant on it.
+class Fixture : public World {
+ public:
+  static constexpr uint32_t kOptics = 1;
+  static constexpr uint32_t kDaq = 2;
+  static constexpr uint32_t kAdmin = 3;
+
+  Fixture()
+      : World({.tenants = {{.name = "optics", .uids = {kOptics}, .physical_addresses = true},
+                           {.name = "daq", .uids = {kDaq}, .physical_addresses = true},
+                           {.name = "admin", .uids = {kAdmin}, .admin = true}}}) {
+    Restart();
+    owner = Connect(kOptics);
+    guest = Connect(kDaq);
+    admin = Connect(kAdmin);
+    REQUIRE(Create(owner, "adc", 4 * kGranule).ok());
+    REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", Access::kWrite).ok());
+  }
+
+  // Every charge must come back, whatever the test left behind.
+  ~Fixture() {
+    machine.fails = [](const std::string&) { return false; };
+    machine.meanwhile = [] {};
+    machine.windows.clear();
+    const Caller root = admin.caller;
+    for (int32_t pid = 1; pid <= last_pid_; ++pid) broker->ProcessExited({pid, 0});
+    Advance(2s);
+    for (const LeaseInfo& lease : Leases()) CHECK(broker->ClearQuarantine(root, lease.id).ok());
+    const Page<BufferInfo> buffers = broker->ListBuffers(root, {}).value();
+    for (const BufferInfo& buffer : buffers.items) CHECK(broker->DeleteBuffer(root, buffer.name.Full()).ok());
+    const std::vector<TenantInfo> tenants = broker->ListTenants(root).value();
+    for (const TenantInfo& tenant : tenants) {
+      for (const QuotaInfo& quota : tenant.quotas) CHECK(quota.used == 0);
+    }
+    CHECK(broker->TakeCensus() == Census{});
+    CHECK((machine.memory.empty() && machine.anchors.empty() && machine.stored.sessions.empty()));
+  }
+
+  Client Connect(uint32_t uid) {
+    const Caller caller{.identity = {.process = {++last_pid_, 0}, .uid = uid}};
+    return {caller, broker->OpenSession(caller).value().id};
+  }
+
+  absl::StatusOr<BufferInfo> Create(const Client& client, const std::string& name, uint64_t size,
+                                    const std::string& device = "") {
+    return broker->CreateBuffer(client.caller, {.name = name, .size = size, .device = device});
+  }
+
+  Pending Request(const Client& client, std::vector<LeaseSpec> specs, Duration wait = {},
+                  const std::string& request_id = "") {
+    auto pending = std::make_shared<std::optional<AcquireResult>>();
+    last_waiter = broker->Acquire(client.caller, {client.session, std::move(specs), wait, request_id},
+                                  [pending](AcquireResult result) { *pending = std::move(result); });
+    return pending;
+  }
+
+  absl::StatusOr<LeaseRef> Acquire(const Client& client, const LeaseSpec& spec) {
+    ASSIGN_OR_RETURN(const std::vector<Acquired> acquired, Request(client, {spec})->value());
+    return LeaseRef{client.session, acquired.front().lease.id};
+  }
+
+  // Returns the window, which stays open until it is erased from `machine.windows`.
+  absl::StatusOr<HandleId> Map(const Client& client, LeaseRef ref, ViewKind view = ViewKind::kCpu) {
+    ASSIGN_OR_RETURN(const Ticket ticket, broker->Map(client.caller, ref, view));
+    RETURN_IF_ERROR(broker->Redeem(client.caller.identity, ticket).status());
+    machine.windows.insert(machine.last_window);
+    return machine.last_window;
+  }
+
+  absl::StatusOr<std::vector<Extent>> Address(const Client& client, LeaseRef ref,
+                                              const DmaLimits& limits = {}) {
+    ASSIGN_OR_RETURN(Addresses addresses, broker->GetPhysicalAddress(client.caller, ref, limits));
+    return addresses.extents;
+  }
+
+  LeaseState Release(const Client& client, LeaseRef ref, bool on_purpose = true) {
+    return broker->Release(client.caller, ref, on_purpose).value().state;
+  }
+  void Kill(const Client& client) { broker->ProcessExited(client.caller.identity.process); }
+
+  std::vector<LeaseInfo> Leases() {
+    return broker->ListLeases(admin.caller, "", std::nullopt, {}).value().items;
+  }
+  LeaseInfo Info(LeaseRef ref) {
+    for (const LeaseInfo& lease : Leases()) {
+      if (lease.id == ref.lease) return lease;
+    }
+    return {.state = LeaseState::kEnded};
+  }
+  LeaseState State(LeaseRef ref) { return Info(ref).state; }
+  DeviceInfo Gpu() { return broker->ListDevices(admin.caller).value().front(); }
+  void Reload() { REQUIRE(broker->ApplyPolicy(policy).ok()); }
+
+  Client owner;
+  Client guest;
+  Client admin;
+  std::optional<WaiterId> last_waiter;
+
+ private:
+  int32_t last_pid_ = 0;
+};
+
+}  // namespace barlease::core::fake

@@ -1,0 +1,304 @@
+#include "daemon/core/ledger.h"
+
+#include <algorithm>
+
+namespace barlease::core {
+namespace {
+
+// Nothing announces that a window has closed, so a quarantine polls: soon at first, as most end at
+// once, and then at intervals that grow with its age.
+constexpr Duration kFirstPoll = std::chrono::milliseconds(2);
+constexpr Duration kSlowestPoll = std::chrono::milliseconds(250);
+
+bool ByHolder(EndCause cause) {
+  return cause == EndCause::kReleased || cause == EndCause::kAbandoned;
+}
+
+template <class Table, class Id, class Record>
+void Collect(const Table& table, std::set<Id>& dirty, std::map<Id, std::optional<Record>>& out) {
+  for (const Id id : dirty) {
+    const auto found = table.find(id);
+    out[id] = found == table.end() ? std::nullopt : std::optional<Record>(found->second);
+  }
+  dirty.clear();
+}
+
+}  // namespace
+
+Buffer& Ledger::AddBuffer(BufferRecord record, DeviceEntry& device,
+                          std::shared_ptr<Memory> memory) {
+  Buffer& buffer = buffers[record.id];
+  static_cast<BufferRecord&>(buffer) = std::move(record);
+  buffer.device = &device;
+  buffer.memory = std::move(memory);
+  buffer.memory_charge = device.memory.Take(buffer.name.tenant, buffer.footprint);
+  buffer.count_charge = tenant_accounts[buffer.name.tenant].buffers.Take(1);
+  if (!buffer.deleted) {
+    buffers_by_name[buffer.name] = &buffer;
+    if (buffer.session) sessions.at(*buffer.session).transients.insert(buffer.id);
+  }
+  Touch(buffer);
+  return buffer;
+}
+
+void Ledger::DeleteBuffer(Buffer& buffer, EndCause cause, Duration grace) {
+  // The end of a deleted buffer's last lease erases it, so the flag is read first and set last.
+  const bool was_deleted = buffer.deleted;
+  ForEach(leases, buffer.leases, [&](Lease& lease) { Revoke(lease, cause, grace); });
+  if (was_deleted) return;
+  buffer.deleted = true;
+  buffers_by_name.erase(buffer.name);
+  if (buffer.session) sessions.at(*buffer.session).transients.erase(buffer.id);
+  stirred.insert(buffer.id);
+  Touch(buffer);
+  EraseIfSpent(buffer);
+}
+
+void Ledger::EraseIfSpent(Buffer& buffer) {
+  if (!buffer.deleted || !buffer.leases.empty()) return;
+  Touch(buffer);
+  garbage.push_back(std::move(buffer.memory));
+  buffers.erase(BufferId{buffer.id});
+}
+
+Session& Ledger::AddSession(SessionRecord record) {
+  Session& session = sessions[record.id];
+  static_cast<SessionRecord&>(session) = std::move(record);
+  if (!session.closed) session.count_charge = uid_accounts[session.identity.uid].sessions.Take(1);
+  sessions_by_process_.emplace(session.identity.process, session.id);
+  Touch(session);
+  return session;
+}
+
+void Ledger::CloseSession(Session& session, EndCause cause, Duration grace) {
+  if (session.closed) return;
+  ForEach(leases, session.leases, [&](Lease& lease) { Revoke(lease, cause, grace); });
+  ForEach(buffers, session.transients, [&](Buffer& buffer) {
+    DeleteBuffer(buffer, EndCause::kBufferDeleted, policy.grace_period);
+  });
+  session.closed = true;
+  session.count_charge = {};
+  closed_sessions.insert(session.id);
+  watchers.EndSession(session.id,
+                      cause == EndCause::kRightWithdrawn
+                          ? policy.Authenticate(session.AsCaller()).status()
+                          : absl::OkStatus());
+  Touch(session);
+  EraseIfSpent(session);
+}
+
+void Ledger::EraseIfSpent(Session& session) {
+  if (!session.closed || !session.leases.empty()) return;
+  Touch(session);
+  sessions_by_process_.erase({session.identity.process, session.id});
+  sessions.erase(SessionId{session.id});
+}
+
+void Ledger::EraseSpentSessions() {
+  ForEach(sessions, [&](Session& session) { EraseIfSpent(session); });
+}
+
+void Ledger::ProcessExited(Process process) {
+  std::vector<SessionId> ids;
+  for (auto it = sessions_by_process_.lower_bound({process, SessionId{}});
+       it != sessions_by_process_.end() && it->first == process; ++it) {
+    ids.push_back(it->second);
+  }
+  ForEach(sessions, ids, [&](Session& session) {
+    ForEach(leases, session.leases, [&](Lease& lease) {
+      lease.gpu_view = false;
+      Touch(lease);
+      Finish(lease, EndCause::kHolderExited);
+    });
+  });
+  ForEach(sessions, ids, [&](Session& session) {
+    CloseSession(session, EndCause::kHolderExited, Duration::zero());
+  });
+}
+
+Lease& Ledger::AddLease(LeaseRecord record) {
+  Lease& lease = leases[record.id];
+  static_cast<LeaseRecord&>(lease) = std::move(record);
+  lease.holder = &sessions.at(lease.session);
+  lease.target = &buffers.at(lease.buffer);
+  lease.pages = lease.range.RoundedOut(page_size);
+  lease.count_charge = tenant_accounts[lease.holder->tenant].leases.Take(1);
+
+  lease.holder->leases.insert(lease.id);
+  if (!lease.request_id.empty()) lease.holder->leases_by_request.emplace(lease.request_id, lease.id);
+  lease.target->leases.insert(lease.id);
+  lease.target->index.Insert(lease.pages, lease.access, lease.id);
+  const bool quarantined = lease.state == LeaseState::kQuarantined;
+  if (quarantined) lease.target->quarantines.insert(lease.id);
+  SetAlarm(lease, quarantined ? now : lease.deadline);
+  Touch(lease);
+  return lease;
+}
+
+Lease& Ledger::Grant(Session& session, Buffer& buffer, Range range, const LeaseSpec& spec,
+                     const std::string& request_id, Lease* heir_to) {
+  Lease& lease = AddLease({.id = LeaseId{++counters.lease},
+                           .fencing_number = ++counters.serial,
+                           .session = session.id,
+                           .buffer = buffer.id,
+                           .range = range,
+                           .access = spec.access,
+                           .since = now,
+                           .time_to_live = spec.time_to_live.value_or(Duration::zero()),
+                           .deadline = spec.time_to_live ? now + *spec.time_to_live : kNever,
+                           .request_id = request_id});
+  if (heir_to != nullptr) {
+    // The old holder's device may still run, and now it is the new holder's to stop.
+    lease.device_may_run = true;
+    if (heir_to->anchor) AddAnchor(lease, *heir_to->anchor, heir_to->pinned);
+    Erase(*heir_to, EndCause::kTakenOver);
+  }
+  watchers.Publish(lease, now, /*own_change=*/true);
+  return lease;
+}
+
+void Ledger::AddWindow(Lease& lease, WindowRecord window) {
+  lease.aperture_charges[window.id] =
+      lease.target->device->aperture.Take(lease.holder->tenant, window.aperture_bytes);
+  lease.windows.push_back(window);
+  Touch(lease);
+}
+
+void Ledger::AddAnchor(Lease& lease, AnchorRecord record, std::shared_ptr<Anchor> anchor) {
+  lease.aperture_charges[record.id] =
+      lease.target->device->aperture.Take(lease.holder->tenant, record.aperture_bytes);
+  lease.anchor = std::move(record);
+  lease.pinned = std::move(anchor);
+  Touch(lease);
+}
+
+void Ledger::PruneWindows(Lease& lease) {
+  std::erase_if(lease.windows, [&](const WindowRecord& window) {
+    if (lease.target->memory->WindowOpen(window.id)) return false;
+    lease.aperture_charges.erase(window.id);
+    Touch(lease);
+    return true;
+  });
+}
+
+void Ledger::Renew(Lease& lease) {
+  if (lease.state != LeaseState::kActive || lease.time_to_live == Duration::zero()) return;
+  lease.deadline = now + lease.time_to_live;
+  SetAlarm(lease, lease.deadline);
+  Touch(lease);
+}
+
+LeaseInfo Ledger::Revoke(Lease& lease, EndCause cause, Duration grace) {
+  if (lease.state == LeaseState::kQuarantined) return lease.Describe(now);
+  if (grace == Duration::zero()) return Finish(lease, cause);
+  if (lease.state == LeaseState::kActive || now + grace < lease.deadline) {
+    if (lease.state == LeaseState::kActive) SetState(lease, LeaseState::kRevoking, cause);
+    lease.deadline = now + grace;
+    SetAlarm(lease, lease.deadline);
+    Touch(lease);
+    watchers.Publish(lease, now, /*own_change=*/false);
+  }
+  return lease.Describe(now);
+}
+
+LeaseInfo Ledger::Finish(Lease& lease, EndCause cause) {
+  // What began a lease's end stays its cause.
+  if (lease.state != LeaseState::kActive) cause = lease.end_cause;
+  PruneWindows(lease);
+  if (lease.AwaitedProofs().empty()) return Erase(lease, cause);
+
+  if (lease.state != LeaseState::kQuarantined) {
+    SetState(lease, LeaseState::kQuarantined, cause);
+    lease.target->quarantines.insert(lease.id);
+    watchers.Publish(lease, now, ByHolder(cause));
+  }
+  // A request that waits to take it over may now be able to.
+  if (lease.windows.empty()) stirred.insert(lease.buffer);
+  SetAlarm(lease, lease.windows.empty()
+                      ? kNever
+                      : now + std::clamp((now - lease.since) / 4, kFirstPoll, kSlowestPoll));
+  return lease.Describe(now);
+}
+
+LeaseInfo Ledger::Erase(Lease& lease, EndCause cause) {
+  SetState(lease, LeaseState::kEnded, cause);
+  watchers.Publish(lease, now, ByHolder(cause));
+  LeaseInfo info = lease.Describe(now);
+  Remove(lease);
+  return info;
+}
+
+void Ledger::Remove(Lease& lease) {
+  Buffer& buffer = *lease.target;
+  Session& session = *lease.holder;
+  SetAlarm(lease, kNever);
+  buffer.index.Erase(lease.pages, lease.access, lease.id);
+  buffer.leases.erase(lease.id);
+  buffer.quarantines.erase(lease.id);
+  session.leases.erase(lease.id);
+  for (auto [it, end] = session.leases_by_request.equal_range(lease.request_id); it != end; ++it) {
+    if (it->second == lease.id) {
+      session.leases_by_request.erase(it);
+      break;
+    }
+  }
+  stirred.insert(buffer.id);
+  if (lease.pinned) garbage.push_back(std::move(lease.pinned));
+  leases.erase(LeaseId{lease.id});
+  EraseIfSpent(buffer);
+  EraseIfSpent(session);
+}
+
+void Ledger::SetState(Lease& lease, LeaseState state, EndCause cause) {
+  lease.state = state;
+  lease.end_cause = cause;
+  lease.since = now;
+  lease.deadline = kNever;
+  for (const TicketKind kind : {TicketKind::kAnchor, TicketKind::kCpu, TicketKind::kGpu}) {
+    DropTicket(lease, kind);
+  }
+  Touch(lease);
+}
+
+Ticket Ledger::IssueTicket(Lease& lease, TicketKind kind) {
+  DropTicket(lease, kind);
+  const Ticket ticket{++counters.serial};
+  tickets[ticket] = {lease.id, kind};
+  lease.tickets.at(Raw(kind)) = ticket;
+  return ticket;
+}
+
+void Ledger::DropTicket(Lease& lease, TicketKind kind) {
+  tickets.erase(std::exchange(lease.tickets.at(Raw(kind)), Ticket{}));
+}
+
+void Ledger::SetAlarm(Lease& lease, Time time) {
+  if (lease.alarm != kNever) alarms_.erase({lease.alarm, lease.id});
+  lease.alarm = time;
+  if (time != kNever) alarms_.emplace(time, lease.id);
+}
+
+void Ledger::RunAlarms() {
+  while (NextAlarm() <= now) {
+    Lease& lease = leases.at(alarms_.begin()->second);
+    if (lease.state == LeaseState::kActive) {
+      Revoke(lease, EndCause::kExpired, policy.grace_period);
+    } else {
+      Settle(lease);
+    }
+  }
+}
+
+std::optional<Changes> Ledger::TakeChanges() {
+  if (!std::exchange(dirty_devices_, false) && dirty_buffers_.empty() && dirty_sessions_.empty() &&
+      dirty_leases_.empty()) {
+    return std::nullopt;
+  }
+  Changes changes{.now = now, .counters = counters, .drained = drained};
+  Collect(buffers, dirty_buffers_, changes.buffers);
+  Collect(sessions, dirty_sessions_, changes.sessions);
+  Collect(leases, dirty_leases_, changes.leases);
+  return changes;
+}
+
+}  // namespace barlease::core

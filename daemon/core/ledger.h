@@ -1,0 +1,146 @@
+// The tables of devices, buffers, sessions and leases, and the life of a lease:
+//
+//   active --Revoke--> revoking --Finish--> quarantined --Settle--> ended
+//
+// where any step may be skipped. Only Erase frees a range, and only two things lead there: a lease
+// that awaits no proof, and an admin's word. A take-over hands the reservation on without a gap.
+//
+// The ledger checks no rights and takes no lock; Broker does both. Its functions cannot fail, so a
+// call that has passed its checks is never left half done. What a change means for the world
+// outside is collected here, and carried out when the transaction ends.
+
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "daemon/core/entries.h"
+#include "daemon/core/watchers.h"
+
+namespace barlease::core {
+
+struct TenantAccounts {
+  Account buffers;
+  Account leases;
+  Account connections;
+};
+
+struct UidAccounts {
+  Account sessions;
+  Account waiters;
+};
+
+struct TicketEntry {
+  LeaseId lease{};
+  TicketKind kind = TicketKind::kCpu;
+};
+
+class Ledger {
+ public:
+  Ledger(uint64_t page_size, std::function<void(const Event&)> audit)
+      : page_size(page_size), watchers(policy, outbox, std::move(audit)) {}
+
+  Buffer& AddBuffer(BufferRecord record, DeviceEntry& device, std::shared_ptr<Memory> memory);
+  // Frees the name and revokes the leases; the memory goes with the last of them.
+  void DeleteBuffer(Buffer& buffer, EndCause cause, Duration grace);
+
+  Session& AddSession(SessionRecord record);
+  void CloseSession(Session& session, EndCause cause, Duration grace);
+  void ProcessExited(Process process);
+  // For closed sessions whose quarantines did not survive a restart.
+  void EraseSpentSessions();
+
+  Lease& AddLease(LeaseRecord record);
+  // The range must be free, or `heir_to` a quarantine of the same pages and access.
+  Lease& Grant(Session& session, Buffer& buffer, Range range, const LeaseSpec& spec,
+               const std::string& request_id, Lease* heir_to);
+  void AddWindow(Lease& lease, WindowRecord window);
+  void AddAnchor(Lease& lease, AnchorRecord record, std::shared_ptr<Anchor> anchor);
+  // Forgets the windows that are provably gone.
+  void PruneWindows(Lease& lease);
+  void Renew(Lease& lease);
+
+  // Each of these may erase the lease, and returns it as it is afterwards.
+  LeaseInfo Revoke(Lease& lease, EndCause cause, Duration grace);
+  LeaseInfo Finish(Lease& lease, EndCause cause);
+  LeaseInfo Settle(Lease& lease) { return Finish(lease, lease.end_cause); }
+  LeaseInfo Erase(Lease& lease, EndCause cause);
+
+  // Replaces any unused ticket of that kind.
+  Ticket IssueTicket(Lease& lease, TicketKind kind);
+  void DropTicket(Lease& lease, TicketKind kind);
+
+  void RunAlarms();
+  Time NextAlarm() const { return alarms_.empty() ? kNever : alarms_.begin()->first; }
+
+  // Marks a record for the journal.
+  void Touch(const Buffer& buffer) { dirty_buffers_.insert(buffer.id); }
+  void Touch(const Session& session) { dirty_sessions_.insert(session.id); }
+  void Touch(const Lease& lease) { dirty_leases_.insert(lease.id); }
+  void TouchDevices() { dirty_devices_ = true; }
+  // Empty if nothing has changed since the last call.
+  std::optional<Changes> TakeChanges();
+
+  const uint64_t page_size;
+  // Read once for each transaction.
+  Time now;
+  Policy policy;
+  Counters counters;
+  std::set<std::string> drained;
+
+  // Accounts come before the rows that hold charges on them.
+  std::map<std::string, TenantAccounts> tenant_accounts;
+  std::map<uint32_t, UidAccounts> uid_accounts;
+  std::deque<DeviceEntry> devices;
+  std::map<BufferId, Buffer> buffers;
+  std::map<BufferName, Buffer*> buffers_by_name;
+  std::map<SessionId, Session> sessions;
+  std::map<LeaseId, Lease> leases;
+  std::map<Ticket, TicketEntry> tickets;
+
+  // Buffers on which a waiting request may now have an answer.
+  std::set<BufferId> stirred;
+  std::set<SessionId> closed_sessions;
+  // Destroyed only once the journal says that they are gone.
+  std::vector<std::shared_ptr<void>> garbage;
+  Outbox outbox;
+  Watchers watchers;
+
+ private:
+  void SetState(Lease& lease, LeaseState state, EndCause cause);
+  void SetAlarm(Lease& lease, Time time);
+  void Remove(Lease& lease);
+  void EraseIfSpent(Buffer& buffer);
+  void EraseIfSpent(Session& session);
+
+  std::set<std::pair<Process, SessionId>> sessions_by_process_;
+  std::set<std::pair<Time, LeaseId>> alarms_;
+  std::set<BufferId> dirty_buffers_;
+  std::set<SessionId> dirty_sessions_;
+  std::set<LeaseId> dirty_leases_;
+  bool dirty_devices_ = false;
+};
+
+// Calls `visit` on each row of `ids` that is still in `table` when its turn comes. Both may change
+// meanwhile.
+template <class Table, class Ids, class Visit>
+void ForEach(Table& table, const Ids& ids, Visit visit) {
+  for (const auto id : std::vector(ids.begin(), ids.end())) {
+    if (const auto found = table.find(id); found != table.end()) visit(found->second);
+  }
+}
+
+template <class Table, class Visit>
+void ForEach(Table& table, Visit visit) {
+  std::vector<typename Table::key_type> ids;
+  ids.reserve(table.size());
+  for (const auto& row : table) ids.push_back(row.first);
+  ForEach(table, ids, visit);
+}
+
+}  // namespace barlease::core

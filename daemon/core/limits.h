@@ -1,0 +1,36 @@
+// The broker's own limits, as docs/administration.md states them. Quotas are in policy.h.
+
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+namespace barlease::core::limits {
+
+inline constexpr size_t kNameLength = 63;
+inline constexpr size_t kRequestIdLength = 64;
+inline constexpr size_t kRequestBytes = size_t{64} << 10;
+inline constexpr size_t kBatchRanges = 64;
+inline constexpr size_t kPageSize = 1000;
+inline constexpr size_t kExtents = 65536;
+inline constexpr size_t kWindowsPerLease = 8;
+inline constexpr size_t kQueuedEvents = 4096;
+inline constexpr size_t kWatchesPerSession = 4;
+// Those with no session.
+inline constexpr size_t kWatchesPerUid = 32;
+inline constexpr uint64_t kBufferBytes = uint64_t{1} << 60;
+inline constexpr uint64_t kBuffersPerTenant = 1024;
+inline constexpr uint64_t kSessionsPerUid = 4096;
+inline constexpr uint64_t kWaitersPerUid = 512;
+inline constexpr uint64_t kConnectionsPerUid = 2048;
+// For a uid that is in no tenant.
+inline constexpr uint64_t kConnectionsPerStranger = 8;
+// Streams and waiting requests count too.
+inline constexpr uint64_t kCallsPerUid = 4096;
+// Those that are inside a device's driver, each on a thread.
+inline constexpr uint64_t kSlowCallsPerUid = 64;
+inline constexpr std::chrono::milliseconds kShortestTimeToLive{50};
+inline constexpr std::chrono::hours kLongestDuration{24 * 365};
+
+}  // namespace barlease::core::limits

@@ -1,0 +1,116 @@
+#include "daemon/core/lookup.h"
+
+#include <absl/strings/str_join.h>
+
+#include "common/text.h"
+
+namespace barlease::core {
+namespace {
+
+bool IsProcessOf(const Session& session, const Caller& caller) {
+  return session.identity.process == caller.identity.process &&
+         session.identity.uid == caller.identity.uid;
+}
+
+absl::StatusOr<DeviceEntry*> DefaultDevice(const Tenant& tenant,
+                                           const std::vector<DeviceEntry*>& usable) {
+  DeviceEntry* broken_gpu = nullptr;
+  DeviceEntry* host = nullptr;
+  for (DeviceEntry* device : usable) {
+    if (device->identity.kind == DeviceKind::kHost) {
+      host = device;
+    } else if (device->state == DeviceState::kReady) {
+      return device;
+    } else if (broken_gpu == nullptr) {
+      broken_gpu = device;
+    }
+  }
+  // Whoever has a GPU expects it, and must hear that it is broken.
+  if (broken_gpu != nullptr) return broken_gpu;
+  if (host != nullptr) return host;
+  return Error(Reason::kDeviceNotFound,
+               "tenant %s may use no device of this host; ask an admin to look at its `devices`",
+               tenant.name);
+}
+
+}  // namespace
+
+absl::StatusOr<Buffer*> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name) {
+  ASSIGN_OR_RETURN(const BufferName parsed, ParseBufferName(name, tenant.name));
+  const auto found = ledger.buffers_by_name.find(parsed);
+  if (found != ledger.buffers_by_name.end() && found->second->VisibleTo(tenant)) {
+    return found->second;
+  }
+  if (parsed.tenant == tenant.name) {
+    return Error(Reason::kBufferNotFound,
+                 "there is no buffer \"%s\"; create it, or see `barlease buffer list`",
+                 parsed.Full());
+  }
+  return Error(Reason::kBufferNotFound,
+               "there is no buffer \"%s\" that tenant %s has a grant on; check the name, or ask "
+               "tenant %s for a grant",
+               parsed.Full(), tenant.name, parsed.tenant);
+}
+
+absl::StatusOr<DeviceEntry*> FindDevice(Ledger& ledger, const Tenant& tenant,
+                                        const std::string& selector) {
+  std::vector<DeviceEntry*> usable;
+  for (DeviceEntry& device : ledger.devices) {
+    if (tenant.MayUse(device.identity)) usable.push_back(&device);
+  }
+  if (selector.empty()) return DefaultDevice(tenant, usable);
+  std::vector<std::string> names;
+  for (DeviceEntry* device : usable) {
+    if (device->identity.Matches(selector)) return device;
+    names.push_back(device->identity.name);
+  }
+  return Error(Reason::kDeviceNotFound, "there is no device %s for tenant %s; it may use: %s",
+               text::Quote(selector), tenant.name,
+               names.empty() ? "none" : absl::StrJoin(names, ", "));
+}
+
+absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id) {
+  const auto found = ledger.sessions.find(id);
+  if (found == ledger.sessions.end() || found->second.closed ||
+      !IsProcessOf(found->second, caller)) {
+    return Error(Reason::kSessionLost, "pid %d has no open session %d; open a new one",
+                 caller.identity.process.pid, Raw(id));
+  }
+  return &found->second;
+}
+
+absl::StatusOr<Lease*> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseRef ref) {
+  const auto found = ledger.leases.find(ref.lease);
+  if (found == ledger.leases.end() || found->second.session != ref.session ||
+      !IsProcessOf(*found->second.holder, caller)) {
+    return Error(Reason::kLeaseLost,
+                 "pid %d holds no lease %d in session %d: it has ended, or is another's; acquire "
+                 "the range again",
+                 caller.identity.process.pid, Raw(ref.lease), Raw(ref.session));
+  }
+  return &found->second;
+}
+
+absl::StatusOr<Lease*> FindActiveLease(Ledger& ledger, const Caller& caller, LeaseRef ref) {
+  ASSIGN_OR_RETURN(Lease * lease, FindOwnLease(ledger, caller, ref));
+  if (lease->state != LeaseState::kActive) {
+    return Error(Reason::kLeaseLost, "lease %d is %s; stop using the range and release it",
+                 Raw(lease->id),
+                 lease->state == LeaseState::kRevoking ? "being revoked" : "quarantined");
+  }
+  return lease;
+}
+
+absl::StatusOr<Lease*> FindVisibleLease(Ledger& ledger, const Tenant& tenant, LeaseId id) {
+  const auto found = ledger.leases.find(id);
+  if (found == ledger.leases.end() || !found->second.VisibleTo(tenant)) {
+    return Error(Reason::kLeaseNotFound, "there is no lease %d; see `barlease lease list`", Raw(id));
+  }
+  return &found->second;
+}
+
+const Tenant& TenantOf(const Ledger& ledger, const Session& session) {
+  return *ledger.policy.Find(session.tenant);
+}
+
+}  // namespace barlease::core

@@ -1,0 +1,50 @@
+// Finds what a request names, for a caller who may see it. What the caller may not see gets the
+// same error as what does not exist.
+
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "daemon/core/ledger.h"
+#include "daemon/core/limits.h"
+
+namespace barlease::core {
+
+absl::StatusOr<Buffer*> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name);
+
+// An empty `selector` gives the tenant's default device.
+absl::StatusOr<DeviceEntry*> FindDevice(Ledger& ledger, const Tenant& tenant,
+                                        const std::string& selector);
+
+// The session, if it is open and `caller` is its process.
+absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id);
+
+// The lease, in any state, if `caller` is its holder.
+absl::StatusOr<Lease*> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseRef ref);
+absl::StatusOr<Lease*> FindActiveLease(Ledger& ledger, const Caller& caller, LeaseRef ref);
+
+// The lease, in any state, if `tenant` holds it or can see its buffer.
+absl::StatusOr<Lease*> FindVisibleLease(Ledger& ledger, const Tenant& tenant, LeaseId id);
+
+// The tenant of an open session, which the policy always has.
+const Tenant& TenantOf(const Ledger& ledger, const Session& session);
+
+// The rows of `table` from `request` on that `describe` gives an Item for.
+template <class Item, class Table, class Describe>
+Page<Item> Paginate(const Table& table, PageRequest request, Describe describe) {
+  const size_t size = request.size == 0 ? limits::kPageSize : std::min(request.size, limits::kPageSize);
+  Page<Item> page;
+  for (auto it = table.lower_bound(typename Table::key_type{request.start}); it != table.end(); ++it) {
+    std::optional<Item> item = describe(it->second);
+    if (!item) continue;
+    if (page.items.size() == size) {
+      page.next = Raw(it->first);
+      break;
+    }
+    page.items.push_back(*std::move(item));
+  }
+  return page;
+}
+
+}  // namespace barlease::core

@@ -1,0 +1,181 @@
+// What goes into the core and comes out of it. The API's comments in proto/ describe the fields.
+
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "daemon/core/device.h"
+#include "daemon/core/policy.h"
+#include "daemon/core/types.h"
+
+namespace barlease::core {
+
+struct DeviceInfo {
+  DeviceIdentity identity;
+  DeviceTraits traits;
+  DeviceState state = DeviceState::kDrained;
+  std::string problem;
+  DeviceUsage usage;
+  uint64_t aperture_leased = 0;
+};
+
+struct BufferSpec {
+  std::string name;
+  uint64_t size = 0;
+  std::string device;
+  // Set for a transient buffer.
+  std::optional<SessionId> session;
+  std::string request_id;
+};
+
+struct BufferInfo {
+  BufferName name;
+  std::string device;
+  uint64_t size = 0;
+  uint64_t footprint = 0;
+  bool transient = false;
+  bool deleted = false;
+  size_t lease_count = 0;
+  Grants grants;
+};
+
+struct SessionInfo {
+  SessionId id{};
+  std::string tenant;
+};
+
+struct LeaseSpec {
+  std::string buffer;
+  uint64_t offset = 0;
+  std::optional<uint64_t> length;
+  Access access = Access::kRead;
+  std::vector<ViewKind> views;
+  bool take_over = false;
+  bool require_revocable = false;
+  std::optional<Duration> time_to_live;
+};
+
+struct AcquireRequest {
+  SessionId session{};
+  std::vector<LeaseSpec> specs;
+  Duration wait{};
+  std::string request_id;
+};
+
+// How a holder names its lease. Lease ids start again if the state is lost; session ids do not.
+struct LeaseRef {
+  SessionId session{};
+  LeaseId lease{};
+};
+
+struct LeaseInfo {
+  LeaseId id{};
+  SessionId session{};
+  uint64_t fencing_number = 0;
+  BufferName buffer;
+  std::string device;
+  Range range;
+  Access access = Access::kRead;
+  LeaseState state = LeaseState::kActive;
+  EndCause end_cause = EndCause::kNone;
+  std::string tenant;
+  int32_t pid = 0;
+  uint32_t uid = 0;
+  std::vector<ViewKind> views;
+  std::vector<Proof> awaited_proofs;
+  Duration state_age{};
+  Duration time_to_live{};
+  std::optional<Duration> time_left;
+};
+
+struct Acquired {
+  LeaseInfo lease;
+  std::vector<Ticket> tickets;
+};
+
+using AcquireResult = absl::StatusOr<std::vector<Acquired>>;
+using AcquireCallback = std::function<void(AcquireResult)>;
+enum class WaiterId : uint64_t {};
+
+struct Addresses {
+  std::vector<Extent> extents;
+  Ticket anchor_ticket{};
+};
+
+struct Redeemed {
+  Handout handout;
+  // Where the lease's first byte lies in what the handout covers.
+  uint64_t lease_offset = 0;
+  std::string gpu_uuid;
+};
+
+enum class Resource { kMemory = 1, kAperture, kLeases, kConnections };
+
+struct QuotaInfo {
+  Resource resource = Resource::kMemory;
+  std::string device;
+  uint64_t used = 0;
+  uint64_t limit = kUnlimited;
+};
+
+struct TenantInfo {
+  Tenant tenant;
+  std::vector<std::string> devices;
+  std::vector<QuotaInfo> quotas;
+};
+
+struct PageRequest {
+  // The `next` of the page before; 0 for the first.
+  uint64_t start = 0;
+  size_t size = 0;
+};
+
+template <class Item>
+struct Page {
+  std::vector<Item> items;
+  // 0 on the last page.
+  uint64_t next = 0;
+};
+
+using Event = std::variant<LeaseInfo, DeviceInfo>;
+
+struct WatchStart {
+  LeaseId last_lease{};
+  std::vector<LeaseId> active;
+  std::vector<LeaseInfo> ending;
+};
+
+// Called in the order of the changes, one call at a time, without the core's lock. It must not
+// block, since other watchers wait behind it.
+class Watcher {
+ public:
+  virtual ~Watcher() = default;
+  virtual void OnStart(const WatchStart& start) = 0;
+  virtual void OnEvent(const Event& event) = 0;
+  // The core has dropped the watch.
+  virtual void OnEnd(const absl::Status& status) = 0;
+};
+
+struct WatchScope {
+  // Absent: all that the caller may see.
+  std::optional<SessionId> session;
+  // Include the session's own acquiring and releasing.
+  bool own_changes = false;
+};
+
+// For metrics.
+struct Census {
+  size_t buffers = 0;
+  size_t sessions = 0;
+  size_t active_leases = 0;
+  size_t revoking_leases = 0;
+  size_t quarantined_leases = 0;
+  size_t waiters = 0;
+  bool operator==(const Census&) const = default;
+};
+
+}  // namespace barlease::core

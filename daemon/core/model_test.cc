@@ -1,0 +1,362 @@
+// Random operations against the core, judged by a model that knows only what the clients were
+// given: windows, GPU views and addresses. Devices and the journal fail at random, other calls cut
+// in wherever the core lets go of its lock, and the broker is killed now and then.
+//
+// BARLEASE_SEED and BARLEASE_OPERATIONS choose another run.
+
+#include <algorithm>
+#include <random>
+
+#include "daemon/core/fixture.h"
+
+namespace barlease::core::fake {
+namespace {
+
+constexpr std::array<const char*, 3> kTenants = {"optics", "daq", "admin"};
+constexpr size_t kClients = 8;
+
+// A lease as its holder knows it. It is forgotten once it neither stands nor reaches the memory.
+struct Held {
+  Client client;
+  BufferId buffer{};
+  LeaseInfo granted;
+  // No event has ended the holder's right.
+  bool standing = true;
+  std::vector<HandleId> windows;
+  bool gpu_view = false;
+  // Set while a device may use them: the anchor that the addresses came from.
+  std::optional<HandleId> anchor;
+
+  LeaseRef ref() const { return {client.session, granted.id}; }
+  bool Reaches() const { return standing || !windows.empty() || gpu_view || anchor; }
+};
+
+// Catch2's macros are too slow for a million operations.
+void Promise(bool kept, const char* promise) {
+  if (!kept) throw std::runtime_error(promise);
+}
+
+class Model : public Fixture {
+ public:
+  explicit Model(uint64_t seed) : random_(seed) {
+    for (Tenant& tenant : policy.tenants) {
+      tenant.memory_quota = 8 * kGranule;
+      tenant.aperture_quota = 12 * kGranule;
+      tenant.max_leases = 16;
+    }
+    Reload();
+    for (size_t i = 0; i < kClients; ++i) clients_.push_back(Connect(1 + i % 2));
+    on_event = [this](const Event& event) { Observe(event); };
+    machine.fails = [this](const std::string&) { return OneIn(20); };
+    machine.meanwhile = [this] {
+      if (depth_ < 3 && OneIn(4)) Step();
+    };
+  }
+
+  ~Model() {
+    on_event = [](const Event&) {};
+  }
+
+  void Step() {
+    ++depth_;
+    const uint64_t dice = Below(1000);
+    if (dice < 270) {
+      AcquireSome();
+    } else if (dice < 850) {
+      if (!held_.empty()) UseLease(std::next(held_.begin(), Below(held_.size()))->first);
+    } else if (dice < 920) {
+      ChangeBuffer();
+    } else if (dice < 970) {
+      Advance(Below(400) * 1ms);
+    } else if (dice < 990) {
+      EndSession();
+    } else {
+      Disturb();
+    }
+    std::erase_if(held_, [&](const auto& row) { return depth_ == 1 && !row.second.Reaches(); });
+    if (--depth_ == 0) CheckMemory();
+  }
+
+  std::map<std::string, uint64_t> tally;
+
+ private:
+  uint64_t Below(uint64_t bound) { return random_() % bound; }
+  bool OneIn(uint64_t odds) { return Below(odds) == 0; }
+  Client AnyClient() { return clients_[Below(kClients)]; }
+  std::string AnyName() { return {static_cast<char>('a' + Below(2))}; }
+
+  // Runs `call`, and checks that a failure changed no record, where nothing cut in.
+  template <class Call>
+  auto Atomic(Call call) {
+    const size_t before = machine.stored.buffers.size() + machine.memory.size() + machine.anchors.size();
+    auto interloper = std::exchange(machine.meanwhile, [] {});
+    const bool alone = OneIn(2);
+    if (!alone) machine.meanwhile = interloper;
+    auto result = call();
+    machine.meanwhile = interloper;
+    Promise(!alone || result.ok() ||
+                before == machine.stored.buffers.size() + machine.memory.size() + machine.anchors.size(),
+            "a failed call changes nothing");
+    return result;
+  }
+
+  void AcquireSome() {
+    const Client client = AnyClient();
+    std::vector<LeaseSpec> specs(OneIn(5) ? 2 : 1);
+    for (LeaseSpec& spec : specs) {
+      spec = {.buffer = std::string(kTenants.at(Below(2))) + "/" + AnyName(),
+              .offset = Below(5) * 4 * kPage + (OneIn(2) ? 0 : Below(kPage)),
+              .length = OneIn(2) ? 1 : 1 + Below(6 * kPage),
+              .access = static_cast<Access>(1 + Below(3)),
+              .take_over = OneIn(2)};
+      if (OneIn(4)) spec.time_to_live = 50ms + Below(2000) * 1ms;
+    }
+    if (!held_.empty() && OneIn(4)) {
+      const LeaseInfo& other = std::next(held_.begin(), Below(held_.size()))->second.granted;
+      specs[0] = {other.buffer.Full(), other.range.offset, other.range.length, other.access, {}, true};
+    }
+    const Duration wait = OneIn(4) ? Below(1000) * 1ms : 0ms;
+    // Grants are judged in Observe, in the order in which the core made them.
+    if (broker->Acquire(client.caller, {client.session, specs, wait}, [](const AcquireResult&) {})) ++tally["waited"];
+  }
+
+  void Observe(const Event& event) {
+    const auto* lease = std::get_if<LeaseInfo>(&event);
+    if (lease == nullptr) return;
+    if (lease->state == LeaseState::kActive) {
+      Granted(*lease);
+      return;
+    }
+    const auto found = held_.find(lease->id);
+    if (found == held_.end() || lease->state == LeaseState::kRevoking) return;
+    Held& held = found->second;
+    held.standing = false;
+    tally["quarantined"] += lease->state == LeaseState::kQuarantined ? 1 : 0;
+    if (lease->end_cause == EndCause::kTakenOver) {
+      Promise(held.windows.empty() && !held.gpu_view, "a take-over waives only the device's proof");
+      inheritance_ = held;
+      held.anchor.reset();
+      ++tally["taken over"];
+    }
+  }
+
+  void Granted(const LeaseInfo& lease) {
+    ++tally["granted"];
+    Promise(lease.fencing_number > std::exchange(fence_, lease.fencing_number), "fencing numbers rise");
+    const LeaseRecord& record = machine.stored.leases.at(lease.id).value();
+    const BufferRecord& buffer = machine.stored.buffers.at(record.buffer).value();
+    const auto grant = buffer.grants.find(lease.tenant);
+    Promise(buffer.name.tenant == lease.tenant ||
+                (grant != buffer.grants.end() && (grant->second == Access::kWrite || lease.access == Access::kRead)),
+            "no reach beyond the grant");
+    const auto pages = [](const LeaseInfo& info) {
+      return std::pair(info.range.offset / kPage, (info.range.end() - 1) / kPage);
+    };
+    for (const auto& [id, other] : held_) {
+      const bool overlap = pages(lease).first <= pages(other.granted).second &&
+                           pages(other.granted).first <= pages(lease).second;
+      const auto [weaker, stronger] = std::minmax(lease.access, other.granted.access);
+      const bool compatible = weaker == Access::kRead && stronger != Access::kExclusive;
+      Promise(other.buffer != record.buffer || !other.Reaches() || !overlap || compatible,
+              "no range is granted while another may reach it");
+    }
+    const SessionRecord& session = machine.stored.sessions.at(lease.session).value();
+    Held held{.client = {{session.identity, ""}, lease.session}, .buffer = record.buffer, .granted = lease};
+    if (const std::optional<Held> old = std::exchange(inheritance_, std::nullopt)) {
+      Promise(old->granted.tenant == lease.tenant && pages(old->granted) == pages(lease) &&
+                  old->granted.access == lease.access,
+              "a take-over is its own tenant's, and whole");
+      held.anchor = old->anchor;
+    }
+    held_.emplace(lease.id, held);
+  }
+
+  // Only the outermost step erases rows, so `held` outlasts whatever cuts in.
+  void UseLease(LeaseId id) {
+    Held& held = held_.at(id);
+    const Caller& caller = held.client.caller;
+    const bool alive = !exited_.contains(caller.identity.process);
+    const uint64_t dice = Below(100);
+    if (dice < 25) {
+      CloseWindows(held);
+    } else if (dice < 29) {
+      broker->RevokeLease(admin.caller, id, Below(3) * 300ms).IgnoreError();
+    } else if (dice < 32) {
+      Clear(held);
+    } else if (alive && dice < 50) {
+      OpenView(held, OneIn(4) ? ViewKind::kGpu : ViewKind::kCpu);
+    } else if (alive && dice < 65) {
+      AskAddress(held);
+    } else if (alive && dice < 70) {
+      broker->RenewLeases(caller, held.client.session).IgnoreError();
+    } else if (alive) {
+      if (!OneIn(4)) CloseWindows(held);
+      const bool on_purpose = !OneIn(3);
+      held.gpu_view = false;
+      if (on_purpose) held.anchor.reset();
+      broker->Release(caller, held.ref(), on_purpose).IgnoreError();
+    }
+  }
+
+  void CloseWindows(Held& held) {
+    for (const HandleId window : std::exchange(held.windows, {})) machine.windows.erase(window);
+  }
+
+  // An admin's clear is outside the promises, so the model first makes it harmless.
+  void Clear(Held& held) {
+    if (held.standing) return;
+    CloseWindows(held);
+    held.gpu_view = false;
+    held.anchor.reset();
+    broker->ClearQuarantine(admin.caller, held.granted.id).IgnoreError();
+  }
+
+  void OpenView(Held& held, ViewKind view) {
+    const auto ticket = broker->Map(held.client.caller, held.ref(), view);
+    if (!ticket.ok()) return;
+    const auto redeemed = Atomic([&] { return broker->Redeem(held.client.caller.identity, *ticket); });
+    if (!redeemed.ok()) return;
+    ++tally["views"];
+    Promise(held.standing, "no view of a lease that has ended");
+    Promise(view == ViewKind::kGpu || redeemed->handout.writable == (held.granted.access != Access::kRead),
+            "a reader's window is read-only");
+    held.gpu_view |= view == ViewKind::kGpu;
+    if (redeemed->handout.kind != Handout::Kind::kWindow) return;
+    held.windows.push_back(machine.last_window);
+    machine.windows.insert(machine.last_window);
+  }
+
+  void AskAddress(Held& held) {
+    const auto extents = Atomic([&] { return Address(held.client, held.ref(), {.max_extents = Below(3)}); });
+    if (!extents.ok()) return;
+    ++tally["addresses"];
+    Promise(held.standing, "no address of a lease that has ended");
+    const HandleId anchor{(Raw(extents->front().address) - kApertureBase) >> 24};
+    Promise(held.anchor.value_or(anchor) == anchor, "addresses stay the same");
+    held.anchor = anchor;
+    uint64_t offset = held.granted.range.offset;
+    for (const Extent& extent : *extents) {
+      const uint64_t last = extent.length - 1;
+      Promise(extent.address == AddressOf(anchor, offset) &&
+                  Raw(extent.address) + last == Raw(AddressOf(anchor, offset + last)),
+              "no invented address");
+      offset += extent.length;
+    }
+    Promise(offset == held.granted.range.end(), "extents cover the lease");
+  }
+
+  void ChangeBuffer() {
+    const Client client = AnyClient();
+    const uint64_t dice = Below(10);
+    if (dice < 4) {
+      BufferSpec spec{.name = AnyName(), .size = 1 + kGranule + Below(kGranule), .device = OneIn(4) ? "host" : ""};
+      if (OneIn(5)) spec.session = client.session;
+      tally["created"] += Atomic([&] { return broker->CreateBuffer(client.caller, spec); }).ok() ? 1 : 0;
+    } else if (dice < 6) {
+      broker->DeleteBuffer(client.caller, AnyName()).IgnoreError();
+    } else {
+      const auto access = OneIn(6) ? std::nullopt : std::optional(OneIn(4) ? Access::kRead : Access::kWrite);
+      broker->SetGrant(client.caller, AnyName(), kTenants.at(Below(2)), access).IgnoreError();
+    }
+  }
+
+  void EndSession() {
+    const size_t index = Below(kClients);
+    const Client client = clients_[index];
+    if (OneIn(3)) {
+      broker->CloseSession(client.caller, client.session).IgnoreError();
+    } else {
+      exited_.insert(client.caller.identity.process);
+      for (auto& [id, held] : held_) {
+        if (held.client.session != client.session) continue;
+        held.gpu_view = false;
+        // Or it passed its descriptors on.
+        if (!OneIn(4)) CloseWindows(held);
+      }
+      Kill(client);
+    }
+    const auto fails = std::exchange(machine.fails, [](const std::string&) { return false; });
+    clients_[index] = Connect(client.caller.identity.uid);
+    machine.fails = fails;
+  }
+
+  void Disturb() {
+    const uint64_t dice = Below(20);
+    if (dice == 0 && machine.fault_gpu) {
+      std::function(machine.fault_gpu)("a fault");
+    } else if (dice == 1) {
+      broker->DrainDevice(admin.caller, "cuda:0", 200ms).IgnoreError();
+    } else if (dice < 4) {
+      policy.tenants[Below(2)].physical_addresses = !OneIn(4);
+      Reload();
+    } else if (dice < 8 && depth_ == 1) {
+      ++tally["restarts"];
+      const Restored restored = Restart();
+      Promise(restored.lost_buffers == 0, "a restart loses no buffer");
+      for (const auto& [id, held] : held_) {
+        Promise(!held.standing || State(held.ref()) <= LeaseState::kRevoking, "a restart loses no lease");
+      }
+    } else {
+      broker->ResumeDevice(admin.caller, "cuda:0").IgnoreError();
+    }
+  }
+
+  void CheckMemory() {
+    for (const auto& [id, held] : held_) {
+      Promise(machine.memory.contains(held.buffer), "memory lives while it can be reached");
+      Promise(!held.anchor || machine.anchors.contains(*held.anchor), "addresses stay valid");
+    }
+    Promise(machine.memory.size() == machine.stored.buffers.size(), "no memory leaks");
+    if (!OneIn(16)) return;
+    // What the broker says is used, against the sum over its records.
+    std::map<std::pair<std::string, Resource>, uint64_t> expected;
+    for (const auto& [id, buffer] : machine.stored.buffers) {
+      expected[{buffer.value().name.tenant, Resource::kMemory}] += buffer.value().footprint;
+    }
+    for (const auto& [id, stored] : machine.stored.leases) {
+      const LeaseRecord& lease = stored.value();
+      const std::string& tenant = machine.stored.sessions.at(lease.session).value().tenant;
+      ++expected[{tenant, Resource::kLeases}];
+      uint64_t& aperture = expected[{tenant, Resource::kAperture}];
+      for (const WindowRecord& window : lease.windows) aperture += window.aperture_bytes;
+      if (lease.anchor) aperture += lease.anchor->aperture_bytes;
+    }
+    const std::vector<TenantInfo> tenants = broker->ListTenants(admin.caller).value();
+    for (const TenantInfo& info : tenants) {
+      for (const QuotaInfo& quota : info.quotas) {
+        Promise(quota.used <= quota.limit, "quotas hold");
+        expected[{info.tenant.name, quota.resource}] -= quota.used;
+      }
+    }
+    for (const auto& [key, difference] : expected) Promise(difference == 0, "charges add up");
+  }
+
+  std::mt19937_64 random_;
+  int depth_ = 0;
+  uint64_t fence_ = 0;
+  std::vector<Client> clients_;
+  std::set<Process> exited_;
+  std::map<LeaseId, Held> held_;
+  // Between the event that ends a quarantine and the one that grants its heir.
+  std::optional<Held> inheritance_;
+};
+
+TEST_CASE("a million random operations break no promise and return every charge") {
+  const uint64_t seed = testing::Setting("BARLEASE_SEED", 1);
+  const uint64_t operations = testing::Setting("BARLEASE_OPERATIONS", 1'000'000);
+  Model model(seed);
+  uint64_t step = 0;
+  try {
+    for (; step < operations; ++step) model.Step();
+  } catch (const std::exception& broken) {
+    FAIL("seed " << seed << ", operation " << step << ": " << broken.what());
+  }
+  // A run in which the hard cases never came up would show nothing.
+  for (const char* what : {"granted", "waited", "views", "addresses", "quarantined", "taken over", "created", "restarts"}) {
+    INFO(what);
+    CHECK(model.tally[what] > operations / 2000);
+  }
+}
+
+}  // namespace
+}  // namespace barlease::core::fake

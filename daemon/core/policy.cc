@@ -1,0 +1,45 @@
+#include "daemon/core/policy.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace barlease::core {
+
+bool Tenant::Includes(const Identity& identity) const {
+  return std::find(uids.begin(), uids.end(), identity.uid) != uids.end() ||
+         std::find_first_of(gids.begin(), gids.end(), identity.gids.begin(), identity.gids.end()) !=
+             gids.end();
+}
+
+bool Tenant::MayUse(const DeviceIdentity& device) const {
+  return !devices || std::any_of(devices->begin(), devices->end(),
+                                 [&](const std::string& entry) { return device.Matches(entry); });
+}
+
+const Tenant* Policy::Find(const std::string& name) const {
+  for (const Tenant& tenant : tenants) {
+    if (tenant.name == name) return &tenant;
+  }
+  return nullptr;
+}
+
+absl::StatusOr<const Tenant*> Policy::Authenticate(const Caller& caller) const {
+  for (const Tenant& tenant : tenants) {
+    if ((caller.tenant.empty() || caller.tenant == tenant.name) &&
+        tenant.Includes(caller.identity)) {
+      return &tenant;
+    }
+  }
+  return Error(Reason::kNotATenant,
+               "uid %d is in no tenant%s; ask an admin to add it to one in the broker's config",
+               caller.identity.uid,
+               caller.tenant.empty() ? "" : " named " + text::Quote(caller.tenant));
+}
+
+bool Policy::Wants(const DeviceIdentity& device) const {
+  return std::any_of(tenants.begin(), tenants.end(),
+                     [&](const Tenant& tenant) { return tenant.MayUse(device); });
+}
+
+}  // namespace barlease::core

@@ -1,0 +1,60 @@
+// Who may do what. daemon/config reads it from a file.
+
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/core/device.h"
+#include "daemon/core/errors.h"
+#include "daemon/core/names.h"
+#include "daemon/core/types.h"
+
+namespace barlease::core {
+
+struct Tenant {
+  std::string name;
+  std::vector<uint32_t> uids;
+  std::vector<uint32_t> gids;
+  // Selectors, as DeviceIdentity::Matches takes them. Absent: all.
+  std::optional<std::vector<std::string>> devices;
+  // These two hold on each device.
+  uint64_t memory_quota = kUnlimited;
+  uint64_t aperture_quota = kUnlimited;
+  uint64_t max_leases = 65536;
+  uint64_t max_connections = kUnlimited;
+  // PCI addresses of the devices that it owns.
+  std::vector<std::string> peers;
+  bool physical_addresses = false;
+  bool admin = false;
+
+  bool Includes(const Identity& identity) const;
+  bool MayUse(const DeviceIdentity& device) const;
+};
+
+// Tenant name -> kRead or kWrite.
+using Grants = std::map<std::string, Access>;
+
+struct DeclaredBuffer {
+  BufferName name;
+  uint64_t size = 0;
+  std::string device;
+  Grants grants;
+};
+
+struct Policy {
+  // A caller in several acts as the first, unless it chooses.
+  std::vector<Tenant> tenants;
+  std::vector<DeclaredBuffer> buffers;
+  Duration grace_period = std::chrono::seconds(1);
+
+  const Tenant* Find(const std::string& name) const;
+  // The tenant that `caller` acts as.
+  absl::StatusOr<const Tenant*> Authenticate(const Caller& caller) const;
+  // A device that no tenant may use is never opened.
+  bool Wants(const DeviceIdentity& device) const;
+};
+
+}  // namespace barlease::core

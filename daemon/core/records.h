@@ -1,0 +1,124 @@
+// What the core must remember over a restart, as plain data, and the port that stores it.
+
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/core/errors.h"
+#include "daemon/core/names.h"
+#include "daemon/core/policy.h"
+#include "daemon/core/types.h"
+
+namespace barlease::core {
+
+struct BufferRecord {
+  BufferId id{};
+  BufferName name;
+  // A GPU's PCI address, which outlasts a change in the number of GPUs; else the device's name.
+  std::string device_key;
+  uint64_t size = 0;
+  uint64_t footprint = 0;
+  // Set for a transient buffer.
+  std::optional<SessionId> session;
+  Grants grants;
+  // The name is free; the memory stays until the last lease has ended.
+  bool deleted = false;
+  std::string request_id;
+  bool operator==(const BufferRecord&) const = default;
+};
+
+// A closed session is kept for as long as it has quarantines.
+struct SessionRecord {
+  SessionId id{};
+  Identity identity;
+  std::string tenant;
+  bool closed = false;
+  bool operator==(const SessionRecord&) const = default;
+};
+
+struct WindowRecord {
+  HandleId id{};
+  ViewKind view = ViewKind::kCpu;
+  uint64_t aperture_bytes = 0;
+  bool operator==(const WindowRecord&) const = default;
+};
+
+struct AnchorRecord {
+  HandleId id{};
+  uint64_t aperture_bytes = 0;
+  // Of the lease's pages.
+  std::vector<Extent> extents;
+  bool operator==(const AnchorRecord&) const = default;
+};
+
+struct LeaseRecord {
+  LeaseId id{};
+  uint64_t fencing_number = 0;
+  SessionId session{};
+  BufferId buffer{};
+  Range range;
+  Access access = Access::kRead;
+  LeaseState state = LeaseState::kActive;
+  EndCause end_cause = EndCause::kNone;
+  Time since;
+  // Zero if it does not expire.
+  Duration time_to_live{};
+  // When it expires, or its grace period ends.
+  Time deadline = kNever;
+  std::string request_id;
+
+  // The three ways in which the range may still be reached. Each needs its own proof.
+  std::vector<WindowRecord> windows;
+  bool gpu_view = false;
+  bool device_may_run = false;
+
+  std::optional<AnchorRecord> anchor;
+  bool operator==(const LeaseRecord&) const = default;
+};
+
+// The last value that each sequence gave out.
+struct Counters {
+  uint64_t buffer = 0;
+  uint64_t lease = 0;
+  uint64_t handle = 0;
+  // Sessions, tickets and fencing numbers, which must not repeat even if the state is lost.
+  uint64_t serial = 0;
+  bool operator==(const Counters&) const = default;
+};
+
+// What one call changed, where an empty entry is an erased record; or, with none such, everything.
+struct Changes {
+  Time now;
+  Counters counters;
+  // The keys of the devices that an admin has drained.
+  std::set<std::string> drained;
+  std::map<BufferId, std::optional<BufferRecord>> buffers;
+  std::map<SessionId, std::optional<SessionRecord>> sessions;
+  std::map<LeaseId, std::optional<LeaseRecord>> leases;
+  bool operator==(const Changes&) const = default;
+};
+
+// Called under the core's lock.
+class Journal {
+ public:
+  virtual ~Journal() = default;
+  // Asked before a call adds to the state, so that a full disk refuses it instead of losing it.
+  virtual absl::Status CheckRoom() = 0;
+  // Stores all of `changes` or none. It does not return without having stored them.
+  virtual void Append(const Changes& changes) = 0;
+};
+
+// Runs only while the broker does, so that no lease expires for want of a broker to renew it.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  virtual Time Now() = 0;
+  // Asks for Broker::Tick at `time`, in place of any earlier request.
+  virtual void WakeAt(Time time) = 0;
+};
+
+}  // namespace barlease::core

@@ -1,0 +1,117 @@
+// The core's vocabulary. Enums that the API has too carry the API's numbers.
+
+#pragma once
+
+#include <chrono>
+#include <compare>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace barlease::core {
+
+enum class BufferId : uint64_t {};
+enum class SessionId : uint64_t {};
+enum class LeaseId : uint64_t {};
+// Names a window or an anchor towards its device.
+enum class HandleId : uint64_t {};
+enum class Ticket : uint64_t {};
+enum class PhysicalAddress : uint64_t {};
+
+template <class Id>
+constexpr uint64_t Raw(Id id) {
+  return static_cast<uint64_t>(id);
+}
+
+using Duration = std::chrono::nanoseconds;
+// Time in which the broker was running. See Clock.
+struct RunningTime {};
+using Time = std::chrono::time_point<RunningTime, Duration>;
+inline constexpr Time kNever = Time::max();
+
+inline constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
+
+constexpr uint64_t RoundUp(uint64_t value, uint64_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+// Bytes of a buffer.
+struct Range {
+  uint64_t offset = 0;
+  uint64_t length = 0;
+
+  constexpr uint64_t end() const { return offset + length; }
+  constexpr bool Overlaps(Range other) const {
+    return offset < other.end() && other.offset < end();
+  }
+  constexpr Range RoundedOut(uint64_t page) const {
+    const uint64_t first = offset / page * page;
+    return {first, RoundUp(end(), page) - first};
+  }
+  bool operator==(const Range&) const = default;
+};
+
+struct Extent {
+  PhysicalAddress address{};
+  uint64_t length = 0;
+  bool operator==(const Extent&) const = default;
+};
+
+enum class Access { kRead = 1, kWrite, kExclusive };
+
+// The conflict table.
+constexpr bool Conflicts(Access a, Access b) {
+  return a == Access::kExclusive || b == Access::kExclusive ||
+         (a == Access::kWrite && b == Access::kWrite);
+}
+
+constexpr const char* Name(Access access) {
+  if (access == Access::kRead) return "read";
+  return access == Access::kWrite ? "write" : "exclusive access";
+}
+
+enum class ViewKind { kCpu = 1, kGpu };
+enum class LeaseState { kActive = 1, kRevoking, kQuarantined, kEnded };
+enum class Proof { kWindowClosed = 1, kGpuViewReleased, kDeviceStopped };
+enum class DeviceKind { kHost = 1, kCuda };
+enum class DeviceState { kReady = 1, kFailed, kDraining, kDrained };
+
+enum class EndCause {
+  kNone,
+  kReleased,
+  kAbandoned,
+  kSessionClosed,
+  kHolderExited,
+  kExpired,
+  kRevoked,
+  kRightWithdrawn,
+  kBufferDeleted,
+  kDeviceDrained,
+  kDeviceFailed,
+  kTakenOver,
+  kCleared,
+};
+
+// The start time tells a process from a later one with the same pid.
+struct Process {
+  int32_t pid = 0;
+  uint64_t start_time = 0;
+  auto operator<=>(const Process&) const = default;
+};
+
+// Who is at the other end of a connection, as the kernel says.
+struct Identity {
+  Process process;
+  uint32_t uid = 0;
+  std::vector<uint32_t> gids;
+  bool operator==(const Identity&) const = default;
+};
+
+struct Caller {
+  Identity identity;
+  // The tenant that it asks to act as; empty for its first.
+  std::string tenant;
+};
+
+}  // namespace barlease::core

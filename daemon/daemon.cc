@@ -1,0 +1,200 @@
+#include "daemon/daemon.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <spdlog/spdlog.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <future>
+
+#include "daemon/config/config.h"
+#include "daemon/memory/host_device.h"
+#include "daemon/os/running_clock.h"
+#include "daemon/os/system_error.h"
+#include "daemon/rpc/audit.h"
+#include "daemon/rpc/server.h"
+#include "daemon/state/descriptor_store.h"
+#include "daemon/state/file_journal.h"
+
+namespace barlease {
+namespace {
+
+void Warn(const absl::Status& status, const char* consequence) {
+  if (!status.ok()) spdlog::warn("{}: {}", consequence, std::string(status.message()));
+}
+
+// Blocks the signals that we handle, in this thread and so in every later one.
+absl::StatusOr<UniqueFd> TakeSignals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t handled;
+  sigemptyset(&handled);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&handled, number);
+  pthread_sigmask(SIG_BLOCK, &handled, nullptr);
+  UniqueFd fd(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!fd) return os::SystemError("create a signalfd");
+  return fd;
+}
+
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+absl::StatusOr<Devices> FindDevices(const DaemonOptions& options, state::DescriptorStore& store, bool gpus_in_use) {
+  absl::StatusOr<Devices> found = options.find_gpus(store);
+  // Going on would free memory that devices may be writing to.
+  if (!found.ok() && gpus_in_use) return found.status();
+  Warn(found.status(), "serving no GPU");
+  Devices devices = found.value_or(Devices());
+  devices.push_back(std::make_shared<memory::HostDevice>(store));
+  return devices;
+}
+
+void StopDevices(const Devices& devices) {
+  std::vector<std::future<void>> stopped;
+  for (const auto& device : devices) {
+    const auto promise = std::make_shared<std::promise<void>>();
+    stopped.push_back(promise->get_future());
+    device->Stop([promise] { promise->set_value(); });
+  }
+  for (const std::future<void>& future : stopped) future.wait();
+}
+
+absl::Status Apply(core::Policy policy, const Devices& devices, core::Broker& broker) {
+  for (const core::Tenant& tenant : policy.tenants) {
+    for (const std::string& selector : tenant.devices.value_or(std::vector<std::string>())) {
+      if (std::none_of(devices.begin(), devices.end(),
+                       [&](const auto& device) { return device->Identify().Matches(selector); })) {
+        spdlog::warn("tenant {} names the device {}, which this host lacks", tenant.name, selector);
+      }
+    }
+  }
+  return broker.ApplyPolicy(std::move(policy));
+}
+
+void Reload(const DaemonOptions& options, const Devices& devices, core::Broker& broker) {
+  const absl::StatusOr<core::Policy> policy = LoadPolicy(options);
+  const absl::Status status = policy.ok() ? Apply(*policy, devices, broker) : policy.status();
+  if (status.ok()) {
+    spdlog::info("reloaded the config");
+  } else {
+    spdlog::error("kept the config as it was: {}", std::string(status.message()));
+  }
+}
+
+void ReportRestart(const state::FileJournal& journal, const state::DescriptorStore& store,
+                   const core::Restored& restored) {
+  if (!journal.damage().empty()) spdlog::error("{}. Starting with no state", journal.damage());
+  if (store.orphans() != 0) {
+    spdlog::warn(
+        "{} stored descriptors belong to a state that is lost; their memory stays allocated until "
+        "the service is stopped, so stop the devices that used it first",
+        store.orphans());
+  }
+  if (restored.lost_buffers != 0) {
+    spdlog::warn(
+        "lost {} buffers and {} leases, as nothing kept their descriptors; run the broker under "
+        "systemd with FileDescriptorStoreMax to keep them",
+        restored.lost_buffers, restored.lost_leases);
+  }
+}
+
+absl::Status ExposeMetrics(const DaemonOptions& options, metrics::Metrics& metrics) {
+  if (options.metrics == "off") return absl::OkStatus();
+  if (options.metrics) return metrics.Expose(*options.metrics);
+  Warn(metrics.Expose(metrics::kDefaultAddress), "serving no metrics");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<core::Policy> LoadPolicy(const DaemonOptions& options) {
+  if (options.config.empty()) return config::DefaultPolicy(geteuid());
+  return config::LoadPolicy(options.config, geteuid());
+}
+
+absl::Status RunDaemon(const DaemonOptions& options) {
+  RaiseDescriptorLimit();
+  ASSIGN_OR_RETURN(const UniqueFd signals, TakeSignals());
+  ASSIGN_OR_RETURN(core::Policy policy, LoadPolicy(options));
+  // Clients that connect from here on wait in the backlog.
+  ASSIGN_OR_RETURN(const auto sockets, rpc::Sockets::Claim(options.socket));
+  ASSIGN_OR_RETURN(const auto loop, os::EventLoop::Create());
+
+  const std::string state_path = options.socket + ".state";
+  ASSIGN_OR_RETURN(const auto journal, state::FileJournal::Open(state_path));
+  const core::Changes stored = journal->state();
+  state::DescriptorStore store(journal->generation());
+  // Until we serve, a failure must leave everything for the next try.
+  store.HandOver(true);
+  const bool gpus_in_use =
+      store.present() && std::any_of(stored.buffers.begin(), stored.buffers.end(), [](auto& row) {
+        return row.second.value().device_key != "host";
+      });
+  ASSIGN_OR_RETURN(const Devices devices, FindDevices(options, store, gpus_in_use));
+
+  UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+  if (!timer) return os::SystemError("create a timer");
+  os::RunningClock clock(std::move(timer), stored.now);
+  const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
+  core::Broker broker({.clock = clock,
+                       .journal = *journal,
+                       .devices = devices,
+                       .page_size = static_cast<uint64_t>(sysconf(_SC_PAGESIZE)),
+                       // No broker gives out a serial number every microsecond.
+                       .serial_floor = static_cast<uint64_t>(wall_time / std::chrono::microseconds(1)),
+                       .audit = rpc::AuditEvent,
+                       .warn = [](const std::string& message) { spdlog::warn("{}", message); }});
+  const absl::Cleanup stop_devices = [&] {
+    store.HandOver(true);
+    StopDevices(devices);
+    if (!store.present()) unlink(state_path.c_str());
+  };
+  metrics::Metrics metrics([&] { return broker.TakeCensus(); });
+  os::ExitWatch exits(*loop, [&](core::Process process) { broker.ProcessExited(process); });
+
+  const core::Restored restored = broker.Restore(stored);
+  store.HandOver(false);
+  store.DropUnclaimed();
+  ReportRestart(*journal, store, restored);
+  RETURN_IF_ERROR(Apply(std::move(policy), devices, broker));
+  for (const core::Process process : restored.processes) RETURN_IF_ERROR(exits.Watch(process));
+  RETURN_IF_ERROR(ExposeMetrics(options, metrics));
+
+  rpc::Backend backend(broker, exits, metrics);
+  rpc::Server server(backend, *loop, *sockets);
+  os::Workers reloader(1);
+  RETURN_IF_ERROR(server.Start());
+  RETURN_IF_ERROR(loop->Add(clock.fd(), EPOLLIN, [&] {
+    clock.Acknowledge();
+    broker.Tick();
+  }));
+  RETURN_IF_ERROR(loop->Add(signals.get(), EPOLLIN, [&] {
+    signalfd_siginfo info{};
+    if (read(signals.get(), &info, sizeof info) != sizeof info) return;
+    if (info.ssi_signo == SIGHUP) {
+      reloader.Post([&] { Reload(options, devices, broker); });
+    } else {
+      loop->Stop();
+    }
+  }));
+
+  spdlog::info("listening on {}", options.socket);
+  sd_notify(0, "READY=1");
+  loop->Run();
+  sd_notify(0, "STOPPING=1");
+  const core::Census left = broker.TakeCensus();
+  spdlog::info("stopping; {} buffers and {} leases {}", left.buffers,
+               left.active_leases + left.revoking_leases + left.quarantined_leases,
+               store.present() ? "stay for the next broker" : "end here");
+  return absl::OkStatus();
+}
+
+}  // namespace barlease

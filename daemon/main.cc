@@ -1,0 +1,62 @@
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <cstdio>
+#include <string_view>
+
+#include "common/flags.h"
+#include "common/unix_socket.h"
+#include "daemon/daemon.h"
+#include "daemon/memory/cuda_device.h"
+#include "daemon/memory/gpu_agent.h"
+#include "daemon/metrics/metrics.h"
+
+namespace barlease {
+namespace {
+
+absl::Status CheckConfig(const DaemonOptions& options) {
+  ASSIGN_OR_RETURN(const core::Policy policy, LoadPolicy(options));
+  absl::PrintF("%s is valid.\n", options.config);
+  for (const core::Tenant& tenant : policy.tenants) {
+    absl::PrintF("tenant %s: %d user(s), %d group(s)%s\n", tenant.name, tenant.uids.size(),
+                 tenant.gids.size(), tenant.admin ? ", admin" : "");
+  }
+  for (const core::DeclaredBuffer& buffer : policy.buffers) {
+    absl::PrintF("buffer %s: %d bytes, %d grant(s)\n", buffer.name.Full(), buffer.size,
+                 buffer.grants.size());
+  }
+  return absl::OkStatus();
+}
+
+int Main(int argc, char** argv) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("barleased"));
+  spdlog::set_pattern("%Y-%m-%dT%T.%e %l: %v");
+  if (argc == 3 && std::string_view(argv[1]) == memory::kAgentFlag) {
+    return memory::RunGpuAgent(argv[2]);
+  }
+
+  DaemonOptions options{.socket = std::string(kDefaultSocket), .find_gpus = memory::FindCudaDevices};
+  bool check_config = false;
+  CLI::App app("Leases windows of GPU and host memory to driver processes.", "barleased");
+  app.set_version_flag("--version", BARLEASE_VERSION);
+  app.add_option("--socket", options.socket, "Where to listen")->type_name("PATH")->capture_default_str();
+  app.add_option("--metrics", options.metrics, "Where to serve Prometheus metrics")
+      ->type_name("HOST:PORT|off")
+      ->default_str(metrics::kDefaultAddress);
+  CLI::Option* config =
+      app.add_option("--config", options.config,
+                     "Tenants and their rights; read again on SIGHUP. Without it, only root and "
+                     "this user get in")
+          ->type_name("FILE");
+  app.add_flag("--check-config", check_config, "Check the config and exit")->needs(config);
+  if (const std::optional<int> status = flags::Parse(app, argc, argv)) return *status;
+
+  const absl::Status status = check_config ? CheckConfig(options) : RunDaemon(options);
+  if (!status.ok()) absl::FPrintF(stderr, "barleased: %s\n", status.message());
+  return status.ok() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace barlease
+
+int main(int argc, char** argv) { return barlease::Main(argc, argv); }

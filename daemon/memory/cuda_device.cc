@@ -1,0 +1,254 @@
+#include "daemon/memory/cuda_device.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <spdlog/spdlog.h>
+
+#include "daemon/core/extents.h"
+#include "daemon/memory/store_keys.h"
+#include "daemon/os/system_error.h"
+
+namespace barlease::memory {
+namespace {
+
+using core::Error;
+using core::Raw;
+using core::Reason;
+using Entry = state::DescriptorStore::Entry;
+
+constexpr size_t kReadyClients = 16;
+
+}  // namespace
+
+class CudaDevice::GpuAnchor final : public core::Anchor {
+ public:
+  // `control` is the client's descriptor, with the client's handle as its note.
+  GpuAnchor(CudaDevice& device, Entry control) : device_(device), control_(std::move(control)) {}
+
+  ~GpuAnchor() override {
+    device_.janitor_.Post([control = std::make_shared<Entry>(std::move(control_))] {
+      // A holder's copy of Share() must not keep an ended lease's memory alive.
+      if (!control->handed_over()) FreeClient(control->fd(), control->note());
+    });
+  }
+
+  absl::StatusOr<UniqueFd> Share() override { return OpenGpu(device_.card_, control_.fd()); }
+
+ private:
+  CudaDevice& device_;
+  Entry control_;
+};
+
+class CudaDevice::GpuMemory final : public core::Memory {
+ public:
+  GpuMemory(CudaDevice& device, Entry exported, uint64_t size)
+      : device_(device), exported_(std::move(exported)), size_(size) {}
+  ~GpuMemory() override { device_.janitor_.Dispose(std::move(exported_)); }
+
+  absl::StatusOr<core::Handout> OpenView(core::ViewKind view, core::Range pages, bool writable,
+                                         core::HandleId id) override {
+    if (view == core::ViewKind::kGpu) {
+      UniqueFd fd = UniqueFd::Duplicate(exported_.fd());
+      if (!fd) return os::SystemError("share GPU memory");
+      return core::Handout{.kind = core::Handout::Kind::kCudaAllocation,
+                           .fd = std::move(fd),
+                           .covers = {0, size_},
+                           .writable = true};
+    }
+    const absl::Cleanup refill = [&] { device_.RefillLater(); };
+    ASSIGN_OR_RETURN(DriverClient client, device_.TakeClient(exported_.fd()));
+    ASSIGN_OR_RETURN(Bar1Window window, client.Map(pages, writable));
+    RETURN_IF_ERROR(device_.watch_->Add(id, window.fd.get()));
+    return core::Handout{
+        .fd = std::move(window.fd), .covers = pages, .writable = writable, .write_combined = true};
+  }
+
+  bool WindowOpen(core::HandleId id) override { return device_.watch_->IsOpen(id); }
+
+  // The driver may scatter a mapping over BAR1, and tells only where it begins. It cannot scatter
+  // one page of the aperture, so each is mapped by itself.
+  absl::StatusOr<core::Pinned> Pin(core::Range pages, core::HandleId id) override {
+    const core::DeviceTraits traits = [&] {
+      const std::lock_guard lock(device_.mutex_);
+      return device_.traits_;
+    }();
+    const absl::Cleanup refill = [&] { device_.RefillLater(); };
+    ASSIGN_OR_RETURN(DriverClient client, device_.TakeClient(exported_.fd()));
+    const uint64_t step = traits.aperture_page;
+    const core::Range whole = pages.RoundedOut(step);
+    std::vector<core::Extent> extents;
+    for (uint64_t offset = whole.offset; offset < whole.end(); offset += step) {
+      ASSIGN_OR_RETURN(const Bar1Window page, client.Map({offset, step}, /*writable=*/true));
+      const uint64_t in_bar = Raw(page.first_byte) - Raw(traits.aperture.address);
+      if (in_bar > traits.aperture.length - step || in_bar % step != 0) {
+        return Error(Reason::kSystemError,
+                     "the driver mapped a page of %s at %#x, which is no page of BAR1; please "
+                     "report this GPU and driver",
+                     device_.name_, Raw(page.first_byte));
+      }
+      core::AppendExtent(extents, {page.first_byte, step});
+    }
+    const nvidia::Handle handle = client.handle();
+    ASSIGN_OR_RETURN(Entry control,
+                     device_.store_.Keep(AnchorKey(id), std::move(client).TakeControlFd(), handle));
+    return core::Pinned{std::make_shared<GpuAnchor>(device_, std::move(control)),
+                        core::SliceExtents(extents, {pages.offset - whole.offset, pages.length})};
+  }
+
+  std::shared_ptr<core::Anchor> RestoreAnchor(core::HandleId id) override {
+    std::optional<Entry> control = device_.store_.Claim(AnchorKey(id));
+    return control ? std::make_shared<GpuAnchor>(device_, *std::move(control)) : nullptr;
+  }
+
+ private:
+  CudaDevice& device_;
+  Entry exported_;
+  const uint64_t size_;
+};
+
+absl::StatusOr<std::vector<std::shared_ptr<core::Device>>> FindCudaDevices(
+    state::DescriptorStore& store) {
+  ASSIGN_OR_RETURN(const std::vector<Card> cards, ListCards());
+  std::vector<std::shared_ptr<core::Device>> devices;
+  if (cards.empty()) return devices;
+  ASSIGN_OR_RETURN(const std::shared_ptr<WindowWatch> watch, WindowWatch::Create(store));
+  for (const Card& card : cards) {
+    devices.push_back(
+        std::make_shared<CudaDevice>(absl::StrCat("cuda:", devices.size()), card, store, watch));
+  }
+  return devices;
+}
+
+CudaDevice::CudaDevice(std::string name, Card card, state::DescriptorStore& store,
+                       std::shared_ptr<WindowWatch> watch)
+    : name_(std::move(name)),
+      card_(std::move(card)),
+      store_(store),
+      watch_(std::move(watch)),
+      node_(store.Claim(GpuKey(card_.pci_address))) {}
+
+core::DeviceIdentity CudaDevice::Identify() const {
+  return {name_, core::DeviceKind::kCuda, card_.model, card_.uuid, card_.pci_address};
+}
+
+absl::StatusOr<core::DeviceTraits> CudaDevice::Start(std::function<void(std::string)> on_fault) {
+  janitor_.Flush();
+  CloseAgent();
+  if (!node_) {
+    ASSIGN_OR_RETURN(UniqueFd fd, OpenGpu(card_));
+    ASSIGN_OR_RETURN(Entry node, store_.Keep(GpuKey(card_.pci_address), std::move(fd)));
+    node_.emplace(std::move(node));
+  }
+  ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, GpuAgent::Spawn(card_));
+  {
+    const std::lock_guard lock(mutex_);
+    agent_ = agent;
+    traits_ = agent->traits();
+  }
+  supervisor_ = std::thread(&CudaDevice::Supervise, this, agent, std::move(on_fault));
+  RefillLater();
+  return agent->traits();
+}
+
+void CudaDevice::Supervise(std::shared_ptr<GpuAgent> agent,
+                           const std::function<void(std::string)>& on_fault) {
+  const auto dismissed = [&] {
+    const std::lock_guard lock(mutex_);
+    return agent_ != agent;
+  };
+  absl::Status fault;
+  for (;;) {
+    fault = agent->AwaitEnd();
+    if (dismissed()) return;
+    if (!fault.ok()) break;
+    spdlog::warn("{}: its agent process has gone; starting another", name_);
+    const absl::StatusOr<std::shared_ptr<GpuAgent>> next = GpuAgent::Spawn(card_);
+    fault = next.status();
+    if (!fault.ok()) break;
+    const std::lock_guard lock(mutex_);
+    if (agent_ != agent) return;
+    agent_ = agent = *next;
+  }
+  on_fault(std::string(fault.message()));
+}
+
+void CudaDevice::CloseAgent() {
+  std::shared_ptr<GpuAgent> agent;
+  std::deque<DriverClient> clients;
+  {
+    const std::lock_guard lock(mutex_);
+    agent.swap(agent_);
+    clients.swap(ready_clients_);
+  }
+  if (agent) agent->Dismiss();
+  if (supervisor_.joinable()) supervisor_.join();
+}
+
+void CudaDevice::Stop(std::function<void()> done) {
+  janitor_.Post([this, done = std::move(done)] {
+    CloseAgent();
+    node_.reset();
+    done();
+  });
+}
+
+absl::StatusOr<std::shared_ptr<GpuAgent>> CudaDevice::Agent() {
+  // What was deleted before this call is free by the time that the agent looks.
+  janitor_.Flush();
+  const std::lock_guard lock(mutex_);
+  if (agent_) return agent_;
+  return Error(Reason::kDeviceUnavailable, "%s has just been closed; see `barlease devices`", name_);
+}
+
+absl::StatusOr<std::shared_ptr<core::Memory>> CudaDevice::Allocate(core::BufferId id,
+                                                                   uint64_t footprint) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, Agent());
+  ASSIGN_OR_RETURN(UniqueFd fd, agent->Allocate(footprint));
+  ASSIGN_OR_RETURN(Entry exported, store_.Keep(BufferKey(id), std::move(fd)));
+  return std::make_shared<GpuMemory>(*this, std::move(exported), footprint);
+}
+
+std::shared_ptr<core::Memory> CudaDevice::RestoreMemory(core::BufferId id, uint64_t footprint) {
+  std::optional<Entry> exported = store_.Claim(BufferKey(id));
+  return exported ? std::make_shared<GpuMemory>(*this, *std::move(exported), footprint) : nullptr;
+}
+
+absl::StatusOr<core::DeviceUsage> CudaDevice::Usage() {
+  ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, Agent());
+  return agent->Usage();
+}
+
+absl::StatusOr<DriverClient> CudaDevice::TakeClient(int cuda_fd) {
+  std::optional<DriverClient> client;
+  {
+    const std::lock_guard lock(mutex_);
+    if (!ready_clients_.empty()) {
+      client = std::move(ready_clients_.front());
+      ready_clients_.pop_front();
+    }
+  }
+  if (!client) {
+    ASSIGN_OR_RETURN(client, DriverClient::Open(card_));
+  }
+  RETURN_IF_ERROR(client->Import(cuda_fd));
+  return *std::move(client);
+}
+
+// One client for each job, so that other jobs get their turn. Opening one takes the driver's lock,
+// which is why the refill waits until the caller has its window.
+void CudaDevice::RefillLater() {
+  const std::lock_guard lock(mutex_);
+  if (refilling_ || !agent_ || ready_clients_.size() >= kReadyClients) return;
+  refilling_ = true;
+  janitor_.Post([this] {
+    absl::StatusOr<DriverClient> client = DriverClient::Open(card_);
+    {
+      const std::lock_guard inner(mutex_);
+      refilling_ = false;
+      if (!client.ok() || !agent_) return;
+      ready_clients_.push_back(*std::move(client));
+    }
+    RefillLater();
+  });
+}
+
+}  // namespace barlease::memory

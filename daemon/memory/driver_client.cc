@@ -1,0 +1,161 @@
+#include "daemon/memory/driver_client.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "daemon/os/files.h"
+#include "daemon/os/system_error.h"
+
+namespace barlease::memory {
+namespace {
+
+constexpr const char* kControlNode = "/dev/nvidiactl";
+// A client names its own objects.
+constexpr nvidia::Handle kDevice = 0xba000001;
+constexpr nvidia::Handle kMemory = 0xba000002;
+
+template <class Call>
+absl::Status Invoke(int fd, Call& call, const char* action) {
+  if (TEMP_FAILURE_RETRY(ioctl(fd, _IOWR(nvidia::kIoctlType, Call::kNumber, Call), &call)) != 0) {
+    return os::SystemError(action);
+  }
+  if constexpr (requires { call.status; }) {
+    if (call.status != 0) {
+      return core::Error(core::Reason::kSystemError,
+                         "cannot %s: the NVIDIA driver says %#x (see its nvstatuscodes.h); look "
+                         "for NVRM lines in the kernel log",
+                         action, call.status);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<UniqueFd> OpenNode(const std::string& path) {
+  UniqueFd fd(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), O_RDWR | O_CLOEXEC))));
+  if (!fd) return os::SystemError("open " + path);
+  return fd;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Card>> ListCards() {
+  std::vector<Card> cards;
+  if (access(kControlNode, F_OK) != 0) {
+    if (access("/proc/driver/nvidia/gpus", F_OK) != 0) return cards;
+    return core::Error(core::Reason::kDeviceUnavailable,
+                       "the NVIDIA driver is loaded but %s is missing; run nvidia-smi once to "
+                       "create it, or give this container the GPUs",
+                       kControlNode);
+  }
+  ASSIGN_OR_RETURN(const UniqueFd control, OpenNode(kControlNode));
+  nvidia::ListCards list{};
+  RETURN_IF_ERROR(Invoke(control.get(), list, "list the GPUs"));
+  for (const nvidia::CardInfo& info : list.cards) {
+    Card card{.pci_address = absl::StrFormat("%04x:%02x:%02x.%x", info.domain, info.bus, info.slot,
+                                             info.function),
+              .gpu_id = info.gpu_id,
+              .minor = info.minor};
+    // A container has nodes for its own GPUs only.
+    if (info.valid == 0 || access(card.Node().c_str(), F_OK) != 0) continue;
+    const std::string facts =
+        os::ReadFile("/proc/driver/nvidia/gpus/" + card.pci_address + "/information").value_or("");
+    card.model = os::FieldOf(facts, "Model:");
+    card.uuid = os::FieldOf(facts, "GPU UUID:");
+    if (card.uuid.find('?') != std::string::npos) card.uuid.clear();
+    cards.push_back(std::move(card));
+  }
+  std::sort(cards.begin(), cards.end(),
+            [](const Card& a, const Card& b) { return a.pci_address < b.pci_address; });
+  return cards;
+}
+
+absl::StatusOr<std::string> DriverVersion() {
+  ASSIGN_OR_RETURN(const UniqueFd control, OpenNode(kControlNode));
+  nvidia::QueryVersion query{};
+  RETURN_IF_ERROR(Invoke(control.get(), query, "ask the NVIDIA driver's version"));
+  query.version.back() = '\0';
+  return std::string(query.version.data());
+}
+
+absl::StatusOr<UniqueFd> OpenGpu(const Card& card) { return OpenNode(card.Node()); }
+
+absl::StatusOr<UniqueFd> OpenGpu(const Card& card, int control_fd) {
+  ASSIGN_OR_RETURN(UniqueFd fd, OpenGpu(card));
+  nvidia::RegisterFd call{control_fd};
+  RETURN_IF_ERROR(Invoke(fd.get(), call, "tie a GPU descriptor to its driver client"));
+  return fd;
+}
+
+void FreeClient(int control_fd, nvidia::Handle client) {
+  nvidia::Free call{.client = client, .parent = client, .object = client};
+  // If this fails, the client still ends with its last descriptor.
+  Invoke(control_fd, call, "free a driver client").IgnoreError();
+}
+
+template <class Parameters>
+absl::Status DriverClient::Control(Parameters& parameters, const char* action) {
+  nvidia::Control call{.client = handle_,
+                       .object = handle_,
+                       .command = Parameters::kCommand,
+                       .parameters = &parameters,
+                       .size = sizeof parameters};
+  return Invoke(control_.get(), call, action);
+}
+
+absl::StatusOr<DriverClient> DriverClient::Open(const Card& card) {
+  DriverClient client;
+  client.card_ = card;
+  ASSIGN_OR_RETURN(client.control_, OpenNode(kControlNode));
+  nvidia::Allocate root{.object_class = nvidia::kClassClient};
+  RETURN_IF_ERROR(Invoke(client.control_.get(), root, "create a driver client"));
+  client.handle_ = root.object;
+  // The driver lets only those who have the GPU's node open go further.
+  ASSIGN_OR_RETURN(client.spare_, OpenGpu(card, client.control_.get()));
+
+  nvidia::GetIdInfo info{.gpu_id = card.gpu_id};
+  RETURN_IF_ERROR(client.Control(info, "look the GPU up in the driver"));
+  nvidia::DeviceParameters parameters{.device_instance = info.device_instance,
+                                      .share_with_client = client.handle_};
+  nvidia::Allocate device{.client = client.handle_,
+                          .parent = client.handle_,
+                          .object = kDevice,
+                          .object_class = nvidia::DeviceParameters::kClass,
+                          .parameters = &parameters,
+                          .size = sizeof parameters};
+  RETURN_IF_ERROR(Invoke(client.control_.get(), device, "attach a driver client to the GPU"));
+  return client;
+}
+
+absl::Status DriverClient::Import(int cuda_fd) {
+  nvidia::ImportFromFd import{.fd = cuda_fd, .device = kDevice, .parent = kDevice, .object = kMemory};
+  return Control(import, "import CUDA memory into a driver client");
+}
+
+absl::StatusOr<Bar1Window> DriverClient::Map(core::Range pages, bool writable) {
+  if (!spare_) {
+    ASSIGN_OR_RETURN(spare_, OpenGpu(card_, control_.get()));
+  }
+  nvidia::MapMemory call{.client = handle_,
+                         .device = kDevice,
+                         .memory = kMemory,
+                         .offset = pages.offset,
+                         .length = pages.length,
+                         .flags = writable ? 0 : nvidia::kMapReadOnly,
+                         .fd = spare_.get()};
+  const absl::Status status = Invoke(control_.get(), call, "map GPU memory into BAR1");
+  if (call.status == nvidia::kStatusNoMemory ||
+      call.status == nvidia::kStatusInsufficientResources) {
+    return core::Error(core::Reason::kApertureFull,
+                       "BAR1 of GPU %s has no room for %s more; see `barlease devices`, then unmap "
+                       "something, lease less, or turn on resizable BAR in the firmware",
+                       card_.pci_address, text::FormatSize(pages.length));
+  }
+  RETURN_IF_ERROR(status);
+  return Bar1Window{std::move(spare_), core::PhysicalAddress{call.physical_address}};
+}
+
+}  // namespace barlease::memory

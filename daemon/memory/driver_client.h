@@ -1,0 +1,76 @@
+// Maps CUDA memory into BAR1 through the NVIDIA driver's user interface, with no module of ours.
+//
+// The driver keeps mappings in a "client", which lives until its control descriptor and every GPU
+// descriptor tied to that are closed. barlease gives each window and each anchor a client of its
+// own, so the one descriptor keeps the memory and its BAR1 range alive, whatever becomes of the
+// broker. Nothing is ever unmapped by hand: the driver would leave the holder's page tables
+// pointing at a range that it then gives to someone else.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/unique_fd.h"
+#include "daemon/core/errors.h"
+#include "daemon/core/types.h"
+#include "daemon/memory/nvidia_abi.h"
+
+namespace barlease::memory {
+
+struct Card {
+  std::string pci_address;
+  uint32_t gpu_id = 0;
+  uint32_t minor = 0;
+  // Empty if the driver does not say before the GPU is opened.
+  std::string uuid;
+  std::string model;
+
+  std::string Node() const { return "/dev/nvidia" + std::to_string(minor); }
+};
+
+// The GPUs that have a device node here, in PCI order; none without a driver. It opens no GPU.
+absl::StatusOr<std::vector<Card>> ListCards();
+
+// "580.178.04".
+absl::StatusOr<std::string> DriverVersion();
+
+absl::StatusOr<UniqueFd> OpenGpu(const Card& card);
+// A descriptor that keeps the client of `control_fd` alive. It can be mapped once a range is bound.
+absl::StatusOr<UniqueFd> OpenGpu(const Card& card, int control_fd);
+
+// Ends a client and its mappings, whoever else has it open.
+void FreeClient(int control_fd, nvidia::Handle client);
+
+struct Bar1Window {
+  UniqueFd fd;
+  // Later pages of the aperture may lie anywhere.
+  core::PhysicalAddress first_byte{};
+};
+
+class DriverClient {
+ public:
+  // The slow part: about 0.4 ms.
+  static absl::StatusOr<DriverClient> Open(const Card& card);
+
+  // Once. `cuda_fd` comes from cuMemExportToShareableHandle.
+  absl::Status Import(int cuda_fd);
+  // The range stays mapped for as long as the client lives, also if the descriptor is closed.
+  absl::StatusOr<Bar1Window> Map(core::Range pages, bool writable);
+
+  nvidia::Handle handle() const { return handle_; }
+  UniqueFd TakeControlFd() && { return std::move(control_); }
+
+ private:
+  DriverClient() = default;
+  template <class Parameters>
+  absl::Status Control(Parameters& parameters, const char* action);
+
+  Card card_;
+  UniqueFd control_;
+  // For the next Map.
+  UniqueFd spare_;
+  nvidia::Handle handle_ = 0;
+};
+
+}  // namespace barlease::memory

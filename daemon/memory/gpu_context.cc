@@ -1,0 +1,121 @@
+#include "daemon/memory/gpu_context.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "common/text.h"
+
+namespace barlease::memory {
+namespace {
+
+using core::Error;
+using core::Reason;
+
+constexpr size_t kZerosBytes = size_t{8} << 20;
+
+}  // namespace
+
+absl::StatusOr<GpuContext> GpuContext::Open(const Card& card) {
+  GpuContext gpu;
+  gpu.nvml_ = Nvml::Open(card.pci_address);
+  gpu.uuid_ = card.uuid.empty() && gpu.nvml_ ? gpu.nvml_->Uuid() : card.uuid;
+  if (gpu.uuid_.empty()) {
+    return Error(Reason::kDeviceUnavailable,
+                 "neither /proc/driver/nvidia nor NVML gives its UUID; see whether nvidia-smi works");
+  }
+  setenv("CUDA_VISIBLE_DEVICES", gpu.uuid_.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+  std::string problem;
+  gpu.driver_ = cuda::LoadDriver(problem);
+  if (gpu.driver_ == nullptr) return core::MakeError(Reason::kDeviceUnavailable, problem);
+  const cuda::Driver& driver = *gpu.driver_;
+
+  cuda::Device& device = gpu.properties_.location.id;
+  cuda::Uuid uuid{};
+  RETURN_IF_ERROR(gpu.Check(driver.cuDeviceGet(&device, 0), "find the GPU"));
+  RETURN_IF_ERROR(gpu.Check(driver.cuDeviceGetUuid(&uuid, device), "read the GPU's UUID"));
+  if (cuda::FormatUuid(uuid) != gpu.uuid_) {
+    return Error(Reason::kDeviceUnavailable,
+                 "CUDA shows it as %s, not as %s; barlease needs a whole GPU, with MIG off",
+                 cuda::FormatUuid(uuid), gpu.uuid_);
+  }
+  int exportable = 0;
+  int rdma = 0;
+  driver.cuDeviceGetAttribute(&exportable, cuda::kAttributePosixDescriptors, device);
+  driver.cuDeviceGetAttribute(&rdma, cuda::kAttributeRdmaWithVirtualMemory, device);
+  if (exportable == 0) {
+    return Error(Reason::kDeviceUnavailable,
+                 "CUDA cannot share its memory as a descriptor; use a Turing or later GPU");
+  }
+  gpu.properties_.rdma_capable = rdma != 0 ? 1 : 0;
+
+  // The agent sleeps while it waits for a copy. It has no deadline, and its neighbours have.
+  driver.cuDevicePrimaryCtxSetFlags(device, cuda::kScheduleBlockingSync);
+  cuda::Context context = nullptr;
+  size_t free = 0;
+  RETURN_IF_ERROR(gpu.Check(driver.cuDevicePrimaryCtxRetain(&context, device), "create a context"));
+  RETURN_IF_ERROR(gpu.Check(driver.cuCtxPushCurrent(context), "use the context"));
+  RETURN_IF_ERROR(gpu.Check(driver.cuMemGetAllocationGranularity(&gpu.granule_, &gpu.properties_, 0),
+                            "ask the allocation granule"));
+  RETURN_IF_ERROR(gpu.Check(driver.cuMemGetInfo(&free, &gpu.memory_bytes_), "ask the memory size"));
+  RETURN_IF_ERROR(gpu.Check(driver.cuMemAllocHost(&gpu.zeros_, kZerosBytes), "pin host memory"));
+  std::memset(gpu.zeros_, 0, kZerosBytes);
+  return gpu;
+}
+
+absl::StatusOr<GpuContext::Allocation> GpuContext::Allocate(uint64_t footprint) const {
+  cuda::Handle handle = 0;
+  const cuda::Result created = driver_->cuMemCreate(&handle, footprint, &properties_, 0);
+  if (created == cuda::kOutOfMemory) {
+    ASSIGN_OR_RETURN(const core::DeviceUsage usage, Usage());
+    return Error(Reason::kDeviceFull,
+                 "the buffer takes %s, and the GPU has %s free of %s; ask for less, or free memory "
+                 "there",
+                 text::FormatSize(footprint), text::FormatSize(memory_bytes_ - usage.memory_bytes),
+                 text::FormatSize(memory_bytes_));
+  }
+  RETURN_IF_ERROR(Check(created, "allocate GPU memory"));
+  auto mapped = std::make_unique<cuda::MappedAllocation>(*driver_, properties_.location.id, handle,
+                                                         footprint);
+  RETURN_IF_ERROR(Check(mapped->result(), "map GPU memory"));
+  // By the copy engine. cuMemset runs a kernel, whose time slice stalls every resident loop.
+  for (uint64_t at = 0; at < footprint; at += kZerosBytes) {
+    RETURN_IF_ERROR(CopyIn(mapped->pointer() + at, zeros_, std::min(kZerosBytes, footprint - at)));
+  }
+  int fd = -1;
+  RETURN_IF_ERROR(Check(driver_->cuMemExportToShareableHandle(&fd, handle, cuda::kPosixDescriptor, 0),
+                        "export GPU memory"));
+  return Allocation{std::move(mapped), UniqueFd(fd)};
+}
+
+absl::Status GpuContext::CopyIn(cuda::Pointer to, const void* from, size_t size) const {
+  RETURN_IF_ERROR(Check(driver_->cuMemcpyHtoD(to, from, size), "copy to the GPU"));
+  // A copy from pageable memory returns before it has landed.
+  return Check(driver_->cuCtxSynchronize(), "finish a copy");
+}
+
+absl::Status GpuContext::CopyOut(void* to, cuda::Pointer from, size_t size) const {
+  return Check(driver_->cuMemcpyDtoH(to, from, size), "copy from the GPU");
+}
+
+absl::StatusOr<core::DeviceUsage> GpuContext::Usage() const {
+  size_t free = 0;
+  size_t total = 0;
+  RETURN_IF_ERROR(Check(driver_->cuMemGetInfo(&free, &total), "ask the free memory"));
+  return core::DeviceUsage{total - free, nvml_ ? nvml_->Bar1Used().value_or(0) : 0};
+}
+
+absl::Status GpuContext::CheckHealth() const {
+  RETURN_IF_ERROR(Check(driver_->cuCtxSynchronize(), "reach the GPU"));
+  size_t free = 0;
+  size_t total = 0;
+  return Check(driver_->cuMemGetInfo(&free, &total), "reach the GPU");
+}
+
+absl::Status GpuContext::Check(cuda::Result result, const char* action) const {
+  if (result == cuda::kSuccess) return absl::OkStatus();
+  return Error(Reason::kSystemError, "cannot %s: %s; see nvidia-smi and the kernel log", action,
+               driver_->Explain(result));
+}
+
+}  // namespace barlease::memory

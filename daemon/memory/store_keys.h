@@ -1,0 +1,22 @@
+// What each descriptor is called in the store. These names are part of the stored state.
+
+#pragma once
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include <string>
+
+#include "daemon/core/types.h"
+
+namespace barlease::memory {
+
+inline std::string BufferKey(core::BufferId id) { return absl::StrCat("b", core::Raw(id)); }
+inline std::string AnchorKey(core::HandleId id) { return absl::StrCat("a", core::Raw(id)); }
+inline std::string WatchKey(size_t set) { return absl::StrCat("w", set); }
+// A colon separates names in the store.
+inline std::string GpuKey(const std::string& pci_address) {
+  return "g" + absl::StrReplaceAll(pci_address, {{":", "."}});
+}
+
+}  // namespace barlease::memory

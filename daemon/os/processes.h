@@ -1,0 +1,41 @@
+// Who is at the other end of a socket, and when it exits.
+
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "common/unique_fd.h"
+#include "daemon/core/errors.h"
+#include "daemon/core/types.h"
+#include "daemon/os/event_loop.h"
+
+namespace barlease::os {
+
+// The process that connected, with the uid and groups that it had then.
+absl::StatusOr<core::Identity> IdentifyPeer(int socket);
+
+// A closed connection says nothing of a process: it may reconnect, and a forked child may keep a
+// dead one's connection open. A pidfd does say.
+class ExitWatch {
+ public:
+  ExitWatch(EventLoop& loop, std::function<void(core::Process)> on_exit)
+      : loop_(loop), on_exit_(std::move(on_exit)) {}
+  ExitWatch(const ExitWatch&) = delete;
+  ExitWatch& operator=(const ExitWatch&) = delete;
+  ~ExitWatch();
+
+  // `on_exit` is called at least once after this call began, at once if the process is gone.
+  absl::Status Watch(core::Process process);
+
+ private:
+  void Exited(core::Process process);
+
+  EventLoop& loop_;
+  const std::function<void(core::Process)> on_exit_;
+  std::mutex mutex_;
+  std::map<core::Process, UniqueFd> pidfds_;
+};
+
+}  // namespace barlease::os

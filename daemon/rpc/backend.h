@@ -1,0 +1,74 @@
+// What all connections share.
+
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "daemon/core/broker.h"
+#include "daemon/metrics/metrics.h"
+#include "daemon/os/processes.h"
+#include "daemon/os/workers.h"
+
+namespace barlease::rpc {
+
+struct UidLoad {
+  core::Account connections;
+  // Connections that are kept a moment only, to be told why they are refused.
+  core::Account refused_connections;
+  core::Account calls;
+  core::Account slow_calls;
+};
+
+class Backend {
+ public:
+  Backend(core::Broker& broker, os::ExitWatch& exits, metrics::Metrics& metrics)
+      : broker(broker), exits(exits), metrics(metrics) {}
+
+  UidLoad& LoadOf(uint32_t uid) {
+    const std::lock_guard lock(mutex_);
+    return loads_[uid];
+  }
+
+  // Opens a session and watches its process.
+  absl::StatusOr<core::SessionInfo> OpenSession(const core::Caller& caller);
+
+  // A holder can be done with a window before the thread that sent it has closed the broker's
+  // copy, and the window would then seem to be in use. That thread holds this over the send and
+  // the close, and a call that looks for proof passes through it first.
+  std::mutex& HandoverLock(const core::Identity& identity) {
+    return handover_locks_[static_cast<size_t>(identity.process.pid) % handover_locks_.size()];
+  }
+  void AwaitHandover(const core::Identity& identity) {
+    const std::lock_guard lock(HandoverLock(identity));
+  }
+
+  core::Broker& broker;
+  os::ExitWatch& exits;
+  metrics::Metrics& metrics;
+  std::atomic<bool> stopping = false;
+
+ private:
+  std::mutex mutex_;
+  std::map<uint32_t, UidLoad> loads_;
+  std::array<std::mutex, 256> handover_locks_;
+
+ public:
+  // For calls that wait for a driver, which gRPC's few threads must not. Last, so that its jobs
+  // end before what they use.
+  os::Workers slow_calls{1024};
+};
+
+inline absl::StatusOr<core::SessionInfo> Backend::OpenSession(const core::Caller& caller) {
+  ASSIGN_OR_RETURN(core::SessionInfo session, broker.OpenSession(caller));
+  // In this order, so that no exit can be reported before the session exists and then never again.
+  if (const absl::Status status = exits.Watch(caller.identity.process); !status.ok()) {
+    broker.CloseSession(caller, session.id).IgnoreError();
+    return status;
+  }
+  return session;
+}
+
+}  // namespace barlease::rpc

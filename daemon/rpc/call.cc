@@ -1,0 +1,50 @@
+#include "daemon/rpc/call.h"
+
+#include "common/unix_socket.h"
+#include "daemon/core/limits.h"
+#include "daemon/rpc/audit.h"
+#include "daemon/rpc/convert.h"
+
+namespace barlease::rpc {
+
+Call::Call(const Client& client, grpc::CallbackServerContext& context, const char* method)
+    : client_(client),
+      context_(context),
+      method_(method),
+      caller_{.identity = client.identity},
+      charge_(client.load.calls.Take(1, core::limits::kCallsPerUid)),
+      admitted_(client.refusal) {
+  const auto& metadata = context.client_metadata();
+  const auto tenant = metadata.find({kTenantMetadata.data(), kTenantMetadata.size()});
+  if (tenant != metadata.end()) caller_.tenant.assign(tenant->second.data(), tenant->second.size());
+  if (!charge_) {
+    admitted_ = core::Error(core::Reason::kLimitExceeded,
+                            "uid %d has %d calls in flight, the most allowed; let some finish",
+                            client.identity.uid, core::limits::kCallsPerUid);
+  }
+}
+
+absl::Status Call::RunSlow(std::function<void()> work) {
+  core::Charge charge = client_.load.slow_calls.Take(1, core::limits::kSlowCallsPerUid);
+  if (!charge) {
+    return core::Error(core::Reason::kLimitExceeded,
+                       "uid %d has %d calls waiting for a device, the most allowed; let some finish",
+                       caller_.identity.uid, core::limits::kSlowCallsPerUid);
+  }
+  backend().slow_calls.Post(
+      [held = std::make_shared<core::Charge>(std::move(charge)), work = std::move(work)] { work(); });
+  return absl::OkStatus();
+}
+
+grpc::Status Call::Conclude(const absl::Status& status) {
+  charge_ = {};
+  if (absl::IsCancelled(status)) return grpc::Status::CANCELLED;
+  const std::string reason = ReasonName(status);
+  backend().metrics.RecordCall(method_, reason, std::chrono::steady_clock::now() - start_);
+  if (status.ok()) return grpc::Status::OK;
+  AuditRefusal(caller_, method_, status);
+  context_.AddTrailingMetadata(std::string(kReasonTrailer), reason);
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
+
+}  // namespace barlease::rpc

@@ -1,0 +1,260 @@
+#include "daemon/rpc/convert.h"
+
+#include <absl/strings/numbers.h>
+
+#include <span>
+
+#include "common/text.h"
+#include "daemon/core/limits.h"
+
+namespace barlease::rpc {
+namespace {
+
+using core::Error;
+using core::Raw;
+using core::Reason;
+
+constexpr int64_t kNanosPerSecond = 1'000'000'000;
+
+void Fill(core::Duration in, google::protobuf::Duration& out) {
+  out.set_seconds(in.count() / kNanosPerSecond);
+  out.set_nanos(static_cast<int32_t>(in.count() % kNanosPerSecond));
+}
+
+absl::Status CheckRequestId(const std::string& id) {
+  if (id.size() <= core::limits::kRequestIdLength) return absl::OkStatus();
+  return Error(Reason::kBadRequest, "the request id has %d bytes; use at most %d", id.size(),
+               core::limits::kRequestIdLength);
+}
+
+template <class Request, class Specs>
+absl::StatusOr<core::AcquireRequest> ReadAcquire(const Request& request, const Specs& specs) {
+  core::AcquireRequest out;
+  ASSIGN_OR_RETURN(const auto wait, ReadDuration("wait", request.has_wait(), request.wait()));
+  out.wait = wait.value_or(core::Duration::zero());
+  if constexpr (requires { request.session_id(); }) {
+    RETURN_IF_ERROR(CheckRequestId(request.request_id()));
+    out.session = core::SessionId{request.session_id()};
+    out.request_id = request.request_id();
+  }
+  for (const v1::LeaseSpec& spec : specs) {
+    ASSIGN_OR_RETURN(out.specs.emplace_back(), Read(spec));
+  }
+  return out;
+}
+
+}  // namespace
+
+void Fill(const core::DeviceInfo& in, v1::Device& out) {
+  out.set_name(in.identity.name);
+  out.set_kind(static_cast<v1::DeviceKind>(in.identity.kind));
+  out.set_state(static_cast<v1::DeviceState>(in.state));
+  out.set_problem(in.problem);
+  out.set_description(in.identity.description);
+  out.set_uuid(in.identity.uuid);
+  out.set_pci_address(in.identity.pci_address);
+  out.set_granule_bytes(in.traits.granule);
+  out.set_memory_bytes(in.traits.memory_bytes);
+  out.set_memory_used_bytes(in.usage.memory_bytes);
+  if (in.traits.aperture_page == 0) return;
+  v1::Aperture& aperture = *out.mutable_aperture();
+  aperture.set_physical_address(Raw(in.traits.aperture.address));
+  aperture.set_size_bytes(in.traits.aperture.length);
+  aperture.set_used_bytes(in.usage.aperture_bytes);
+  aperture.set_leased_bytes(in.aperture_leased);
+  aperture.set_page_bytes(in.traits.aperture_page);
+}
+
+void Fill(const core::BufferInfo& in, v1::Buffer& out) {
+  out.set_name(in.name.Full());
+  out.set_device(in.device);
+  out.set_size_bytes(in.size);
+  out.set_footprint_bytes(in.footprint);
+  out.set_transient(in.transient);
+  out.set_deleted(in.deleted);
+  out.set_lease_count(static_cast<uint32_t>(in.lease_count));
+  for (const auto& [tenant, access] : in.grants) {
+    v1::Grant& grant = *out.add_grants();
+    grant.set_tenant(tenant);
+    grant.set_access(static_cast<v1::Access>(access));
+  }
+}
+
+void Fill(const core::LeaseInfo& in, v1::Lease& out) {
+  out.set_id(Raw(in.id));
+  out.set_session_id(Raw(in.session));
+  out.set_fencing_number(in.fencing_number);
+  out.set_buffer(in.buffer.Full());
+  out.set_device(in.device);
+  out.set_offset(in.range.offset);
+  out.set_length(in.range.length);
+  out.set_access(static_cast<v1::Access>(in.access));
+  out.set_state(static_cast<v1::LeaseState>(in.state));
+  out.set_end_cause(static_cast<v1::EndCause>(in.end_cause));
+  out.mutable_holder()->set_tenant(in.tenant);
+  out.mutable_holder()->set_pid(in.pid);
+  out.mutable_holder()->set_uid(in.uid);
+  for (const core::ViewKind kind : in.views) {
+    v1::View& view = *out.add_views();
+    view.set_kind(static_cast<v1::ViewKind>(kind));
+    view.set_enforcement(v1::ENFORCEMENT_QUARANTINE);
+  }
+  for (const core::Proof proof : in.awaited_proofs) out.add_awaited_proofs(static_cast<v1::Proof>(proof));
+  Fill(in.state_age, *out.mutable_state_age());
+  if (in.time_to_live != core::Duration::zero()) Fill(in.time_to_live, *out.mutable_time_to_live());
+  if (in.time_left) Fill(*in.time_left, *out.mutable_time_left());
+}
+
+void Fill(const core::Acquired& in, v1::AcquiredLease& out) {
+  Fill(in.lease, *out.mutable_lease());
+  for (const core::Ticket ticket : in.tickets) out.add_tickets(Raw(ticket));
+}
+
+void Fill(const core::Extent& in, v1::Extent& out) {
+  out.set_address(Raw(in.address));
+  out.set_length(in.length);
+}
+
+void Fill(const core::TenantInfo& in, v1::Tenant& out) {
+  out.set_name(in.tenant.name);
+  out.set_admin(in.tenant.admin);
+  out.set_physical_addresses(in.tenant.physical_addresses);
+  for (const uint32_t uid : in.tenant.uids) out.add_uids(uid);
+  for (const uint32_t gid : in.tenant.gids) out.add_gids(gid);
+  for (const std::string& device : in.devices) out.add_devices(device);
+  for (const core::QuotaInfo& info : in.quotas) {
+    v1::Quota& quota = *out.add_quotas();
+    quota.set_resource(static_cast<v1::Resource>(info.resource));
+    quota.set_device(info.device);
+    quota.set_used(info.used);
+    if (info.limit != core::kUnlimited) quota.set_limit(info.limit);
+  }
+}
+
+void Fill(const core::Event& in, v1::Event& out) {
+  if (const auto* lease = std::get_if<core::LeaseInfo>(&in)) {
+    Fill(*lease, *out.mutable_lease());
+  } else {
+    Fill(std::get<core::DeviceInfo>(in), *out.mutable_device());
+  }
+}
+
+void Fill(const core::WatchStart& in, v1::WatchStart& out) {
+  out.set_last_lease_id(Raw(in.last_lease));
+  for (const core::LeaseId id : in.active) out.add_active_lease_ids(Raw(id));
+  Fill(in.ending, *out.mutable_ending_leases());
+}
+
+void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out) {
+  const core::Handout& handout = in.handout;
+  if (handout.kind == core::Handout::Kind::kWindow) {
+    v1::WindowMapping& window = *out.mutable_window();
+    window.set_mmap_offset(handout.mmap_offset);
+    window.set_mmap_length(handout.covers.length);
+    window.set_lease_offset(in.lease_offset);
+    window.set_writable(handout.writable);
+    window.set_write_combined(handout.write_combined);
+  } else if (handout.kind == core::Handout::Kind::kCudaAllocation) {
+    v1::CudaAllocation& allocation = *out.mutable_cuda_allocation();
+    allocation.set_gpu_uuid(in.gpu_uuid);
+    allocation.set_size_bytes(handout.covers.length);
+    allocation.set_lease_offset(in.lease_offset);
+  } else {
+    out.mutable_anchor();
+  }
+}
+
+absl::StatusOr<core::Access> Read(v1::Access access) {
+  if (access != v1::ACCESS_UNSPECIFIED && v1::Access_IsValid(access)) {
+    return static_cast<core::Access>(access);
+  }
+  return Error(Reason::kBadRequest,
+               "access is %d; set it to ACCESS_READ, ACCESS_WRITE or ACCESS_EXCLUSIVE", access);
+}
+
+absl::StatusOr<core::ViewKind> Read(v1::ViewKind view) {
+  if (view != v1::VIEW_KIND_UNSPECIFIED && v1::ViewKind_IsValid(view)) {
+    return static_cast<core::ViewKind>(view);
+  }
+  return Error(Reason::kBadRequest, "a view is %d; set it to VIEW_KIND_CPU or VIEW_KIND_GPU", view);
+}
+
+absl::StatusOr<std::optional<core::LeaseState>> Read(v1::LeaseState state) {
+  if (state == v1::LEASE_STATE_UNSPECIFIED) return std::nullopt;
+  if (v1::LeaseState_IsValid(state)) return static_cast<core::LeaseState>(state);
+  return Error(Reason::kBadRequest, "%d is no lease state; use one of LeaseState", state);
+}
+
+absl::StatusOr<core::LeaseSpec> Read(const v1::LeaseSpec& spec) {
+  core::LeaseSpec out{.buffer = spec.buffer(),
+                      .offset = spec.offset(),
+                      .take_over = spec.take_over(),
+                      .require_revocable = spec.require_revocable()};
+  if (spec.has_length()) out.length = spec.length();
+  ASSIGN_OR_RETURN(out.access, Read(spec.access()));
+  for (int i = 0; i < spec.views_size(); ++i) {
+    ASSIGN_OR_RETURN(out.views.emplace_back(), Read(spec.views(i)));
+  }
+  ASSIGN_OR_RETURN(out.time_to_live,
+                   ReadDuration("time_to_live", spec.has_time_to_live(), spec.time_to_live()));
+  return out;
+}
+
+absl::StatusOr<core::BufferSpec> Read(const v1::CreateBufferRequest& request) {
+  RETURN_IF_ERROR(CheckRequestId(request.request_id()));
+  core::BufferSpec out{.name = request.name(),
+                       .size = request.size_bytes(),
+                       .device = request.device(),
+                       .request_id = request.request_id()};
+  if (request.transient()) out.session = core::SessionId{request.session_id()};
+  return out;
+}
+
+absl::StatusOr<core::AcquireRequest> Read(const v1::AcquireLeaseRequest& request) {
+  return ReadAcquire(request, std::span(&request.spec(), 1));
+}
+
+absl::StatusOr<core::AcquireRequest> Read(const v1::BatchAcquireLeasesRequest& request) {
+  return ReadAcquire(request, request.specs());
+}
+
+absl::StatusOr<core::AcquireRequest> Read(const v1::HoldLeaseRequest& request) {
+  return ReadAcquire(request, std::span(&request.spec(), 1));
+}
+
+core::DmaLimits Read(const v1::DmaLimits& limits) {
+  return {limits.max_extents(), limits.max_extent_bytes(), limits.alignment_bytes(),
+          limits.address_mask()};
+}
+
+absl::StatusOr<std::optional<core::Duration>> ReadDuration(const char* field, bool present,
+                                                           const google::protobuf::Duration& value) {
+  if (!present) return std::nullopt;
+  const std::chrono::seconds seconds(value.seconds());
+  if (value.seconds() < 0 || seconds > core::limits::kLongestDuration || value.nanos() < 0 ||
+      value.nanos() >= kNanosPerSecond) {
+    return Error(Reason::kBadRequest, "%s is %d s and %d ns; give from zero to a year", field,
+                 value.seconds(), value.nanos());
+  }
+  return seconds + core::Duration(value.nanos());
+}
+
+absl::StatusOr<core::PageRequest> ReadPage(int32_t size, const std::string& token) {
+  core::PageRequest page{.size = static_cast<size_t>(size)};
+  if (size < 0) return Error(Reason::kBadRequest, "page_size is %d; give 0 or more", size);
+  if (!token.empty() && !absl::SimpleAtoi(token, &page.start)) {
+    return Error(Reason::kBadRequest, "%s is no page token; pass the last next_page_token, or none",
+                 text::Quote(token));
+  }
+  return page;
+}
+
+std::string PageToken(uint64_t next) { return next == 0 ? "" : std::to_string(next); }
+
+std::string ReasonName(const absl::Status& status) {
+  if (status.ok()) return "";
+  const auto reason = static_cast<v1::ErrorReason>(core::ReasonOf(status));
+  return v1::ErrorReason_Name(reason).substr(sizeof "ERROR_REASON_" - 1);
+}
+
+}  // namespace barlease::rpc

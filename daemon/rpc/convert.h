@@ -1,0 +1,55 @@
+// Between the API's messages and the core's. Reading checks what protobuf's types let through.
+
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "barlease/v1/broker.pb.h"
+#include "barlease/v1/descriptors.pb.h"
+#include "daemon/core/extents.h"
+#include "daemon/core/messages.h"
+
+namespace barlease::rpc {
+
+void Fill(const core::DeviceInfo& in, v1::Device& out);
+void Fill(const core::BufferInfo& in, v1::Buffer& out);
+void Fill(const core::LeaseInfo& in, v1::Lease& out);
+void Fill(const core::Acquired& in, v1::AcquiredLease& out);
+void Fill(const core::Extent& in, v1::Extent& out);
+void Fill(const core::TenantInfo& in, v1::Tenant& out);
+void Fill(const core::Event& in, v1::Event& out);
+void Fill(const core::WatchStart& in, v1::WatchStart& out);
+void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out);
+
+template <class In, class Out>
+void Fill(const std::vector<In>& in, google::protobuf::RepeatedPtrField<Out>& out) {
+  for (const In& item : in) Fill(item, *out.Add());
+}
+
+// Passes an error on.
+template <class In, class Out>
+absl::Status FillFrom(const absl::StatusOr<In>& in, Out* out) {
+  if (in.ok()) Fill(*in, *out);
+  return in.status();
+}
+
+absl::StatusOr<core::Access> Read(v1::Access access);
+absl::StatusOr<core::ViewKind> Read(v1::ViewKind view);
+absl::StatusOr<std::optional<core::LeaseState>> Read(v1::LeaseState state);
+absl::StatusOr<core::LeaseSpec> Read(const v1::LeaseSpec& spec);
+absl::StatusOr<core::BufferSpec> Read(const v1::CreateBufferRequest& request);
+absl::StatusOr<core::AcquireRequest> Read(const v1::AcquireLeaseRequest& request);
+absl::StatusOr<core::AcquireRequest> Read(const v1::BatchAcquireLeasesRequest& request);
+// Leaves the session to the caller.
+absl::StatusOr<core::AcquireRequest> Read(const v1::HoldLeaseRequest& request);
+core::DmaLimits Read(const v1::DmaLimits& limits);
+absl::StatusOr<std::optional<core::Duration>> ReadDuration(const char* field, bool present,
+                                                           const google::protobuf::Duration& value);
+absl::StatusOr<core::PageRequest> ReadPage(int32_t size, const std::string& token);
+std::string PageToken(uint64_t next);
+
+// "RANGE_CONFLICT"; empty for success.
+std::string ReasonName(const absl::Status& status);
+
+}  // namespace barlease::rpc

@@ -1,0 +1,304 @@
+#include "daemon/rpc/service.h"
+
+#include "barlease/v1/broker.grpc.pb.h"
+#include "daemon/rpc/audit.h"
+#include "daemon/rpc/convert.h"
+#include "daemon/rpc/streams.h"
+
+namespace barlease::rpc {
+namespace {
+
+using absl::Status;
+using core::Caller;
+using core::Raw;
+using Context = grpc::CallbackServerContext;
+using Reactor = grpc::ServerUnaryReactor;
+
+template <class Request>
+core::LeaseRef RefOf(const Request& request) {
+  return {core::SessionId{request.session_id()}, core::LeaseId{request.lease_id()}};
+}
+
+template <class Request>
+absl::StatusOr<std::optional<core::Duration>> GraceOf(const Request& request) {
+  return ReadDuration("grace_period", request.has_grace_period(), request.grace_period());
+}
+
+// A request for leases, which may wait in the core's queue.
+class AcquireReactor final : public Reactor {
+ public:
+  using Reply = std::function<void(const std::vector<core::Acquired>&)>;
+
+  AcquireReactor(const Client& client, Context& context, const char* method,
+                 const absl::StatusOr<core::AcquireRequest>& request, Reply reply)
+      : call_(client, context, method) {
+    if (!call_.admitted().ok() || !request.ok()) {
+      Finish(call_.Conclude(call_.admitted().ok() ? request.status() : call_.admitted()));
+      return;
+    }
+    waiter_ = client.backend.broker.Acquire(
+        call_.caller(), *request, [this, reply = std::move(reply)](core::AcquireResult result) {
+          if (result.ok()) reply(*result);
+          Finish(call_.Conclude(result.status()));
+        });
+  }
+
+ private:
+  void OnCancel() override {
+    if (waiter_) call_.backend().broker.CancelWait(*waiter_, absl::CancelledError());
+  }
+  void OnDone() override { delete this; }
+
+  Call call_;
+  std::optional<core::WaiterId> waiter_;
+};
+
+class Service final : public v1::BrokerService::CallbackService {
+ public:
+  explicit Service(const Client& client) : client_(client), broker_(client.backend.broker) {}
+
+  Reactor* Ping(Context* context, const v1::PingRequest* /*in*/,
+                v1::PingResponse* /*out*/) override {
+    return Quick(context, __func__, [](const Caller&) { return absl::OkStatus(); });
+  }
+
+  Reactor* ListDevices(Context* context, const v1::ListDevicesRequest* /*in*/,
+                       v1::ListDevicesResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) {
+      return FillFrom(broker_.ListDevices(caller), out->mutable_devices());
+    });
+  }
+
+  Reactor* DrainDevice(Context* context, const v1::DrainDeviceRequest* in,
+                       v1::DrainDeviceResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const auto grace, GraceOf(*in));
+      RETURN_IF_ERROR(FillFrom(broker_.DrainDevice(caller, in->device(), grace), out->mutable_device()));
+      return Audited(caller, "drained device=" + out->device().name());
+    });
+  }
+
+  Reactor* ResumeDevice(Context* context, const v1::ResumeDeviceRequest* in,
+                        v1::ResumeDeviceResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) {
+      RETURN_IF_ERROR(FillFrom(broker_.ResumeDevice(caller, in->device()), out->mutable_device()));
+      return Audited(caller, "resumed device=" + out->device().name());
+    });
+  }
+
+  Reactor* ListTenants(Context* context, const v1::ListTenantsRequest* /*in*/,
+                       v1::ListTenantsResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      return FillFrom(broker_.ListTenants(caller), out->mutable_tenants());
+    });
+  }
+
+  Reactor* OpenSession(Context* context, const v1::OpenSessionRequest* /*in*/,
+                       v1::OpenSessionResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::SessionInfo session, client_.backend.OpenSession(caller));
+      out->mutable_session()->set_id(Raw(session.id));
+      out->mutable_session()->set_tenant(session.tenant);
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* CloseSession(Context* context, const v1::CloseSessionRequest* in,
+                        v1::CloseSessionResponse* /*out*/) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      client_.backend.AwaitHandover(caller.identity);
+      return broker_.CloseSession(caller, core::SessionId{in->session_id()});
+    });
+  }
+
+  Reactor* CreateBuffer(Context* context, const v1::CreateBufferRequest* in,
+                        v1::CreateBufferResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::BufferSpec spec, Read(*in));
+      RETURN_IF_ERROR(FillFrom(broker_.CreateBuffer(caller, spec), out->mutable_buffer()));
+      return Audited(caller, absl::StrFormat("created buffer=%s device=%s size=%d",
+                                             out->buffer().name(), out->buffer().device(), spec.size));
+    });
+  }
+
+  Reactor* GetBuffer(Context* context, const v1::GetBufferRequest* in,
+                     v1::GetBufferResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      return FillFrom(broker_.GetBuffer(caller, in->name()), out->mutable_buffer());
+    });
+  }
+
+  Reactor* ListBuffers(Context* context, const v1::ListBuffersRequest* in,
+                       v1::ListBuffersResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::PageRequest request, ReadPage(in->page_size(), in->page_token()));
+      ASSIGN_OR_RETURN(const auto page, broker_.ListBuffers(caller, request));
+      Fill(page.items, *out->mutable_buffers());
+      out->set_next_page_token(PageToken(page.next));
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* DeleteBuffer(Context* context, const v1::DeleteBufferRequest* in,
+                        v1::DeleteBufferResponse* /*out*/) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      RETURN_IF_ERROR(broker_.DeleteBuffer(caller, in->name()));
+      return Audited(caller, "deleted buffer=" + in->name());
+    });
+  }
+
+  Reactor* SetGrant(Context* context, const v1::SetGrantRequest* in,
+                    v1::SetGrantResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+      std::optional<core::Access> access;
+      if (in->access() != v1::ACCESS_UNSPECIFIED) {
+        ASSIGN_OR_RETURN(access, Read(in->access()));
+      }
+      RETURN_IF_ERROR(FillFrom(broker_.SetGrant(caller, in->buffer(), in->tenant(), access),
+                               out->mutable_buffer()));
+      return Audited(caller, absl::StrFormat("shared buffer=%s with=%s access=%s", out->buffer().name(),
+                                             in->tenant(), access ? Name(*access) : "none"));
+    });
+  }
+
+  Reactor* AcquireLease(Context* context, const v1::AcquireLeaseRequest* in,
+                        v1::AcquireLeaseResponse* out) override {
+    return new AcquireReactor(client_, *context, __func__, Read(*in), [out](const auto& acquired) {
+      Fill(acquired.front(), *out->mutable_acquired());
+    });
+  }
+
+  Reactor* BatchAcquireLeases(Context* context, const v1::BatchAcquireLeasesRequest* in,
+                              v1::BatchAcquireLeasesResponse* out) override {
+    return new AcquireReactor(client_, *context, __func__, Read(*in), [out](const auto& acquired) {
+      Fill(acquired, *out->mutable_acquired());
+    });
+  }
+
+  Reactor* MapLease(Context* context, const v1::MapLeaseRequest* in,
+                    v1::MapLeaseResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::ViewKind view, Read(in->view()));
+      ASSIGN_OR_RETURN(const core::Ticket ticket, broker_.Map(caller, RefOf(*in), view));
+      out->set_ticket(Raw(ticket));
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* UnmapLease(Context* context, const v1::UnmapLeaseRequest* in,
+                      v1::UnmapLeaseResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::ViewKind view, Read(in->view()));
+      client_.backend.AwaitHandover(caller.identity);
+      return FillFrom(broker_.Unmap(caller, RefOf(*in), view), out->mutable_lease());
+    });
+  }
+
+  Reactor* GetPhysicalAddress(Context* context, const v1::GetPhysicalAddressRequest* in,
+                              v1::GetPhysicalAddressResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::Addresses addresses,
+                       broker_.GetPhysicalAddress(caller, RefOf(*in), Read(in->limits())));
+      AuditAddresses(caller, RefOf(*in).lease, addresses.extents);
+      Fill(addresses.extents, *out->mutable_extents());
+      out->set_anchor_ticket(Raw(addresses.anchor_ticket));
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* RenewLeases(Context* context, const v1::RenewLeasesRequest* in,
+                       v1::RenewLeasesResponse* /*out*/) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      return broker_.RenewLeases(caller, core::SessionId{in->session_id()});
+    });
+  }
+
+  Reactor* ReleaseLease(Context* context, const v1::ReleaseLeaseRequest* in,
+                        v1::ReleaseLeaseResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      client_.backend.AwaitHandover(caller.identity);
+      return FillFrom(broker_.Release(caller, RefOf(*in), !in->abandon()), out->mutable_lease());
+    });
+  }
+
+  grpc::ServerWriteReactor<v1::HoldLeaseResponse>* HoldLease(
+      Context* context, const v1::HoldLeaseRequest* in) override {
+    return StartHoldLease(client_, *context, *in);
+  }
+
+  Reactor* ListLeases(Context* context, const v1::ListLeasesRequest* in,
+                      v1::ListLeasesResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::PageRequest request, ReadPage(in->page_size(), in->page_token()));
+      ASSIGN_OR_RETURN(const auto state, Read(in->state()));
+      ASSIGN_OR_RETURN(const auto page, broker_.ListLeases(caller, in->buffer(), state, request));
+      Fill(page.items, *out->mutable_leases());
+      out->set_next_page_token(PageToken(page.next));
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* RevokeLease(Context* context, const v1::RevokeLeaseRequest* in,
+                       v1::RevokeLeaseResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const auto grace, GraceOf(*in));
+      RETURN_IF_ERROR(FillFrom(broker_.RevokeLease(caller, core::LeaseId{in->lease_id()}, grace),
+                               out->mutable_lease()));
+      return Audited(caller, absl::StrFormat("revoked lease=%d", in->lease_id()));
+    });
+  }
+
+  Reactor* ClearQuarantine(Context* context, const v1::ClearQuarantineRequest* in,
+                           v1::ClearQuarantineResponse* /*out*/) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      RETURN_IF_ERROR(broker_.ClearQuarantine(caller, core::LeaseId{in->lease_id()}));
+      return Audited(caller, absl::StrFormat("cleared lease=%d", in->lease_id()));
+    });
+  }
+
+  grpc::ServerWriteReactor<v1::WatchEventsResponse>* WatchEvents(
+      Context* context, const v1::WatchEventsRequest* in) override {
+    return StartWatchEvents(client_, *context, *in);
+  }
+
+ private:
+  using Handler = std::function<Status(const Caller&)>;
+
+  // Answers on gRPC's thread.
+  Reactor* Quick(Context* context, const char* method, const Handler& handler) {
+    Call call(client_, *context, method);
+    Reactor* reactor = context->DefaultReactor();
+    reactor->Finish(call.Conclude(call.admitted().ok() ? handler(call.caller()) : call.admitted()));
+    return reactor;
+  }
+
+  // Answers on a thread that may wait for a driver.
+  Reactor* Slow(Context* context, const char* method, Handler handler) {
+    const auto call = std::make_shared<Call>(client_, *context, method);
+    Reactor* reactor = context->DefaultReactor();
+    Status status = call->admitted();
+    if (status.ok()) {
+      status = call->RunSlow([call, reactor, handler = std::move(handler)] {
+        reactor->Finish(call->Conclude(handler(call->caller())));
+      });
+    }
+    if (!status.ok()) reactor->Finish(call->Conclude(status));
+    return reactor;
+  }
+
+  static Status Audited(const Caller& caller, const std::string& action) {
+    AuditAction(caller, action);
+    return absl::OkStatus();
+  }
+
+  const Client& client_;
+  core::Broker& broker_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeService(const Client& client) {
+  return std::make_unique<Service>(client);
+}
+
+}  // namespace barlease::rpc

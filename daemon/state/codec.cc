@@ -1,0 +1,204 @@
+#include "daemon/state/codec.h"
+
+#include "daemon/state/state.pb.h"
+
+namespace barlease::state {
+namespace {
+
+using core::Raw;
+
+void Write(const core::BufferRecord& in, stored::Buffer& out) {
+  out.set_id(Raw(in.id));
+  out.set_tenant(in.name.tenant);
+  out.set_name(in.name.name);
+  out.set_device_key(in.device_key);
+  out.set_size(in.size);
+  out.set_footprint(in.footprint);
+  if (in.session) out.set_session(Raw(*in.session));
+  for (const auto& [tenant, access] : in.grants) {
+    (*out.mutable_grants())[tenant] = static_cast<uint32_t>(access);
+  }
+  out.set_deleted(in.deleted);
+  out.set_request_id(in.request_id);
+}
+
+core::BufferRecord Read(const stored::Buffer& in) {
+  core::BufferRecord out{.id = core::BufferId{in.id()},
+                         .name = {in.tenant(), in.name()},
+                         .device_key = in.device_key(),
+                         .size = in.size(),
+                         .footprint = in.footprint(),
+                         .deleted = in.deleted(),
+                         .request_id = in.request_id()};
+  if (in.has_session()) out.session = core::SessionId{in.session()};
+  for (const auto& grant : in.grants()) {
+    out.grants[grant.first] = static_cast<core::Access>(grant.second);
+  }
+  return out;
+}
+
+void Write(const core::SessionRecord& in, stored::Session& out) {
+  out.set_id(Raw(in.id));
+  out.set_pid(in.identity.process.pid);
+  out.set_start_time(in.identity.process.start_time);
+  out.set_uid(in.identity.uid);
+  out.mutable_gids()->Add(in.identity.gids.begin(), in.identity.gids.end());
+  out.set_tenant(in.tenant);
+  out.set_closed(in.closed);
+}
+
+core::SessionRecord Read(const stored::Session& in) {
+  return {.id = core::SessionId{in.id()},
+          .identity = {{in.pid(), in.start_time()}, in.uid(), {in.gids().begin(), in.gids().end()}},
+          .tenant = in.tenant(),
+          .closed = in.closed()};
+}
+
+void Write(const core::LeaseRecord& in, stored::Lease& out) {
+  out.set_id(Raw(in.id));
+  out.set_fencing_number(in.fencing_number);
+  out.set_session(Raw(in.session));
+  out.set_buffer(Raw(in.buffer));
+  out.set_offset(in.range.offset);
+  out.set_length(in.range.length);
+  out.set_access(static_cast<uint32_t>(in.access));
+  out.set_state(static_cast<uint32_t>(in.state));
+  out.set_end_cause(static_cast<uint32_t>(in.end_cause));
+  out.set_since(in.since.time_since_epoch().count());
+  out.set_time_to_live(in.time_to_live.count());
+  if (in.deadline != core::kNever) out.set_deadline(in.deadline.time_since_epoch().count());
+  out.set_request_id(in.request_id);
+  for (const core::WindowRecord& window : in.windows) {
+    stored::Window& added = *out.add_windows();
+    added.set_id(Raw(window.id));
+    added.set_view(static_cast<uint32_t>(window.view));
+    added.set_aperture_bytes(window.aperture_bytes);
+  }
+  out.set_gpu_view(in.gpu_view);
+  out.set_device_may_run(in.device_may_run);
+  if (!in.anchor) return;
+  stored::Anchor& anchor = *out.mutable_anchor();
+  anchor.set_id(Raw(in.anchor->id));
+  anchor.set_aperture_bytes(in.anchor->aperture_bytes);
+  for (const core::Extent& extent : in.anchor->extents) {
+    stored::Extent& added = *anchor.add_extents();
+    added.set_address(Raw(extent.address));
+    added.set_length(extent.length);
+  }
+}
+
+core::LeaseRecord Read(const stored::Lease& in) {
+  core::LeaseRecord out{
+      .id = core::LeaseId{in.id()},
+      .fencing_number = in.fencing_number(),
+      .session = core::SessionId{in.session()},
+      .buffer = core::BufferId{in.buffer()},
+      .range = {in.offset(), in.length()},
+      .access = static_cast<core::Access>(in.access()),
+      .state = static_cast<core::LeaseState>(in.state()),
+      .end_cause = static_cast<core::EndCause>(in.end_cause()),
+      .since = core::Time(core::Duration(in.since())),
+      .time_to_live = core::Duration(in.time_to_live()),
+      .deadline = in.has_deadline() ? core::Time(core::Duration(in.deadline())) : core::kNever,
+      .request_id = in.request_id(),
+      .gpu_view = in.gpu_view(),
+      .device_may_run = in.device_may_run()};
+  for (const stored::Window& window : in.windows()) {
+    out.windows.push_back({core::HandleId{window.id()}, static_cast<core::ViewKind>(window.view()),
+                           window.aperture_bytes()});
+  }
+  if (in.has_anchor()) {
+    out.anchor = {.id = core::HandleId{in.anchor().id()},
+                  .aperture_bytes = in.anchor().aperture_bytes()};
+    for (const stored::Extent& extent : in.anchor().extents()) {
+      out.anchor->extents.push_back({core::PhysicalAddress{extent.address()}, extent.length()});
+    }
+  }
+  return out;
+}
+
+template <class Table, class Rows, class Erased>
+void WriteTable(const Table& table, Rows& rows, Erased& erased) {
+  for (const auto& [id, record] : table) {
+    if (record) {
+      Write(*record, *rows.Add());
+    } else {
+      erased.Add(Raw(id));
+    }
+  }
+}
+
+template <class Table, class Rows, class Erased>
+void ReadTable(const Rows& rows, const Erased& erased, Table& table) {
+  using Id = typename Table::key_type;
+  for (const auto& row : rows) table[Id{row.id()}] = Read(row);
+  for (const uint64_t id : erased) table[Id{id}] = std::nullopt;
+}
+
+template <class Table>
+void ApplyTable(const Table& changes, Table& state) {
+  for (const auto& [id, record] : changes) {
+    if (record) {
+      state[id] = record;
+    } else {
+      state.erase(id);
+    }
+  }
+}
+
+}  // namespace
+
+std::string Encode(const core::Changes& changes) {
+  stored::Commit commit;
+  commit.set_now(changes.now.time_since_epoch().count());
+  commit.set_last_buffer(changes.counters.buffer);
+  commit.set_last_lease(changes.counters.lease);
+  commit.set_last_handle(changes.counters.handle);
+  commit.set_last_serial(changes.counters.serial);
+  for (const std::string& key : changes.drained) commit.add_drained(key);
+  WriteTable(changes.buffers, *commit.mutable_buffers(), *commit.mutable_erased_buffers());
+  WriteTable(changes.sessions, *commit.mutable_sessions(), *commit.mutable_erased_sessions());
+  WriteTable(changes.leases, *commit.mutable_leases(), *commit.mutable_erased_leases());
+  return commit.SerializeAsString();
+}
+
+absl::StatusOr<core::Changes> Decode(const std::string& bytes) {
+  stored::Commit commit;
+  if (!commit.ParseFromString(bytes)) return absl::DataLossError("a record cannot be parsed");
+  core::Changes changes{.now = core::Time(core::Duration(commit.now())),
+                        .counters = {commit.last_buffer(), commit.last_lease(),
+                                     commit.last_handle(), commit.last_serial()},
+                        .drained = {commit.drained().begin(), commit.drained().end()}};
+  ReadTable(commit.buffers(), commit.erased_buffers(), changes.buffers);
+  ReadTable(commit.sessions(), commit.erased_sessions(), changes.sessions);
+  ReadTable(commit.leases(), commit.erased_leases(), changes.leases);
+  return changes;
+}
+
+void Apply(const core::Changes& changes, core::Changes& state) {
+  state.now = changes.now;
+  state.counters = changes.counters;
+  state.drained = changes.drained;
+  ApplyTable(changes.buffers, state.buffers);
+  ApplyTable(changes.sessions, state.sessions);
+  ApplyTable(changes.leases, state.leases);
+}
+
+absl::Status CheckWhole(const core::Changes& state) {
+  for (const auto& [id, buffer] : state.buffers) {
+    if (!buffer || (!buffer->deleted && buffer->session && !state.sessions.contains(*buffer->session))) {
+      return absl::DataLossError(absl::StrFormat("buffer %d has no session", Raw(id)));
+    }
+  }
+  for (const auto& [id, lease] : state.leases) {
+    const auto buffer = lease ? state.buffers.find(lease->buffer) : state.buffers.end();
+    if (!lease || buffer == state.buffers.end() || !state.sessions.contains(lease->session) ||
+        lease->range.length == 0 || lease->range.end() < lease->range.offset ||
+        lease->range.end() > buffer->second.value().size) {
+      return absl::DataLossError(absl::StrFormat("lease %d fits no buffer or session", Raw(id)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace barlease::state

@@ -1,0 +1,7 @@
+barlease_program(tokamak-sensor SOURCES tokamak/sensor.cc LINK barlease absl::str_format)
+barlease_program(tokamak-actuator SOURCES tokamak/actuator.cc LINK barlease)
+barlease_program(tokamak-controller SOURCES tokamak/controller.cc LINK barlease)
+if(BARLEASE_HAVE_CUDA)
+  target_sources(tokamak-controller PRIVATE tokamak/control_kernel.cu)
+endif()
+barlease_program(barlease-demo SOURCES tokamak/demo.cc LINK barlease barlease_launch CLI11::CLI11)

@@ -1,0 +1,78 @@
+#include "examples/tokamak/control_kernel.h"
+
+#include <cuda_runtime.h>
+
+#include <stdexcept>
+#include <string>
+
+#include "barlease/channel.cuh"
+#include "examples/tokamak/plant.h"
+
+namespace tokamak {
+namespace {
+
+constexpr int kThreadsPerCoil = 2;
+constexpr int kThreads = kCoils * kThreadsPerCoil;
+constexpr int kSensorsPerThread = kSensors / kThreadsPerCoil;
+
+// The first warp talks to the channels, and all of them multiply.
+template <barlease::Format kFormat>
+__global__ void __launch_bounds__(kThreads) Control(void* input, void* output, uint64_t patience_ns) {
+  __shared__ Samples samples;
+  __shared__ Currents currents;
+  const int coil = static_cast<int>(threadIdx.x) / kThreadsPerCoil;
+  const int first = static_cast<int>(threadIdx.x) % kThreadsPerCoil * kSensorsPerThread;
+  // This thread's part of the matrix stays in registers, four 8-bit gains to each.
+  int gains[kSensorsPerThread / 4] = {};
+#pragma unroll
+  for (int i = 0; i < kSensorsPerThread; ++i) {
+    gains[i / 4] |= (Gain(coil, first + i) & 0xff) << (8 * (i % 4));
+  }
+
+  const bool talks = threadIdx.x < 32;
+  barlease::WarpReader<Samples, kFormat> reader(input);
+  // Every warp builds one, and only the first writes.
+  barlease::WarpWriter<Currents, kFormat> writer(output);
+  __syncthreads();
+  while (__syncthreads_and(!talks || reader.Read(samples, patience_ns) == barlease::ReadStatus::kFrame)) {
+    const auto* vectors = reinterpret_cast<const int4*>(samples.sensor + first);
+    // Two sums, so that each multiply-add need not wait for the last.
+    int even = 0;
+    int odd = 0;
+#pragma unroll
+    for (int i = 0; i < kSensorsPerThread / 8; ++i) {
+      const int4 eight = vectors[i];
+      even = __dp2a_hi(eight.y, gains[2 * i], __dp2a_lo(eight.x, gains[2 * i], even));
+      odd = __dp2a_hi(eight.w, gains[2 * i + 1], __dp2a_lo(eight.z, gains[2 * i + 1], odd));
+    }
+    const int part = even + odd;
+    const int sum = part + __shfl_xor_sync(0xffffffff, part, 1);
+    if (first == 0) currents.coil[coil] = Scale(sum);
+    __syncthreads();
+    if (talks) writer.Write(currents);
+  }
+  if (talks) writer.Close();
+}
+
+void Check(cudaError_t error) {
+  if (error != cudaSuccess) throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(error));
+}
+
+}  // namespace
+
+void LaunchController(const barlease::GpuView& samples, const barlease::GpuView& currents,
+                      barlease::Format format) {
+  Check(cudaSetDevice(samples.ordinal));
+  Check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+  void* input = samples.pointer.As();
+  void* output = currents.pointer.As();
+  uint64_t patience_ns = std::chrono::nanoseconds(kPatience).count();
+  void* arguments[] = {&input, &output, &patience_ns};
+  Check(cudaLaunchKernel(format == barlease::Format::kTagged ? Control<barlease::Format::kTagged>
+                                                             : Control<barlease::Format::kTrailer>,
+                         1, kThreads, arguments));
+}
+
+void AwaitController() { Check(cudaDeviceSynchronize()); }
+
+}  // namespace tokamak

@@ -1,0 +1,101 @@
+// barlease-demo: starts a broker, then a sensor's driver, a controller and an actuator's driver as
+// three processes, and lets a control loop run through their leases.
+
+#include <absl/strings/str_cat.h>
+#include <unistd.h>
+
+#include "common/flags.h"
+#include "common/private_broker.h"
+#include "examples/tokamak/plant.h"
+#include "examples/tokamak/role.h"
+
+namespace tokamak {
+namespace {
+
+struct Options {
+  std::string socket;
+  std::string device;
+  bool dmap = false;
+};
+
+void RelayUntilReady(barlease::ChildProcess& child) {
+  while (const std::optional<std::string> line = child.ReadLine()) {
+    if (line == "ready") return;
+    std::printf("  %s\n", line->c_str());
+  }
+  throw std::runtime_error("one of the three processes did not start");
+}
+
+barlease::DeviceInfo FindDevice(const barlease::Session& session, const std::string& name) {
+  for (const barlease::DeviceInfo& device : session.Devices()) {
+    if (device.name == name) return device;
+  }
+  throw std::runtime_error(name + " has gone");
+}
+
+bool SecondWriterIsRefused(const barlease::Session& session, const std::string& buffer) {
+  try {
+    session.Acquire({.buffer = buffer, .length = 64, .access = barlease::Access::kWrite});
+  } catch (const barlease::ConflictError& error) {
+    std::printf("\nA second writer is refused:\n  %s\n\n", error.what());
+    return true;
+  }
+  return false;
+}
+
+int Demo(Options options) {
+  std::optional<barlease::PrivateBroker> broker;
+  if (options.socket.empty()) options.socket = broker.emplace().socket();
+  const barlease::Session session({.socket = options.socket});
+  if (BARLEASE_HAVE_CUDA == 0 && options.device.empty() && session.Devices().size() > 1) {
+    std::printf("This build has no CUDA kernel, so the demo leaves the GPU alone.\n");
+    options.device = "host";
+  }
+
+  // A store crosses PCIe without waiting and a load waits, so each frame is stored where its
+  // reader is: the samples in the GPU, the currents in the host.
+  const auto create = [&](const char* name, const std::string& device) {
+    return session.CreateBuffer(broker ? name : absl::StrCat(name, "-", getpid()), kChannelPage,
+                                {.device = device, .transient = true});
+  };
+  const barlease::BufferInfo samples = create("samples", options.device);
+  const barlease::BufferInfo currents = create("currents", options.dmap ? samples.device : "host");
+  const barlease::BufferInfo plasma = create("plasma", "host");
+  const barlease::DeviceInfo device = FindDevice(session, samples.device);
+  const bool gpu = device.kind == barlease::DeviceKind::kCuda;
+  std::printf("A tokamak's control loop, %d inputs and %d outputs, on %s (%s)\n\n", kSensors, kCoils,
+              device.name.c_str(), device.description.c_str());
+
+  const barlease::ChildOptions child{.environment = {"BARLEASE_SOCKET=" + options.socket}};
+  using barlease::SiblingProgram;
+  barlease::ChildProcess sensor({SiblingProgram("tokamak-sensor"), samples.name, plasma.name}, child);
+  RelayUntilReady(sensor);
+  barlease::ChildProcess controller(
+      {SiblingProgram("tokamak-controller"), samples.name, currents.name, gpu ? "gpu" : "cpu", "tagged"},
+      child);
+  RelayUntilReady(controller);
+  barlease::ChildProcess actuator({SiblingProgram("tokamak-actuator"), currents.name, plasma.name}, child);
+  RelayUntilReady(actuator);
+  if (!SecondWriterIsRefused(session, samples.name)) throw std::runtime_error("a second writer got in");
+
+  sensor.Send("\n");
+  std::printf("%s", actuator.ReadToEnd().c_str());
+  std::printf("%s", sensor.ReadToEnd().c_str());
+  return (sensor.Wait() | controller.Wait() | actuator.Wait()) == 0 ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace tokamak
+
+int main(int argc, char** argv) {
+  return tokamak::RunRole("barlease-demo", [&] {
+    setvbuf(stdout, nullptr, _IOLBF, 0);
+    tokamak::Options options;
+    CLI::App app("Runs a plasma control loop through leased windows.", "barlease-demo");
+    app.add_option("--socket", options.socket, "Use this broker, not a private one")->type_name("PATH");
+    app.add_option("--device", options.device, "Where the samples go (the first GPU, else host)");
+    app.add_flag("--dmap", options.dmap, "Put the currents there too, as the paper's Dmap does");
+    if (const std::optional<int> status = barlease::flags::Parse(app, argc, argv)) return *status;
+    return tokamak::Demo(options);
+  });
+}

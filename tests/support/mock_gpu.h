@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+namespace barlease::testing {
+
+// Creating a buffer of this size on the mock GPU hangs until the file SOCKET.go exists.
+inline constexpr uint64_t kSizeThatHangs = uint64_t{42} << 20;
+// Creating one of this size makes the mock GPU fault.
+inline constexpr uint64_t kSizeThatFaults = uint64_t{66} << 20;
+
+}  // namespace barlease::testing

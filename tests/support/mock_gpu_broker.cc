@@ -1,0 +1,122 @@
+// The daemon with a mock in place of its GPUs, so that addresses, quarantines, draining and faults
+// can be tested across processes on any machine. The mock is host memory with made-up addresses.
+// This program is never installed.
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <map>
+#include <thread>
+
+#include "daemon/daemon.h"
+#include "daemon/memory/host_device.h"
+#include "daemon/memory/store_keys.h"
+#include "tests/support/mock_gpu.h"
+
+namespace barlease::testing {
+namespace {
+
+using Entry = state::DescriptorStore::Entry;
+
+constexpr uint64_t kGranule = uint64_t{2} << 20;
+constexpr uint64_t kAperture = uint64_t{1} << 50;
+
+class MockAnchor final : public core::Anchor {
+ public:
+  explicit MockAnchor(Entry entry) : entry_(std::move(entry)) {}
+  absl::StatusOr<UniqueFd> Share() override { return UniqueFd::Duplicate(entry_.fd()); }
+
+ private:
+  Entry entry_;
+};
+
+class MockMemory final : public core::Memory {
+ public:
+  MockMemory(std::shared_ptr<core::Memory> host, state::DescriptorStore& store)
+      : host_(std::move(host)), store_(store) {}
+
+  absl::StatusOr<core::Handout> OpenView(core::ViewKind view, core::Range pages, bool writable,
+                                         core::HandleId id) override {
+    return host_->OpenView(view, pages, writable, id);
+  }
+  bool WindowOpen(core::HandleId id) override { return host_->WindowOpen(id); }
+
+  // Each anchor has addresses of its own, so equal addresses show that an anchor was kept.
+  absl::StatusOr<core::Pinned> Pin(core::Range pages, core::HandleId id) override {
+    ASSIGN_OR_RETURN(Entry entry, store_.Keep(memory::AnchorKey(id), UniqueFd(eventfd(0, EFD_CLOEXEC))));
+    const core::PhysicalAddress address{kAperture + (core::Raw(id) << 27) + pages.offset};
+    return core::Pinned{std::make_shared<MockAnchor>(std::move(entry)), {{address, pages.length}}};
+  }
+
+  std::shared_ptr<core::Anchor> RestoreAnchor(core::HandleId id) override {
+    std::optional<Entry> entry = store_.Claim(memory::AnchorKey(id));
+    return entry ? std::make_shared<MockAnchor>(*std::move(entry)) : nullptr;
+  }
+
+ private:
+  std::shared_ptr<core::Memory> host_;
+  state::DescriptorStore& store_;
+};
+
+class MockGpu final : public core::Device {
+ public:
+  MockGpu(state::DescriptorStore& store, std::string go_file)
+      : store_(store), host_(store), go_file_(std::move(go_file)) {}
+
+  core::DeviceIdentity Identify() const override {
+    return {"cuda:0", core::DeviceKind::kCuda, "a mock", "", "0000:17:00.0"};
+  }
+
+  absl::StatusOr<core::DeviceTraits> Start(std::function<void(std::string)> on_fault) override {
+    on_fault_ = std::move(on_fault);
+    return core::DeviceTraits{.granule = kGranule,
+                              .memory_bytes = 64 * kGranule,
+                              .aperture = {core::PhysicalAddress{kAperture}, kAperture},
+                              .aperture_page = kGranule};
+  }
+
+  void Stop(std::function<void()> done) override { host_.Stop(std::move(done)); }
+
+  absl::StatusOr<std::shared_ptr<core::Memory>> Allocate(core::BufferId id, uint64_t footprint) override {
+    if (footprint == kSizeThatFaults) on_fault_("it fell off the bus");
+    if (footprint == kSizeThatHangs) spdlog::info("the mock hangs");
+    while (footprint == kSizeThatHangs && access(go_file_.c_str(), F_OK) != 0) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    ASSIGN_OR_RETURN(auto memory, host_.Allocate(id, footprint));
+    return std::make_shared<MockMemory>(std::move(memory), store_);
+  }
+
+  std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint) override {
+    auto memory = host_.RestoreMemory(id, footprint);
+    return memory ? std::make_shared<MockMemory>(std::move(memory), store_) : nullptr;
+  }
+
+  absl::StatusOr<core::DeviceUsage> Usage() override { return core::DeviceUsage{}; }
+
+ private:
+  state::DescriptorStore& store_;
+  memory::HostDevice host_;
+  const std::string go_file_;
+  std::function<void(std::string)> on_fault_;
+};
+
+}  // namespace
+}  // namespace barlease::testing
+
+int main(int argc, char** argv) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("mock"));
+  std::map<std::string, std::string> flags;
+  for (int i = 1; i + 1 < argc; i += 2) flags[argv[i]] = argv[i + 1];
+  const absl::Status status = barlease::RunDaemon(
+      {.socket = flags["--socket"],
+       .metrics = flags["--metrics"],
+       .config = flags["--config"],
+       .find_gpus = [&](barlease::state::DescriptorStore& store) {
+         return barlease::Devices{std::make_shared<barlease::testing::MockGpu>(store, flags["--socket"] + ".go")};
+       }});
+  if (!status.ok()) spdlog::error("{}", status.ToString());
+  return status.ok() ? 0 : 1;
+}
