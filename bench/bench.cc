@@ -15,7 +15,8 @@ Bed::Bed(const Options& options, PrivateBrokerOptions private_broker)
     : broker_(options.socket.empty() ? std::make_unique<PrivateBroker>(std::move(private_broker))
                                      : nullptr),
       socket_(broker_ ? broker_->socket() : options.socket),
-      session_({.socket = socket_}) {
+      session_({.socket = socket_}),
+      idle_({.socket = socket_}) {
   // The broker knows which device a selector, or none, means.
   const std::string probe = NewBuffer(1, options.device);
   const std::string name = session_.Buffer(probe).device;
@@ -38,6 +39,10 @@ std::string Bed::NewBuffer(uint64_t size, const std::string& device) const {
       .name;
 }
 
+Duration Bed::TimeEmptyCall() const {
+  return Time([&] { idle_.Ping(); });
+}
+
 Json Bed::Describe() const {
   return {{"version", BARLEASE_VERSION},
           {"device", device_.name},
@@ -52,14 +57,16 @@ Pinned::Pinned(int cpu) {
   CPU_ZERO(&one);
   CPU_SET(cpu, &one);
   if (sched_setaffinity(0, sizeof one, &one) != 0) {
-    throw std::system_error(errno, std::generic_category(), absl::StrCat("cannot run on core ", cpu));
+    throw std::system_error(errno, std::generic_category(),
+                            absl::StrCat("cannot run on core ", cpu));
   }
 }
 
 Pinned::~Pinned() { sched_setaffinity(0, sizeof before_, &before_); }
 
 std::string TwoTenants() {
-  return absl::StrFormat("[tenants.bench]\nusers = [%1$d]\n[tenants.neighbor]\nusers = [%1$d]\n", geteuid());
+  return absl::StrFormat("[tenants.bench]\nusers = [%1$d]\n[tenants.neighbor]\nusers = [%1$d]\n",
+                         geteuid());
 }
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }

@@ -50,6 +50,7 @@ class Bed {
   PrivateBroker& broker();
   // A transient buffer with a name of its own.
   std::string NewBuffer(uint64_t size, const std::string& device) const;
+  Duration TimeEmptyCall() const;
   // What every report begins with.
   Json Describe() const;
 
@@ -57,6 +58,8 @@ class Bed {
   std::unique_ptr<PrivateBroker> broker_;
   std::string socket_;
   Session session_;
+  // With no leases it has no thread that listens for events, so its calls are the cheapest.
+  Session idle_;
   DeviceInfo device_;
 };
 
@@ -96,6 +99,7 @@ Json Neighbor(const Options& options);
 
 // The other processes of Control and Neighbor, which run until their input ends.
 int Flood(const Options& options);
+int Hold(const Options& options);
 int Churn(const Options& options);
 
 }  // namespace barlease::bench

@@ -32,21 +32,23 @@ struct Cycles {
   Latencies ping;
   Latencies cycle;
 
-  void Run(const Session& session, const LeaseSpec& spec, uint64_t count) {
+  void Run(const Bed& bed, const LeaseSpec& spec, uint64_t count) {
     for (uint64_t i = 0; i < count; ++i) {
-      ping.Add(Time([&] { session.Ping(); }));
-      cycle.Add(Time([&] { session.Acquire(spec).Release(); }));
+      ping.Add(bed.TimeEmptyCall());
+      cycle.Add(Time([&] { bed.session().Acquire(spec).Release(); }));
     }
   }
   double Median() { return cycle.Summarize().p50; }
 };
 
 // Mapped leases on the pages from 1 on of each of `buffers`, in equal shares.
-std::vector<Lease> HoldMany(const Bed& bed, const std::vector<std::string>& buffers, uint64_t count) {
+std::vector<Lease> HoldMany(const Bed& bed, const std::vector<std::string>& buffers,
+                            uint64_t count) {
   std::vector<Lease> leases;
   leases.reserve(count);
   for (uint64_t i = 0; i < count; ++i) {
-    leases.push_back(bed.session().Acquire(PageOf(buffers[i % buffers.size()], 1 + i / buffers.size())));
+    leases.push_back(
+        bed.session().Acquire(PageOf(buffers[i % buffers.size()], 1 + i / buffers.size())));
   }
   return leases;
 }
@@ -59,23 +61,23 @@ Json MeasureScale(Bed& bed, const Options& options) {
   const std::string one = bed.NewBuffer((many + 1) * kPage, "host");
   const pid_t broker = bed.broker().process().pid();
 
-  Cycles().Run(bed.session(), PageOf(one, 0), count);
+  Cycles().Run(bed, PageOf(one, 0), count);
   Cycles few;
   Cycles over_buffers;
   Cycles on_one_buffer;
   int64_t growth = 0;
   for (uint64_t round = 0; round < options.rounds; ++round) {
     std::vector<Lease> held = HoldMany(bed, {spread[0]}, 10);
-    few.Run(bed.session(), PageOf(spread[0], 0), count);
+    few.Run(bed, PageOf(spread[0], 0), count);
     held.clear();
     const int64_t before = ResidentBytes(broker);
     held = HoldMany(bed, spread, many);
     // Later rounds use the first one's memory again.
     if (round == 0) growth = ResidentBytes(broker) - before;
-    over_buffers.Run(bed.session(), PageOf(spread[0], 0), count);
+    over_buffers.Run(bed, PageOf(spread[0], 0), count);
     held.clear();
     held = HoldMany(bed, {one}, many);
-    on_one_buffer.Run(bed.session(), PageOf(one, 0), count);
+    on_one_buffer.Run(bed, PageOf(one, 0), count);
   }
   return {{"empty_call", ToJson(few.ping.Summarize())},
           {"cycle_beside_10_leases", ToJson(few.cycle.Summarize())},
@@ -118,7 +120,9 @@ Json MeasureClients(const Bed& bed, const Options& options) {
   counted.count_down();
   uint64_t wrong = 0;
   for (std::future<bool>& outcome : outcomes) wrong += outcome.get() ? 0 : 1;
-  return {{"at_once", at_once}, {"seconds_to_connect_and_map", Rounded(took.count())}, {"wrong", wrong}};
+  return {{"at_once", at_once},
+          {"seconds_to_connect_and_map", Rounded(took.count())},
+          {"wrong", wrong}};
 }
 
 Json MeasureConnections(Bed& bed, const Options& options) {
@@ -127,9 +131,27 @@ Json MeasureConnections(Bed& bed, const Options& options) {
   Json resident = Json::array();
   for (uint64_t i = 1; i <= connections; ++i) {
     Session({.socket = bed.socket()}).Acquire(PageOf(buffer, 0)).Release();
-    if (i % (connections / 10) == 0) resident.push_back(ResidentBytes(bed.broker().process().pid()) >> 10);
+    if (i % (connections / 10) == 0)
+      resident.push_back(ResidentBytes(bed.broker().process().pid()) >> 10);
   }
   return {{"count", connections}, {"broker_kib_after_each_tenth", resident}};
+}
+
+// From the SIGKILL of a holder with a CPU view until another client has the range mapped.
+Json MeasureDeath(const Bed& bed, const Options& options) {
+  const std::string buffer = bed.NewBuffer(kPage, "host");
+  Latencies latencies;
+  for (int i = 0; i < (options.quick ? 2 : 100); ++i) {
+    ChildProcess holder({SiblingProgram("barlease-bench"), "hold", "--socket", bed.socket()});
+    holder.Send(buffer + "\n");
+    holder.ReadLine().value();
+    std::optional<Lease> lease;
+    latencies.Add(Time([&] {
+      holder.Signal(SIGKILL);
+      lease = bed.session().Acquire(PageOf(buffer, 0), std::chrono::seconds(10));
+    }));
+  }
+  return ToJson(latencies.Summarize());
 }
 
 Json MeasureFlood(const Bed& bed, const Options& options) {
@@ -139,10 +161,10 @@ Json MeasureFlood(const Bed& bed, const Options& options) {
   Cycles flooded;
   double rate = 0;
   for (uint64_t round = 0; round < options.rounds; ++round) {
-    alone.Run(bed.session(), spec, count);
+    alone.Run(bed, spec, count);
     ChildProcess flood({SiblingProgram("barlease-bench"), "flood", "--socket", bed.socket()});
     flood.ReadLine().value();
-    flooded.Run(bed.session(), spec, count);
+    flooded.Run(bed, spec, count);
     flood.CloseInput();
     rate += std::stod(flood.ReadLine().value()) / static_cast<double>(options.rounds);
     flood.Wait();
@@ -180,6 +202,16 @@ int Flood(const Options& options) {
   return 0;
 }
 
+// Maps the first page of the buffer that its input names.
+int Hold(const Options& options) {
+  std::string buffer;
+  std::getline(std::cin, buffer);
+  const Lease lease = Session({.socket = options.socket}).Acquire(PageOf(buffer, 0));
+  std::cout << "holding" << std::endl;
+  std::cin.get();
+  return 0;
+}
+
 Json Control(const Options& options) {
   Options on_host = options;
   on_host.device = "host";
@@ -187,6 +219,7 @@ Json Control(const Options& options) {
   Bed bed = fresh();
   Json report = bed.Describe();
   report["leases"] = MeasureScale(bed, options);
+  report["from_kill_to_next_holder"] = MeasureDeath(bed, options);
   report["flood"] = MeasureFlood(bed, options);
   report["clients"] = MeasureClients(bed, options);
   // On a broker whose heap has no room left over from the above, in which growth could hide.

@@ -26,8 +26,7 @@ template <Format kFormat>
 class ControlLoop {
  public:
   ControlLoop(const Bed& bed, const Scheme& scheme)
-      :
-        samples_(Open(bed, scheme.samples_on_gpu, Access::kWrite)),
+      : samples_(Open(bed, scheme.samples_on_gpu, Access::kWrite)),
         currents_(Open(bed, scheme.currents_on_gpu, Access::kRead)),
         writer_(samples_.window()),
         reader_(currents_.window()),

@@ -66,15 +66,16 @@ Json Restart(const Options& options) {
   loop.samples().Release();
 
   Json report = bed.Describe();
-  report.update({{"scheme", scheme.name},
-                 {"restarts", restarts},
-                 {"second_writer_refused", refused},
-                 {"lease_and_addresses_kept", kept},
-                 {"frames", frames},
-                 {"lost", loop.lost()},
-                 {"wrong", loop.wrong() + (restarts - refused) + (restarts - kept)},
-                 {"longest_stall_us", Rounded(std::chrono::duration<double, std::micro>(longest).count())},
-                 {"restart", ToJson(outage.Summarize())}});
+  report.update(
+      {{"scheme", scheme.name},
+       {"restarts", restarts},
+       {"second_writer_refused", refused},
+       {"lease_and_addresses_kept", kept},
+       {"frames", frames},
+       {"lost", loop.lost()},
+       {"wrong", loop.wrong() + (restarts - refused) + (restarts - kept)},
+       {"longest_stall_us", Rounded(std::chrono::duration<double, std::micro>(longest).count())},
+       {"restart", ToJson(outage.Summarize())}});
   return report;
 }
 

@@ -31,7 +31,10 @@ Json Measure(const Bed& bed, const Options& options, const Scheme& scheme) {
 std::vector<Scheme> SchemesOf(const Bed& bed) {
   const Scheme cpu{.name = "cpu"};
   if (!bed.on_gpu() || BARLEASE_HAVE_CUDA == 0) return {cpu};
-  return {{"bar1-host", true, false, true}, {"dmap", true, true, true}, {"hpin", false, false, true}, cpu};
+  return {{"bar1-host", true, false, true},
+          {"dmap", true, true, true},
+          {"hpin", false, false, true},
+          cpu};
 }
 
 Json Loop(const Options& options) {
@@ -46,8 +49,10 @@ Json Loop(const Options& options) {
   for (const Scheme& scheme : schemes) {
     if (!Chosen(options.schemes, scheme.name)) continue;
     Json& results = report["loops"][scheme.name];
-    if (Chosen(options.formats, "tagged")) results["tagged"] = Measure<Format::kTagged>(bed, options, scheme);
-    if (Chosen(options.formats, "trailer")) results["trailer"] = Measure<Format::kTrailer>(bed, options, scheme);
+    if (Chosen(options.formats, "tagged"))
+      results["tagged"] = Measure<Format::kTagged>(bed, options, scheme);
+    if (Chosen(options.formats, "trailer"))
+      results["trailer"] = Measure<Format::kTrailer>(bed, options, scheme);
   }
   return report;
 }

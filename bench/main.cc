@@ -54,16 +54,23 @@ int Main(int argc, char** argv) {
   };
   CLI::App* loop = add("loop", "Latency of the 96x64 control loop", "Frames", Loop);
   CLI::App* map = add("map", "Cost of a 2 MiB window, against an empty call", "Windows", Map);
-  CLI::App* control = add("control", "Cost of many leases, clients and a flood", "Cycles a round", Control);
-  CLI::App* restart = add("restart", "A loop while the broker is killed and restarted", "Restarts", Restart);
-  CLI::App* neighbor = add("neighbor", "A loop beside a tenant that churns buffers", "Frames a round", Neighbor);
-  CLI::App* flood = app.add_subcommand("flood")->group("")->callback([&] { status = Flood(options); });
-  CLI::App* churn = app.add_subcommand("churn")->group("")->callback([&] { status = Churn(options); });
+  CLI::App* control =
+      add("control", "Cost of many leases, clients and a flood", "Cycles a round", Control);
+  CLI::App* restart =
+      add("restart", "A loop while the broker is killed and restarted", "Restarts", Restart);
+  CLI::App* neighbor =
+      add("neighbor", "A loop beside a tenant that churns buffers", "Frames a round", Neighbor);
+  CLI::App* flood =
+      app.add_subcommand("flood")->group("")->callback([&] { status = Flood(options); });
+  CLI::App* hold = app.add_subcommand("hold")->group("")->callback([&] { status = Hold(options); });
+  CLI::App* churn =
+      app.add_subcommand("churn")->group("")->callback([&] { status = Churn(options); });
 
   loop->add_option("--scheme", options.schemes, "Only these")
       ->check(CLI::IsMember({"bar1-host", "dmap", "hpin", "cpu"}));
-  loop->add_option("--format", options.formats, "Only these")->check(CLI::IsMember({"tagged", "trailer"}));
-  for (CLI::App* command : {loop, map, flood, churn}) {
+  loop->add_option("--format", options.formats, "Only these")
+      ->check(CLI::IsMember({"tagged", "trailer"}));
+  for (CLI::App* command : {loop, map, flood, hold, churn}) {
     command->add_option("--socket", options.socket, "Use this broker")->type_name("PATH");
   }
   for (CLI::App* command : {loop, map, restart, neighbor, churn}) {

@@ -13,7 +13,8 @@ Json Map(const Options& options) {
   constexpr uint64_t kWarmUp = 20;
   const Bed bed(options);
   const Session& session = bed.session();
-  const LeaseSpec spec{.buffer = bed.NewBuffer(kWindow, bed.device().name), .access = Access::kWrite};
+  const LeaseSpec spec{.buffer = bed.NewBuffer(kWindow, bed.device().name),
+                       .access = Access::kWrite};
 
   Latencies ping;
   Latencies map;
@@ -24,8 +25,8 @@ Json Map(const Options& options) {
     if (i == kWarmUp) ping = map = address = release = Latencies();
     std::this_thread::sleep_for(kPause);
     // The first call after the pause wakes the cores, and is not timed.
-    session.Ping();
-    ping.Add(Time([&] { session.Ping(); }));
+    bed.TimeEmptyCall();
+    ping.Add(bed.TimeEmptyCall());
     std::optional<Lease> lease;
     map.Add(Time([&] { lease = session.Acquire(spec); }));
     if (bed.on_gpu()) {

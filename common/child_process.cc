@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <filesystem>
@@ -39,7 +40,14 @@ ChildProcess::ChildProcess(const std::vector<std::string>& argv, const ChildOpti
   std::vector<char*> arguments = Pointers(argv);
   arguments.push_back(nullptr);
   std::vector<char*> environment = Pointers(options.environment);
-  for (char** variable = environ; *variable != nullptr; ++variable) environment.push_back(*variable);
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view entry = *variable;
+    const std::string_view name = entry.substr(0, entry.find('=') + 1);
+    if (std::none_of(options.environment.begin(), options.environment.end(),
+                     [&](const std::string& given) { return given.starts_with(name); })) {
+      environment.push_back(*variable);
+    }
+  }
   environment.push_back(nullptr);
 
   // The input is a socket, so that writing to a dead child raises no SIGPIPE.

@@ -18,7 +18,7 @@ namespace barlease {
 std::string SiblingProgram(const std::string& name);
 
 struct ChildOptions {
-  // "NAME=value", in front of this process's environment.
+  // "NAME=value", each added to, or replacing one of, this process's environment.
   std::vector<std::string> environment;
   // Where its standard error goes: -1 for ours, or 1 for along with its output.
   int error_fd = -1;

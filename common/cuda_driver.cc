@@ -31,7 +31,6 @@ Loaded Load() {
   FIND(cuDeviceGetCount, "");
   FIND(cuDeviceGet, "");
   FIND(cuDeviceGetUuid, "_v2");
-  FIND(cuDeviceGetName, "");
   FIND(cuDeviceGetAttribute, "");
   FIND(cuDevicePrimaryCtxRetain, "");
   FIND(cuDevicePrimaryCtxRelease, "_v2");

@@ -58,7 +58,6 @@ struct Driver {
   Result (*cuDeviceGetCount)(int*);
   Result (*cuDeviceGet)(Device*, int);
   Result (*cuDeviceGetUuid)(Uuid*, Device);
-  Result (*cuDeviceGetName)(char*, int, Device);
   Result (*cuDeviceGetAttribute)(int*, int, Device);
   Result (*cuDevicePrimaryCtxRetain)(Context*, Device);
   Result (*cuDevicePrimaryCtxRelease)(Device);

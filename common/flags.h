@@ -49,7 +49,8 @@ CLI::Option* AddCount(CLI::App* app, const std::string& name, Number& target,
     Number value = 0;
     const char* end = input.data() + input.size();
     const auto [stop, error] = std::from_chars(input.data(), end, value);
-    return error == std::errc() && stop == end && value >= least ? std::optional(value) : std::nullopt;
+    return error == std::errc() && stop == end && value >= least ? std::optional(value)
+                                                                 : std::nullopt;
   };
   return AddParsed(app, name, target, help, parse,
                    " is no whole number of " + std::to_string(least) + " or more")

@@ -48,7 +48,8 @@ TemporaryFolder::~TemporaryFolder() {
 PrivateBroker::PrivateBroker(PrivateBrokerOptions options)
     : options_(std::move(options)),
       notifications_(BindUnix(folder_ / "notify", SOCK_DGRAM | SOCK_NONBLOCK)) {
-  if (!notifications_) throw std::system_error(errno, std::generic_category(), "cannot bind a socket");
+  if (!notifications_)
+    throw std::system_error(errno, std::generic_category(), "cannot bind a socket");
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
@@ -70,10 +71,11 @@ void PrivateBroker::WriteConfig(const std::string& contents) {
 }
 
 void PrivateBroker::Start() {
-  std::vector<std::string> argv = {SiblingProgram(options_.program), "--socket", socket(), "--metrics",
-                                   options_.metrics};
+  std::vector<std::string> argv = {SiblingProgram(options_.program), "--socket", socket(),
+                                   "--metrics", options_.metrics};
   if (options_.config) argv.insert(argv.end(), {"--config", folder_ / "config.toml"});
-  const UniqueFd log(open((folder_ / "log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  const UniqueFd log(
+      open((folder_ / "log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   ChildOptions child{.environment = options_.environment, .error_fd = log.get()};
   child.environment.push_back("NOTIFY_SOCKET=" + folder_ / "notify");
   child.environment.push_back(absl::StrCat("FDSTORE=", options_.store_size));
@@ -129,7 +131,8 @@ void PrivateBroker::Receive() {
   while (std::optional<Packet> packet = ReceivePacket(notifications_.get(), /*accept_fd=*/true)) {
     std::map<std::string, std::string> fields;
     for (const absl::string_view line : absl::StrSplit(packet->bytes, '\n')) {
-      const std::pair<std::string, std::string> field = absl::StrSplit(line, absl::MaxSplits('=', 1));
+      const std::pair<std::string, std::string> field =
+          absl::StrSplit(line, absl::MaxSplits('=', 1));
       fields.insert(field);
     }
     ready_ |= fields["READY"] == "1";

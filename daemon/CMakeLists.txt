@@ -38,7 +38,6 @@ barlease_library(barlease_memory
     memory/gpu_context.cc
     memory/gpu_proof.cc
     memory/host_device.cc
-    memory/nvml.cc
     memory/window_watch.cc
   LINK barlease_state PkgConfig::pciaccess)
 
@@ -54,6 +53,7 @@ barlease_library(barlease_rpc
     rpc/convert.cc
     rpc/descriptor_connection.cc
     rpc/grpc_connection.cc
+    rpc/grpc_runtime.cc
     rpc/server.cc
     rpc/service.cc
     rpc/sockets.cc
@@ -62,3 +62,21 @@ barlease_library(barlease_rpc
 
 barlease_library(barlease_daemon SOURCES daemon.cc LINK barlease_config barlease_memory barlease_rpc)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)
+
+barlease_tests(core
+  SOURCES
+    core/admission_test.cc
+    core/broker_test.cc
+    core/extents_test.cc
+    core/ledger_test.cc
+    core/model_test.cc
+  LINK barlease_state)
+
+barlease_tests(daemon
+  SOURCES
+    config/config_test.cc
+    memory/window_watch_test.cc
+    os/os_test.cc
+    rpc/convert_test.cc
+    state/file_journal_test.cc
+  LINK barlease_daemon barlease_launch)

@@ -47,7 +47,8 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-absl::StatusOr<Devices> FindDevices(const DaemonOptions& options, state::DescriptorStore& store, bool gpus_in_use) {
+absl::StatusOr<Devices> FindDevices(const DaemonOptions& options, state::DescriptorStore& store,
+                                    bool gpus_in_use) {
   absl::StatusOr<Devices> found = options.find_gpus(store);
   // Going on would free memory that devices may be writing to.
   if (!found.ok() && gpus_in_use) return found.status();
@@ -144,14 +145,15 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   if (!timer) return os::SystemError("create a timer");
   os::RunningClock clock(std::move(timer), stored.now);
   const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
-  core::Broker broker({.clock = clock,
-                       .journal = *journal,
-                       .devices = devices,
-                       .page_size = static_cast<uint64_t>(sysconf(_SC_PAGESIZE)),
-                       // No broker gives out a serial number every microsecond.
-                       .serial_floor = static_cast<uint64_t>(wall_time / std::chrono::microseconds(1)),
-                       .audit = rpc::AuditEvent,
-                       .warn = [](const std::string& message) { spdlog::warn("{}", message); }});
+  core::Broker broker(
+      {.clock = clock,
+       .journal = *journal,
+       .devices = devices,
+       .page_size = static_cast<uint64_t>(sysconf(_SC_PAGESIZE)),
+       // No broker gives out a serial number every microsecond.
+       .serial_floor = static_cast<uint64_t>(wall_time / std::chrono::microseconds(1)),
+       .audit = rpc::AuditEvent,
+       .warn = [](const std::string& message) { spdlog::warn("{}", message); }});
   const absl::Cleanup stop_devices = [&] {
     store.HandOver(true);
     StopDevices(devices);

@@ -35,11 +35,14 @@ int Main(int argc, char** argv) {
     return memory::RunGpuAgent(argv[2]);
   }
 
-  DaemonOptions options{.socket = std::string(kDefaultSocket), .find_gpus = memory::FindCudaDevices};
+  DaemonOptions options{.socket = std::string(kDefaultSocket),
+                        .find_gpus = memory::FindCudaDevices};
   bool check_config = false;
   CLI::App app("Leases windows of GPU and host memory to driver processes.", "barleased");
   app.set_version_flag("--version", BARLEASE_VERSION);
-  app.add_option("--socket", options.socket, "Where to listen")->type_name("PATH")->capture_default_str();
+  app.add_option("--socket", options.socket, "Where to listen")
+      ->type_name("PATH")
+      ->capture_default_str();
   app.add_option("--metrics", options.metrics, "Where to serve Prometheus metrics")
       ->type_name("HOST:PORT|off")
       ->default_str(metrics::kDefaultAddress);

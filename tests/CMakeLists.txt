@@ -31,3 +31,30 @@ barlease_tests(gpu
 if(BARLEASE_HAVE_CUDA)
   target_sources(barlease-gpu-tests PRIVATE gpu/relay_kernel.cu)
 endif()
+
+barlease_tests(process
+  SOURCES
+    chaos_test.cc
+    daemon_test.cc
+    error_test.cc
+    isolation_test.cc
+    lease_test.cc
+    programs_test.cc
+    restart_test.cc
+  LINK barlease_harness barlease_objects nlohmann_json::nlohmann_json)
+
+# The distribution's Python, which has its grpcio.
+find_program(BARLEASE_PYTHON python3 HINTS /usr/bin REQUIRED)
+find_program(GRPC_PYTHON_PLUGIN grpc_python_plugin REQUIRED)
+set(stubs ${CMAKE_CURRENT_BINARY_DIR}/stubs)
+file(MAKE_DIRECTORY ${stubs})
+file(GLOB protos ${PROJECT_SOURCE_DIR}/proto/barlease/v1/*.proto)
+add_custom_command(
+  OUTPUT ${stubs}/barlease/v1/broker_pb2.py
+  COMMAND protobuf::protoc -I${PROJECT_SOURCE_DIR}/proto --python_out=${stubs} --grpc_out=${stubs}
+          --plugin=protoc-gen-grpc=${GRPC_PYTHON_PLUGIN} ${protos}
+  DEPENDS ${protos})
+add_custom_target(python_stubs ALL DEPENDS ${stubs}/barlease/v1/broker_pb2.py)
+add_test(NAME "stubs:a client of generated stubs alone leases a range"
+  COMMAND ${BARLEASE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/stubs_test.py
+          $<TARGET_FILE:barleased> $<TARGET_FILE:barlease-mock-gpu-broker> ${stubs})

@@ -28,3 +28,5 @@ barlease_program(barlease_cli
   SOURCES cli/data.cc cli/hold.cc cli/json.cc cli/main.cc cli/manage.cc cli/tables.cc
   LINK barlease barlease_common CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(barlease_cli PROPERTIES OUTPUT_NAME barlease)
+
+barlease_tests(client SOURCES src/channel_test.cc src/copy_test.cc LINK barlease_objects)

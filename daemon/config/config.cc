@@ -44,7 +44,8 @@ absl::Status ReadDevice(const Value& value, std::string& out) {
 
 // Reads a list of names or numbers. `find` is getpwnam_r or getgrnam_r.
 template <class Record, class Find>
-absl::Status ReadIds(const Value& list, Find find, uint32_t Record::*id, std::vector<uint32_t>& out) {
+absl::Status ReadIds(const Value& list, Find find, uint32_t Record::* id,
+                     std::vector<uint32_t>& out) {
   return list.ForEachItem([&](const Value& item) {
     const std::string name = item.node.value_or(std::string());
     std::vector<char> room(size_t{1} << 20);
@@ -95,8 +96,10 @@ class PolicyReader {
     RETURN_IF_ERROR(CheckKeyIsName("tenant", entry));
     core::Tenant tenant{.name = entry.key};
     RETURN_IF_ERROR(entry.ReadTable({
-        {"users", [&](const Value& v) { return ReadIds(v, getpwnam_r, &passwd::pw_uid, tenant.uids); }},
-        {"groups", [&](const Value& v) { return ReadIds(v, getgrnam_r, &group::gr_gid, tenant.gids); }},
+        {"users",
+         [&](const Value& v) { return ReadIds(v, getpwnam_r, &passwd::pw_uid, tenant.uids); }},
+        {"groups",
+         [&](const Value& v) { return ReadIds(v, getgrnam_r, &group::gr_gid, tenant.gids); }},
         {"devices",
          [&](const Value& v) {
            auto& devices = tenant.devices.emplace();
@@ -180,7 +183,8 @@ class PolicyReader {
 // Root can always get in, as an admin. That opens no GPU which the file leaves out.
 void AddDefaultTenant(core::Policy& policy, uint32_t own_uid) {
   if (policy.Find(kDefaultTenant) != nullptr) return;
-  core::Tenant tenant{.name = kDefaultTenant, .uids = {0}, .physical_addresses = true, .admin = true};
+  core::Tenant tenant{
+      .name = kDefaultTenant, .uids = {0}, .physical_addresses = true, .admin = true};
   if (policy.tenants.empty()) {
     if (own_uid != 0) tenant.uids.push_back(own_uid);
   } else {
@@ -188,7 +192,8 @@ void AddDefaultTenant(core::Policy& policy, uint32_t own_uid) {
     bool all = false;
     for (const core::Tenant& other : policy.tenants) {
       all |= !other.devices;
-      if (other.devices) devices.insert(devices.end(), other.devices->begin(), other.devices->end());
+      if (other.devices)
+        devices.insert(devices.end(), other.devices->begin(), other.devices->end());
     }
     if (!all) tenant.devices = std::move(devices);
   }

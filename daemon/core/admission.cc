@@ -68,7 +68,8 @@ std::variant<AcquireResult, WaiterId> Admission::Acquire(Session& session,
   }
   if (request.wait == Duration::zero()) return Explain(session, *obstacle, request.wait);
 
-  Charge charge = ledger_.uid_accounts[session.identity.uid].waiters.Take(1, limits::kWaitersPerUid);
+  Charge charge =
+      ledger_.uid_accounts[session.identity.uid].waiters.Take(1, limits::kWaitersPerUid);
   if (!charge) {
     return Error(Reason::kLimitExceeded,
                  "uid %d has %d requests waiting, the most allowed; let some of them finish",
@@ -104,7 +105,8 @@ std::optional<AcquireResult> Admission::Replay(const Session& session,
   }
   std::vector<Acquired> acquired;
   acquired.reserve(leases.size());
-  for (Lease* lease : leases) acquired.push_back(WithTickets(*lease, request.specs[acquired.size()]));
+  for (Lease* lease : leases)
+    acquired.push_back(WithTickets(*lease, request.specs[acquired.size()]));
   return acquired;
 }
 
@@ -188,7 +190,8 @@ absl::Status Admission::Explain(const Session& session, const Obstacle& obstacle
         "%sbytes %d-%d of \"%s\"",
         waited == Duration::zero()
             ? ""
-            : absl::StrCat("after ", absl::FormatDuration(absl::FromChrono(waited)), " of waiting, "),
+            : absl::StrCat("after ", absl::FormatDuration(absl::FromChrono(waited)),
+                           " of waiting, "),
         range.offset, range.end() - 1, name.tenant == session.tenant ? name.name : name.Full());
   };
   if (obstacle.lease == nullptr) {

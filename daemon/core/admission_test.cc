@@ -42,18 +42,22 @@ TEST_CASE_METHOD(Fixture, "bad ranges are refused and change nothing") {
   CHECK(Why(Acquire(owner, Spec(kRead, kSize, 1))) == Reason::kRangePastEnd);
   CHECK(Why(Acquire(owner, Spec(kRead, 1, kSize))) == Reason::kRangePastEnd);
   CHECK(Why(Acquire(owner, {.buffer = "adc", .offset = kSize})) == Reason::kRangePastEnd);
-  CHECK(Why(Acquire(owner, {.buffer = "adc", .require_revocable = true})) == Reason::kViewUnsupported);
+  CHECK(Why(Acquire(owner, {.buffer = "adc", .require_revocable = true})) ==
+        Reason::kViewUnsupported);
   CHECK(Why(Acquire(owner, {.buffer = "adc", .time_to_live = 49ms})) == Reason::kBadRequest);
   CHECK(Why(Request(owner, {})->value()) == Reason::kBadRequest);
-  CHECK(Why(Request(owner, std::vector(limits::kBatchRanges + 1, Spec(kRead)))->value()) == Reason::kBadRequest);
+  CHECK(Why(Request(owner, std::vector(limits::kBatchRanges + 1, Spec(kRead)))->value()) ==
+        Reason::kBadRequest);
   CHECK(machine.stored == before);
-  CHECK(Info(Acquire(owner, {.buffer = "adc", .offset = kSize - 1}).value()).range == Range{kSize - 1, 1});
+  CHECK(Info(Acquire(owner, {.buffer = "adc", .offset = kSize - 1}).value()).range ==
+        Range{kSize - 1, 1});
 }
 
 TEST_CASE_METHOD(Fixture, "waiters are served in order of arrival with rising fencing numbers") {
   LeaseRef held = Acquire(owner, Spec(kWrite)).value();
   uint64_t fence = Info(held).fencing_number;
-  const std::vector<Pending> queue = {Request(owner, {Spec(kWrite)}, 1s), Request(owner, {Spec(kWrite)}, 1s),
+  const std::vector<Pending> queue = {Request(owner, {Spec(kWrite)}, 1s),
+                                      Request(owner, {Spec(kWrite)}, 1s),
                                       Request(owner, {Spec(kWrite)}, 1s)};
   for (const Pending& next : queue) {
     CHECK(!next->has_value());
@@ -111,8 +115,9 @@ TEST_CASE_METHOD(Fixture, "several ranges are granted all or not at all") {
   CHECK(Leases().size() == 1);
   Release(owner, blocker);
   CHECK(waiting->value().value().size() == 2);
-  CHECK_THAT(Text(Request(guest, {Spec(kWrite, 5 * kPage, 8), Spec(kWrite, 5 * kPage + 8, 8)})->value()),
-             Says("ranges 1 and 2 of the request conflict"));
+  CHECK_THAT(
+      Text(Request(guest, {Spec(kWrite, 5 * kPage, 8), Spec(kWrite, 5 * kPage + 8, 8)})->value()),
+      Says("ranges 1 and 2 of the request conflict"));
 }
 
 TEST_CASE_METHOD(Fixture, "a request that is sent again after a restart gets the same lease") {

@@ -25,7 +25,8 @@ void Broker::Transaction::End() {
   Ledger& ledger = broker_.ledger_;
   broker_.admission_.Serve();
   broker_.StopIdleDevices();
-  if (const std::optional<Changes> changes = ledger.TakeChanges()) broker_.journal_.Append(*changes);
+  if (const std::optional<Changes> changes = ledger.TakeChanges())
+    broker_.journal_.Append(*changes);
   const Time wake_at = std::min(ledger.NextAlarm(), broker_.admission_.NextDeadline());
   if (std::exchange(broker_.wake_at_, wake_at) != wake_at) broker_.clock_.WakeAt(wake_at);
 

@@ -127,7 +127,8 @@ class Broker {
   absl::StatusOr<const Tenant*> AuthenticateAdmin(const Caller& caller, const char* action);
   absl::StatusOr<DeviceEntry*> FindGpuForAdmin(const Caller& caller, const std::string& selector,
                                                const char* action);
-  absl::StatusOr<Buffer*> Create(Transaction& transaction, const Tenant& tenant, const BufferSpec& spec);
+  absl::StatusOr<Buffer*> Create(Transaction& transaction, const Tenant& tenant,
+                                 const BufferSpec& spec);
   void RevokeUnauthorized(Buffer& buffer);
   absl::StatusOr<DeviceCharge> ReserveAperture(const Lease& lease);
   absl::Status CheckDeclaredBuffers(const Policy& policy);

@@ -76,7 +76,8 @@ absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& t
   RETURN_IF_ERROR(device->CheckReady());
   const uint64_t footprint = RoundUp(spec.size, device->traits.granule);
   RETURN_IF_ERROR(CheckMemory(*device, tenant, footprint));
-  const Charge count = ledger_.tenant_accounts[tenant.name].buffers.Take(1, limits::kBuffersPerTenant);
+  const Charge count =
+      ledger_.tenant_accounts[tenant.name].buffers.Take(1, limits::kBuffersPerTenant);
   if (!count) {
     return Error(Reason::kLimitExceeded,
                  "tenant %s has %d buffers, the most allowed; lease ranges of fewer, larger ones",

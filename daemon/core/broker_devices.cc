@@ -1,5 +1,7 @@
 // Opening, draining and losing devices.
 
+#include <absl/strings/str_cat.h>
+
 #include "common/text.h"
 #include "daemon/core/broker.h"
 
@@ -17,7 +19,11 @@ absl::StatusOr<std::vector<DeviceInfo>> Broker::ListDevices(const Caller& caller
     DeviceInfo& info = infos.emplace_back(device->Describe());
     if (info.state != DeviceState::kReady || info.identity.kind == DeviceKind::kHost) continue;
     const auto usage = transaction.Unlocked([&] { return device->device->Usage(); });
-    if (usage.ok()) info.usage = *usage;
+    if (usage.ok()) {
+      info.usage = *usage;
+    } else {
+      info.problem = absl::StrCat("its use is unknown: ", usage.status().message());
+    }
   }
   return infos;
 }

@@ -28,8 +28,8 @@ absl::Status Broker::ApplyPolicy(Policy policy) {
 
   for (DeviceEntry& device : ledger_.devices) {
     // A device that has left the config stays open for as long as it has buffers.
-    device.wanted = device.identity.kind == DeviceKind::kHost ||
-                    ledger_.policy.Wants(device.identity);
+    device.wanted =
+        device.identity.kind == DeviceKind::kHost || ledger_.policy.Wants(device.identity);
   }
   for (DeviceEntry& device : ledger_.devices) {
     if (device.state != DeviceState::kDrained || device.switching) continue;
@@ -72,7 +72,8 @@ void Broker::CreateDeclaredBuffers(Transaction& transaction) {
       (*buffer)->grants = declared.grants;
     } else {
       ledger_.outbox.emplace_back([this, name = declared.name.Full(), status = buffer.status()] {
-        warn_(absl::StrFormat("cannot create the declared buffer \"%s\": %s", name, status.message()));
+        warn_(absl::StrFormat("cannot create the declared buffer \"%s\": %s", name,
+                              status.message()));
       });
     }
   }

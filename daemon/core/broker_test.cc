@@ -13,8 +13,16 @@ TEST_CASE_METHOD(Fixture, "names are per tenant and absurd ones are refused") {
   const Changes before = machine.stored;
   CHECK(Why(Create(owner, "adc", 1)) == Reason::kBufferExists);
   CHECK(Why(Create(owner, "daq/new", 1)) == Reason::kRightMissing);
-  for (const std::string& name : std::vector<std::string>{
-           "", "/", "a/b/c", "optics/", "../x", "-x", "a b", "a\nb", {'a', 0}, std::string(64, 'x')}) {
+  for (const std::string& name : std::vector<std::string>{"",
+                                                          "/",
+                                                          "a/b/c",
+                                                          "optics/",
+                                                          "../x",
+                                                          "-x",
+                                                          "a b",
+                                                          "a\nb",
+                                                          {'a', 0},
+                                                          std::string(64, 'x')}) {
     const auto refused = Create(owner, name, 1);
     CHECK(Why(refused) == Reason::kBadName);
     CHECK(Text(refused).find('\n') == std::string::npos);
@@ -26,7 +34,8 @@ TEST_CASE_METHOD(Fixture, "names are per tenant and absurd ones are refused") {
 }
 
 TEST_CASE_METHOD(Fixture, "a GPU is found by name or PCI address or UUID") {
-  for (const char* selector : {"cuda:0", "0000:17:00.0", "17:00.0", "00000000:17:00.0", "gpu-FAKE"}) {
+  for (const char* selector :
+       {"cuda:0", "0000:17:00.0", "17:00.0", "00000000:17:00.0", "gpu-FAKE"}) {
     CHECK(Create(owner, "x", 1, selector).value().device == "cuda:0");
     CHECK(broker->DeleteBuffer(owner.caller, "x").ok());
   }
@@ -78,12 +87,15 @@ TEST_CASE_METHOD(Fixture, "a read grant allows no writing and no GPU view") {
   REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", kRead).ok());
   CHECK(Why(Acquire(guest, Spec(kWrite))) == Reason::kRightMissing);
   CHECK(Why(Acquire(guest, Spec(kExclusive))) == Reason::kRightMissing);
-  CHECK_THAT(Text(Acquire(guest, {.buffer = "optics/adc", .views = {ViewKind::kGpu}})), Says("always writable"));
+  CHECK_THAT(Text(Acquire(guest, {.buffer = "optics/adc", .views = {ViewKind::kGpu}})),
+             Says("always writable"));
   const LeaseRef ref = Acquire(guest, Spec(kRead, 10, 5)).value();
   CHECK(Why(Map(guest, ref, ViewKind::kGpu)) == Reason::kRightMissing);
   const Redeemed window =
-      broker->Redeem(guest.caller.identity, broker->Map(guest.caller, ref, ViewKind::kCpu).value()).value();
-  CHECK((!window.handout.writable && window.handout.covers == Range{0, kPage} && window.lease_offset == 10));
+      broker->Redeem(guest.caller.identity, broker->Map(guest.caller, ref, ViewKind::kCpu).value())
+          .value();
+  CHECK((!window.handout.writable && window.handout.covers == Range{0, kPage} &&
+         window.lease_offset == 10));
   CHECK(Why(Acquire(admin, Spec(kRead))) == Reason::kRightMissing);
 }
 
@@ -157,7 +169,8 @@ TEST_CASE_METHOD(Fixture, "addresses cover the lease's bytes and a refusal gives
   CHECK((Info(ref).awaited_proofs.empty() && machine.anchors.empty()));
   const std::vector<Extent> extents = Address(guest, ref).value();
   const HandleId anchor = machine.anchors.begin()->first;
-  CHECK(extents == std::vector<Extent>{{AddressOf(anchor, kGranule - 5), 5}, {AddressOf(anchor, kGranule), 7}});
+  CHECK(extents == std::vector<Extent>{{AddressOf(anchor, kGranule - 5), 5},
+                                       {AddressOf(anchor, kGranule), 7}});
 
   REQUIRE(Create(owner, "ram", 1, "host").ok());
   CHECK_THAT(Text(Address(owner, Acquire(owner, {.buffer = "ram"}).value())), Says("peer view"));
@@ -217,7 +230,8 @@ TEST_CASE("a GPU that no tenant may use is not opened until one may") {
 TEST_CASE_METHOD(Fixture, "lists come in pages") {
   for (int i = 0; i < 5; ++i) REQUIRE(Acquire(owner, Spec(kRead)).ok());
   const Page<LeaseInfo> first = broker->ListLeases(owner.caller, "adc", {}, {.size = 3}).value();
-  const Page<LeaseInfo> second = broker->ListLeases(owner.caller, "adc", {}, {first.next, 3}).value();
+  const Page<LeaseInfo> second =
+      broker->ListLeases(owner.caller, "adc", {}, {first.next, 3}).value();
   CHECK((first.items.size() == 3 && second.items.size() == 2 && second.next == 0));
   CHECK(second.items.front().id == LeaseId{4});
 }

@@ -21,9 +21,10 @@ absl::StatusOr<Lease*> FindLeaseOfTicket(Ledger& ledger, const Identity& identit
   Lease& lease = ledger.leases.at(found->second.lease);
   if (lease.holder->identity.process != identity.process ||
       lease.holder->identity.uid != identity.uid) {
-    return Error(Reason::kTicketForeign,
-                 "ticket %d was not issued to pid %d; redeem it in the process that holds the lease",
-                 Raw(ticket), identity.process.pid);
+    return Error(
+        Reason::kTicketForeign,
+        "ticket %d was not issued to pid %d; redeem it in the process that holds the lease",
+        Raw(ticket), identity.process.pid);
   }
   return &lease;
 }
@@ -163,10 +164,10 @@ absl::StatusOr<Addresses> Broker::GetPhysicalAddress(const Caller& caller, Lease
     RETURN_IF_ERROR(journal_.CheckRoom());
     ASSIGN_OR_RETURN(reserved, ReserveAperture(*lease));
     const HandleId id{++ledger_.counters.handle};
-    ASSIGN_OR_RETURN(Pinned pinned,
-                     transaction.Unlocked([id, memory = lease->target->memory, pages = lease->pages] {
-                       return memory->Pin(pages, id);
-                     }));
+    ASSIGN_OR_RETURN(Pinned pinned, transaction.Unlocked(
+                                        [id, memory = lease->target->memory, pages = lease->pages] {
+                                          return memory->Pin(pages, id);
+                                        }));
     fresh = {id, reserved.total.amount(), std::move(pinned.extents)};
     anchor = std::move(pinned.anchor);
     ledger_.garbage.push_back(anchor);

@@ -58,8 +58,8 @@ Reason ReasonOf(const absl::Status& status);
 
 }  // namespace barlease::core
 
-#define RETURN_IF_ERROR(expression)                                           \
-  do {                                                                        \
+#define RETURN_IF_ERROR(expression)                                         \
+  do {                                                                      \
     if (absl::Status status_ = (expression); !status_.ok()) return status_; \
   } while (false)
 

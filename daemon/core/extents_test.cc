@@ -29,14 +29,17 @@ TEST_CASE("each DMA limit holds at its exact boundary") {
   CHECK(FitExtents({At(0xfffff000, 0x1000)}, {.address_mask = 0xffffffff}).ok());
   CHECK_THAT(Text(FitExtents({At(0xfffff000, 0x1001)}, {.address_mask = 0xffffffff})),
              Says("needs 33 address bits"));
-  CHECK(Why(FitExtents({At(0x1000, 64), At(0x2020, 64)}, {.alignment_bytes = 64})) == Reason::kDmaLimitsUnmet);
-  CHECK(Why(FitExtents({At(0, uint64_t{1} << 40)}, {.max_extent_bytes = 1})) == Reason::kDmaLimitsUnmet);
+  CHECK(Why(FitExtents({At(0x1000, 64), At(0x2020, 64)}, {.alignment_bytes = 64})) ==
+        Reason::kDmaLimitsUnmet);
+  CHECK(Why(FitExtents({At(0, uint64_t{1} << 40)}, {.max_extent_bytes = 1})) ==
+        Reason::kDmaLimitsUnmet);
 }
 
 TEST_CASE("limits that make no sense are refused") {
   CHECK(Why(CheckDmaLimits({.alignment_bytes = 48})) == Reason::kBadRequest);
   CHECK(Why(CheckDmaLimits({.address_mask = 32})) == Reason::kBadRequest);
-  CHECK(Why(CheckDmaLimits({.max_extent_bytes = 32, .alignment_bytes = 64})) == Reason::kBadRequest);
+  CHECK(Why(CheckDmaLimits({.max_extent_bytes = 32, .alignment_bytes = 64})) ==
+        Reason::kBadRequest);
   CHECK(CheckDmaLimits({.address_mask = kUnlimited}).ok());
 }
 

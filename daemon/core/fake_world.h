@@ -77,7 +77,8 @@ class FakeMemory final : public Memory {
   }
 
   // The window is open once whoever redeems it puts `last_window` into `windows`.
-  absl::StatusOr<Handout> OpenView(ViewKind view, Range pages, bool writable, HandleId id) override {
+  absl::StatusOr<Handout> OpenView(ViewKind view, Range pages, bool writable,
+                                   HandleId id) override {
     machine_.meanwhile();
     RETURN_IF_ERROR(machine_.Hazard("open"));
     machine_.last_window = id;
@@ -119,7 +120,8 @@ class FakeDevice final : public Device {
     RETURN_IF_ERROR(machine_.Hazard("start"));
     machine_.gpu_open = true;
     machine_.fault_gpu = std::move(on_fault);
-    return DeviceTraits{"", kGranule, kCapacity, {PhysicalAddress{kApertureBase}, kApertureBase}, kGranule};
+    return DeviceTraits{
+        "", kGranule, kCapacity, {PhysicalAddress{kApertureBase}, kApertureBase}, kGranule};
   }
   void Stop(std::function<void()> done) override {
     machine_.gpu_open = false;
@@ -132,7 +134,8 @@ class FakeDevice final : public Device {
     return RestoreMemory(id, footprint);
   }
   std::shared_ptr<Memory> RestoreMemory(BufferId id, uint64_t /*footprint*/) override {
-    return machine_.memory.contains(id) ? std::make_shared<FakeMemory>(machine_, id, gpu_) : nullptr;
+    return machine_.memory.contains(id) ? std::make_shared<FakeMemory>(machine_, id, gpu_)
+                                        : nullptr;
   }
   absl::StatusOr<DeviceUsage> Usage() override { return DeviceUsage{}; }
 

@@ -71,7 +71,8 @@ class Fixture : public World {
     Advance(2s);
     for (const LeaseInfo& lease : Leases()) CHECK(broker->ClearQuarantine(root, lease.id).ok());
     const Page<BufferInfo> buffers = broker->ListBuffers(root, {}).value();
-    for (const BufferInfo& buffer : buffers.items) CHECK(broker->DeleteBuffer(root, buffer.name.Full()).ok());
+    for (const BufferInfo& buffer : buffers.items)
+      CHECK(broker->DeleteBuffer(root, buffer.name.Full()).ok());
     const std::vector<TenantInfo> tenants = broker->ListTenants(root).value();
     for (const TenantInfo& tenant : tenants) {
       for (const QuotaInfo& quota : tenant.quotas) CHECK(quota.used == 0);
@@ -93,8 +94,9 @@ class Fixture : public World {
   Pending Request(const Client& client, std::vector<LeaseSpec> specs, Duration wait = {},
                   const std::string& request_id = "") {
     auto pending = std::make_shared<std::optional<AcquireResult>>();
-    last_waiter = broker->Acquire(client.caller, {client.session, std::move(specs), wait, request_id},
-                                  [pending](AcquireResult result) { *pending = std::move(result); });
+    last_waiter =
+        broker->Acquire(client.caller, {client.session, std::move(specs), wait, request_id},
+                        [pending](AcquireResult result) { *pending = std::move(result); });
     return pending;
   }
 

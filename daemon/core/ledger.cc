@@ -79,10 +79,9 @@ void Ledger::CloseSession(Session& session, EndCause cause, Duration grace) {
   session.closed = true;
   session.count_charge = {};
   closed_sessions.insert(session.id);
-  watchers.EndSession(session.id,
-                      cause == EndCause::kRightWithdrawn
-                          ? policy.Authenticate(session.AsCaller()).status()
-                          : absl::OkStatus());
+  watchers.EndSession(session.id, cause == EndCause::kRightWithdrawn
+                                      ? policy.Authenticate(session.AsCaller()).status()
+                                      : absl::OkStatus());
   Touch(session);
   EraseIfSpent(session);
 }
@@ -125,7 +124,8 @@ Lease& Ledger::AddLease(LeaseRecord record) {
   lease.count_charge = tenant_accounts[lease.holder->tenant].leases.Take(1);
 
   lease.holder->leases.insert(lease.id);
-  if (!lease.request_id.empty()) lease.holder->leases_by_request.emplace(lease.request_id, lease.id);
+  if (!lease.request_id.empty())
+    lease.holder->leases_by_request.emplace(lease.request_id, lease.id);
   lease.target->leases.insert(lease.id);
   lease.target->index.Insert(lease.pages, lease.access, lease.id);
   const bool quarantined = lease.state == LeaseState::kQuarantined;

@@ -39,7 +39,9 @@ TEST_CASE_METHOD(Fixture, "only a release on purpose proves that a device has st
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
   REQUIRE(Address(guest, ref).ok());
   SECTION("a destructor") { Release(guest, ref, /*on_purpose=*/false); }
-  SECTION("closing the session") { REQUIRE(broker->CloseSession(guest.caller, guest.session).ok()); }
+  SECTION("closing the session") {
+    REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());
+  }
   SECTION("a revocation") { REQUIRE(broker->RevokeLease(owner.caller, ref.lease, 1s).ok()); }
   Advance(1h);
   CHECK(Info(ref).state == kQuarantined);
@@ -66,7 +68,8 @@ TEST_CASE_METHOD(Fixture, "a crashed driver's successor takes over at the same a
   Kill(guest);
   const Pending rival = Request(owner, {Spec(kWrite)}, 1h);
   const Client heir = Connect(kDaq);
-  CHECK_THAT(Text(Acquire(heir, Spec(kWrite))), Says("ask with take_over for write on bytes 0-8191"));
+  CHECK_THAT(Text(Acquire(heir, Spec(kWrite))),
+             Says("ask with take_over for write on bytes 0-8191"));
   CHECK(Why(Acquire(owner, TakeOver(kWrite, 2 * kPage))) == Reason::kRangeQuarantined);
   CHECK(Why(Acquire(heir, TakeOver(kWrite, kPage))) == Reason::kRangeQuarantined);
 
@@ -134,7 +137,9 @@ TEST_CASE_METHOD(Fixture, "a deleted buffer's quarantine keeps its memory alive 
 
 TEST_CASE_METHOD(Fixture, "a transient buffer ends with its session and revokes its leases") {
   const Client creator = Connect(kOptics);
-  REQUIRE(broker->CreateBuffer(creator.caller, {.name = "tmp", .size = 1, .session = creator.session}).ok());
+  REQUIRE(
+      broker->CreateBuffer(creator.caller, {.name = "tmp", .size = 1, .session = creator.session})
+          .ok());
   const LeaseRef ref = Acquire(owner, {.buffer = "tmp"}).value();
   Kill(creator);
   CHECK(Why(broker->GetBuffer(owner.caller, "tmp")) == Reason::kBufferNotFound);

@@ -104,7 +104,8 @@ absl::StatusOr<Lease*> FindActiveLease(Ledger& ledger, const Caller& caller, Lea
 absl::StatusOr<Lease*> FindVisibleLease(Ledger& ledger, const Tenant& tenant, LeaseId id) {
   const auto found = ledger.leases.find(id);
   if (found == ledger.leases.end() || !found->second.VisibleTo(tenant)) {
-    return Error(Reason::kLeaseNotFound, "there is no lease %d; see `barlease lease list`", Raw(id));
+    return Error(Reason::kLeaseNotFound, "there is no lease %d; see `barlease lease list`",
+                 Raw(id));
   }
   return &found->second;
 }

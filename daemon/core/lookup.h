@@ -33,9 +33,11 @@ const Tenant& TenantOf(const Ledger& ledger, const Session& session);
 // The rows of `table` from `request` on that `describe` gives an Item for.
 template <class Item, class Table, class Describe>
 Page<Item> Paginate(const Table& table, PageRequest request, Describe describe) {
-  const size_t size = request.size == 0 ? limits::kPageSize : std::min(request.size, limits::kPageSize);
+  const size_t size =
+      request.size == 0 ? limits::kPageSize : std::min(request.size, limits::kPageSize);
   Page<Item> page;
-  for (auto it = table.lower_bound(typename Table::key_type{request.start}); it != table.end(); ++it) {
+  for (auto it = table.lower_bound(typename Table::key_type{request.start}); it != table.end();
+       ++it) {
     std::optional<Item> item = describe(it->second);
     if (!item) continue;
     if (page.items.size() == size) {

@@ -88,14 +88,16 @@ class Model : public Fixture {
   // Runs `call`, and checks that a failure changed no record, where nothing cut in.
   template <class Call>
   auto Atomic(Call call) {
-    const size_t before = machine.stored.buffers.size() + machine.memory.size() + machine.anchors.size();
+    const size_t before =
+        machine.stored.buffers.size() + machine.memory.size() + machine.anchors.size();
     auto interloper = std::exchange(machine.meanwhile, [] {});
     const bool alone = OneIn(2);
     if (!alone) machine.meanwhile = interloper;
     auto result = call();
     machine.meanwhile = interloper;
     Promise(!alone || result.ok() ||
-                before == machine.stored.buffers.size() + machine.memory.size() + machine.anchors.size(),
+                before ==
+                    machine.stored.buffers.size() + machine.memory.size() + machine.anchors.size(),
             "a failed call changes nothing");
     return result;
   }
@@ -113,11 +115,13 @@ class Model : public Fixture {
     }
     if (!held_.empty() && OneIn(4)) {
       const LeaseInfo& other = std::next(held_.begin(), Below(held_.size()))->second.granted;
-      specs[0] = {other.buffer.Full(), other.range.offset, other.range.length, other.access, {}, true};
+      specs[0] = {
+          other.buffer.Full(), other.range.offset, other.range.length, other.access, {}, true};
     }
-    const Duration wait = OneIn(4) ? Below(1000) * 1ms : 0ms;
+    const Duration wait = (OneIn(4) ? Below(1000) : 0) * 1ms;
     // Grants are judged in Observe, in the order in which the core made them.
-    if (broker->Acquire(client.caller, {client.session, specs, wait}, [](const AcquireResult&) {})) ++tally["waited"];
+    if (broker->Acquire(client.caller, {client.session, specs, wait}, [](const AcquireResult&) {}))
+      ++tally["waited"];
   }
 
   void Observe(const Event& event) {
@@ -142,12 +146,14 @@ class Model : public Fixture {
 
   void Granted(const LeaseInfo& lease) {
     ++tally["granted"];
-    Promise(lease.fencing_number > std::exchange(fence_, lease.fencing_number), "fencing numbers rise");
+    Promise(lease.fencing_number > std::exchange(fence_, lease.fencing_number),
+            "fencing numbers rise");
     const LeaseRecord& record = machine.stored.leases.at(lease.id).value();
     const BufferRecord& buffer = machine.stored.buffers.at(record.buffer).value();
     const auto grant = buffer.grants.find(lease.tenant);
     Promise(buffer.name.tenant == lease.tenant ||
-                (grant != buffer.grants.end() && (grant->second == Access::kWrite || lease.access == Access::kRead)),
+                (grant != buffer.grants.end() &&
+                 (grant->second == Access::kWrite || lease.access == Access::kRead)),
             "no reach beyond the grant");
     const auto pages = [](const LeaseInfo& info) {
       return std::pair(info.range.offset / kPage, (info.range.end() - 1) / kPage);
@@ -161,7 +167,9 @@ class Model : public Fixture {
               "no range is granted while another may reach it");
     }
     const SessionRecord& session = machine.stored.sessions.at(lease.session).value();
-    Held held{.client = {{session.identity, ""}, lease.session}, .buffer = record.buffer, .granted = lease};
+    Held held{.client = {{session.identity, ""}, lease.session},
+              .buffer = record.buffer,
+              .granted = lease};
     if (const std::optional<Held> old = std::exchange(inheritance_, std::nullopt)) {
       Promise(old->granted.tenant == lease.tenant && pages(old->granted) == pages(lease) &&
                   old->granted.access == lease.access,
@@ -214,11 +222,13 @@ class Model : public Fixture {
   void OpenView(Held& held, ViewKind view) {
     const auto ticket = broker->Map(held.client.caller, held.ref(), view);
     if (!ticket.ok()) return;
-    const auto redeemed = Atomic([&] { return broker->Redeem(held.client.caller.identity, *ticket); });
+    const auto redeemed =
+        Atomic([&] { return broker->Redeem(held.client.caller.identity, *ticket); });
     if (!redeemed.ok()) return;
     ++tally["views"];
     Promise(held.standing, "no view of a lease that has ended");
-    Promise(view == ViewKind::kGpu || redeemed->handout.writable == (held.granted.access != Access::kRead),
+    Promise(view == ViewKind::kGpu ||
+                redeemed->handout.writable == (held.granted.access != Access::kRead),
             "a reader's window is read-only");
     held.gpu_view |= view == ViewKind::kGpu;
     if (redeemed->handout.kind != Handout::Kind::kWindow) return;
@@ -227,7 +237,8 @@ class Model : public Fixture {
   }
 
   void AskAddress(Held& held) {
-    const auto extents = Atomic([&] { return Address(held.client, held.ref(), {.max_extents = Below(3)}); });
+    const auto extents =
+        Atomic([&] { return Address(held.client, held.ref(), {.max_extents = Below(3)}); });
     if (!extents.ok()) return;
     ++tally["addresses"];
     Promise(held.standing, "no address of a lease that has ended");
@@ -249,13 +260,17 @@ class Model : public Fixture {
     const Client client = AnyClient();
     const uint64_t dice = Below(10);
     if (dice < 4) {
-      BufferSpec spec{.name = AnyName(), .size = 1 + kGranule + Below(kGranule), .device = OneIn(4) ? "host" : ""};
+      BufferSpec spec{.name = AnyName(),
+                      .size = 1 + kGranule + Below(kGranule),
+                      .device = OneIn(4) ? "host" : ""};
       if (OneIn(5)) spec.session = client.session;
-      tally["created"] += Atomic([&] { return broker->CreateBuffer(client.caller, spec); }).ok() ? 1 : 0;
+      tally["created"] +=
+          Atomic([&] { return broker->CreateBuffer(client.caller, spec); }).ok() ? 1 : 0;
     } else if (dice < 6) {
       broker->DeleteBuffer(client.caller, AnyName()).IgnoreError();
     } else {
-      const auto access = OneIn(6) ? std::nullopt : std::optional(OneIn(4) ? Access::kRead : Access::kWrite);
+      const auto access =
+          OneIn(6) ? std::nullopt : std::optional(OneIn(4) ? Access::kRead : Access::kWrite);
       broker->SetGrant(client.caller, AnyName(), kTenants.at(Below(2)), access).IgnoreError();
     }
   }
@@ -294,7 +309,8 @@ class Model : public Fixture {
       const Restored restored = Restart();
       Promise(restored.lost_buffers == 0, "a restart loses no buffer");
       for (const auto& [id, held] : held_) {
-        Promise(!held.standing || State(held.ref()) <= LeaseState::kRevoking, "a restart loses no lease");
+        Promise(!held.standing || State(held.ref()) <= LeaseState::kRevoking,
+                "a restart loses no lease");
       }
     } else {
       broker->ResumeDevice(admin.caller, "cuda:0").IgnoreError();
@@ -352,7 +368,8 @@ TEST_CASE("a million random operations break no promise and return every charge"
     FAIL("seed " << seed << ", operation " << step << ": " << broken.what());
   }
   // A run in which the hard cases never came up would show nothing.
-  for (const char* what : {"granted", "waited", "views", "addresses", "quarantined", "taken over", "created", "restarts"}) {
+  for (const char* what : {"granted", "waited", "views", "addresses", "quarantined", "taken over",
+                           "created", "restarts"}) {
     INFO(what);
     CHECK(model.tally[what] > operations / 2000);
   }

@@ -8,13 +8,16 @@
 namespace barlease::core {
 
 absl::Status Watchers::Add(const Caller& caller, WatchScope scope, std::shared_ptr<Watcher> watcher,
-                   WatchStart start) {
+                           WatchStart start) {
   const SessionId key = scope.session.value_or(kEverything);
   const size_t limit = scope.session ? limits::kWatchesPerSession : limits::kWatchesPerUid;
   const auto [first, end] = entries_.equal_range(key);
-  if (std::cmp_greater_equal(std::count_if(first, end, [&](const auto& entry) {
-        return entry.second.caller.identity.uid == caller.identity.uid;
-      }), limit)) {
+  if (std::cmp_greater_equal(std::count_if(first, end,
+                                           [&](const auto& entry) {
+                                             return entry.second.caller.identity.uid ==
+                                                    caller.identity.uid;
+                                           }),
+                             limit)) {
     return Error(Reason::kLimitExceeded, "this %s has %d watches, the most allowed; cancel one",
                  scope.session ? "session" : "uid", limit);
   }
@@ -24,7 +27,8 @@ absl::Status Watchers::Add(const Caller& caller, WatchScope scope, std::shared_p
 }
 
 void Watchers::Remove(WatchScope scope, const Watcher& watcher) {
-  for (auto [it, end] = entries_.equal_range(scope.session.value_or(kEverything)); it != end; ++it) {
+  for (auto [it, end] = entries_.equal_range(scope.session.value_or(kEverything)); it != end;
+       ++it) {
     if (it->second.watcher.get() == &watcher) {
       entries_.erase(it);
       return;

@@ -21,7 +21,7 @@ class Watchers {
       : policy_(policy), outbox_(outbox), audit_(std::move(audit)) {}
 
   absl::Status Add(const Caller& caller, WatchScope scope, std::shared_ptr<Watcher> watcher,
-           WatchStart start);
+                   WatchStart start);
   void Remove(WatchScope scope, const Watcher& watcher);
   void EndSession(SessionId session, const absl::Status& status);
   // Ends the watches of callers that the policy no longer lets in.

@@ -196,7 +196,8 @@ absl::StatusOr<std::shared_ptr<GpuAgent>> CudaDevice::Agent() {
   janitor_.Flush();
   const std::lock_guard lock(mutex_);
   if (agent_) return agent_;
-  return Error(Reason::kDeviceUnavailable, "%s has just been closed; see `barlease devices`", name_);
+  return Error(Reason::kDeviceUnavailable, "%s has just been closed; see `barlease devices`",
+               name_);
 }
 
 absl::StatusOr<std::shared_ptr<core::Memory>> CudaDevice::Allocate(core::BufferId id,

@@ -16,7 +16,8 @@ namespace {
 constexpr const char* kControlNode = "/dev/nvidiactl";
 // A client names its own objects.
 constexpr nvidia::Handle kDevice = 0xba000001;
-constexpr nvidia::Handle kMemory = 0xba000002;
+constexpr nvidia::Handle kSubdevice = 0xba000002;
+constexpr nvidia::Handle kMemory = 0xba000003;
 
 template <class Call>
 absl::Status Invoke(int fd, Call& call, const char* action) {
@@ -97,13 +98,26 @@ void FreeClient(int control_fd, nvidia::Handle client) {
 }
 
 template <class Parameters>
-absl::Status DriverClient::Control(Parameters& parameters, const char* action) {
+absl::Status DriverClient::Control(nvidia::Handle object, Parameters& parameters,
+                                   const char* action) {
   nvidia::Control call{.client = handle_,
-                       .object = handle_,
+                       .object = object,
                        .command = Parameters::kCommand,
                        .parameters = &parameters,
                        .size = sizeof parameters};
   return Invoke(control_.get(), call, action);
+}
+
+template <class Parameters>
+absl::Status DriverClient::Allocate(nvidia::Handle parent, nvidia::Handle object,
+                                    Parameters parameters) {
+  nvidia::Allocate call{.client = handle_,
+                        .parent = parent,
+                        .object = object,
+                        .object_class = Parameters::kClass,
+                        .parameters = &parameters,
+                        .size = sizeof parameters};
+  return Invoke(control_.get(), call, "attach a driver client to the GPU");
 }
 
 absl::StatusOr<DriverClient> DriverClient::Open(const Card& card) {
@@ -117,22 +131,28 @@ absl::StatusOr<DriverClient> DriverClient::Open(const Card& card) {
   ASSIGN_OR_RETURN(client.spare_, OpenGpu(card, client.control_.get()));
 
   nvidia::GetIdInfo info{.gpu_id = card.gpu_id};
-  RETURN_IF_ERROR(client.Control(info, "look the GPU up in the driver"));
-  nvidia::DeviceParameters parameters{.device_instance = info.device_instance,
-                                      .share_with_client = client.handle_};
-  nvidia::Allocate device{.client = client.handle_,
-                          .parent = client.handle_,
-                          .object = kDevice,
-                          .object_class = nvidia::DeviceParameters::kClass,
-                          .parameters = &parameters,
-                          .size = sizeof parameters};
-  RETURN_IF_ERROR(Invoke(client.control_.get(), device, "attach a driver client to the GPU"));
+  RETURN_IF_ERROR(client.Control(client.handle_, info, "look the GPU up in the driver"));
+  RETURN_IF_ERROR(client.Allocate(client.handle_, kDevice,
+                                  nvidia::DeviceParameters{.device_instance = info.device_instance,
+                                                           .share_with_client = client.handle_}));
   return client;
 }
 
+absl::StatusOr<uint64_t> DriverClient::Bar1Used(const Card& card) {
+  using nvidia::GetMemoryInfo;
+  ASSIGN_OR_RETURN(DriverClient client, Open(card));
+  RETURN_IF_ERROR(client.Allocate(kDevice, kSubdevice, nvidia::SubdeviceParameters{}));
+  std::array items = {GetMemoryInfo::Item{.index = GetMemoryInfo::kBar1KiB},
+                      GetMemoryInfo::Item{.index = GetMemoryInfo::kBar1FreeKiB}};
+  GetMemoryInfo info{.count = items.size(), .items = items.data()};
+  RETURN_IF_ERROR(client.Control(kSubdevice, info, "ask how much of BAR1 is free"));
+  return uint64_t{items[0].value - std::min(items[0].value, items[1].value)} << 10;
+}
+
 absl::Status DriverClient::Import(int cuda_fd) {
-  nvidia::ImportFromFd import{.fd = cuda_fd, .device = kDevice, .parent = kDevice, .object = kMemory};
-  return Control(import, "import CUDA memory into a driver client");
+  nvidia::ImportFromFd import{
+      .fd = cuda_fd, .device = kDevice, .parent = kDevice, .object = kMemory};
+  return Control(handle_, import, "import CUDA memory into a driver client");
 }
 
 absl::StatusOr<Bar1Window> DriverClient::Map(core::Range pages, bool writable) {

@@ -53,6 +53,9 @@ class DriverClient {
   // The slow part: about 0.4 ms.
   static absl::StatusOr<DriverClient> Open(const Card& card);
 
+  // By all programs; the figure that nvidia-smi shows.
+  static absl::StatusOr<uint64_t> Bar1Used(const Card& card);
+
   // Once. `cuda_fd` comes from cuMemExportToShareableHandle.
   absl::Status Import(int cuda_fd);
   // The range stays mapped for as long as the client lives, also if the descriptor is closed.
@@ -64,7 +67,9 @@ class DriverClient {
  private:
   DriverClient() = default;
   template <class Parameters>
-  absl::Status Control(Parameters& parameters, const char* action);
+  absl::Status Control(nvidia::Handle object, Parameters& parameters, const char* action);
+  template <class Parameters>
+  absl::Status Allocate(nvidia::Handle parent, nvidia::Handle object, Parameters parameters);
 
   Card card_;
   UniqueFd control_;

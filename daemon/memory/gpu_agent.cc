@@ -32,7 +32,7 @@ void SendError(const absl::Status& status, bool fault) {
   SendPacket(STDIN_FILENO, reply.SerializeAsString());
 }
 
-absl::Status Answer(const GpuContext& gpu, const agent::Request& request) {
+absl::Status Answer(const Card& card, const GpuContext& gpu, const agent::Request& request) {
   agent::Reply reply;
   // Every reply has this, as a packet must not be empty.
   reply.set_granule(gpu.granule());
@@ -41,9 +41,10 @@ absl::Status Answer(const GpuContext& gpu, const agent::Request& request) {
     ASSIGN_OR_RETURN(GpuContext::Allocation allocation, gpu.Allocate(request.allocate_bytes()));
     fd = std::move(allocation.fd);
   } else {
-    ASSIGN_OR_RETURN(const core::DeviceUsage usage, gpu.Usage());
-    reply.set_memory_used(usage.memory_bytes);
-    reply.set_aperture_used(usage.aperture_bytes);
+    ASSIGN_OR_RETURN(const uint64_t memory, gpu.MemoryUsed());
+    ASSIGN_OR_RETURN(const uint64_t aperture, DriverClient::Bar1Used(card));
+    reply.set_memory_used(memory);
+    reply.set_aperture_used(aperture);
   }
   if (!SendPacket(STDIN_FILENO, reply.SerializeAsString(), fd.get())) {
     return os::SystemError("answer the broker");
@@ -57,7 +58,8 @@ absl::Status Serve(const std::string& pci_address) {
   const auto card = std::find_if(cards.begin(), cards.end(),
                                  [&](const Card& c) { return c.pci_address == pci_address; });
   if (card == cards.end()) {
-    return Error(Reason::kDeviceUnavailable, "the NVIDIA driver no longer lists it; see nvidia-smi");
+    return Error(Reason::kDeviceUnavailable,
+                 "the NVIDIA driver no longer lists it; see nvidia-smi");
   }
   ASSIGN_OR_RETURN(const GpuContext gpu, GpuContext::Open(*card));
   ASSIGN_OR_RETURN(const core::DeviceTraits traits, ProveGpu(*card, gpu));
@@ -79,7 +81,7 @@ absl::Status Serve(const std::string& pci_address) {
     const std::optional<Packet> packet = ReceivePacket(STDIN_FILENO, /*accept_fd=*/false);
     agent::Request request;
     if (!packet || !request.ParseFromString(packet->bytes)) return absl::OkStatus();
-    if (const absl::Status status = Answer(gpu, request); !status.ok()) {
+    if (const absl::Status status = Answer(*card, gpu, request); !status.ok()) {
       RETURN_IF_ERROR(gpu.CheckHealth());
       SendError(status, /*fault=*/false);
     }

@@ -18,11 +18,10 @@ constexpr size_t kZerosBytes = size_t{8} << 20;
 
 absl::StatusOr<GpuContext> GpuContext::Open(const Card& card) {
   GpuContext gpu;
-  gpu.nvml_ = Nvml::Open(card.pci_address);
-  gpu.uuid_ = card.uuid.empty() && gpu.nvml_ ? gpu.nvml_->Uuid() : card.uuid;
+  gpu.uuid_ = card.uuid;
   if (gpu.uuid_.empty()) {
     return Error(Reason::kDeviceUnavailable,
-                 "neither /proc/driver/nvidia nor NVML gives its UUID; see whether nvidia-smi works");
+                 "/proc/driver/nvidia/gpus does not give its UUID; let the broker read that");
   }
   setenv("CUDA_VISIBLE_DEVICES", gpu.uuid_.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   std::string problem;
@@ -55,8 +54,9 @@ absl::StatusOr<GpuContext> GpuContext::Open(const Card& card) {
   size_t free = 0;
   RETURN_IF_ERROR(gpu.Check(driver.cuDevicePrimaryCtxRetain(&context, device), "create a context"));
   RETURN_IF_ERROR(gpu.Check(driver.cuCtxPushCurrent(context), "use the context"));
-  RETURN_IF_ERROR(gpu.Check(driver.cuMemGetAllocationGranularity(&gpu.granule_, &gpu.properties_, 0),
-                            "ask the allocation granule"));
+  RETURN_IF_ERROR(
+      gpu.Check(driver.cuMemGetAllocationGranularity(&gpu.granule_, &gpu.properties_, 0),
+                "ask the allocation granule"));
   RETURN_IF_ERROR(gpu.Check(driver.cuMemGetInfo(&free, &gpu.memory_bytes_), "ask the memory size"));
   RETURN_IF_ERROR(gpu.Check(driver.cuMemAllocHost(&gpu.zeros_, kZerosBytes), "pin host memory"));
   std::memset(gpu.zeros_, 0, kZerosBytes);
@@ -67,11 +67,11 @@ absl::StatusOr<GpuContext::Allocation> GpuContext::Allocate(uint64_t footprint) 
   cuda::Handle handle = 0;
   const cuda::Result created = driver_->cuMemCreate(&handle, footprint, &properties_, 0);
   if (created == cuda::kOutOfMemory) {
-    ASSIGN_OR_RETURN(const core::DeviceUsage usage, Usage());
+    ASSIGN_OR_RETURN(const uint64_t used, MemoryUsed());
     return Error(Reason::kDeviceFull,
                  "the buffer takes %s, and the GPU has %s free of %s; ask for less, or free memory "
                  "there",
-                 text::FormatSize(footprint), text::FormatSize(memory_bytes_ - usage.memory_bytes),
+                 text::FormatSize(footprint), text::FormatSize(memory_bytes_ - used),
                  text::FormatSize(memory_bytes_));
   }
   RETURN_IF_ERROR(Check(created, "allocate GPU memory"));
@@ -83,8 +83,9 @@ absl::StatusOr<GpuContext::Allocation> GpuContext::Allocate(uint64_t footprint) 
     RETURN_IF_ERROR(CopyIn(mapped->pointer() + at, zeros_, std::min(kZerosBytes, footprint - at)));
   }
   int fd = -1;
-  RETURN_IF_ERROR(Check(driver_->cuMemExportToShareableHandle(&fd, handle, cuda::kPosixDescriptor, 0),
-                        "export GPU memory"));
+  RETURN_IF_ERROR(
+      Check(driver_->cuMemExportToShareableHandle(&fd, handle, cuda::kPosixDescriptor, 0),
+            "export GPU memory"));
   return Allocation{std::move(mapped), UniqueFd(fd)};
 }
 
@@ -98,18 +99,16 @@ absl::Status GpuContext::CopyOut(void* to, cuda::Pointer from, size_t size) cons
   return Check(driver_->cuMemcpyDtoH(to, from, size), "copy from the GPU");
 }
 
-absl::StatusOr<core::DeviceUsage> GpuContext::Usage() const {
+absl::StatusOr<uint64_t> GpuContext::MemoryUsed() const {
   size_t free = 0;
   size_t total = 0;
   RETURN_IF_ERROR(Check(driver_->cuMemGetInfo(&free, &total), "ask the free memory"));
-  return core::DeviceUsage{total - free, nvml_ ? nvml_->Bar1Used().value_or(0) : 0};
+  return total - free;
 }
 
 absl::Status GpuContext::CheckHealth() const {
   RETURN_IF_ERROR(Check(driver_->cuCtxSynchronize(), "reach the GPU"));
-  size_t free = 0;
-  size_t total = 0;
-  return Check(driver_->cuMemGetInfo(&free, &total), "reach the GPU");
+  return MemoryUsed().status();
 }
 
 absl::Status GpuContext::Check(cuda::Result result, const char* action) const {

@@ -7,9 +7,7 @@
 
 #include "common/cuda_driver.h"
 #include "common/unique_fd.h"
-#include "daemon/core/device.h"
 #include "daemon/memory/driver_client.h"
-#include "daemon/memory/nvml.h"
 
 namespace barlease::memory {
 
@@ -28,7 +26,8 @@ class GpuContext {
   absl::StatusOr<Allocation> Allocate(uint64_t footprint) const;
   absl::Status CopyIn(cuda::Pointer to, const void* from, size_t size) const;
   absl::Status CopyOut(void* to, cuda::Pointer from, size_t size) const;
-  absl::StatusOr<core::DeviceUsage> Usage() const;
+  // By all programs.
+  absl::StatusOr<uint64_t> MemoryUsed() const;
   // Fails once the GPU or the context has faulted.
   absl::Status CheckHealth() const;
 
@@ -40,7 +39,6 @@ class GpuContext {
   absl::Status Check(cuda::Result result, const char* action) const;
 
   const cuda::Driver* driver_ = nullptr;
-  std::optional<Nvml> nvml_;
   std::string uuid_;
   cuda::AllocationProperties properties_;
   size_t granule_ = 0;

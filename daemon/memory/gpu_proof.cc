@@ -90,6 +90,7 @@ absl::Status ProveBytes(const GpuContext& gpu, cuda::Pointer pointer, const Bar1
 absl::StatusOr<core::DeviceTraits> ProveGpu(const Card& card, const GpuContext& gpu) {
   RETURN_IF_ERROR(CheckDriverVersion());
   ASSIGN_OR_RETURN(const core::Extent bar1, FindBar1(card));
+  RETURN_IF_ERROR(DriverClient::Bar1Used(card).status());
   const uint64_t granule = gpu.granule();
   const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
   ASSIGN_OR_RETURN(const GpuContext::Allocation memory, gpu.Allocate(2 * granule));

@@ -125,6 +125,25 @@ struct DeviceParameters {
 };
 static_assert(sizeof(DeviceParameters) == 56);
 
+// NV2080_ALLOC_PARAMETERS, class/cl2080.h
+struct SubdeviceParameters {
+  static constexpr uint32_t kClass = 0x2080;
+  uint32_t subdevice_instance;
+};
+
+// NV2080_CTRL_FB_GET_INFO_PARAMS, ctrl2080fb.h. Its successor, V2, has changed in size.
+struct GetMemoryInfo {
+  static constexpr uint32_t kCommand = 0x20801301;
+  static constexpr uint32_t kBar1KiB = 0x05;
+  static constexpr uint32_t kBar1FreeKiB = 0x1d;
+  struct Item {
+    uint32_t index;
+    uint32_t value;
+  };
+  uint32_t count;
+  Item* items;
+};
+
 // NV0000_CTRL_GPU_GET_ID_INFO_V2_PARAMS, ctrl0000gpu.h
 struct GetIdInfo {
   static constexpr uint32_t kCommand = 0x205;

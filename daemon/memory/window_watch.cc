@@ -27,7 +27,8 @@ absl::StatusOr<std::shared_ptr<WindowWatch>> WindowWatch::Create(state::Descript
 
 absl::Status WindowWatch::Add(core::HandleId id, int fd) {
   epoll_event event{.events = 0, .data = {.u64 = core::Raw(id)}};
-  if (epoll_ctl(SetOf(id), EPOLL_CTL_ADD, fd, &event) != 0) return os::SystemError("watch a window");
+  if (epoll_ctl(SetOf(id), EPOLL_CTL_ADD, fd, &event) != 0)
+    return os::SystemError("watch a window");
   return absl::OkStatus();
 }
 
@@ -37,7 +38,8 @@ bool WindowWatch::IsOpen(core::HandleId id) const {
   if (!info.ok()) return true;
   // Each member has a line: "tfd: 7 events: 18 data: 2a pos:0 ...".
   bool at_data = false;
-  for (const absl::string_view word : absl::StrSplit(*info, absl::ByAnyChar(" \t\n"), absl::SkipEmpty())) {
+  for (const absl::string_view word :
+       absl::StrSplit(*info, absl::ByAnyChar(" \t\n"), absl::SkipEmpty())) {
     uint64_t data = 0;
     if (at_data && (!absl::SimpleHexAtoi(word, &data) || data == core::Raw(id))) return true;
     at_data = word == "data:";

@@ -25,9 +25,15 @@ class CensusCollector final : public prometheus::Collectable {
     };
     constexpr auto kGauge = prometheus::MetricType::Gauge;
     return {
-        {"barlease_buffers", "Buffers, with deleted ones that quarantines keep.", kGauge, {sample(census.buffers)}},
+        {"barlease_buffers",
+         "Buffers, with deleted ones that quarantines keep.",
+         kGauge,
+         {sample(census.buffers)}},
         {"barlease_sessions", "Open sessions.", kGauge, {sample(census.sessions)}},
-        {"barlease_waiting_requests", "Requests that wait for a range.", kGauge, {sample(census.waiters)}},
+        {"barlease_waiting_requests",
+         "Requests that wait for a range.",
+         kGauge,
+         {sample(census.waiters)}},
         {"barlease_leases",
          "Leases by state.",
          kGauge,

@@ -39,7 +39,8 @@ void AuditLease(const core::LeaseInfo& lease) {
 }
 
 void AuditDevice(const core::DeviceInfo& device) {
-  const std::string state = Word(v1::DeviceState_Name(static_cast<v1::DeviceState>(device.state)), 2);
+  const std::string state =
+      Word(v1::DeviceState_Name(static_cast<v1::DeviceState>(device.state)), 2);
   if (device.state == core::DeviceState::kFailed) {
     spdlog::error("{} ({}) has failed: {}", device.identity.name, device.identity.pci_address,
                   device.problem);

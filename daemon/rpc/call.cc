@@ -27,12 +27,13 @@ Call::Call(const Client& client, grpc::CallbackServerContext& context, const cha
 absl::Status Call::RunSlow(std::function<void()> work) {
   core::Charge charge = client_.load.slow_calls.Take(1, core::limits::kSlowCallsPerUid);
   if (!charge) {
-    return core::Error(core::Reason::kLimitExceeded,
-                       "uid %d has %d calls waiting for a device, the most allowed; let some finish",
-                       caller_.identity.uid, core::limits::kSlowCallsPerUid);
+    return core::Error(
+        core::Reason::kLimitExceeded,
+        "uid %d has %d calls waiting for a device, the most allowed; let some finish",
+        caller_.identity.uid, core::limits::kSlowCallsPerUid);
   }
-  backend().slow_calls.Post(
-      [held = std::make_shared<core::Charge>(std::move(charge)), work = std::move(work)] { work(); });
+  backend().slow_calls.Post([held = std::make_shared<core::Charge>(std::move(charge)),
+                             work = std::move(work)] { work(); });
   return absl::OkStatus();
 }
 

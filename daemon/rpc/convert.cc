@@ -99,7 +99,8 @@ void Fill(const core::LeaseInfo& in, v1::Lease& out) {
     view.set_kind(static_cast<v1::ViewKind>(kind));
     view.set_enforcement(v1::ENFORCEMENT_QUARANTINE);
   }
-  for (const core::Proof proof : in.awaited_proofs) out.add_awaited_proofs(static_cast<v1::Proof>(proof));
+  for (const core::Proof proof : in.awaited_proofs)
+    out.add_awaited_proofs(static_cast<v1::Proof>(proof));
   Fill(in.state_age, *out.mutable_state_age());
   if (in.time_to_live != core::Duration::zero()) Fill(in.time_to_live, *out.mutable_time_to_live());
   if (in.time_left) Fill(*in.time_left, *out.mutable_time_left());
@@ -227,8 +228,8 @@ core::DmaLimits Read(const v1::DmaLimits& limits) {
           limits.address_mask()};
 }
 
-absl::StatusOr<std::optional<core::Duration>> ReadDuration(const char* field, bool present,
-                                                           const google::protobuf::Duration& value) {
+absl::StatusOr<std::optional<core::Duration>> ReadDuration(
+    const char* field, bool present, const google::protobuf::Duration& value) {
   if (!present) return std::nullopt;
   const std::chrono::seconds seconds(value.seconds());
   if (value.seconds() < 0 || seconds > core::limits::kLongestDuration || value.nanos() < 0 ||

@@ -1,11 +1,8 @@
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
-
-#include <mutex>
 
 #include "daemon/core/limits.h"
 #include "daemon/rpc/connection.h"
@@ -21,18 +18,12 @@ class GrpcConnection final : public Connection {
  public:
   GrpcConnection(Client client, UniqueFd socket)
       : client_(std::move(client)), service_(MakeService(client_)) {
-    static std::once_flag once;
-    std::call_once(once, [] {
-      // Or gRPC would start and stop its threads with the first and the last connection.
-      grpc_init();
-      grpc::EnableDefaultHealthCheckService(true);
-      grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    });
     grpc::ServerBuilder builder;
     builder.RegisterService(service_.get());
     builder.SetMaxReceiveMessageSize(core::limits::kRequestBytes);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kReflectionThreads));
-    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, int{2 * core::limits::kCallsPerUid});
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                               int{2 * core::limits::kCallsPerUid});
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     server_ = builder.BuildAndStart();

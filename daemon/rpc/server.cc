@@ -83,8 +83,8 @@ absl::Status Server::Serve(UniqueFd socket, bool grpc) {
     }
   }
   try {
-    slot.connection =
-        (grpc ? ServeGrpc : ServeDescriptors)(backend_, std::move(socket), std::move(identity), refusal);
+    slot.connection = (grpc ? ServeGrpc : ServeDescriptors)(backend_, std::move(socket),
+                                                            std::move(identity), refusal);
   } catch (const std::system_error& error) {
     return os::SystemError("start a thread", error.code().value());
   }

@@ -6,6 +6,7 @@
 #include "daemon/os/event_loop.h"
 #include "daemon/rpc/backend.h"
 #include "daemon/rpc/connection.h"
+#include "daemon/rpc/grpc_runtime.h"
 #include "daemon/rpc/sockets.h"
 
 namespace barlease::rpc {
@@ -39,6 +40,7 @@ class Server {
   absl::Status Admit(const core::Identity& identity, bool grpc, Slot& slot);
   void Drop(int key);
 
+  const GrpcRuntime runtime_;
   Backend& backend_;
   os::EventLoop& loop_;
   Sockets& sockets_;

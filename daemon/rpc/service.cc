@@ -73,7 +73,8 @@ class Service final : public v1::BrokerService::CallbackService {
                        v1::DrainDeviceResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const auto grace, GraceOf(*in));
-      RETURN_IF_ERROR(FillFrom(broker_.DrainDevice(caller, in->device(), grace), out->mutable_device()));
+      RETURN_IF_ERROR(
+          FillFrom(broker_.DrainDevice(caller, in->device(), grace), out->mutable_device()));
       return Audited(caller, "drained device=" + out->device().name());
     });
   }
@@ -116,8 +117,9 @@ class Service final : public v1::BrokerService::CallbackService {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const core::BufferSpec spec, Read(*in));
       RETURN_IF_ERROR(FillFrom(broker_.CreateBuffer(caller, spec), out->mutable_buffer()));
-      return Audited(caller, absl::StrFormat("created buffer=%s device=%s size=%d",
-                                             out->buffer().name(), out->buffer().device(), spec.size));
+      return Audited(caller,
+                     absl::StrFormat("created buffer=%s device=%s size=%d", out->buffer().name(),
+                                     out->buffer().device(), spec.size));
     });
   }
 
@@ -131,7 +133,8 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* ListBuffers(Context* context, const v1::ListBuffersRequest* in,
                        v1::ListBuffersResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
-      ASSIGN_OR_RETURN(const core::PageRequest request, ReadPage(in->page_size(), in->page_token()));
+      ASSIGN_OR_RETURN(const core::PageRequest request,
+                       ReadPage(in->page_size(), in->page_token()));
       ASSIGN_OR_RETURN(const auto page, broker_.ListBuffers(caller, request));
       Fill(page.items, *out->mutable_buffers());
       out->set_next_page_token(PageToken(page.next));
@@ -156,8 +159,9 @@ class Service final : public v1::BrokerService::CallbackService {
       }
       RETURN_IF_ERROR(FillFrom(broker_.SetGrant(caller, in->buffer(), in->tenant(), access),
                                out->mutable_buffer()));
-      return Audited(caller, absl::StrFormat("shared buffer=%s with=%s access=%s", out->buffer().name(),
-                                             in->tenant(), access ? Name(*access) : "none"));
+      return Audited(caller,
+                     absl::StrFormat("shared buffer=%s with=%s access=%s", out->buffer().name(),
+                                     in->tenant(), access ? Name(*access) : "none"));
     });
   }
 
@@ -229,7 +233,8 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* ListLeases(Context* context, const v1::ListLeasesRequest* in,
                       v1::ListLeasesResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
-      ASSIGN_OR_RETURN(const core::PageRequest request, ReadPage(in->page_size(), in->page_token()));
+      ASSIGN_OR_RETURN(const core::PageRequest request,
+                       ReadPage(in->page_size(), in->page_token()));
       ASSIGN_OR_RETURN(const auto state, Read(in->state()));
       ASSIGN_OR_RETURN(const auto page, broker_.ListLeases(caller, in->buffer(), state, request));
       Fill(page.items, *out->mutable_leases());

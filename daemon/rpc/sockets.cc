@@ -35,7 +35,7 @@ absl::StatusOr<UniqueFd> Lock(const std::string& socket) {
                    os::FieldOf(os::ReadFile(path).value_or(""), ""), socket);
     }
     // A broker that was just leaving may have unlinked the file that we locked.
-    struct stat locked {};
+    struct stat locked{};
     if (fstat(fd.get(), &locked) == 0 && locked.st_nlink == 0) continue;
     if (ftruncate(fd.get(), 0) != 0 || dprintf(fd.get(), "%d\n", getpid()) < 0) {
       return os::SystemError("write " + path);
@@ -45,12 +45,13 @@ absl::StatusOr<UniqueFd> Lock(const std::string& socket) {
 }
 
 absl::StatusOr<UniqueFd> Listen(const std::string& path, int type) {
-  struct stat existing {};
+  struct stat existing{};
   if (lstat(path.c_str(), &existing) == 0) {
     if (!S_ISSOCK(existing.st_mode) || ConnectUnix(path, type | SOCK_NONBLOCK) ||
         errno != ECONNREFUSED) {
-      return Error(Reason::kBrokerUnavailable, "%s is %s; choose another --socket", path,
-                   S_ISSOCK(existing.st_mode) ? "another program's socket" : "a file, not a socket");
+      return Error(
+          Reason::kBrokerUnavailable, "%s is %s; choose another --socket", path,
+          S_ISSOCK(existing.st_mode) ? "another program's socket" : "a file, not a socket");
     }
     unlink(path.c_str());
   }

@@ -140,7 +140,8 @@ class WatchStream final : public Stream<v1::WatchEventsResponse> {
 
 class HoldStream final : public Stream<v1::HoldLeaseResponse> {
  public:
-  HoldStream(const Client& client, grpc::CallbackServerContext& context, v1::HoldLeaseRequest request)
+  HoldStream(const Client& client, grpc::CallbackServerContext& context,
+             v1::HoldLeaseRequest request)
       : Stream(client, context, "HoldLease"), request_(std::move(request)) {}
 
   void OnStart(const core::WatchStart& /*start*/) override {}

@@ -186,7 +186,8 @@ void Apply(const core::Changes& changes, core::Changes& state) {
 
 absl::Status CheckWhole(const core::Changes& state) {
   for (const auto& [id, buffer] : state.buffers) {
-    if (!buffer || (!buffer->deleted && buffer->session && !state.sessions.contains(*buffer->session))) {
+    if (!buffer ||
+        (!buffer->deleted && buffer->session && !state.sessions.contains(*buffer->session))) {
       return absl::DataLossError(absl::StrFormat("buffer %d has no session", Raw(id)));
     }
   }

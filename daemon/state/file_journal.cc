@@ -31,6 +31,12 @@ struct Header {
   uint32_t version = kVersion;
   uint32_t generation = 0;
   uint64_t end = 0;
+  // Of the fields above.
+  uint64_t checksum = 0;
+
+  uint64_t Checksum() const {
+    return crc32_z(0, reinterpret_cast<const unsigned char*>(this), offsetof(Header, checksum));
+  }
 };
 
 struct RecordHeader {
@@ -79,7 +85,8 @@ absl::Status FileJournal::Load(const std::string& contents) {
     return absl::DataLossError(absl::StrFormat(
         "it has format version %d, and this broker reads version %d", header.version, kVersion));
   }
-  if (header.end > contents.size() || header.end <= sizeof header) {
+  if (header.checksum != header.Checksum()) return absl::DataLossError("its header is damaged");
+  if (header.end > contents.size()) {
     return absl::DataLossError(
         absl::StrFormat("it is torn: %d of its %d bytes are left", contents.size(), header.end));
   }
@@ -105,7 +112,8 @@ absl::Status FileJournal::Write(int fd, uint64_t at, const core::Changes& change
   std::string bytes = Encode(changes);
   const RecordHeader record{static_cast<uint32_t>(bytes.size()), Checksum(bytes)};
   bytes.insert(0, reinterpret_cast<const char*>(&record), sizeof record);
-  const Header header{.generation = generation_, .end = at + bytes.size()};
+  Header header{.generation = generation_, .end = at + bytes.size()};
+  header.checksum = header.Checksum();
   // The header lies within one page, so its write is whole or absent whenever we are killed.
   if (!WriteAt(fd, bytes.data(), bytes.size(), at) || !WriteAt(fd, &header, sizeof header, 0)) {
     return os::SystemError("write " + path_);
@@ -154,7 +162,8 @@ void FileJournal::Append(const core::Changes& changes) {
     compact_at_ = end_ + kHeadroom;
   }
   if (const absl::Status status = Write(fd_.get(), end_, changes, end_); !status.ok()) {
-    spdlog::critical("{}; exiting, to restart from the stored state", std::string(status.message()));
+    spdlog::critical("{}; exiting, to restart from the stored state",
+                     std::string(status.message()));
     std::_Exit(EXIT_FAILURE);
   }
 }

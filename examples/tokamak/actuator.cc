@@ -29,7 +29,8 @@ int Actuate(const char* currents_buffer, const char* plasma_buffer) {
     wrong += currents == shot.currents(++frames) ? 0 : 1;
   }
   input.Release();
-  if (status != barlease::ReadStatus::kClosed) throw std::runtime_error("the controller has stopped");
+  if (status != barlease::ReadStatus::kClosed)
+    throw std::runtime_error("the controller has stopped");
   std::printf("Checked %" PRIu64 " frames against the reference: %" PRIu64 " wrong, %" PRIu64
               " missed\n",
               frames, wrong, reader.missed());
@@ -41,7 +42,8 @@ int Actuate(const char* currents_buffer, const char* plasma_buffer) {
 
 int main(int argc, char** argv) {
   return tokamak::RunRole("tokamak-actuator", [&] {
-    if (argc != 3) throw std::runtime_error("give two buffers, CURRENTS and PLASMA; or run barlease-demo");
+    if (argc != 3)
+      throw std::runtime_error("give two buffers, CURRENTS and PLASMA; or run barlease-demo");
     return tokamak::Actuate(argv[1], argv[2]);
   });
 }

@@ -17,7 +17,8 @@ constexpr int kSensorsPerThread = kSensors / kThreadsPerCoil;
 
 // The first warp talks to the channels, and all of them multiply.
 template <barlease::Format kFormat>
-__global__ void __launch_bounds__(kThreads) Control(void* input, void* output, uint64_t patience_ns) {
+__global__ void __launch_bounds__(kThreads)
+    Control(void* input, void* output, uint64_t patience_ns) {
   __shared__ Samples samples;
   __shared__ Currents currents;
   const int coil = static_cast<int>(threadIdx.x) / kThreadsPerCoil;
@@ -34,7 +35,8 @@ __global__ void __launch_bounds__(kThreads) Control(void* input, void* output, u
   // Every warp builds one, and only the first writes.
   barlease::WarpWriter<Currents, kFormat> writer(output);
   __syncthreads();
-  while (__syncthreads_and(!talks || reader.Read(samples, patience_ns) == barlease::ReadStatus::kFrame)) {
+  while (__syncthreads_and(!talks ||
+                           reader.Read(samples, patience_ns) == barlease::ReadStatus::kFrame)) {
     const auto* vectors = reinterpret_cast<const int4*>(samples.sensor + first);
     // Two sums, so that each multiply-add need not wait for the last.
     int even = 0;
@@ -55,7 +57,8 @@ __global__ void __launch_bounds__(kThreads) Control(void* input, void* output, u
 }
 
 void Check(cudaError_t error) {
-  if (error != cudaSuccess) throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(error));
+  if (error != cudaSuccess)
+    throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(error));
 }
 
 }  // namespace

@@ -52,15 +52,19 @@ void ControlOnGpu([[maybe_unused]] const barlease::Lease& input,
 int Control(const char* samples_buffer, const char* currents_buffer, bool gpu, Format format) {
   const barlease::Session session;
   const std::vector views = {gpu ? barlease::View::kGpu : barlease::View::kCpu};
-  const std::vector<barlease::Lease> leases = session.AcquireAll(
-      {{.buffer = samples_buffer, .length = kChannelPage, .views = views},
-       {.buffer = currents_buffer, .length = kChannelPage, .access = barlease::Access::kWrite, .views = views}});
+  const std::vector<barlease::Lease> leases =
+      session.AcquireAll({{.buffer = samples_buffer, .length = kChannelPage, .views = views},
+                          {.buffer = currents_buffer,
+                           .length = kChannelPage,
+                           .access = barlease::Access::kWrite,
+                           .views = views}});
   if (gpu) {
     ControlOnGpu(leases[0], leases[1], format);
   } else {
     std::printf("controller  a CPU thread\n");
-    (format == Format::kTagged ? ControlOnCpu<Format::kTagged> : ControlOnCpu<Format::kTrailer>)(
-        leases[0].window(), leases[1].window());
+    (format == Format::kTagged
+         ? ControlOnCpu<Format::kTagged>
+         : ControlOnCpu<Format::kTrailer>)(leases[0].window(), leases[1].window());
   }
   return 0;
 }
@@ -73,9 +77,11 @@ int main(int argc, char** argv) {
     const std::vector<std::string> words(argv, argv + argc);
     if (argc != 5 || (words[3] != "gpu" && words[3] != "cpu") ||
         (words[4] != "tagged" && words[4] != "trailer")) {
-      throw std::runtime_error("give SAMPLES CURRENTS gpu|cpu tagged|trailer; or run barlease-demo");
+      throw std::runtime_error(
+          "give SAMPLES CURRENTS gpu|cpu tagged|trailer; or run barlease-demo");
     }
-    return tokamak::Control(argv[1], argv[2], words[3] == "gpu",
-                            words[4] == "tagged" ? barlease::Format::kTagged : barlease::Format::kTrailer);
+    return tokamak::Control(
+        argv[1], argv[2], words[3] == "gpu",
+        words[4] == "tagged" ? barlease::Format::kTagged : barlease::Format::kTrailer);
   });
 }

@@ -63,20 +63,23 @@ int Demo(Options options) {
   const barlease::BufferInfo plasma = create("plasma", "host");
   const barlease::DeviceInfo device = FindDevice(session, samples.device);
   const bool gpu = device.kind == barlease::DeviceKind::kCuda;
-  std::printf("A tokamak's control loop, %d inputs and %d outputs, on %s (%s)\n\n", kSensors, kCoils,
-              device.name.c_str(), device.description.c_str());
+  std::printf("A tokamak's control loop, %d inputs and %d outputs, on %s (%s)\n\n", kSensors,
+              kCoils, device.name.c_str(), device.description.c_str());
 
   const barlease::ChildOptions child{.environment = {"BARLEASE_SOCKET=" + options.socket}};
   using barlease::SiblingProgram;
-  barlease::ChildProcess sensor({SiblingProgram("tokamak-sensor"), samples.name, plasma.name}, child);
+  barlease::ChildProcess sensor({SiblingProgram("tokamak-sensor"), samples.name, plasma.name},
+                                child);
   RelayUntilReady(sensor);
-  barlease::ChildProcess controller(
-      {SiblingProgram("tokamak-controller"), samples.name, currents.name, gpu ? "gpu" : "cpu", "tagged"},
-      child);
+  barlease::ChildProcess controller({SiblingProgram("tokamak-controller"), samples.name,
+                                     currents.name, gpu ? "gpu" : "cpu", "tagged"},
+                                    child);
   RelayUntilReady(controller);
-  barlease::ChildProcess actuator({SiblingProgram("tokamak-actuator"), currents.name, plasma.name}, child);
+  barlease::ChildProcess actuator({SiblingProgram("tokamak-actuator"), currents.name, plasma.name},
+                                  child);
   RelayUntilReady(actuator);
-  if (!SecondWriterIsRefused(session, samples.name)) throw std::runtime_error("a second writer got in");
+  if (!SecondWriterIsRefused(session, samples.name))
+    throw std::runtime_error("a second writer got in");
 
   sensor.Send("\n");
   std::printf("%s", actuator.ReadToEnd().c_str());
@@ -92,7 +95,8 @@ int main(int argc, char** argv) {
     setvbuf(stdout, nullptr, _IOLBF, 0);
     tokamak::Options options;
     CLI::App app("Runs a plasma control loop through leased windows.", "barlease-demo");
-    app.add_option("--socket", options.socket, "Use this broker, not a private one")->type_name("PATH");
+    app.add_option("--socket", options.socket, "Use this broker, not a private one")
+        ->type_name("PATH");
     app.add_option("--device", options.device, "Where the samples go (the first GPU, else host)");
     app.add_flag("--dmap", options.dmap, "Put the currents there too, as the paper's Dmap does");
     if (const std::optional<int> status = barlease::flags::Parse(app, argc, argv)) return *status;

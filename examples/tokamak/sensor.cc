@@ -50,7 +50,8 @@ int Sense(const char* samples_buffer, const char* plasma_buffer) {
 
 int main(int argc, char** argv) {
   return tokamak::RunRole("tokamak-sensor", [&] {
-    if (argc != 3) throw std::runtime_error("give two buffers, SAMPLES and PLASMA; or run barlease-demo");
+    if (argc != 3)
+      throw std::runtime_error("give two buffers, SAMPLES and PLASMA; or run barlease-demo");
     return tokamak::Sense(argv[1], argv[2]);
   });
 }

@@ -16,7 +16,8 @@ Extent Bar1Of(const DeviceInfo& gpu) {
   constexpr uint64_t kMemoryResource = 0x200;
   int seen = 0;
   for (uint64_t first = 0, last = 0, flags = 0; resources >> std::hex >> first >> last >> flags;) {
-    if ((flags & kMemoryResource) != 0 && ++seen == 2) return {PhysicalAddress{first}, last - first + 1};
+    if ((flags & kMemoryResource) != 0 && ++seen == 2)
+      return {PhysicalAddress{first}, last - first + 1};
   }
   throw std::runtime_error("no BAR1 in sysfs");
 }
@@ -88,7 +89,8 @@ TEST_CASE("DMA limits that cannot be met give out no address") {
   lab.session.CreateBuffer("adc", 4 * kMiB);
   {
     Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite, .views = {}});
-    CHECK_THAT(Outcome([&] { lease.PhysicalExtents({.address_mask = 0xffffff}); }), Says("DMA_LIMITS_UNMET"));
+    CHECK_THAT(Outcome([&] { lease.PhysicalExtents({.address_mask = 0xffffff}); }),
+               Says("DMA_LIMITS_UNMET"));
     CHECK(lab.Gpu().aperture.value().leased_bytes == 0);
   }
   CHECK(lab.session.Leases().empty());

@@ -13,7 +13,8 @@ constexpr uint64_t kTenSeconds = 10'000'000'000;
 
 Lease NewChannel(const GpuLab& lab, const std::string& name, const std::string& device) {
   lab.session.CreateBuffer(name, kPage, {.device = device});
-  return lab.session.Acquire({.buffer = name, .access = Access::kWrite, .views = {View::kCpu, View::kGpu}});
+  return lab.session.Acquire(
+      {.buffer = name, .access = Access::kWrite, .views = {View::kCpu, View::kGpu}});
 }
 
 template <Format kFormat>

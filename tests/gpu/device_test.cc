@@ -45,14 +45,16 @@ Footprint SettledFootprintOf(GpuLab& lab) {
 
 size_t NvidiaFilesOf(pid_t pid) {
   const std::vector<std::string> files = OpenFiles(pid);
-  return std::count_if(files.begin(), files.end(), [](auto& f) { return f.starts_with("/dev/nvidia"); });
+  return std::count_if(files.begin(), files.end(),
+                       [](auto& f) { return f.starts_with("/dev/nvidia"); });
 }
 
 TEST_CASE("10000 cycles leave GPU memory and BAR1 and descriptors where they began") {
   GpuLab lab;
   const auto cycle = [&](uint64_t i) {
     lab.session.CreateBuffer("adc", 2 * kMiB);
-    Lease lease = lab.session.Acquire({.buffer = "adc", .access = i % 2 == 0 ? Access::kWrite : Access::kRead});
+    Lease lease = lab.session.Acquire(
+        {.buffer = "adc", .access = i % 2 == 0 ? Access::kWrite : Access::kRead});
     lease.PhysicalExtents();
     if (lease.Release() != LeaseState::kEnded) FAIL("cycle " << i << " left a quarantine");
     lab.session.DeleteBuffer("adc");
@@ -75,7 +77,8 @@ TEST_CASE("the broker counts BAR1 in the pages that the driver uses up") {
   std::vector<Lease> leases;
   leases.reserve(kWindows);
   for (uint64_t i = 0; i < kWindows; ++i) {
-    leases.push_back(lab.session.Acquire({.buffer = "adc", .offset = (i * 256 + 3) * kPage, .length = 100}));
+    leases.push_back(
+        lab.session.Acquire({.buffer = "adc", .offset = (i * 256 + 3) * kPage, .length = 100}));
   }
   const Aperture aperture = lab.Gpu().aperture.value();
   CHECK(aperture.leased_bytes == kWindows * aperture.page_bytes);
@@ -90,7 +93,8 @@ TEST_CASE("a full GPU refuses a buffer and says what is free") {
   const std::string before = lab.Snapshot();
   // All of its memory: the broker's own count allows that, and CUDA must refuse.
   const uint64_t size = lab.Gpu().memory_bytes / (2 * kMiB) * (2 * kMiB);
-  CHECK_THAT(Outcome([&] { lab.session.CreateBuffer("all", size); }), Says("DEVICE_FULL") && Says(" free of "));
+  CHECK_THAT(Outcome([&] { lab.session.CreateBuffer("all", size); }),
+             Says("DEVICE_FULL") && Says(" free of "));
   CHECK(lab.Snapshot() == before);
   CHECK(lab.session.CreateBuffer("some", kMiB).footprint_bytes == lab.Gpu().granule_bytes);
 }
@@ -124,7 +128,8 @@ TEST_CASE("buffers and leases outlast a killed agent") {
   const Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite});
   lease.window().Write(0, "kept", 4);
   for (const pid_t agent : ChildrenOf(lab.broker.process().pid())) kill(agent, SIGKILL);
-  CHECK(Eventually([&] { return Outcome([&] { lab.session.CreateBuffer("new", kPage); }) == "OK"; }));
+  CHECK(
+      Eventually([&] { return Outcome([&] { lab.session.CreateBuffer("new", kPage); }) == "OK"; }));
   CHECK(lease.state() == LeaseState::kActive);
   CHECK(ReadText(lab.session.Acquire({.buffer = "adc"}).window(), 4) == "kept");
 }

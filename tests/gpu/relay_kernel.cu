@@ -42,8 +42,9 @@ void LaunchRelay(Format format, const GpuView& in, const GpuView& out, uint64_t 
   void* input = in.pointer.As();
   void* output = out.pointer.As();
   void* arguments[] = {&input, &output, &timeout_ns};
-  Check(cudaLaunchKernel(format == Format::kTagged ? Relay<Format::kTagged> : Relay<Format::kTrailer>,
-                         1, 32, arguments));
+  Check(
+      cudaLaunchKernel(format == Format::kTagged ? Relay<Format::kTagged> : Relay<Format::kTrailer>,
+                       1, 32, arguments));
 }
 
 RelayResult AwaitRelay() {

@@ -14,9 +14,15 @@ TEST_CASE("a window and CUDA see the same bytes at odd offsets and lengths") {
     lab.session.CreateBuffer("adc", kSize, {.device = device});
     Lease whole = lab.session.Acquire({.buffer = "adc", .views = {View::kGpu}});
     std::vector<uint8_t> expected(kSize);
-    const std::vector<std::pair<uint64_t, uint64_t>> ranges = {
-        {0, 1},        {1, 63},    {4095, 2},          {4097, 12345}, {2 * kMiB - 3, 7},
-        {65537, kMiB}, {0, kSize}, {kMiB + 1, 4 * kMiB}, {kSize - 1, 1}};
+    const std::vector<std::pair<uint64_t, uint64_t>> ranges = {{0, 1},
+                                                               {1, 63},
+                                                               {4095, 2},
+                                                               {4097, 12345},
+                                                               {2 * kMiB - 3, 7},
+                                                               {65537, kMiB},
+                                                               {0, kSize},
+                                                               {kMiB + 1, 4 * kMiB},
+                                                               {kSize - 1, 1}};
     for (const auto& [offset, length] : ranges) {
       INFO(device << " " << offset << "+" << length);
       const Lease lease = lab.session.Acquire({.buffer = "adc",
@@ -34,7 +40,8 @@ TEST_CASE("a window and CUDA see the same bytes at odd offsets and lengths") {
       bytes = RandomBytes(length);
       CopyIn(lease.gpu_view(), bytes);
       std::copy(bytes.begin(), bytes.end(), expected.begin() + static_cast<ptrdiff_t>(offset));
-      const Lease reader = lab.session.Acquire({.buffer = "adc", .offset = offset, .length = length});
+      const Lease reader =
+          lab.session.Acquire({.buffer = "adc", .offset = offset, .length = length});
       std::vector<uint8_t> seen(length);
       reader.window().Read(0, seen.data(), length);
       CHECK((seen == bytes));
@@ -50,7 +57,8 @@ TEST_CASE("a new GPU buffer reads as zeros after a dirty one was deleted") {
   constexpr uint64_t kSize = 20 * kMiB;
   for (int round = 0; round < 3; ++round) {
     CHECK(lab.session.CreateBuffer("adc", kSize).device == "cuda:0");
-    Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite, .views = {View::kGpu}});
+    Lease lease =
+        lab.session.Acquire({.buffer = "adc", .access = Access::kWrite, .views = {View::kGpu}});
     CHECK((CopyOut(lease.gpu_view()) == std::vector<uint8_t>(kSize)));
     CopyIn(lease.gpu_view(), std::vector<uint8_t>(kSize, 0xa5));
     lease.Release();
@@ -69,7 +77,9 @@ TEST_CASE("a BAR1 window that outlives its release keeps the range quarantined")
   window.fd.Reset();
 
   CHECK(client.Release(acquired.lease()).state() == v1::LEASE_STATE_QUARANTINED);
-  CHECK_THAT(Outcome([&] { lab.session.Acquire({.buffer = "adc", .access = Access::kWrite, .take_over = true}); }),
+  CHECK_THAT(Outcome([&] {
+               lab.session.Acquire({.buffer = "adc", .access = Access::kWrite, .take_over = true});
+             }),
              Says("RANGE_QUARANTINED"));
   mapping.Reset();
   CHECK(lab.Ends(acquired.lease().id()));
@@ -93,7 +103,8 @@ TEST_CASE("a process with no CUDA gets a window and is told why it gets no GPU v
 TEST_CASE("a revoked GPU view is quarantined until its process exits") {
   const GpuLab lab;
   lab.session.CreateBuffer("adc", kPage);
-  Puppet controller(lab.broker, "", {}, {.environment = {"CUDA_VISIBLE_DEVICES=" + lab.Gpu().uuid}});
+  Puppet controller(lab.broker, "", {},
+                    {.environment = {"CUDA_VISIBLE_DEVICES=" + lab.Gpu().uuid}});
   const uint64_t id = controller.AskNumber("acquire adc 0 4096 write gpu");
   CHECK(lab.session.Revoke(id, 0s).awaited_proofs == std::vector{Proof::kGpuViewReleased});
   controller.Signal(SIGKILL);

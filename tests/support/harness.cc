@@ -20,8 +20,8 @@ std::vector<std::string> PuppetArguments(const PrivateBroker& broker, const std:
 
 std::string OwnTenant(const std::string& name, const std::string& extra) {
   return absl::StrCat("[tenants.", name, "]\nusers = [", geteuid(), "]\n",
-                      extra.find("devices") == std::string::npos ? "devices = ['host']\n" : "", extra,
-                      "\n");
+                      extra.find("devices") == std::string::npos ? "devices = ['host']\n" : "",
+                      extra, "\n");
 }
 
 PrivateBrokerOptions HostOnly() {
@@ -38,8 +38,9 @@ Lab::~Lab() {
   const int status = broker.Stop();
   if (status == 0) return;
   const std::string log = broker.Log();
-  FAIL_CHECK("the broker exited with " << status << ":\n"
-                                       << log.substr(log.size() - std::min<size_t>(log.size(), 12000)));
+  FAIL_CHECK("the broker exited with "
+             << status << ":\n"
+             << log.substr(log.size() - std::min<size_t>(log.size(), 12000)));
 }
 
 Session Lab::Connect(const std::string& tenant) const {
@@ -50,13 +51,14 @@ std::string Lab::Snapshot() const {
   std::string text;
   for (const BufferInfo& buffer : session.Buffers()) {
     absl::StrAppend(&text, buffer.name, " ", buffer.size_bytes, " ", buffer.deleted);
-    for (const auto& [tenant, access] : buffer.grants) absl::StrAppend(&text, " ", tenant, "=", Name(access));
+    for (const auto& [tenant, access] : buffer.grants)
+      absl::StrAppend(&text, " ", tenant, "=", Name(access));
     text += "\n";
   }
   for (const LeaseInfo& lease : session.Leases()) {
-    absl::StrAppend(&text, lease.id, " ", lease.fencing_number, " ", lease.buffer, " ", lease.offset,
-                    "+", lease.length, " ", Name(lease.access), " ", Name(lease.state), " ",
-                    lease.pid, " ", lease.awaited_proofs.size(), "\n");
+    absl::StrAppend(&text, lease.id, " ", lease.fencing_number, " ", lease.buffer, " ",
+                    lease.offset, "+", lease.length, " ", Name(lease.access), " ",
+                    Name(lease.state), " ", lease.pid, " ", lease.awaited_proofs.size(), "\n");
   }
   for (const TenantInfo& tenant : session.Tenants()) {
     for (const Quota& quota : tenant.quotas) {
@@ -74,7 +76,8 @@ std::optional<LeaseInfo> Lab::Find(uint64_t lease_id) const {
 }
 
 bool Lab::BecomesQuarantined(uint64_t lease_id) const {
-  return Eventually([&] { return Find(lease_id).value_or(LeaseInfo()).state == LeaseState::kQuarantined; });
+  return Eventually(
+      [&] { return Find(lease_id).value_or(LeaseInfo()).state == LeaseState::kQuarantined; });
 }
 
 bool Lab::Ends(uint64_t lease_id) const {
@@ -108,7 +111,8 @@ Output Run(std::vector<std::string> argv, const std::string& input) {
 
 std::vector<std::string> OpenFiles(pid_t pid) {
   std::vector<std::string> targets;
-  for (const auto& entry : std::filesystem::directory_iterator(absl::StrCat("/proc/", pid, "/fd"))) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator(absl::StrCat("/proc/", pid, "/fd"))) {
     std::error_code closed;
     const std::string target = std::filesystem::read_symlink(entry, closed);
     if (!closed) targets.push_back(target);
@@ -121,7 +125,8 @@ std::vector<pid_t> ChildrenOf(pid_t pid) {
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     std::ifstream status(entry.path() / "status");
     for (std::string line; std::getline(status, line);) {
-      if (line == absl::StrCat("PPid:\t", pid)) children.push_back(std::stoi(entry.path().filename()));
+      if (line == absl::StrCat("PPid:\t", pid))
+        children.push_back(std::stoi(entry.path().filename()));
     }
   }
   return children;

@@ -45,7 +45,8 @@ class MockMemory final : public core::Memory {
 
   // Each anchor has addresses of its own, so equal addresses show that an anchor was kept.
   absl::StatusOr<core::Pinned> Pin(core::Range pages, core::HandleId id) override {
-    ASSIGN_OR_RETURN(Entry entry, store_.Keep(memory::AnchorKey(id), UniqueFd(eventfd(0, EFD_CLOEXEC))));
+    ASSIGN_OR_RETURN(Entry entry,
+                     store_.Keep(memory::AnchorKey(id), UniqueFd(eventfd(0, EFD_CLOEXEC))));
     const core::PhysicalAddress address{kAperture + (core::Raw(id) << 27) + pages.offset};
     return core::Pinned{std::make_shared<MockAnchor>(std::move(entry)), {{address, pages.length}}};
   }
@@ -79,7 +80,8 @@ class MockGpu final : public core::Device {
 
   void Stop(std::function<void()> done) override { host_.Stop(std::move(done)); }
 
-  absl::StatusOr<std::shared_ptr<core::Memory>> Allocate(core::BufferId id, uint64_t footprint) override {
+  absl::StatusOr<std::shared_ptr<core::Memory>> Allocate(core::BufferId id,
+                                                         uint64_t footprint) override {
     if (footprint == kSizeThatFaults) on_fault_("it fell off the bus");
     if (footprint == kSizeThatHangs) spdlog::info("the mock hangs");
     while (footprint == kSizeThatHangs && access(go_file_.c_str(), F_OK) != 0) {
@@ -110,13 +112,14 @@ int main(int argc, char** argv) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("mock"));
   std::map<std::string, std::string> flags;
   for (int i = 1; i + 1 < argc; i += 2) flags[argv[i]] = argv[i + 1];
-  const absl::Status status = barlease::RunDaemon(
-      {.socket = flags["--socket"],
-       .metrics = flags["--metrics"],
-       .config = flags["--config"],
-       .find_gpus = [&](barlease::state::DescriptorStore& store) {
-         return barlease::Devices{std::make_shared<barlease::testing::MockGpu>(store, flags["--socket"] + ".go")};
-       }});
+  const absl::Status status =
+      barlease::RunDaemon({.socket = flags["--socket"],
+                           .metrics = flags["--metrics"],
+                           .config = flags["--config"],
+                           .find_gpus = [&](barlease::state::DescriptorStore& store) {
+                             return barlease::Devices{std::make_shared<barlease::testing::MockGpu>(
+                                 store, flags["--socket"] + ".go")};
+                           }});
   if (!status.ok()) spdlog::error("{}", status.ToString());
   return status.ok() ? 0 : 1;
 }

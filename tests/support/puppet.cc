@@ -180,7 +180,9 @@ int Main(const std::vector<std::string>& arguments) {
     prctl(PR_SET_DUMPABLE, 1);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
   }
-  Puppet puppet({.socket = arguments.at(1), .tenant = arguments.at(2), .reconnect_timeout = std::chrono::minutes(1)});
+  Puppet puppet({.socket = arguments.at(1),
+                 .tenant = arguments.at(2),
+                 .reconnect_timeout = std::chrono::minutes(1)});
   for (std::string line; std::getline(std::cin, line);) {
     std::istringstream words(line);
     std::string command;

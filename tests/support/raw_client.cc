@@ -24,7 +24,8 @@ RawClient::RawClient(std::string socket, std::string tenant)
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   // Or gRPC would widen a stream's window, and read on behalf of a client that does not.
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  channel_ = grpc::CreateCustomChannel("unix:" + socket_, grpc::InsecureChannelCredentials(), arguments);
+  channel_ =
+      grpc::CreateCustomChannel("unix:" + socket_, grpc::InsecureChannelCredentials(), arguments);
   stub_ = v1::BrokerService::NewStub(channel_);
 }
 
@@ -42,7 +43,8 @@ std::string RawClient::ReasonOf(const grpc::ClientContext& context, const grpc::
 }
 
 uint64_t RawClient::session() {
-  if (session_ == 0) session_ = Must(Call(&Stub::OpenSession, v1::OpenSessionRequest())).session().id();
+  if (session_ == 0)
+    session_ = Must(Call(&Stub::OpenSession, v1::OpenSessionRequest())).session().id();
   return session_;
 }
 

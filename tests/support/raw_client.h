@@ -35,7 +35,8 @@ class RawClient {
   explicit RawClient(std::string socket, std::string tenant = "");
 
   template <class Request, class Response>
-  Answer<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+  Answer<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                     Response*),
                         const Request& request) {
     grpc::ClientContext context;
     Prepare(context);

@@ -27,7 +27,8 @@ using File = std::unique_ptr<FILE, void (*)(FILE*)>;
 
 std::string ParseHex(const std::string& input) {
   std::string bytes;
-  for (absl::string_view group : absl::StrSplit(input, absl::ByAnyChar(" \t\r\n,:"), absl::SkipEmpty())) {
+  for (absl::string_view group :
+       absl::StrSplit(input, absl::ByAnyChar(" \t\r\n,:"), absl::SkipEmpty())) {
     if (!absl::ConsumePrefix(&group, "0x")) absl::ConsumePrefix(&group, "0X");
     if (group.empty() || group.size() % 2 != 0 ||
         !std::all_of(group.begin(), group.end(), absl::ascii_isxdigit)) {
@@ -41,15 +42,20 @@ std::string ParseHex(const std::string& input) {
 
 // Stops a little past `most`, so that an endless input gets an error too.
 std::string ReadInput(const std::string& path, uint64_t most) {
-  const File file = path == "-" ? File(stdin, [](FILE*) {})
-                                : File(std::fopen(path.c_str(), "rbe"), [](FILE* f) { std::fclose(f); });
+  const File file = path == "-"
+                        ? File(stdin, [](FILE*) {})
+                        : File(std::fopen(path.c_str(), "rbe"), [](FILE* f) { std::fclose(f); });
   std::string bytes;
   std::array<char, kChunk> chunk;
-  while (file && bytes.size() <= most && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+  while (file && bytes.size() <= most && std::feof(file.get()) == 0 &&
+         std::ferror(file.get()) == 0) {
     bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
   }
   if (!file || std::ferror(file.get()) != 0) {
     BadInput(absl::StrFormat("cannot read %s: %s", text::Quote(path), ErrnoText(errno)));
+  }
+  if (bytes.size() > most) {
+    BadInput(absl::StrFormat("the input has more than the %d bytes of the buffer; cut it", most));
   }
   return bytes;
 }
@@ -135,7 +141,8 @@ int WriteBytes(const Session& session, const Arguments& arguments) {
   } else {
     bytes = ReadInput(arguments.file.value_or("-"), session.Buffer(arguments.buffer).size_bytes);
   }
-  if (bytes.empty()) BadInput("there is nothing to write; give TEXT, --hex, --file or standard input");
+  if (bytes.empty())
+    BadInput("there is nothing to write; give TEXT, --hex, --file or standard input");
   Lease lease = session.Acquire({.buffer = arguments.buffer,
                                  .offset = arguments.offset,
                                  .length = bytes.size(),
@@ -144,7 +151,8 @@ int WriteBytes(const Session& session, const Arguments& arguments) {
   lease.window().Write(0, bytes.data(), bytes.size());
   lease.Release();
   if (arguments.json) {
-    Print({{"buffer", lease.info().buffer}, {"offset", arguments.offset}, {"length", bytes.size()}});
+    Print(
+        {{"buffer", lease.info().buffer}, {"offset", arguments.offset}, {"length", bytes.size()}});
   } else {
     absl::PrintF("wrote %d bytes to %s at offset %d\n", bytes.size(), lease.info().buffer,
                  arguments.offset);

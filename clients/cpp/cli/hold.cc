@@ -23,10 +23,12 @@ void PrintHeld(const Arguments& arguments, const LeaseInfo& lease,
   }
   absl::PrintF("%s\n", Describe(lease));
   for (const Extent& extent : extents) {
-    absl::PrintF("  physical %#x  %d bytes\n", static_cast<uint64_t>(extent.address), extent.length);
+    absl::PrintF("  physical %#x  %d bytes\n", static_cast<uint64_t>(extent.address),
+                 extent.length);
   }
   if (!why_none.empty()) absl::PrintF("  no address: %s\n", why_none);
-  absl::PrintF("%s Ctrl-C to release\n", extents.empty() ? "Press" : "Stop your device, then press");
+  absl::PrintF("%s Ctrl-C to release\n",
+               extents.empty() ? "Press" : "Stop your device, then press");
   std::fflush(stdout);
 }
 
@@ -63,7 +65,8 @@ int HoldLease(const Session& session, const Arguments& arguments) {
     const DmaLimits& limits = arguments.limits;
     const bool insisted = (limits.max_extents | limits.max_extent_bytes | limits.alignment_bytes |
                            limits.address_mask) != 0;
-    if (insisted || (error.reason() != "NO_PHYSICAL_ADDRESS" && error.reason() != "RIGHT_MISSING")) {
+    if (insisted ||
+        (error.reason() != "NO_PHYSICAL_ADDRESS" && error.reason() != "RIGHT_MISSING")) {
       throw;
     }
     why_none = error.what();
@@ -82,7 +85,9 @@ int HoldLease(const Session& session, const Arguments& arguments) {
   lease.reset();
   if (received == kLostSignal) absl::FPrintF(stderr, "barlease: lost %s\n", Describe(lost));
   if (!extents.empty()) {
-    absl::FPrintF(stderr, "barlease: a device may still use the addresses, so see `barlease quarantine list`\n");
+    absl::FPrintF(
+        stderr,
+        "barlease: a device may still use the addresses, so see `barlease quarantine list`\n");
   }
   return received == kLostSignal ? 1 : 0;
 }

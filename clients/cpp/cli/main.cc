@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_format.h>
 
-
 #include "clients/cpp/cli/commands.h"
 #include "clients/cpp/cli/json.h"
 #include "common/flags.h"
@@ -41,7 +40,8 @@ class Grammar {
       absl::FPrintF(stderr, "barlease: cannot write the output: %s\n", ErrnoText(errno));
     } catch (const Error& error) {
       if (arguments_.json) {
-        Print({{"error", {{"code", error.code()}, {"reason", error.reason()}, {"message", error.what()}}}},
+        Print({{"error",
+                {{"code", error.code()}, {"reason", error.reason()}, {"message", error.what()}}}},
               stderr);
       } else {
         absl::FPrintF(stderr, "barlease: %s\n", error.what());
@@ -54,10 +54,12 @@ class Grammar {
   using Function = int (*)(const Session&, const Arguments&);
 
   void AddCommonOptions(CLI::App* app) {
-    app->add_option("--socket", arguments_.session.socket,
-                    "The broker's socket (else $BARLEASE_SOCKET, else " + std::string(kDefaultSocket) + ")")
+    app->add_option(
+           "--socket", arguments_.session.socket,
+           "The broker's socket (else $BARLEASE_SOCKET, else " + std::string(kDefaultSocket) + ")")
         ->type_name("PATH");
-    app->add_option("--tenant", arguments_.session.tenant, "The tenant to act as")->type_name("NAME");
+    app->add_option("--tenant", arguments_.session.tenant, "The tenant to act as")
+        ->type_name("NAME");
     app->add_flag_callback("--json", [this] { arguments_.json = true; }, "Print JSON");
   }
 
@@ -84,38 +86,51 @@ class Grammar {
   }
 
   void AddGrace(CLI::App* command) {
-    AddDuration(command, "--grace", arguments_.grace_period, "The holders' time to stop (the config's)");
+    AddDuration(command, "--grace", arguments_.grace_period,
+                "The holders' time to stop (the config's)");
   }
 
   void AddBufferCommands(CLI::App* group) {
     CLI::App* create = Command(group, "create", "Create a buffer of zeros", CreateBuffer);
     AddBuffer(create)->required();
-    AddSize(create, "size,--size", arguments_.size, "Like 4096, 0x1000, 64K or \"2 MiB\"")->required();
-    create->add_option("--device", arguments_.device, "host, cuda:N, a PCI address or a UUID (the first GPU, else host)");
+    AddSize(create, "size,--size", arguments_.size, "Like 4096, 0x1000, 64K or \"2 MiB\"")
+        ->required();
+    create->add_option("--device", arguments_.device,
+                       "host, cuda:N, a PCI address or a UUID (the first GPU, else host)");
     Command(group, "list", "List the buffers", ListBuffers);
-    AddBuffer(Command(group, "delete", "Delete a buffer that has no leases", DeleteBuffer))->required();
-    CLI::App* grant = Command(group, "grant", "Give or withdraw another tenant's right", GrantBuffer);
+    AddBuffer(Command(group, "delete", "Delete a buffer that has no leases", DeleteBuffer))
+        ->required();
+    CLI::App* grant =
+        Command(group, "grant", "Give or withdraw another tenant's right", GrantBuffer);
     AddBuffer(grant)->required();
     grant->add_option("grantee", arguments_.grantee, "The other tenant")->required();
-    grant->add_option("access", arguments_.access, "none withdraws the grant, and revokes its leases")
+    grant
+        ->add_option("access", arguments_.access,
+                     "none withdraws the grant, and revokes its leases")
         ->required()
         ->check(CLI::IsMember({"read", "write", "none"}));
   }
 
   void AddLeaseCommands(CLI::App* group) {
     AddBuffer(Command(group, "list", "List the leases, or one buffer's", ListLeases));
-    CLI::App* hold = Command(group, "hold", "Print a range's addresses, and hold it until Ctrl-C", HoldLease);
+    CLI::App* hold =
+        Command(group, "hold", "Print a range's addresses, and hold it until Ctrl-C", HoldLease);
     AddRange(hold);
     AddSize(hold, "--length", arguments_.length, "How many bytes (up to the end)");
     hold->add_option("--access", arguments_.access, "The access mode (write)")
         ->check(CLI::IsMember({"read", "write", "exclusive"}));
-    AddDuration(hold, "--time-to-live", arguments_.time_to_live, "Lose the lease if stopped for so long");
-    hold->add_flag("--take-over", arguments_.take_over, "Inherit this tenant's quarantine of the range");
-    CLI::Option* none = hold->add_flag("--no-address", arguments_.no_address, "Ask for no addresses");
+    AddDuration(hold, "--time-to-live", arguments_.time_to_live,
+                "Lose the lease if stopped for so long");
+    hold->add_flag("--take-over", arguments_.take_over,
+                   "Inherit this tenant's quarantine of the range");
+    CLI::Option* none =
+        hold->add_flag("--no-address", arguments_.no_address, "Ask for no addresses");
     DmaLimits& limits = arguments_.limits;
     AddCount(hold, "--max-extents", limits.max_extents, "The most extents")->excludes(none);
-    AddSize(hold, "--max-extent-bytes", limits.max_extent_bytes, "The longest extent")->excludes(none);
-    AddSize(hold, "--alignment", limits.alignment_bytes, "Of each extent's address")->excludes(none);
+    AddSize(hold, "--max-extent-bytes", limits.max_extent_bytes, "The longest extent")
+        ->excludes(none);
+    AddSize(hold, "--alignment", limits.alignment_bytes, "Of each extent's address")
+        ->excludes(none);
     AddSize(hold, "--address-mask", limits.address_mask, "Like 0xffffffff")->excludes(none);
     CLI::App* revoke = Command(group, "revoke", "Tell the holder, then end the lease", RevokeLease);
     AddCount(revoke, "lease", arguments_.lease_id, "Its id")->required();
@@ -127,24 +142,30 @@ class Grammar {
     AddRange(read);
     AddSize(read, "--length", arguments_.length, "How many bytes (up to the end)");
     read->add_flag("--raw", arguments_.raw, "The bytes as they are, not as a hex dump");
-    CLI::App* write = Command(&app_, "write", "Write text, hex, a file or standard input", WriteBytes);
+    CLI::App* write =
+        Command(&app_, "write", "Write text, hex, a file or standard input", WriteBytes);
     AddRange(write);
     CLI::Option* text = write->add_option("text", arguments_.text, "Written with no terminator");
-    CLI::Option* hex = write->add_option("--hex", arguments_.hex, "Like \"de ad 00 01\"")->excludes(text);
+    CLI::Option* hex =
+        write->add_option("--hex", arguments_.hex, "Like \"de ad 00 01\"")->excludes(text);
     write->add_option("--file", arguments_.file, "A file to write")->excludes(text, hex);
   }
 
   void AddAdminCommands() {
     CLI::App* quarantine = Group("quarantine", "List and clear quarantines");
-    AddBuffer(Command(quarantine, "list", "List the quarantines, and what each waits for", ListQuarantines));
-    CLI::App* clear = Command(quarantine, "clear", "End one without proof; stop its device first", ClearQuarantine);
+    AddBuffer(Command(quarantine, "list", "List the quarantines, and what each waits for",
+                      ListQuarantines));
+    CLI::App* clear = Command(quarantine, "clear", "End one without proof; stop its device first",
+                              ClearQuarantine);
     AddCount(clear, "lease", arguments_.lease_id, "Its id")->required();
 
-    Command(Group("tenant", "List tenants"), "list", "List tenants, with their rights and use", ListTenants);
+    Command(Group("tenant", "List tenants"), "list", "List tenants, with their rights and use",
+            ListTenants);
 
     CLI::App* device = Group("device", "List, drain and resume devices");
     Command(device, "list", "The same as `devices`", ListDevices);
-    CLI::App* drain = Command(device, "drain", "Revoke a GPU's leases, delete its buffers and close it", DrainDevice);
+    CLI::App* drain = Command(
+        device, "drain", "Revoke a GPU's leases, delete its buffers and close it", DrainDevice);
     drain->add_option("device", arguments_.device, "cuda:N, a PCI address or a UUID")->required();
     AddGrace(drain);
     drain->add_flag("--no-wait", arguments_.no_wait, "Return before it is closed");

@@ -126,8 +126,9 @@ int Watch(const Session& session, const Arguments& arguments) {
   session.Watch(
       [&](const Event& event) {
         const char* key = std::holds_alternative<LeaseInfo>(event) ? "lease" : "device";
-        std::visit([&](const auto& info) { Report(arguments, {{key, ToJson(info)}}, Describe(info)); },
-                   event);
+        std::visit(
+            [&](const auto& info) { Report(arguments, {{key, ToJson(info)}}, Describe(info)); },
+            event);
         return std::ferror(stdout) == 0;
       },
       on_start);

@@ -31,7 +31,8 @@ void PrintRows(const std::vector<Row>& rows) {
 
 template <class Items, class Format>
 std::string Join(const Items& items, Format format) {
-  return absl::StrJoin(items, ",", [&](std::string* out, const auto& item) { *out += format(item); });
+  return absl::StrJoin(items, ",",
+                       [&](std::string* out, const auto& item) { *out += format(item); });
 }
 
 std::string Bytes(const LeaseInfo& lease) {
@@ -88,10 +89,11 @@ void PrintTable(const std::vector<BufferInfo>& buffers) {
   std::vector<Row> rows = {{"BUFFER", "DEVICE", "SIZE", "LEASES", "GRANTS", "LIFE"}};
   for (const BufferInfo& buffer : buffers) {
     const char* life = buffer.transient ? "transient" : "lasting";
-    rows.push_back(
-        {buffer.name, buffer.device, FormatSize(buffer.size_bytes), std::to_string(buffer.lease_count),
-         Join(buffer.grants, [](const auto& grant) { return grant.first + "=" + Name(grant.second); }),
-         buffer.deleted ? "deleted" : life});
+    rows.push_back({buffer.name, buffer.device, FormatSize(buffer.size_bytes),
+                    std::to_string(buffer.lease_count),
+                    Join(buffer.grants,
+                         [](const auto& grant) { return grant.first + "=" + Name(grant.second); }),
+                    buffer.deleted ? "deleted" : life});
   }
   PrintRows(rows);
 }

@@ -9,7 +9,8 @@ namespace {
 // "LEASE_STATE_ACTIVE" less two words is "active".
 template <class Wire, class Enum>
 std::string Word(Enum value, int prefix_words) {
-  const auto* entry = google::protobuf::GetEnumDescriptor<Wire>()->FindValueByNumber(static_cast<int>(value));
+  const auto* entry =
+      google::protobuf::GetEnumDescriptor<Wire>()->FindValueByNumber(static_cast<int>(value));
   if (entry == nullptr) return std::to_string(static_cast<int>(value));
   const std::string name(entry->name());
   size_t start = 0;
@@ -83,7 +84,8 @@ LeaseInfo Read(const v1::Lease& in) {
   for (const v1::View& view : in.views()) {
     out.views[static_cast<View>(view.kind())] = static_cast<Enforcement>(view.enforcement());
   }
-  for (const int proof : in.awaited_proofs()) out.awaited_proofs.push_back(static_cast<Proof>(proof));
+  for (const int proof : in.awaited_proofs())
+    out.awaited_proofs.push_back(static_cast<Proof>(proof));
   if (in.has_time_to_live()) out.time_to_live = Read(in.time_to_live());
   if (in.has_time_left()) out.time_left = Read(in.time_left());
   return out;

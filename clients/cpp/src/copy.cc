@@ -143,7 +143,8 @@ std::vector<LineRoutines> SupportedRoutines() {
   return routines;
 }
 
-void StoreCombined(const LineRoutines& routines, std::byte* to, const std::byte* from, size_t size) {
+void StoreCombined(const LineRoutines& routines, std::byte* to, const std::byte* from,
+                   size_t size) {
   const Body body = BodyOf(to, size);
   StorePlain(to, from, body.begin);
   routines.store(to + body.begin, from + body.begin, (body.end - body.begin) / kLine);

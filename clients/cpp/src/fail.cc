@@ -5,7 +5,8 @@
 namespace barlease::internal {
 
 void Throw(int code, const std::string& reason, const std::string& message) {
-  if (reason == "LEASE_LOST" || reason == "SESSION_LOST") throw LeaseLostError(code, reason, message);
+  if (reason == "LEASE_LOST" || reason == "SESSION_LOST")
+    throw LeaseLostError(code, reason, message);
   switch (code) {
     case grpc::INVALID_ARGUMENT:
     case grpc::OUT_OF_RANGE:

@@ -22,7 +22,8 @@ cuda::Device FindByUuid(const cuda::Driver& driver, const std::string& wanted) {
     cuda::Device device = 0;
     cuda::Uuid uuid{};
     if (driver.cuDeviceGet(&device, ordinal) == cuda::kSuccess &&
-        driver.cuDeviceGetUuid(&uuid, device) == cuda::kSuccess && cuda::FormatUuid(uuid) == wanted) {
+        driver.cuDeviceGetUuid(&uuid, device) == cuda::kSuccess &&
+        cuda::FormatUuid(uuid) == wanted) {
       return device;
     }
   }
@@ -90,7 +91,8 @@ void GpuMapping::ChooseContext(std::optional<cuda::Device> device) {
 bool GpuMapping::Unmap() {
   const ScopedContext scope(driver_, context_);
   if (imported_ && imported_->Unmap() != cuda::kSuccess) return false;
-  if (registered_ && driver_.cuMemHostUnregister(registered_.data()) != cuda::kSuccess) return false;
+  if (registered_ && driver_.cuMemHostUnregister(registered_.data()) != cuda::kSuccess)
+    return false;
   imported_.reset();
   registered_.Reset();
   return true;

@@ -94,20 +94,21 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
   v1::RedeemTicketResponse answer;
   Mapping mapping;
   UniqueFd allocation;
-  const bool redeemed = session_->transport().Redeem(ticket, [&](const auto& response, UniqueFd fd) {
-    answer = response;
-    if (!response.has_window()) {
-      allocation = std::move(fd);
-      return;
-    }
-    const v1::WindowMapping& window = response.window();
-    mapping = Mapping(fd.get(), window.mmap_offset(), window.mmap_length(), window.writable());
-    if (!mapping) {
-      Fail(grpc::INTERNAL, "SYSTEM_ERROR",
-           "cannot map a window of %d bytes: %s; see `ulimit -v` and vm.max_map_count",
-           window.mmap_length(), ErrnoText(errno));
-    }
-  });
+  const bool redeemed =
+      session_->transport().Redeem(ticket, [&](const auto& response, UniqueFd fd) {
+        answer = response;
+        if (!response.has_window()) {
+          allocation = std::move(fd);
+          return;
+        }
+        const v1::WindowMapping& window = response.window();
+        mapping = Mapping(fd.get(), window.mmap_offset(), window.mmap_length(), window.writable());
+        if (!mapping) {
+          Fail(grpc::INTERNAL, "SYSTEM_ERROR",
+               "cannot map a window of %d bytes: %s; see `ulimit -v` and vm.max_map_count",
+               window.mmap_length(), ErrnoText(errno));
+        }
+      });
   if (!redeemed) return false;
 
   const v1::WindowMapping& window = answer.window();
@@ -118,8 +119,9 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
     return true;
   }
   try {
-    gpu_ = allocation ? std::make_unique<internal::GpuMapping>(answer.cuda_allocation(), allocation.get())
-                      : std::make_unique<internal::GpuMapping>(std::move(mapping), window.lease_offset());
+    gpu_ = allocation
+               ? std::make_unique<internal::GpuMapping>(answer.cuda_allocation(), allocation.get())
+               : std::make_unique<internal::GpuMapping>(std::move(mapping), window.lease_offset());
   } catch (const Error&) {
     // The broker counts the view from when it gave the descriptor.
     allocation.Reset();
@@ -187,7 +189,8 @@ LeaseState Lease::Impl::Release(bool on_purpose) {
   const UniqueFd anchor = std::move(anchor_);
   try {
     const auto patience = on_purpose ? std::nullopt : std::optional(Duration::zero());
-    const auto response = session->transport().Call(&Stub::ReleaseLease, request, {.patience = patience});
+    const auto response =
+        session->transport().Call(&Stub::ReleaseLease, request, {.patience = patience});
     status_->state = static_cast<LeaseState>(response.lease().state());
   } catch (const LeaseLostError&) {
     return LeaseState::kEnded;

@@ -131,7 +131,8 @@ void LeaseMonitor::CatchUp(const v1::WatchStart& start) {
 void LeaseMonitor::SessionEnded(EndCause cause) {
   std::unique_lock lock(mutex_);
   ended_through_ = UINT64_MAX;
-  std::erase_if(early_news_, [](const auto& news) { return news.second.state == LeaseState::kActive; });
+  std::erase_if(early_news_,
+                [](const auto& news) { return news.second.state == LeaseState::kActive; });
   const auto leases = leases_;
   lock.unlock();
   for (const auto& [id, lease] : leases) {
@@ -180,7 +181,8 @@ void LeaseMonitor::RenewLoop() {
       renewed = std::chrono::steady_clock::now();
       continue;
     }
-    if (changed_.wait_until(lock, renewed + *times_to_live_.begin() / 4) != std::cv_status::timeout) {
+    if (changed_.wait_until(lock, renewed + *times_to_live_.begin() / 4) !=
+        std::cv_status::timeout) {
       continue;
     }
     lock.unlock();

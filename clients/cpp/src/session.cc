@@ -74,7 +74,7 @@ BufferInfo Session::Buffer(const std::string& name) const {
 
 std::vector<BufferInfo> Session::Buffers() const {
   return ReadAllPages<BufferInfo>(state_->transport(), &Stub::ListBuffers, v1::ListBuffersRequest(),
-                      [](const auto& page) -> auto& { return page.buffers(); });
+                                  [](const auto& page) -> auto& { return page.buffers(); });
 }
 
 void Session::DeleteBuffer(const std::string& name) const {
@@ -132,7 +132,7 @@ std::vector<LeaseInfo> Session::Leases(const std::string& buffer,
   request.set_buffer(Sendable(buffer));
   if (state) request.set_state(static_cast<v1::LeaseState>(*state));
   return ReadAllPages<LeaseInfo>(state_->transport(), &Stub::ListLeases, request,
-                      [](const auto& page) -> auto& { return page.leases(); });
+                                 [](const auto& page) -> auto& { return page.leases(); });
 }
 
 LeaseInfo Session::Revoke(uint64_t lease_id, std::optional<Duration> grace_period) const {

@@ -127,7 +127,8 @@ Transport::Transport(const SessionOptions& options)
   // Never undone, or gRPC would stop and start its threads with each session.
   static std::once_flag once;
   std::call_once(once, grpc_init);
-  channel_ = grpc::CreateCustomChannel(TargetOf(socket_), grpc::InsecureChannelCredentials(), arguments);
+  channel_ =
+      grpc::CreateCustomChannel(TargetOf(socket_), grpc::InsecureChannelCredentials(), arguments);
   stub_ = v1::BrokerService::NewStub(channel_);
 }
 

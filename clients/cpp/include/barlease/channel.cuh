@@ -114,7 +114,8 @@ class WarpWriter {
     } else {
       using Words = internal::FrameWords<Frame, 8>;
       volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence_) / 8;
-      for (size_t i = lane_; i < Words::kCount; i += internal::kLanes) slot[i] = Words::Get(frame, i);
+      for (size_t i = lane_; i < Words::kCount; i += internal::kLanes)
+        slot[i] = Words::Get(frame, i);
       Announce(sequence_);
     }
     return sequence_;

@@ -30,7 +30,8 @@ struct LeaseSpec {
   std::optional<Duration> time_to_live = std::nullopt;
   // Called once, when anything but this process begins to end the lease. Stop the device and
   // release within `time_left`. It runs on a thread of the library, maybe before Acquire has
-  // returned, and must not throw. Release and the destructor wait for it, unless it is what calls them.
+  // returned, and must not throw. Release and the destructor wait for it, unless it is what calls
+  // them.
   std::function<void(const LeaseInfo&)> on_lost = nullptr;
 };
 

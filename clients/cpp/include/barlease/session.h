@@ -78,7 +78,8 @@ class BARLEASE_API Session {
 
   // For admins.
   void ClearQuarantine(uint64_t lease_id) const;
-  DeviceInfo DrainDevice(const std::string& device, std::optional<Duration> grace_period = {}) const;
+  DeviceInfo DrainDevice(const std::string& device,
+                         std::optional<Duration> grace_period = {}) const;
   DeviceInfo ResumeDevice(const std::string& device) const;
 
   // Calls `on_event` for each change that the tenant may see, until it returns false. `on_start`

@@ -1,0 +1,166 @@
+#include "barlease/channel.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <future>
+
+#include "tests/support/pattern.h"
+#include "tests/support/testing.h"
+
+namespace barlease::testing {
+namespace {
+
+using enum ReadStatus;
+using Frame = Pattern<101>;
+
+template <Format kFormat, bool kCombined>
+struct Channel {
+  using Writer = ChannelWriter<Frame, kFormat>;
+  using Reader = ChannelReader<Frame, kFormat>;
+  alignas(64) std::array<std::byte, kChannelBytes<Frame, kFormat>> memory{};
+  // The routines for write-combined memory work on any.
+  Window window{memory.data(), memory.size(), true, kCombined};
+};
+using Tagged = Channel<Format::kTagged, false>;
+using Trailer = Channel<Format::kTrailer, false>;
+using TaggedCombined = Channel<Format::kTagged, true>;
+using TrailerCombined = Channel<Format::kTrailer, true>;
+
+TEMPLATE_TEST_CASE("a reader gets the latest frame once and counts the rest", "", Tagged, Trailer,
+                   TaggedCombined, TrailerCombined) {
+  TestType channel;
+  typename TestType::Writer writer(channel.window);
+  typename TestType::Reader reader(channel.window);
+  Frame frame{};
+  CHECK(reader.Read(frame, 1ms) == kTimedOut);
+  uint64_t written = 0;
+  uint64_t missed = 0;
+  // Among them gaps after which the tags are the same again.
+  for (const uint64_t burst : {1, 1, 5, 65535, 65536, 2 * 65536}) {
+    for (uint64_t i = 0; i < burst; ++i) written = writer.Write(Frame::Of(written + 1));
+    missed += burst - 1;
+    REQUIRE(reader.Read(frame, 0s) == kFrame);
+    CHECK((frame.Whole() && frame.Number() == written && reader.sequence() == written));
+    CHECK(reader.missed() == missed);
+    CHECK(reader.Read(frame, 0s) == kTimedOut);
+  }
+}
+
+TEMPLATE_TEST_CASE("a closed channel gives its last frame first and opens again", "", Tagged,
+                   Trailer) {
+  TestType channel;
+  typename TestType::Reader reader(channel.window);
+  Frame frame{};
+  for (uint64_t number = 1; number <= 2; ++number) {
+    typename TestType::Writer writer(channel.window);
+    CHECK(reader.Read(frame, 0s) == kTimedOut);
+    CHECK(writer.Write(Frame::Of(number)) == number);
+    writer.Close();
+    CHECK(reader.Read(frame, 0s) == kFrame);
+    CHECK(reader.Read(frame, 1h) == kClosed);
+  }
+}
+
+TEST_CASE("a tagged frame cut off at any word is not read and its number not used again") {
+  for (size_t cut = 8; cut < sizeof(Frame) / 6 * 8; cut += 8) {
+    Tagged channel;
+    Tagged::Writer(channel.window).Write(Frame::Of(1));
+    Tagged dying;
+    dying.memory = channel.memory;
+    Tagged::Writer(dying.window).Write(Frame::Of(2));
+    std::copy_n(dying.memory.begin(), cut, channel.memory.begin());
+
+    Frame frame{};
+    CHECK(Tagged::Reader(channel.window).Read(frame, 0s) == kTimedOut);
+    CHECK(Tagged::Writer(channel.window).Write(Frame::Of(3)) == 3);
+  }
+}
+
+TEST_CASE("the formats lie in memory as documented") {
+  const std::array<uint8_t, 8> frame = {1, 2, 3, 4, 5, 6, 7, 8};
+  alignas(64) std::array<uint64_t, 40> words{};
+  const Window window(reinterpret_cast<std::byte*>(words.data()), sizeof words, true, false);
+  words[2] = 0xffff'0000'0000'0001;
+  words[0] = words[1] = 0xffff'0000'0000'0000;
+  CHECK(ChannelWriter<decltype(frame)>(window).Write(frame) == 0x20000);
+  CHECK((words[0] == 0x0000'0605'0403'0201 && words[1] == 0x0807 && words[2] == 2));
+
+  words = {};
+  ChannelWriter<decltype(frame), Format::kTrailer> writer(window);
+  writer.Write(frame);
+  writer.Close();
+  CHECK((words[8] == 0x0807'0605'0403'0201 && words[32] == 0x8000'0000'0000'0001));
+}
+
+TEST_CASE("a channel refuses a window that is short or misaligned or read-only") {
+  Trailer big;
+  CHECK_THROWS_AS(Tagged::Reader(big.window.Subwindow(0, 128)), InvalidArgumentError);
+  CHECK_THROWS_AS(Tagged::Reader(big.window.Subwindow(8, 256)), InvalidArgumentError);
+  CHECK_THROWS_AS(Tagged::Writer(Window(big.memory.data(), 256, false, false)), AccessDeniedError);
+}
+
+// What the fault handler below does before the faulting load goes on.
+std::function<void()> during_fault;
+
+// Stalls a reader between two words of one frame, as a preemption would: the frame's second page
+// faults, and the handler lets the writer run on.
+template <Format kFormat>
+void StallInMidFrame(uint64_t frames_meanwhile) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  auto* pages = static_cast<std::byte*>(
+      mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  // Frame 1 straddles the first two pages; a trailer's sequence word lies on the third.
+  using Big = Pattern<kFormat == Format::kTagged ? 101 : 2040>;
+  const size_t before_boundary = kFormat == Format::kTagged ? 64 : 2048 + 64;
+  const Window window(pages + page - before_boundary, 2 * page + before_boundary, true, false);
+  ChannelWriter<Big, kFormat> writer(window);
+  ChannelReader<Big, kFormat> reader(window);
+  writer.Write(Big::Of(1));
+  bool stalled = false;
+  during_fault = [&] {
+    mprotect(pages + page, page, PROT_READ | PROT_WRITE);
+    for (uint64_t i = 0; i < frames_meanwhile; ++i) writer.Write(Big::Of(2 + i));
+    stalled = true;
+  };
+  const auto old_handler = std::signal(SIGSEGV, [](int) { during_fault(); });
+  mprotect(pages + page, page, PROT_NONE);
+  Big frame{};
+  const ReadStatus status = reader.Read(frame, 10s);
+  std::signal(SIGSEGV, old_handler);
+  munmap(pages, 3 * page);
+  CHECK((stalled && status == kFrame));
+  CHECK((frame.Whole() && frame.Number() == 1 + frames_meanwhile));
+}
+
+TEST_CASE("a reader that stalls in mid-frame takes no mix of two frames") {
+  if (sysconf(_SC_PAGESIZE) != 4096) Skip("it is laid out for 4 KiB pages");
+  StallInMidFrame<Format::kTagged>(1);
+  StallInMidFrame<Format::kTagged>(65536);
+  StallInMidFrame<Format::kTrailer>(4);
+}
+
+TEMPLATE_TEST_CASE("a reader that races a writer takes no torn frame", "", Tagged, Trailer) {
+  constexpr uint64_t kFrames = 300'000;
+  TestType channel;
+  typename TestType::Writer writer(channel.window);
+  typename TestType::Reader reader(channel.window, 0s);
+  Frame frame{};
+  writer.Write(Frame::Of(1));
+  REQUIRE(reader.Read(frame, 0s) == kFrame);
+  const std::future<void> writing = std::async(std::launch::async, [&] {
+    for (uint64_t number = 2; number <= kFrames; ++number) writer.Write(Frame::Of(number));
+    writer.Close();
+  });
+  uint64_t received = 1;
+  uint64_t torn = 0;
+  for (; reader.Read(frame, 1min) == kFrame; ++received) {
+    torn += frame.Whole() && frame.Number() == reader.sequence() ? 0 : 1;
+  }
+  CHECK(torn == 0);
+  CHECK(received + reader.missed() == kFrames);
+}
+
+}  // namespace
+}  // namespace barlease::testing

@@ -1,0 +1,101 @@
+#include "daemon/config/config.h"
+
+#include <absl/strings/str_replace.h>
+
+#include "tests/support/testing.h"
+
+namespace barlease::config {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::Says;
+
+constexpr uint32_t kOwnUid = 500;
+constexpr const char* kLab = R"(grace_period = "250ms"
+[tenants.optics]
+users = ["root", 1002]        # names or numbers
+devices = ["0000:17:00.0", "host"]
+memory_quota = "4GiB"
+aperture_quota = 4096
+max_leases = 256
+physical_addresses = true
+peers = ["3B:00.0"]
+
+[tenants.optics.buffers.adc]
+size = "2 MiB"
+grants = { daq = "write" }
+
+[tenants.daq]
+groups = [0]
+devices = []
+admin = true
+)";
+
+absl::StatusOr<core::Policy> Parse(const std::string& contents) {
+  return ParsePolicy(contents, "lab.toml", kOwnUid);
+}
+
+void CheckIsLab(const core::Policy& policy) {
+  CHECK(policy.grace_period == 250ms);
+  REQUIRE(policy.tenants.size() == 3);
+  const core::Tenant& optics = policy.tenants[0];
+  CHECK(optics.name == "optics");
+  CHECK(optics.uids == std::vector<uint32_t>{0, 1002});
+  CHECK((optics.memory_quota == uint64_t{4} << 30 && optics.aperture_quota == 4096 &&
+         optics.max_leases == 256));
+  CHECK((optics.physical_addresses && !optics.admin));
+  CHECK(optics.peers == std::vector<std::string>{"0000:3b:00.0"});
+  CHECK((policy.tenants[1].admin && !policy.tenants[1].physical_addresses));
+  CHECK(policy.buffers.at(0).size == 2 << 20);
+  CHECK(policy.buffers.at(0).grants == core::Grants{{"daq", core::Access::kWrite}});
+}
+
+TEST_CASE("a config is read in the file's order") { CheckIsLab(Parse(kLab).value()); }
+
+TEST_CASE("a config saved on Windows reads like a clean one") {
+  const std::string crlf = absl::StrReplaceAll(kLab, {{"\n", "\r\n"}});
+  CheckIsLab(Parse("\xef\xbb\xbf" + crlf).value());
+  CheckIsLab(Parse("# Jos\xe9's lab\r\n" + crlf).value());
+  std::string utf16 = "\xff\xfe";
+  for (const char c : crlf) utf16 += {c, '\0'};
+  CheckIsLab(Parse(utf16).value());
+}
+
+TEST_CASE("root is an admin in any config and opens no GPU that it leaves out") {
+  const core::Policy policy = Parse(kLab).value();
+  const core::Tenant& fallback = policy.tenants.back();
+  CHECK(
+      (fallback.name == "default" && fallback.admin && fallback.uids == std::vector<uint32_t>{0}));
+  CHECK(policy.Wants({.name = "cuda:0", .pci_address = "0000:17:00.0"}));
+  CHECK(!policy.Wants({.name = "cuda:1", .pci_address = "0000:65:00.0"}));
+  CHECK(DefaultPolicy(kOwnUid).tenants.at(0).uids == std::vector<uint32_t>{0, kOwnUid});
+  CHECK(Parse("").value().tenants.at(0).uids == std::vector<uint32_t>{0, kOwnUid});
+}
+
+TEST_CASE("each mistake is an error with its line") {
+  const std::vector<std::pair<std::string, std::string>> mistakes = {
+      {"memory_qouta = 1", R"(:3: "memory_qouta" is no key here; the nearest is "memory_quota")"},
+      {"[tenant.b]", R"(:3: "tenant" is no key here; the nearest is "tenants")"},
+      {"memory_quota = '4 gigs'", ":3: \"memory_quota\" is no size"},
+      {"memory_quota = -1", ":3: \"memory_quota\" must be a whole number"},
+      {"max_leases = '5'", ":3: \"max_leases\" must be a whole number"},
+      {"admin = 'false'", ":3: \"admin\" must be true or false"},
+      {"groups = 'video'", ":3: \"groups\" must be a list"},
+      {"groups = [\n'no-such-group']", ":4: \"groups\" has \"no-such-group\""},
+      {"groups = [4294967296]", ":3: \"groups\" must hold names, or numbers"},
+      {"groups = [true]", ":3: \"groups\" must hold names, or numbers"},
+      {"devices = ['gpu0']", ":3: \"devices\" has \"gpu0\", which is no device"},
+      {"peers = ['3b:00.0', '0000:3B:00.0']", "a peer has one owner"},
+      {"[tenants.b]", ":3: \"b\" has no members"},
+      {"[tenants.'a b']", ":3: \"a b\" is no tenant name"},
+      {"buffers.x = {}", ":3: \"x\" needs a `size`"},
+      {"buffers.x = {size = 1, grants = {b = 'read'}}", ":3: \"b\" is no other tenant"},
+      {"users = [2]", ":3: this is not TOML"}};
+  for (const auto& [line, error] : mistakes) {
+    CHECK_THAT(std::string(Parse("[tenants.a]\nusers = [1]\n" + line).status().message()),
+               Says(error));
+  }
+}
+
+}  // namespace
+}  // namespace barlease::config

@@ -1,0 +1,121 @@
+#include "daemon/state/file_journal.h"
+
+#include <absl/strings/escaping.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "common/private_broker.h"
+#include "daemon/os/files.h"
+#include "tests/support/testing.h"
+
+namespace barlease::state {
+namespace {
+
+using namespace core;  // NOLINT(google-build-using-namespace)
+using testing::Says;
+
+// No field has its default value.
+Changes Everything() {
+  Changes state{.now = Time(Duration(99)), .counters = {1, 2, 3, 4}, .drained = {"0000:65:00.0"}};
+  state.sessions[SessionId{4}] = {SessionId{4}, {{812, 7}, 1000, {5, 6}}, "daq", true};
+  state.buffers[BufferId{1}] = {BufferId{1},  {"optics", "adc"},         "0000:17:00.0", 5000, 8192,
+                                SessionId{4}, {{"daq", Access::kWrite}}, true,           "r1"};
+  state.leases[LeaseId{2}] = {LeaseId{2},
+                              3,
+                              SessionId{4},
+                              BufferId{1},
+                              {10, 20},
+                              Access::kExclusive,
+                              LeaseState::kRevoking,
+                              EndCause::kExpired,
+                              Time(Duration(50)),
+                              Duration(60),
+                              Time(Duration(70)),
+                              "r2",
+                              {{HandleId{2}, ViewKind::kGpu, 4096}},
+                              true,
+                              true,
+                              AnchorRecord{HandleId{3}, 8192, {{PhysicalAddress{0x1000}, 4096}}}};
+  return state;
+}
+
+struct StateFile {
+  std::unique_ptr<FileJournal> Open() const { return FileJournal::Open(path).value(); }
+  std::string Contents() const { return os::ReadFile(path).value(); }
+  void Replace(const std::string& contents) const {
+    std::ofstream(path, std::ios::binary) << contents;
+  }
+
+  TemporaryFolder folder;
+  std::string path = folder / "state";
+};
+
+TEST_CASE_METHOD(StateFile, "what was appended is what the next broker reads") {
+  const std::unique_ptr<FileJournal> first = Open();
+  first->Append(Everything());
+  CHECK(Open()->state() == Everything());
+  CHECK(Open()->generation() == first->generation());
+
+  Changes erasure = Everything();
+  erasure.leases.begin()->second.reset();
+  Open()->Append(erasure);
+  CHECK(Open()->state().leases.empty());
+}
+
+// The bytes must never change: they are what version 1 wrote.
+TEST_CASE_METHOD(StateFile, "a file of format version 1 opens whole") {
+  Replace(absl::HexStringToBytes(
+      "6261726c6561736501000000b490b0f1c900000000000000d160b8d900000000a1000000f84046ce08631001"
+      "180220032804320c303030303a36353a30302e303a34080112066f70746963731a03616463220c303030303a"
+      "31373a30302e30288827308040380442070a0364617110024801520272314215080410ac06180720e8072a02"
+      "0506320364617138014a3a0802100318042001280a30143803400248055032583c60466a0272327207080210"
+      "0218802078018001018a010d08031080401a06088020108020"));
+  const std::unique_ptr<FileJournal> journal = Open();
+  CHECK(journal->damage().empty());
+  CHECK(journal->state() == Everything());
+}
+
+TEST_CASE_METHOD(StateFile, "a record that a dying broker left half written is no damage") {
+  Open()->Append(Everything());
+  Replace(Contents() + "half a rec");
+  const std::unique_ptr<FileJournal> journal = Open();
+  CHECK(journal->damage().empty());
+  CHECK(journal->state() == Everything());
+}
+
+TEST_CASE_METHOD(StateFile, "a file torn or changed at any byte is reported and kept") {
+  Open()->Append(Everything());
+  const std::string whole = Contents();
+  for (size_t at = 0; at < whole.size(); ++at) {
+    std::string flipped = whole;
+    flipped[at] ^= 0x10;
+    for (const std::string& bad : {whole.substr(0, at), flipped}) {
+      INFO("byte " << at << " of " << bad.size());
+      Replace(bad);
+      const std::unique_ptr<FileJournal> journal = Open();
+      const std::string& damage = journal->damage();
+      REQUIRE_THAT(damage, Says("is kept as"));
+      CHECK(os::ReadFile(damage.substr(damage.rfind(' ') + 1)).value() == bad);
+      CHECK(journal->state() == Changes{});
+    }
+  }
+}
+
+TEST_CASE_METHOD(StateFile, "a file of a later version says so") {
+  Open();
+  std::string contents = Contents();
+  contents[8] = 2;
+  Replace(contents);
+  CHECK_THAT(Open()->damage(), Says("format version 2, and this broker reads version 1"));
+}
+
+TEST_CASE_METHOD(StateFile, "the file does not grow with history") {
+  const std::unique_ptr<FileJournal> journal = Open();
+  for (int i = 0; i < 30'000; ++i) journal->Append(Everything());
+  CHECK(std::filesystem::file_size(path) < 2 << 20);
+  CHECK(Open()->state() == Everything());
+}
+
+}  // namespace
+}  // namespace barlease::state

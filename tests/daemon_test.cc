@@ -1,0 +1,146 @@
+// Starting, stopping and watching the daemon.
+
+#include <absl/strings/str_cat.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "common/unix_socket.h"
+#include "tests/support/harness.h"
+#include "tests/support/raw_client.h"
+
+namespace barlease::testing {
+namespace {
+
+sockaddr_in Loopback(uint16_t port) {
+  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
+
+uint16_t FreePort() {
+  const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address = Loopback(0);
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  REQUIRE((bind(probe.get(), generic, size) == 0 && getsockname(probe.get(), generic, &size) == 0));
+  return ntohs(address.sin_port);
+}
+
+std::string Scrape(uint16_t port) {
+  const UniqueFd http(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const sockaddr_in address = Loopback(port);
+  REQUIRE(connect(http.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+  REQUIRE(SendPacket(http.get(), "GET /metrics HTTP/1.0\r\n\r\n"));
+  std::string page;
+  while (const std::optional<Packet> piece = ReceivePacket(http.get(), false)) page += piece->bytes;
+  return page;
+}
+
+TEST_CASE("a second broker on the same socket names the first and harms nothing") {
+  Lab lab;
+  const Output second = Run({"barleased", "--socket", lab.broker.socket(), "--metrics", "off"});
+  CHECK(second.status == 1);
+  CHECK_THAT(second.text, Says(absl::StrCat("another broker (pid ", lab.broker.process().pid(),
+                                            ") already owns")));
+  CHECK_NOTHROW(lab.Connect().Ping());
+}
+
+TEST_CASE("a stale socket is no obstacle and a clean stop leaves no file") {
+  PrivateBroker broker(HostOnly());
+  broker.Stop(SIGKILL);
+  REQUIRE(std::filesystem::exists(broker.socket()));
+  broker.Start();
+  const Session session({.socket = broker.socket(), .reconnect_timeout = 0s});
+  session.CreateBuffer("adc", kPage);
+  const Lease lease = session.Acquire({.buffer = "adc"});
+  CHECK(broker.Stop(SIGINT) == 0);
+  for (const char* suffix : {"", ".fd", ".lock", ".state"})
+    CHECK(!std::filesystem::exists(broker.socket() + suffix));
+}
+
+TEST_CASE("a path that cannot be the socket is refused and left as it is") {
+  const TemporaryFolder folder;
+  std::ofstream(folder / "notes") << "mine";
+  const UniqueFd other = BindUnix(folder / "other", SOCK_STREAM);
+  REQUIRE(listen(other.get(), 4) == 0);
+  for (const auto& [path, words] : {std::pair(folder / "notes", "a file, not a socket"),
+                                    std::pair(folder / "other", "another program's socket"),
+                                    std::pair(folder / "notes/x", "Not a directory"),
+                                    std::pair(folder / std::string(100, 'x'), "1 to 104 bytes")}) {
+    const Output output = Run({"barleased", "--socket", path, "--metrics", "off"});
+    CHECK(output.status == 1);
+    CHECK_THAT(output.text, Says(words));
+  }
+  CHECK(std::filesystem::file_size(folder / "notes") == 4);
+  CHECK(ConnectUnix(folder / "other", SOCK_STREAM));
+}
+
+TEST_CASE("connections and sessions leave no descriptor behind") {
+  Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  const pid_t pid = lab.broker.process().pid();
+  const size_t before = OpenFiles(pid).size();
+  for (int i = 0; i < 20; ++i) Puppet(lab.broker).AskNumber("acquire adc 0 1 read");
+  CHECK(Eventually([&] { return OpenFiles(pid).size() == before; }));
+}
+
+TEST_CASE("metrics count what the clients did") {
+  PrivateBrokerOptions options = HostOnly();
+  const uint16_t port = FreePort();
+  options.metrics = absl::StrCat("127.0.0.1:", port);
+  const Lab lab(options);
+  lab.session.CreateBuffer("adc", kPage);
+  const Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite});
+  CHECK_THROWS(lab.session.Acquire({.buffer = "adc", .access = Access::kWrite}));
+  CHECK_THAT(Scrape(port),
+             Says("barlease_leases{state=\"active\"} 1\n") &&
+                 Says("barlease_refusals_total{reason=\"RANGE_CONFLICT\"} 1\n") &&
+                 Says("barlease_rpc_duration_seconds_count{method=\"CreateBuffer\"} 1\n"));
+  CHECK_THROWS_WITH(PrivateBroker(options), Says("cannot serve metrics"));
+}
+
+TEST_CASE("the audit log has each grant and refusal and end with no forged line") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  Lease lease = lab.session.Acquire({.buffer = "adc", .length = 10, .access = Access::kWrite});
+  lease.Release();
+  RawClient client(lab.broker.socket());
+  v1::DeleteBufferRequest request;
+  request.set_name("x\naudit: forged");
+  client.Call(&RawClient::Stub::DeleteBuffer, request);
+
+  const std::string who = absl::StrCat("pid=", getpid(), " uid=", geteuid());
+  const std::string what = absl::StrCat(
+      "lease=1 ", who, " tenant=default buffer=default/adc bytes=0-9 access=write fencing=",
+      lease.info().fencing_number);
+  CHECK_THAT(lab.broker.Log(),
+             Says("audit: granted " + what + "\n") &&
+                 Says("audit: ended " + what + " cause=released\n") &&
+                 Says("audit: refused call=DeleteBuffer " + who + " reason=BAD_NAME") &&
+                 !Says("\naudit: forged"));
+}
+
+TEST_CASE("a reload applies a good config and a bad one changes nothing") {
+  Lab lab;
+  const std::string config = lab.broker.folder() / "config.toml";
+  const auto reload = [&](const std::string& contents, const std::string& logged) {
+    lab.broker.WriteConfig(contents);
+    lab.broker.process().Signal(SIGHUP);
+    return Eventually([&] { return lab.broker.Log().find(logged) != std::string::npos; });
+  };
+  CHECK(
+      reload(OwnTenant("default", "max_lease = 0"), "config.toml:4: \"max_lease\" is no key here"));
+  CHECK(Run({"barleased", "--check-config", "--config", config}).status == 1);
+  lab.session.CreateBuffer("adc", kPage);
+  CHECK_NOTHROW(lab.session.Acquire({.buffer = "adc"}));
+
+  CHECK(reload(OwnTenant("default", "max_leases = 0\nbuffers.dac.size = '1M'"), "reloaded"));
+  CHECK(Run({"barleased", "--check-config", "--config", config}).status == 0);
+  CHECK_THROWS_AS(lab.session.Acquire({.buffer = "adc"}), QuotaError);
+  CHECK(lab.session.Buffer("dac").size_bytes == kMiB);
+}
+
+}  // namespace
+}  // namespace barlease::testing

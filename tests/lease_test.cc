@@ -1,0 +1,210 @@
+// Leases and windows across processes.
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+#include <future>
+
+#include "common/mapping.h"
+#include "tests/support/harness.h"
+#include "tests/support/raw_client.h"
+
+namespace barlease::testing {
+namespace {
+
+TEST_CASE("what one process writes through its window another reads through its own") {
+  const Lab lab;
+  CHECK(lab.session.CreateBuffer("adc", 3 * kPage).device == "host");
+  const Lease reader = lab.session.Acquire({.buffer = "adc", .offset = kPage - 2, .length = 5});
+  CHECK(ReadText(reader.window(), 5) == std::string(5, '\0'));
+  Puppet writer(lab.broker);
+  writer.AskNumber("acquire default/adc 4094 5 write");
+  CHECK(writer.Ask("write hello") == "ok");
+  CHECK(ReadText(reader.window(), 5) == "hello");
+  CHECK((reader.window().size() == 5 && !reader.window().writable()));
+  CHECK(lab.Find(reader.info().id).value().views ==
+        std::map<View, Enforcement>{{View::kCpu, Enforcement::kQuarantine}});
+}
+
+TEST_CASE("a lease can be unmapped and mapped again") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite, .views = {}});
+  CHECK_THROWS_AS(lease.window(), InvalidArgumentError);
+  for (int i = 0; i < 200; ++i) {
+    lease.Map(View::kCpu);
+    CHECK(static_cast<int>(std::exchange(*lease.window().data(), static_cast<std::byte>(i + 1))) ==
+          i);
+    lease.Unmap(View::kCpu);
+  }
+  CHECK(lab.Find(lease.info().id).value().views.empty());
+  CHECK(lease.Release() == LeaseState::kEnded);
+  CHECK_THROWS_AS(lease.Map(View::kCpu), LeaseLostError);
+}
+
+TEST_CASE("of 32 processes that race for one range exactly one wins") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  std::deque<Puppet> racers;
+  for (int i = 0; i < 32; ++i) racers.emplace_back(lab.broker);
+  for (Puppet& racer : racers) REQUIRE(racer.Ask("tenant") == "ok default");
+  for (Puppet& racer : racers) racer.Send("acquire adc 0 4096 write\n");
+  std::map<std::string, std::vector<pid_t>> outcomes;
+  for (Puppet& racer : racers) {
+    const std::string answer = racer.ReadLine().value();
+    outcomes[answer.substr(0, answer.find(' '))].push_back(racer.pid());
+  }
+  CHECK(outcomes["RANGE_CONFLICT"].size() == 31);
+  CHECK(outcomes["ok"] == std::vector{lab.session.Leases().at(0).pid});
+}
+
+TEST_CASE("a killed client loses its lease although its forked child keeps its sockets") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  Puppet holder(lab.broker);
+  holder.AskNumber("acquire adc 0 4096 write");
+  const auto child = static_cast<pid_t>(holder.AskNumber("fork"));
+  holder.Signal(SIGKILL);
+  CHECK_NOTHROW(lab.session.Acquire({.buffer = "adc", .access = Access::kWrite}, 30s));
+  CHECK(kill(child, 0) == 0);
+  CHECK_THAT(lab.broker.Log(), Says("cause=holder_exited"));
+}
+
+TEST_CASE("a forked child has no window and leaves its parent's lease alone") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  std::optional<Lease> lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite});
+  const uint64_t id = lease->info().id;
+  std::byte* data = lease->window().data();
+  const pid_t child = fork();
+  if (child == 0) {
+    unsigned char resident = 0;
+    const bool unmapped = mincore(data, 1, &resident) != 0;
+    const bool told = Outcome([&] { lab.session.Ping(); }).find("forked") != std::string::npos;
+    lease.reset();
+    _exit(unmapped && told ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+  CHECK(lab.Find(id).value().state == LeaseState::kActive);
+}
+
+TEST_CASE(
+    "a holder that keeps its mapping or passes its descriptor on keeps the range quarantined") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  RawClient client(lab.broker.socket());
+  const v1::AcquiredLease acquired = client.Acquire("adc", v1::ACCESS_WRITE);
+  Redemption window = client.Redeem(acquired.tickets(0));
+  Mapping mapping;
+  std::optional<ChildProcess> friend_of_holder;
+  SECTION("mapping") { mapping = Mapping(window.fd.get(), 0, kPage, /*writable=*/true); }
+  SECTION("descriptor") {
+    friend_of_holder.emplace(std::vector<std::string>{"/bin/cat"},
+                             ChildOptions{.error_fd = window.fd.get()});
+  }
+  window.fd.Reset();
+
+  CHECK(client.Release(acquired.lease()).state() == v1::LEASE_STATE_QUARANTINED);
+  const LeaseSpec spec{.buffer = "adc", .access = Access::kWrite, .take_over = true};
+  CHECK_THAT(Outcome([&] { lab.session.Acquire(spec, 50ms); }),
+             Says("RANGE_QUARANTINED") && Says("still open"));
+  mapping.Reset();
+  friend_of_holder.reset();
+  CHECK_NOTHROW(lab.session.Acquire(spec, 30s));
+}
+
+TEST_CASE("a stopped holder's lease expires into a quarantine that no take-over gets") {
+  const Lab lab({.config = "grace_period = '10ms'\n" + OwnTenant("default")});
+  lab.session.CreateBuffer("adc", kPage);
+  Puppet holder(lab.broker);
+  const uint64_t id = holder.AskNumber("acquire adc 0 4096 write ttl 1000");
+  holder.Signal(SIGSTOP);
+  REQUIRE(lab.BecomesQuarantined(id));
+  CHECK_THAT(Outcome([&] {
+               lab.session.Acquire({.buffer = "adc", .access = Access::kWrite, .take_over = true});
+             }),
+             Says("RANGE_QUARANTINED"));
+  holder.Signal(SIGCONT);
+  CHECK(holder.Ask("await-loss") == "ok expired");
+  CHECK(holder.Ask("release") == "ok ended");
+}
+
+TEST_CASE("the library renews a lease past its time to live") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  const Lease lease = lab.session.Acquire({.buffer = "adc", .time_to_live = 1s});
+  CHECK(Eventually([&] { return lab.Find(lease.info().id).value().state_age > 2500ms; }));
+  CHECK(lab.Find(lease.info().id).value().end_cause == EndCause::kNone);
+}
+
+TEST_CASE("a revoked holder is told and can hand over from its callback") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  std::promise<LeaseInfo> told;
+  std::optional<Lease> lease;
+  // The lease is its session's last owner, so the callback ends its own thread too.
+  lease = lab.Connect().Acquire(
+      {.buffer = "adc", .access = Access::kWrite, .on_lost = [&](const LeaseInfo& info) {
+         lease->Release();
+         told.set_value(info);
+       }});
+  lab.session.Revoke(lease->info().id, 1h);
+  CHECK_NOTHROW(lab.session.Acquire({.buffer = "adc", .access = Access::kWrite}, 30s));
+  const LeaseInfo info = told.get_future().get();
+  CHECK((info.state == LeaseState::kRevoking && info.end_cause == EndCause::kRevoked &&
+         info.time_left == 1h));
+  CHECK_THAT(Outcome([&] { lease->CheckActive(); }), Says("LEASE_LOST") && Says("revoked"));
+}
+
+TEST_CASE("a driver that dies with an address leaves a quarantine for its successor") {
+  const Lab lab(WithMockGpu());
+  lab.session.CreateBuffer("adc", kPage);
+  Puppet first(lab.broker);
+  const uint64_t id = first.AskNumber("acquire adc 0 4096 write");
+  const uint64_t address = first.AskNumber("address");
+  SECTION("by an exception") { CHECK_THAT(first.Ask("crash"), Says("crashed")); }
+  SECTION("by a signal") { first.Signal(SIGTERM); }
+  SECTION("by returning from main") { first.CloseInput(); }
+  first.Wait();
+  REQUIRE(lab.BecomesQuarantined(id));
+
+  Puppet second(lab.broker);
+  CHECK_THAT(second.Ask("acquire adc 0 4096 write"),
+             Says("RANGE_QUARANTINED") && Says("take_over"));
+  second.AskNumber("acquire adc 0 4096 write take-over");
+  CHECK(second.AskNumber("address") == address);
+  CHECK(second.Ask("release") == "ok ended");
+  CHECK(lab.session.Leases().empty());
+}
+
+TEST_CASE("closing a session ends its leases and its transient buffers") {
+  const Lab lab;
+  const Session other = lab.Connect();
+  other.CreateBuffer("scratch", kPage, {.transient = true});
+  Lease lease = other.Acquire({.buffer = "scratch"});
+  other.Close();
+  CHECK_THROWS_AS(lease.CheckActive(), LeaseLostError);
+  CHECK_THROWS_AS(other.Acquire({.buffer = "scratch"}), LeaseLostError);
+  CHECK(lab.session.Buffers().at(0).deleted);
+  CHECK(lease.Release() == LeaseState::kEnded);
+  CHECK(lab.session.Buffers().empty());
+}
+
+TEST_CASE("a list longer than a page comes whole") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  std::vector<std::vector<Lease>> batches;
+  batches.reserve(20);
+  for (int i = 0; i < 20; ++i)
+    batches.push_back(
+        lab.session.AcquireAll(std::vector(64, LeaseSpec{.buffer = "adc", .views = {}})));
+  CHECK(lab.session.Leases().size() == 1280);
+}
+
+}  // namespace
+}  // namespace barlease::testing

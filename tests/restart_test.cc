@@ -1,0 +1,160 @@
+// The broker dies or is restarted, and its clients go on.
+
+#include <filesystem>
+#include <future>
+
+#include "tests/support/harness.h"
+
+namespace barlease::testing {
+namespace {
+
+PrivateBrokerOptions Stored(size_t store_size = 64) {
+  PrivateBrokerOptions options = WithMockGpu();
+  options.store_size = store_size;
+  return options;
+}
+
+TEST_CASE("bytes and leases and quarantines stand at the same addresses after a restart") {
+  Lab lab(Stored());
+  lab.session.CreateBuffer("adc", 2 * kPage);
+  Lease lease = lab.session.Acquire({.buffer = "adc", .length = kPage, .access = Access::kWrite});
+  lease.window().Write(0, "before", 6);
+  const std::vector<Extent> extents = lease.PhysicalExtents();
+  Puppet crashed(lab.broker);
+  const uint64_t id = crashed.AskNumber("acquire adc 4096 4096 write");
+  const uint64_t address = crashed.AskNumber("address");
+  crashed.Signal(SIGKILL);
+  REQUIRE(lab.BecomesQuarantined(id));
+  const std::string before = lab.Snapshot();
+
+  for (const int signal : {SIGKILL, SIGTERM, SIGKILL}) {
+    lab.broker.Stop(signal);
+    lab.broker.Start();
+    CHECK(lab.Snapshot() == before);
+  }
+  CHECK(lease.state() == LeaseState::kActive);
+  CHECK(lease.PhysicalExtents() == extents);
+  CHECK(ReadText(lab.session.Acquire({.buffer = "adc"}).window(), 6) == "before");
+  Puppet successor(lab.broker);
+  CHECK_THAT(successor.Ask("acquire adc 0 4096 write"), Says("RANGE_CONFLICT"));
+  successor.AskNumber("acquire adc 4096 4096 write take-over");
+  CHECK(successor.AskNumber("address") == address);
+  CHECK(successor.Ask("release") == "ok ended");
+  CHECK(lease.Release() == LeaseState::kEnded);
+  lab.session.DeleteBuffer("adc");
+  CHECK(Eventually([&] { return lab.broker.StoredDescriptors() == 0; }));
+}
+
+TEST_CASE("what happened while the broker was down is caught up with") {
+  Lab lab(Stored());
+  lab.session.CreateBuffer("adc", 3 * kPage);
+  Puppet dies(lab.broker);
+  const uint64_t dead = dies.AskNumber("acquire adc 0 1 write");
+  std::optional<Lease> dropped =
+      lab.session.Acquire({.buffer = "adc", .offset = kPage, .length = 1});
+  const uint64_t dropped_id = dropped->info().id;
+  Lease held =
+      lab.session.Acquire({.buffer = "adc", .offset = 2 * kPage, .access = Access::kWrite});
+  Puppet waits(lab.broker);
+  REQUIRE(waits.Ask("tenant") == "ok default");
+  waits.Send("acquire adc 8192 1 write wait 60000\n");
+
+  lab.broker.Stop(SIGKILL);
+  dies.Signal(SIGKILL);
+  dies.Wait();
+  dropped.reset();
+  std::future<LeaseState> release = std::async(std::launch::async, [&] { return held.Release(); });
+  lab.broker.Start();
+  CHECK(release.get() == LeaseState::kEnded);
+  CHECK(lab.Ends(dead));
+  CHECK(lab.Ends(dropped_id));
+  CHECK_THAT(waits.ReadLine().value(), Says("ok "));
+}
+
+TEST_CASE("a time to live does not run while the broker is down or stopped") {
+  Lab lab(Stored());
+  lab.session.CreateBuffer("adc", kPage);
+  // It is stopped too, so only the pause can save its lease.
+  Puppet holder(lab.broker);
+  const uint64_t id = holder.AskNumber("acquire adc 0 1 write ttl 3000");
+  holder.Signal(SIGSTOP);
+  const auto outlast_it = [end = std::chrono::steady_clock::now() + 3500ms] {
+    Eventually([&] { return std::chrono::steady_clock::now() > end; });
+  };
+  SECTION("down") {
+    lab.broker.Stop(SIGKILL);
+    outlast_it();
+    lab.broker.Start();
+  }
+  SECTION("stopped") {
+    lab.broker.process().Signal(SIGSTOP);
+    outlast_it();
+    lab.broker.process().Signal(SIGCONT);
+  }
+  CHECK(lab.Find(id).value().state == LeaseState::kActive);
+  CHECK(lab.Find(id).value().time_left > 0s);
+}
+
+TEST_CASE("with no store a window goes on working and its holder is told of the loss") {
+  Lab lab(Stored(0));
+  lab.session.CreateBuffer("adc", kPage);
+  Lease reader = lab.session.Acquire({.buffer = "adc"});
+  Puppet writer(lab.broker);
+  writer.AskNumber("acquire adc 0 5 write");
+  SECTION("killed") { lab.broker.Stop(SIGKILL); }
+  SECTION("stopped") { lab.broker.Stop(SIGTERM); }
+  lab.broker.Start();
+
+  CHECK_THAT(writer.Ask("await-loss"), Says("ok "));
+  CHECK(Eventually([&] { return reader.state() == LeaseState::kEnded; }));
+  CHECK(writer.Ask("write still") == "ok");
+  CHECK(ReadText(reader.window(), 5) == "still");
+
+  const Session fresh = lab.Connect();
+  fresh.CreateBuffer("adc", kPage);
+  const Lease next = fresh.Acquire({.buffer = "adc", .access = Access::kWrite});
+  CHECK(ReadText(next.window(), 5) == std::string(5, '\0'));
+  CHECK(next.info().fencing_number > reader.info().fencing_number);
+  // Its id may be the new lease's too.
+  reader.Release();
+  CHECK(lab.Find(next.info().id).value().state == LeaseState::kActive);
+}
+
+TEST_CASE("a torn state file is reported and kept and so is the memory that it described") {
+  Lab lab(Stored());
+  lab.session.CreateBuffer("adc", kPage);
+  lab.broker.Stop(SIGKILL);
+  const std::string state = lab.broker.socket() + ".state";
+  std::filesystem::resize_file(state, std::filesystem::file_size(state) - 1);
+  lab.broker.Start();
+  CHECK_THAT(lab.broker.Log(),
+             Says("it is torn") && Says(".state.unread-") && Says("1 stored descriptors"));
+  lab.session.CreateBuffer("adc", kPage);
+  CHECK(lab.broker.StoredDescriptors() == 2);
+}
+
+TEST_CASE("a full descriptor store refuses a buffer that it could not keep") {
+  const Lab lab(Stored(2));
+  lab.session.CreateBuffer("a", 1);
+  lab.session.CreateBuffer("b", 1);
+  CHECK_THAT(Outcome([&] { lab.session.CreateBuffer("c", 1); }),
+             Says("LIMIT_EXCEEDED") && Says("FileDescriptorStoreMax"));
+  lab.session.DeleteBuffer("a");
+  CHECK(Eventually([&] { return Outcome([&] { lab.session.CreateBuffer("c", 1); }) == "OK"; }));
+}
+
+TEST_CASE("a broker that fails to start leaves everything for the next") {
+  PrivateBrokerOptions options = Stored();
+  options.config = OwnTenant("default");
+  Lab lab(options);
+  lab.session.CreateBuffer("adc", kPage);
+  lab.broker.Stop();
+  lab.broker.WriteConfig(OwnTenant("default", "buffers.adc.size = 1"));
+  CHECK_THROWS_WITH(lab.broker.Start(), Says("declares \"default/adc\" differently"));
+  lab.broker.WriteConfig(OwnTenant("default"));
+  lab.broker.Start();
+  CHECK(lab.session.Buffer("adc").size_bytes == kPage);
+}
+
+}  // namespace
+}  // namespace barlease::testing
