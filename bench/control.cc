@@ -141,17 +141,22 @@ Json MeasureConnections(Bed& bed, const Options& options) {
 Json MeasureDeath(const Bed& bed, const Options& options) {
   const std::string buffer = bed.NewBuffer(kPage, "host");
   Latencies latencies;
+  Latencies dying;
   for (int i = 0; i < (options.quick ? 2 : 100); ++i) {
     ChildProcess holder({SiblingProgram("barlease-bench"), "hold", "--socket", bed.socket()});
     holder.Send(buffer + "\n");
     holder.ReadLine().value();
     std::optional<Lease> lease;
     latencies.Add(Time([&] {
-      holder.Signal(SIGKILL);
+      dying.Add(Time([&] {
+        holder.Signal(SIGKILL);
+        holder.Wait();
+      }));
       lease = bed.session().Acquire(PageOf(buffer, 0), std::chrono::seconds(10));
     }));
   }
-  return ToJson(latencies.Summarize());
+  return {{"until_the_next_holder", ToJson(latencies.Summarize())},
+          {"until_the_kernel_reports_the_exit", ToJson(dying.Summarize())}};
 }
 
 Json MeasureFlood(const Bed& bed, const Options& options) {
@@ -219,7 +224,7 @@ Json Control(const Options& options) {
   Bed bed = fresh();
   Json report = bed.Describe();
   report["leases"] = MeasureScale(bed, options);
-  report["from_kill_to_next_holder"] = MeasureDeath(bed, options);
+  report["from_a_kill"] = MeasureDeath(bed, options);
   report["flood"] = MeasureFlood(bed, options);
   report["clients"] = MeasureClients(bed, options);
   // On a broker whose heap has no room left over from the above, in which growth could hide.

@@ -2,8 +2,6 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_format.h>
-#include <poll.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <future>
@@ -79,22 +77,40 @@ Json Restart(const Options& options) {
   return report;
 }
 
-// Each line of input starts a spell of churn with that many microseconds between cycles, or with
-// "stop" ends one; the answer is the number of cycles.
+// A line of input with a number starts a spell of churn, with that many microseconds from the start
+// of one cycle to the next. The next line ends it, and is answered with the number of cycles.
 int Churn(const Options& options) {
-  const Session session({.socket = options.socket, .tenant = "neighbor"});
+  // A cycle on a GPU takes longer than the pace allows, so several are under way at once.
+  constexpr int kLanes = 8;
+  std::vector<Session> sessions;
+  sessions.reserve(kLanes);
+  for (int i = 0; i < kLanes; ++i)
+    sessions.emplace_back(SessionOptions{.socket = options.socket, .tenant = "neighbor"});
   for (std::string line; std::getline(std::cin, line);) {
     const std::chrono::microseconds period(std::stoi(line));
-    uint64_t cycles = 0;
-    auto next = std::chrono::steady_clock::now();
-    for (pollfd input{.fd = STDIN_FILENO, .events = POLLIN}; poll(&input, 1, 0) == 0; ++cycles) {
-      session.CreateBuffer("churn", uint64_t{2} << 20, {.device = options.device});
-      session.Acquire({.buffer = "churn", .access = Access::kWrite}).Release();
-      session.DeleteBuffer("churn");
-      if (cycles == 0) std::cout << "started" << std::endl;
-      std::this_thread::sleep_until(next += period);
+    const auto start = std::chrono::steady_clock::now();
+    std::atomic<bool> stop = false;
+    std::atomic<int64_t> turns = 0;
+    std::atomic<uint64_t> cycles = 0;
+    const auto churn = [&](const Session& session, const std::string& name) {
+      do {
+        std::this_thread::sleep_until(start + turns++ * period);
+        session.CreateBuffer(name, uint64_t{2} << 20, {.device = options.device});
+        session.Acquire({.buffer = name, .access = Access::kWrite}).Release();
+        session.DeleteBuffer(name);
+        ++cycles;
+      } while (!stop);
+    };
+    std::vector<std::future<void>> lanes;
+    lanes.reserve(kLanes);
+    for (const Session& session : sessions) {
+      lanes.push_back(
+          std::async(std::launch::async, churn, session, absl::StrFormat("churn%d", lanes.size())));
     }
+    std::cout << "started" << std::endl;
     std::getline(std::cin, line);
+    stop = true;
+    for (std::future<void>& lane : lanes) lane.get();
     std::cout << cycles << std::endl;
   }
   return 0;

@@ -58,3 +58,6 @@ add_custom_target(python_stubs ALL DEPENDS ${stubs}/barlease/v1/broker_pb2.py)
 add_test(NAME "stubs:a client of generated stubs alone leases a range"
   COMMAND ${BARLEASE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/stubs_test.py
           $<TARGET_FILE:barleased> $<TARGET_FILE:barlease-mock-gpu-broker> ${stubs})
+
+add_test(NAME "examples:the example config is valid"
+  COMMAND barleased --check-config --config ${PROJECT_SOURCE_DIR}/examples/barlease.toml)

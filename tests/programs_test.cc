@@ -134,6 +134,15 @@ TEST_CASE_METHOD(Shell, "the command drains and resumes a GPU") {
   CHECK(Ask({"device", "resume", "cuda:0"})["state"] == "ready");
 }
 
+TEST_CASE_METHOD(Shell, "the example driver writes and prints its address and releases") {
+  Do({"buffer", "create", "adc", "2MiB"});
+  const Output hello =
+      Run({"/usr/bin/env", "BARLEASE_SOCKET=" + broker.socket(), SiblingProgram("hello-driver")});
+  CHECK_THAT(hello.text, Says("0x4") && Says(", 4096 bytes"));
+  CHECK(Do({"read", "adc", "--length", "5", "--raw"}) == "hello");
+  CHECK(session.Leases().empty());
+}
+
 TEST_CASE("the demo checks every frame and leaves nothing behind") {
   const Lab lab;
   const Output demo = Run({"barlease-demo", "--socket", lab.broker.socket()});

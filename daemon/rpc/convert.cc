@@ -16,7 +16,7 @@ using core::Reason;
 
 constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
-void Fill(core::Duration in, google::protobuf::Duration& out) {
+void FillDuration(core::Duration in, google::protobuf::Duration& out) {
   out.set_seconds(in.count() / kNanosPerSecond);
   out.set_nanos(static_cast<int32_t>(in.count() % kNanosPerSecond));
 }
@@ -101,9 +101,10 @@ void Fill(const core::LeaseInfo& in, v1::Lease& out) {
   }
   for (const core::Proof proof : in.awaited_proofs)
     out.add_awaited_proofs(static_cast<v1::Proof>(proof));
-  Fill(in.state_age, *out.mutable_state_age());
-  if (in.time_to_live != core::Duration::zero()) Fill(in.time_to_live, *out.mutable_time_to_live());
-  if (in.time_left) Fill(*in.time_left, *out.mutable_time_left());
+  FillDuration(in.state_age, *out.mutable_state_age());
+  if (in.time_to_live != core::Duration::zero())
+    FillDuration(in.time_to_live, *out.mutable_time_to_live());
+  if (in.time_left) FillDuration(*in.time_left, *out.mutable_time_left());
 }
 
 void Fill(const core::Acquired& in, v1::AcquiredLease& out) {

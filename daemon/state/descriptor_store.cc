@@ -11,7 +11,7 @@
 namespace barlease::state {
 namespace {
 
-// For a systemd before 254, which does not announce its store's size. The shipped unit sets this.
+// For a systemd before 254, which does not announce its store's size.
 constexpr uint64_t kAssumedCapacity = 4096;
 
 }  // namespace

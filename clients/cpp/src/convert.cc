@@ -33,7 +33,7 @@ std::string Name(EndCause value) { return Word<v1::EndCause>(value, 2); }
 namespace internal {
 namespace {
 
-Duration Read(const google::protobuf::Duration& in) {
+Duration ReadDuration(const google::protobuf::Duration& in) {
   return std::chrono::seconds(in.seconds()) + Duration(in.nanos());
 }
 
@@ -80,14 +80,14 @@ LeaseInfo Read(const v1::Lease& in) {
                 .tenant = in.holder().tenant(),
                 .pid = in.holder().pid(),
                 .uid = in.holder().uid(),
-                .state_age = Read(in.state_age())};
+                .state_age = ReadDuration(in.state_age())};
   for (const v1::View& view : in.views()) {
     out.views[static_cast<View>(view.kind())] = static_cast<Enforcement>(view.enforcement());
   }
   for (const int proof : in.awaited_proofs())
     out.awaited_proofs.push_back(static_cast<Proof>(proof));
-  if (in.has_time_to_live()) out.time_to_live = Read(in.time_to_live());
-  if (in.has_time_left()) out.time_left = Read(in.time_left());
+  if (in.has_time_to_live()) out.time_to_live = ReadDuration(in.time_to_live());
+  if (in.has_time_left()) out.time_left = ReadDuration(in.time_left());
   return out;
 }
 
