@@ -40,6 +40,8 @@ std::string Bed::NewBuffer(uint64_t size, const std::string& device) const {
 }
 
 Duration Bed::TimeEmptyCall() const {
+  // The first call after other work finds caches cold and cores asleep, which would flatter us.
+  idle_.Ping();
   return Time([&] { idle_.Ping(); });
 }
 

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -23,6 +24,7 @@ struct Options {
   // Empty: the first GPU, else host.
   std::string device;
   bool quick = false;
+  std::vector<std::string> parts;
   // The core for the measuring thread.
   int cpu = -1;
   // Zero: the subcommand's own number.
@@ -31,6 +33,10 @@ struct Options {
   std::vector<std::string> schemes;
   std::vector<std::string> formats;
 
+  // An empty list chooses all.
+  static bool Chosen(const std::vector<std::string>& choices, const std::string& name) {
+    return choices.empty() || std::find(choices.begin(), choices.end(), name) != choices.end();
+  }
   uint64_t CountOr(uint64_t full, uint64_t when_quick) const {
     if (count != 0) return count;
     return quick ? when_quick : full;
@@ -40,7 +46,7 @@ struct Options {
 // The broker under test, and the device to measure on.
 class Bed {
  public:
-  Bed(const Options& options, PrivateBrokerOptions private_broker = {});
+  explicit Bed(const Options& options, PrivateBrokerOptions private_broker = {});
 
   const std::string& socket() const { return socket_; }
   const Session& session() const { return session_; }

@@ -97,6 +97,7 @@ Json MeasureClients(const Bed& bed, const Options& options) {
   std::latch holding(clients);
   std::latch counted(1);
   std::vector<std::future<bool>> outcomes;
+  outcomes.reserve(clients);
   const auto start = std::chrono::steady_clock::now();
   for (ptrdiff_t i = 0; i < clients; ++i) {
     outcomes.push_back(std::async(std::launch::async, [&, i] {
@@ -220,16 +221,18 @@ int Hold(const Options& options) {
 Json Control(const Options& options) {
   Options on_host = options;
   on_host.device = "host";
-  const auto fresh = [&] { return Bed(on_host, {.config = TwoTenants()}); };
-  Bed bed = fresh();
-  Json report = bed.Describe();
-  report["leases"] = MeasureScale(bed, options);
-  report["from_a_kill"] = MeasureDeath(bed, options);
-  report["flood"] = MeasureFlood(bed, options);
-  report["clients"] = MeasureClients(bed, options);
-  // On a broker whose heap has no room left over from the above, in which growth could hide.
-  Bed second = fresh();
-  report["connections"] = MeasureConnections(second, options);
+  Json report = Bed(on_host, {.config = TwoTenants()}).Describe();
+  // Each on a fresh broker, whose heap has no room left over in which growth could hide.
+  const auto measure = [&](const char* part, auto function) {
+    if (!Options::Chosen(options.parts, part)) return;
+    Bed bed(on_host, {.config = TwoTenants()});
+    report[part] = function(bed, options);
+  };
+  measure("leases", MeasureScale);
+  measure("kill", MeasureDeath);
+  measure("flood", MeasureFlood);
+  measure("clients", MeasureClients);
+  measure("connections", MeasureConnections);
   return report;
 }
 

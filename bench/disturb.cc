@@ -19,8 +19,8 @@ bool SecondWriterIsRefused(const Bed& bed, const std::string& buffer) {
   try {
     Session({.socket = bed.socket()}).Acquire({.buffer = buffer, .access = Access::kWrite});
     return false;
-  } catch (const ConflictError&) {
-    return true;
+  } catch (const ConflictError& error) {
+    return error.reason() == "RANGE_CONFLICT";
   }
 }
 
@@ -47,6 +47,8 @@ Json Restart(const Options& options) {
   const absl::Cleanup stop_driver = [&] { stop = true; };
 
   const uint64_t restarts = options.CountOr(20, 3);
+  // The driver's two and the controller's two.
+  constexpr size_t kLeases = 4;
   uint64_t refused = 0;
   uint64_t kept = 0;
   Latencies outage;
@@ -56,7 +58,10 @@ Json Restart(const Options& options) {
       broker.Start();
     }));
     refused += SecondWriterIsRefused(bed, loop.samples().info().buffer) ? 1 : 0;
-    kept += addresses() == first_addresses && loop.samples().state() == LeaseState::kActive ? 1 : 0;
+    kept += addresses() == first_addresses &&
+                    bed.session().Leases("", LeaseState::kActive).size() == kLeases
+                ? 1
+                : 0;
   }
   stop = true;
   driver.get();
@@ -68,7 +73,7 @@ Json Restart(const Options& options) {
       {{"scheme", scheme.name},
        {"restarts", restarts},
        {"second_writer_refused", refused},
-       {"lease_and_addresses_kept", kept},
+       {"leases_and_addresses_kept", kept},
        {"frames", frames},
        {"lost", loop.lost()},
        {"wrong", loop.wrong() + (restarts - refused) + (restarts - kept)},

@@ -7,10 +7,6 @@
 namespace barlease::bench {
 namespace {
 
-bool Chosen(const std::vector<std::string>& choices, const std::string& name) {
-  return choices.empty() || std::find(choices.begin(), choices.end(), name) != choices.end();
-}
-
 template <Format kFormat>
 Json Measure(const Bed& bed, const Options& options, const Scheme& scheme) {
   const uint64_t frames = options.CountOr(1'000'000, 2000);
@@ -47,11 +43,11 @@ Json Loop(const Options& options) {
   }
   Json report = bed.Describe();
   for (const Scheme& scheme : schemes) {
-    if (!Chosen(options.schemes, scheme.name)) continue;
+    if (!Options::Chosen(options.schemes, scheme.name)) continue;
     Json& results = report["loops"][scheme.name];
-    if (Chosen(options.formats, "tagged"))
+    if (Options::Chosen(options.formats, "tagged"))
       results["tagged"] = Measure<Format::kTagged>(bed, options, scheme);
-    if (Chosen(options.formats, "trailer"))
+    if (Options::Chosen(options.formats, "trailer"))
       results["trailer"] = Measure<Format::kTrailer>(bed, options, scheme);
   }
   return report;

@@ -66,6 +66,8 @@ int Main(int argc, char** argv) {
   CLI::App* churn =
       app.add_subcommand("churn")->group("")->callback([&] { status = Churn(options); });
 
+  control->add_option("--part", options.parts, "Only these; `connections` takes minutes")
+      ->check(CLI::IsMember({"leases", "kill", "flood", "clients", "connections"}));
   loop->add_option("--scheme", options.schemes, "Only these")
       ->check(CLI::IsMember({"bar1-host", "dmap", "hpin", "cpu"}));
   loop->add_option("--format", options.formats, "Only these")

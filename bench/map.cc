@@ -24,8 +24,6 @@ Json Map(const Options& options) {
   for (uint64_t i = 0; i < kWarmUp + options.CountOr(2000, 20); ++i) {
     if (i == kWarmUp) ping = map = address = release = Latencies();
     std::this_thread::sleep_for(kPause);
-    // The first call after the pause wakes the cores, and is not timed.
-    bed.TimeEmptyCall();
     ping.Add(bed.TimeEmptyCall());
     std::optional<Lease> lease;
     map.Add(Time([&] { lease = session.Acquire(spec); }));

@@ -26,6 +26,8 @@ add_link_options(LINKER:--as-needed)
 
 if(BARLEASE_SANITIZE)
   add_compile_options(-fsanitize=${BARLEASE_SANITIZE} -fno-sanitize-recover=all -g1)
+  # TSan does not model fences. Ours order device memory, which it does not see either.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${BARLEASE_SANITIZE})
 endif()
 

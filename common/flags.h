@@ -20,7 +20,7 @@ CLI::Option* AddParsed(CLI::App* app, const std::string& name, Target& target,
       [=, &target](const std::string& input) {
         const auto value = parse(input);
         if (!value) throw CLI::ValidationError(name, text::Quote(input) + complaint);
-        target = *value;
+        target = *value;  // NOLINT(bugprone-optional-value-conversion): `Target` may be either.
       },
       help);
 }

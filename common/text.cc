@@ -13,7 +13,7 @@
 namespace barlease::text {
 namespace {
 
-std::optional<uint64_t> ParseWhole(std::string_view digits, int base) {
+std::optional<uint64_t> ParseWhole(const std::string& digits, int base) {
   uint64_t value = 0;
   const char* end = digits.data() + digits.size();
   const auto [stop, error] = std::from_chars(digits.data(), end, value, base);
@@ -62,7 +62,7 @@ std::string FormatSize(uint64_t bytes) {
   static constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto value = static_cast<double>(bytes);
   size_t unit = 0;
-  for (; value >= 1024; value /= 1024) ++unit;
+  for (; bytes >= 1024; bytes /= 1024, ++unit) value /= 1024;
   std::string number = absl::StrFormat("%.2f", value);
   number.erase(number.find_last_not_of('0') + 1);
   if (number.back() == '.') number.pop_back();

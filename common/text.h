@@ -12,7 +12,7 @@ namespace barlease::text {
 
 // Ends a sentence that refuses a size or a duration.
 inline constexpr std::string_view kSizeForms =
-    "write whole bytes below 2^64, like 4096, 0x1000, 64K or 2 MiB (K, M, G and T count in 1024s)";
+    "write whole bytes below 2^64, like 4096, 0x1000, 64K or 2MiB (K, M, G and T count in 1024s)";
 inline constexpr std::string_view kDurationForms = "write it with a unit, like 250ms, 5s or 2m";
 
 // "64K", "64KB" and "64 KiB" are all 65536, in either case. "1.5M" is fine; "0.3K" is not, as it

@@ -32,6 +32,7 @@ barlease_library(barlease_state
 
 barlease_library(barlease_memory
   SOURCES
+    memory/absent_device.cc
     memory/cuda_device.cc
     memory/driver_client.cc
     memory/gpu_agent.cc
@@ -44,6 +45,10 @@ barlease_library(barlease_memory
 barlease_library(barlease_config
   SOURCES config/config.cc config/encoding.cc config/reader.cc
   LINK barlease_os tomlplusplus::tomlplusplus)
+
+# gRPC's health service has no descriptor of its own, and reflection needs one.
+find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
+barlease_protos(barlease_health_proto ROOT ${GRPC_PROTO_DIR} FILES grpc/health/v1/health.proto)
 
 barlease_library(barlease_rpc
   SOURCES
@@ -58,7 +63,9 @@ barlease_library(barlease_rpc
     rpc/service.cc
     rpc/sockets.cc
     rpc/streams.cc
-  LINK barlease_os barlease_api gRPC::grpc++_reflection prometheus-cpp::pull spdlog::spdlog)
+  LINK
+    barlease_os barlease_api barlease_health_proto absl::synchronization gRPC::grpc++_reflection
+    prometheus-cpp::pull spdlog::spdlog)
 
 barlease_library(barlease_daemon SOURCES daemon.cc LINK barlease_config barlease_memory barlease_rpc)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)

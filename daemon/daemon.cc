@@ -13,6 +13,7 @@
 #include <future>
 
 #include "daemon/config/config.h"
+#include "daemon/memory/absent_device.h"
 #include "daemon/memory/host_device.h"
 #include "daemon/os/running_clock.h"
 #include "daemon/os/system_error.h"
@@ -47,15 +48,28 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-absl::StatusOr<Devices> FindDevices(const DaemonOptions& options, state::DescriptorStore& store,
-                                    bool gpus_in_use) {
-  absl::StatusOr<Devices> found = options.find_gpus(store);
-  // Going on would free memory that devices may be writing to.
-  if (!found.ok() && gpus_in_use) return found.status();
+Devices FindDevices(const DaemonOptions& options, state::DescriptorStore& store) {
+  const absl::StatusOr<Devices> found = options.find_gpus(store);
   Warn(found.status(), "serving no GPU");
   Devices devices = found.value_or(Devices());
   devices.push_back(std::make_shared<memory::HostDevice>(store));
   return devices;
+}
+
+bool HasDevice(const Devices& devices, const std::string& selector) {
+  return std::any_of(devices.begin(), devices.end(),
+                     [&](const auto& device) { return device->Identify().Matches(selector); });
+}
+
+// Returns whether there were any.
+bool AddAbsentDevices(const core::Changes& stored, state::DescriptorStore& store,
+                      Devices& devices) {
+  const size_t found = devices.size();
+  for (const auto& [id, buffer] : stored.buffers) {
+    if (!store.present() || HasDevice(devices, buffer->device_key)) continue;
+    devices.push_back(std::make_shared<memory::AbsentDevice>(buffer->device_key, store));
+  }
+  return devices.size() != found;
 }
 
 void StopDevices(const Devices& devices) {
@@ -69,13 +83,13 @@ void StopDevices(const Devices& devices) {
 }
 
 absl::Status Apply(core::Policy policy, const Devices& devices, core::Broker& broker) {
+  std::set<std::string> named;
   for (const core::Tenant& tenant : policy.tenants) {
-    for (const std::string& selector : tenant.devices.value_or(std::vector<std::string>())) {
-      if (std::none_of(devices.begin(), devices.end(),
-                       [&](const auto& device) { return device->Identify().Matches(selector); })) {
-        spdlog::warn("tenant {} names the device {}, which this host lacks", tenant.name, selector);
-      }
-    }
+    if (tenant.devices) named.insert(tenant.devices->begin(), tenant.devices->end());
+  }
+  for (const std::string& selector : named) {
+    if (!HasDevice(devices, selector))
+      spdlog::warn("the config names the device {}, which this host lacks", selector);
   }
   return broker.ApplyPolicy(std::move(policy));
 }
@@ -135,11 +149,8 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   state::DescriptorStore store(journal->generation());
   // Until we serve, a failure must leave everything for the next try.
   store.HandOver(true);
-  const bool gpus_in_use =
-      store.present() && std::any_of(stored.buffers.begin(), stored.buffers.end(), [](auto& row) {
-        return row.second.value().device_key != "host";
-      });
-  ASSIGN_OR_RETURN(const Devices devices, FindDevices(options, store, gpus_in_use));
+  Devices devices = FindDevices(options, store);
+  const bool gpus_absent = AddAbsentDevices(stored, store, devices);
 
   UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
   if (!timer) return os::SystemError("create a timer");
@@ -164,7 +175,8 @@ absl::Status RunDaemon(const DaemonOptions& options) {
 
   const core::Restored restored = broker.Restore(stored);
   store.HandOver(false);
-  store.DropUnclaimed();
+  // An absent GPU needs its node and the epoll sets again when it is back.
+  if (!gpus_absent) store.DropUnclaimed();
   ReportRestart(*journal, store, restored);
   RETURN_IF_ERROR(Apply(std::move(policy), devices, broker));
   for (const core::Process process : restored.processes) RETURN_IF_ERROR(exits.Watch(process));

@@ -31,8 +31,8 @@ absl::Status CheckConfig(const DaemonOptions& options) {
 int Main(int argc, char** argv) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("barleased"));
   spdlog::set_pattern("%Y-%m-%dT%T.%e %l: %v");
-  if (argc == 3 && std::string_view(argv[1]) == memory::kAgentFlag) {
-    return memory::RunGpuAgent(argv[2]);
+  if (argc == 4 && std::string_view(argv[1]) == memory::kAgentFlag) {
+    return memory::RunGpuAgent(argv[2], std::string_view(argv[3]) == "prove");
   }
 
   DaemonOptions options{.socket = std::string(kDefaultSocket),

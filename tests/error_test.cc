@@ -13,7 +13,7 @@ using Stub = RawClient::Stub;
 
 template <class Kind, class Call>
 void Refused(const Lab& lab, int code, const std::string& reason, const std::string& words,
-             Call call) {
+             const Call& call) {
   INFO(reason << ": " << words);
   const std::string before = lab.Snapshot();
   try {

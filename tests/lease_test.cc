@@ -147,7 +147,7 @@ TEST_CASE("a revoked holder is told and can hand over from its callback") {
   lab.session.CreateBuffer("adc", kPage);
   std::promise<LeaseInfo> told;
   std::optional<Lease> lease;
-  // The lease is its session's last owner, so the callback ends its own thread too.
+  // The lease is its session's last owner, so the callback ends the session too.
   lease = lab.Connect().Acquire(
       {.buffer = "adc", .access = Access::kWrite, .on_lost = [&](const LeaseInfo& info) {
          lease->Release();
@@ -159,6 +159,22 @@ TEST_CASE("a revoked holder is told and can hand over from its callback") {
   CHECK((info.state == LeaseState::kRevoking && info.end_cause == EndCause::kRevoked &&
          info.time_left == 1h));
   CHECK_THAT(Outcome([&] { lease->CheckActive(); }), Says("LEASE_LOST") && Says("revoked"));
+}
+
+TEST_CASE("a callback that blocks does not hide the loss of another lease") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  std::promise<void> second_told;
+  std::promise<bool> first_done;
+  const Lease first = lab.session.Acquire(
+      {.buffer = "adc", .on_lost = [&](const LeaseInfo&) {
+         first_done.set_value(second_told.get_future().wait_for(30s) == std::future_status::ready);
+       }});
+  const Lease second = lab.session.Acquire(
+      {.buffer = "adc", .on_lost = [&](const LeaseInfo&) { second_told.set_value(); }});
+  lab.session.Revoke(first.info().id, 1h);
+  lab.session.Revoke(second.info().id, 1h);
+  CHECK(first_done.get_future().get());
 }
 
 TEST_CASE("a driver that dies with an address leaves a quarantine for its successor") {

@@ -1,6 +1,7 @@
 // The broker dies or is restarted, and its clients go on.
 
 #include <filesystem>
+#include <fstream>
 #include <future>
 
 #include "tests/support/harness.h"
@@ -105,7 +106,7 @@ TEST_CASE("with no store a window goes on working and its holder is told of the 
   SECTION("stopped") { lab.broker.Stop(SIGTERM); }
   lab.broker.Start();
 
-  CHECK_THAT(writer.Ask("await-loss"), Says("ok "));
+  CHECK(writer.Ask("await-loss") == "ok broker_restarted");
   CHECK(Eventually([&] { return reader.state() == LeaseState::kEnded; }));
   CHECK(writer.Ask("write still") == "ok");
   CHECK(ReadText(reader.window(), 5) == "still");
@@ -149,11 +150,53 @@ TEST_CASE("a broker that fails to start leaves everything for the next") {
   Lab lab(options);
   lab.session.CreateBuffer("adc", kPage);
   lab.broker.Stop();
+  lab.broker.WriteConfig("not a config");
+  CHECK_THROWS_WITH(lab.broker.Start(), Says("this is not TOML"));
+  // A config that contradicts a buffer does not keep the broker from starting.
   lab.broker.WriteConfig(OwnTenant("default", "buffers.adc.size = 1"));
-  CHECK_THROWS_WITH(lab.broker.Start(), Says("declares \"default/adc\" differently"));
-  lab.broker.WriteConfig(OwnTenant("default"));
   lab.broker.Start();
+  CHECK_THAT(lab.broker.Log(), Says("declares \"default/adc\" differently"));
   CHECK(lab.session.Buffer("adc").size_bytes == kPage);
+}
+
+TEST_CASE("a restart that finds no GPU keeps its quarantines for one that does") {
+  Lab lab(Stored());
+  lab.session.CreateBuffer("adc", kPage);
+  const std::vector<Extent> extents =
+      lab.session.Acquire({.buffer = "adc", .access = Access::kWrite}).PhysicalExtents();
+  const std::string hidden = lab.broker.socket() + ".no-gpu";
+  std::ofstream(hidden).close();
+  lab.broker.Stop(SIGKILL);
+  lab.broker.Start();
+  CHECK_THAT(lab.session.Devices().back().problem, Says("does not list it"));
+  CHECK(lab.session.Leases().size() == 1);
+
+  std::filesystem::remove(hidden);
+  lab.broker.Stop();
+  lab.broker.Start();
+  CHECK(lab.session.Acquire({.buffer = "adc", .access = Access::kWrite, .take_over = true})
+            .PhysicalExtents() == extents);
+}
+
+TEST_CASE("a release that finds the broker away is delivered when it is back") {
+  Lab lab(Stored());
+  lab.session.CreateBuffer("adc", kPage);
+  const LeaseSpec spec{.buffer = "adc", .access = Access::kWrite};
+  SECTION("also after its session has gone") {
+    Lease lease = Session({.socket = lab.broker.socket(), .reconnect_timeout = 0s}).Acquire(spec);
+    lease.PhysicalExtents();
+    lab.broker.Stop(SIGKILL);
+    CHECK_THROWS_AS(lease.Release(), UnavailableError);
+    lab.broker.Start();
+    CHECK(lab.Ends(lease.info().id));
+  }
+  SECTION("before that session's next request") {
+    std::optional<Lease> lease = lab.session.Acquire(spec);
+    lab.broker.Stop(SIGKILL);
+    lease.reset();
+    lab.broker.Start();
+    CHECK_NOTHROW(lab.session.Acquire(spec));
+  }
 }
 
 }  // namespace

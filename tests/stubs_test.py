@@ -107,6 +107,10 @@ class StubsTest(unittest.TestCase):
             "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
         )
         self.assertIn(b"barlease.v1.BrokerService", b"".join(reflect(iter([b"\x3a\x00"]))))
+        # `file_containing_symbol`, as grpcurl asks before it can call.
+        symbol = b"grpc.health.v1.Health"
+        request = bytes([0x22, len(symbol)]) + symbol
+        self.assertIn(b"HealthCheckRequest", b"".join(reflect(iter([request]))))
 
 
 if __name__ == "__main__":

@@ -111,6 +111,10 @@ class PolicyReader {
         {"max_leases", [&](const Value& v) { return v.ReadCount(tenant.max_leases); }},
         {"max_connections", [&](const Value& v) { return v.ReadCount(tenant.max_connections); }},
         {"physical_addresses", [&](const Value& v) { return v.Read(tenant.physical_addresses); }},
+        {"grace_period",
+         [](const Value& v) {
+           return v.Error("is no tenant's key; move it above the first [table]");
+         }},
         {"admin", [&](const Value& v) { return v.Read(tenant.admin); }},
         {"peers",
          [&](const Value& v) {
@@ -124,7 +128,30 @@ class PolicyReader {
     if (tenant.uids.empty() && tenant.gids.empty()) {
       return entry.Error("has no members; give it `users` or `groups`");
     }
+    RETURN_IF_ERROR(CheckOwnBuffers(entry, tenant));
     policy_.tenants.push_back(std::move(tenant));
+    return absl::OkStatus();
+  }
+
+  // As far as the file alone can tell: which GPU a selector means is up to the host.
+  absl::Status CheckOwnBuffers(const Value& entry, const core::Tenant& tenant) const {
+    std::map<std::string, uint64_t> totals;
+    for (const core::DeclaredBuffer& buffer : policy_.buffers) {
+      if (buffer.name.tenant != tenant.name) continue;
+      const auto same_kind = [&](const std::string& device) {
+        return buffer.device.empty() || (device == "host") == (buffer.device == "host");
+      };
+      if (tenant.devices &&
+          std::none_of(tenant.devices->begin(), tenant.devices->end(), same_kind)) {
+        return entry.Error(absl::StrCat("declares the buffer \"", buffer.name.name,
+                                        "\" on a device that its `devices` lack; add that"));
+      }
+      if ((totals[buffer.device] += buffer.size) > tenant.memory_quota) {
+        return entry.Error(
+            absl::StrCat("declares buffers of ", text::FormatSize(totals[buffer.device]),
+                         " on one device, more than its `memory_quota`; raise that"));
+      }
+    }
     return absl::OkStatus();
   }
 

@@ -90,6 +90,9 @@ TEST_CASE("each mistake is an error with its line") {
       {"[tenants.'a b']", ":3: \"a b\" is no tenant name"},
       {"buffers.x = {}", ":3: \"x\" needs a `size`"},
       {"buffers.x = {size = 1, grants = {b = 'read'}}", ":3: \"b\" is no other tenant"},
+      {"grace_period = '1s'", "move it above the first [table]"},
+      {"memory_quota = 1\nbuffers.x.size = 2", "more than its `memory_quota`"},
+      {"devices = ['host']\nbuffers.x = {size = 1, device = 'cuda:0'}", "that its `devices` lack"},
       {"users = [2]", ":3: this is not TOML"}};
   for (const auto& [line, error] : mistakes) {
     CHECK_THAT(std::string(Parse("[tenants.a]\nusers = [1]\n" + line).status().message()),

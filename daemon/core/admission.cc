@@ -68,12 +68,13 @@ std::variant<AcquireResult, WaiterId> Admission::Acquire(Session& session,
   }
   if (request.wait == Duration::zero()) return Explain(session, *obstacle, request.wait);
 
-  Charge charge =
-      ledger_.uid_accounts[session.identity.uid].waiters.Take(1, limits::kWaitersPerUid);
+  Charge charge = ledger_.uid_accounts[session.identity.uid].waiters.Take(claims->size(),
+                                                                          limits::kWaitersPerUid);
   if (!charge) {
-    return Error(Reason::kLimitExceeded,
-                 "uid %d has %d requests waiting, the most allowed; let some of them finish",
-                 session.identity.uid, limits::kWaitersPerUid);
+    return Error(
+        Reason::kLimitExceeded,
+        "uid %d may wait for %d ranges at a time, and this would be more; let some waits finish",
+        session.identity.uid, limits::kWaitersPerUid);
   }
   const WaiterId id{++last_waiter_};
   const Time deadline = ledger_.now + request.wait;

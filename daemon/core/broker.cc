@@ -8,6 +8,12 @@
 #include "daemon/core/lookup.h"
 
 namespace barlease::core {
+namespace {
+
+// After a restart no deadline comes before the holders have had this long to find the broker.
+constexpr Duration kTimeToReconnect = std::chrono::seconds(1);
+
+}  // namespace
 
 Broker::Transaction::Transaction(Broker& broker)
     : broker_(broker), lock_(broker.mutex_, std::defer_lock) {
@@ -27,6 +33,7 @@ void Broker::Transaction::End() {
   broker_.StopIdleDevices();
   if (const std::optional<Changes> changes = ledger.TakeChanges())
     broker_.journal_.Append(*changes);
+  for (const Event& event : ledger.watchers.TakeEvents()) broker_.audit_(event);
   const Time wake_at = std::min(ledger.NextAlarm(), broker_.admission_.NextDeadline());
   if (std::exchange(broker_.wake_at_, wake_at) != wake_at) broker_.clock_.WakeAt(wake_at);
 
@@ -49,8 +56,9 @@ void Broker::Transaction::End() {
 Broker::Broker(Environment environment)
     : clock_(environment.clock),
       journal_(environment.journal),
+      audit_(std::move(environment.audit)),
       warn_(std::move(environment.warn)),
-      ledger_(environment.page_size, std::move(environment.audit)) {
+      ledger_(environment.page_size) {
   ledger_.counters.serial = environment.serial_floor;
   for (std::shared_ptr<Device>& device : environment.devices) {
     DeviceEntry& entry = ledger_.devices.emplace_back();
@@ -93,6 +101,11 @@ Restored Broker::Restore(const Changes& state) {
     }
     const std::vector<WindowRecord> windows = std::exchange(record.windows, {});
     const std::optional<AnchorRecord> anchor = std::exchange(record.anchor, std::nullopt);
+    if (record.deadline != kNever) {
+      const bool active = record.state == LeaseState::kActive;
+      record.deadline = std::max(active ? ledger_.now + record.time_to_live : record.deadline,
+                                 ledger_.now + kTimeToReconnect);
+    }
     Lease& lease = ledger_.AddLease(std::move(record));
     for (const WindowRecord& window : windows) ledger_.AddWindow(lease, window);
     if (!anchor) continue;

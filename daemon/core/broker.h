@@ -28,7 +28,7 @@ struct Environment {
   uint64_t page_size = 4096;
   // Above every serial number that an earlier broker on this host gave out.
   uint64_t serial_floor = 0;
-  // Told of every event, as a Watcher is.
+  // Told of every event once it is stored, under the lock, so that none is acknowledged unlogged.
   std::function<void(const Event&)> audit = [](const Event&) {};
   // Told of trouble that no caller hears of.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
@@ -47,7 +47,7 @@ class Broker {
 
   // Takes up an earlier broker's state. Call it first, if at all.
   Restored Restore(const Changes& state);
-  // Slow. Refuses a policy that contradicts a buffer. Else it ends what the policy no longer
+  // Slow. Refuses a later policy that contradicts a buffer. Else it ends what the policy no longer
   // allows, opens the devices and creates the buffers that it names. One call at a time.
   absl::Status ApplyPolicy(Policy policy);
   // Call it when the clock says.
@@ -84,7 +84,8 @@ class Broker {
   // Answers a waiting request with `status`, unless it has its answer.
   void CancelWait(WaiterId id, const absl::Status& status);
   absl::Status RenewLeases(const Caller& caller, SessionId id);
-  absl::StatusOr<LeaseInfo> Release(const Caller& caller, LeaseRef ref, bool on_purpose);
+  absl::StatusOr<LeaseInfo> Release(const Caller& caller, LeaseRef ref, bool on_purpose,
+                                    bool keep_gpu_view = false);
   absl::StatusOr<Page<LeaseInfo>> ListLeases(const Caller& caller, const std::string& buffer,
                                              std::optional<LeaseState> state, PageRequest page);
   absl::StatusOr<LeaseInfo> RevokeLease(const Caller& caller, LeaseId id,
@@ -109,7 +110,7 @@ class Broker {
 
     // Runs `slow` without the lock. No pointer into the ledger survives it, but those to devices.
     template <class Slow>
-    auto Unlocked(Slow slow) {
+    auto Unlocked(const Slow& slow) {
       End();
       auto result = slow();
       Begin();
@@ -140,6 +141,7 @@ class Broker {
 
   Clock& clock_;
   Journal& journal_;
+  std::function<void(const Event&)> audit_;
   std::function<void(const std::string&)> warn_;
 
   // Guards all below.

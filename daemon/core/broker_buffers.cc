@@ -73,6 +73,14 @@ absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& t
                  name.Full());
   }
   ASSIGN_OR_RETURN(DeviceEntry * device, FindDevice(ledger_, tenant, spec.device));
+  for (const DeclaredBuffer& declared : ledger_.policy.buffers) {
+    if (declared.name == name && !declared.Fits(spec.size, device->identity)) {
+      return Error(Reason::kBufferExists,
+                   "the config declares \"%s\" with another size or device; create it as declared, "
+                   "with %d bytes, or choose another name",
+                   name.Full(), declared.size);
+    }
+  }
   RETURN_IF_ERROR(device->CheckReady());
   const uint64_t footprint = RoundUp(spec.size, device->traits.granule);
   RETURN_IF_ERROR(CheckMemory(*device, tenant, footprint));

@@ -74,8 +74,10 @@ absl::StatusOr<DeviceInfo> Broker::ResumeDevice(const Caller& caller, const std:
 }
 
 void Broker::StartDevice(Transaction& transaction, DeviceEntry& device) {
+  device.early_fault.reset();
   const auto on_fault = [this, &device](std::string problem) {
     const Transaction fault(*this);
+    if (device.switching) device.early_fault = problem;
     if (device.state != DeviceState::kReady) return;
     SetDeviceState(device, DeviceState::kFailed, std::move(problem));
     ClearDevice(device, EndCause::kDeviceFailed, Duration::zero());
@@ -86,6 +88,10 @@ void Broker::StartDevice(Transaction& transaction, DeviceEntry& device) {
   device.open = traits.ok();
   if (!traits.ok()) {
     SetDeviceState(device, DeviceState::kFailed, std::string(traits.status().message()));
+    return;
+  }
+  if (device.early_fault) {
+    SetDeviceState(device, DeviceState::kFailed, *device.early_fault);
     return;
   }
   device.traits = *traits;

@@ -56,10 +56,11 @@ absl::Status Broker::RenewLeases(const Caller& caller, SessionId id) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<LeaseInfo> Broker::Release(const Caller& caller, LeaseRef ref, bool on_purpose) {
+absl::StatusOr<LeaseInfo> Broker::Release(const Caller& caller, LeaseRef ref, bool on_purpose,
+                                          bool keep_gpu_view) {
   const Transaction transaction(*this);
   ASSIGN_OR_RETURN(Lease * lease, FindOwnLease(ledger_, caller, ref));
-  lease->gpu_view = false;
+  if (!keep_gpu_view) lease->gpu_view = false;
   if (on_purpose) lease->device_may_run = false;
   ledger_.Touch(*lease);
   return ledger_.Finish(*lease, on_purpose ? EndCause::kReleased : EndCause::kAbandoned);

@@ -8,7 +8,11 @@ namespace barlease::core {
 
 absl::Status Broker::ApplyPolicy(Policy policy) {
   Transaction transaction(*this);
-  RETURN_IF_ERROR(CheckDeclaredBuffers(policy));
+  if (absl::Status status = CheckDeclaredBuffers(policy); !status.ok()) {
+    // At start-up there is no policy to keep, and refusing would cost every tenant its state.
+    if (!ledger_.policy.tenants.empty()) return status;
+    ledger_.outbox.emplace_back([this, status] { warn_(std::string(status.message())); });
+  }
   ledger_.policy = std::move(policy);
 
   // From here on, every open session's tenant is in the policy again.
@@ -21,7 +25,7 @@ absl::Status Broker::ApplyPolicy(Policy policy) {
   for (const DeclaredBuffer& declared : ledger_.policy.buffers) {
     const auto found = ledger_.buffers_by_name.find(declared.name);
     if (found == ledger_.buffers_by_name.end()) continue;
-    found->second->grants = declared.grants;
+    found->second->Declare(declared.grants);
     ledger_.Touch(*found->second);
   }
   ForEach(ledger_.buffers, [&](Buffer& buffer) { RevokeUnauthorized(buffer); });
@@ -48,8 +52,7 @@ absl::Status Broker::CheckDeclaredBuffers(const Policy& policy) {
     const auto found = ledger_.buffers_by_name.find(declared.name);
     if (found == ledger_.buffers_by_name.end()) continue;
     const Buffer& buffer = *found->second;
-    if (buffer.size != declared.size ||
-        (!declared.device.empty() && !buffer.device->identity.Matches(declared.device))) {
+    if (!declared.Fits(buffer.size, buffer.device->identity)) {
       return Error(Reason::kBufferExists,
                    "the config declares \"%s\" differently from the buffer that exists, which has "
                    "%s on %s; delete that buffer first, or declare it as it is",
@@ -69,7 +72,7 @@ void Broker::CreateDeclaredBuffers(Transaction& transaction) {
         Create(transaction, *policy.Find(declared.name.tenant),
                {.name = declared.name.name, .size = declared.size, .device = declared.device});
     if (buffer.ok()) {
-      (*buffer)->grants = declared.grants;
+      (*buffer)->Declare(declared.grants);
     } else {
       ledger_.outbox.emplace_back([this, name = declared.name.Full(), status = buffer.status()] {
         warn_(absl::StrFormat("cannot create the declared buffer \"%s\": %s", name,

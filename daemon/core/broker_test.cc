@@ -148,6 +148,25 @@ TEST_CASE_METHOD(Fixture, "declared buffers are created and a contradiction chan
   CHECK(broker->Authenticate(guest.caller).ok());
 }
 
+TEST_CASE_METHOD(Fixture, "only what changes in the config overrides an owner's grants") {
+  policy.buffers = {{{"optics", "dac"}, kPage, "host", {{"daq", kRead}}}};
+  Reload();
+  REQUIRE(broker->SetGrant(owner.caller, "dac", "daq", std::nullopt).ok());
+  REQUIRE(broker->SetGrant(owner.caller, "dac", "admin", kRead).ok());
+  Restart();
+  CHECK(broker->GetBuffer(owner.caller, "dac").value().grants == Grants{{"admin", kRead}});
+  policy.buffers[0].grants = {{"daq", kWrite}};
+  Reload();
+  CHECK_THAT(Text(Acquire(guest, {.buffer = "dac"})), Says("name it \"optics/dac\""));
+  policy.buffers[0].grants = {};
+  Reload();
+  CHECK(broker->GetBuffer(owner.caller, "dac").value().grants == Grants{{"admin", kRead}});
+
+  REQUIRE(broker->DeleteBuffer(owner.caller, "dac").ok());
+  CHECK(Why(Create(owner, "dac", 1, "host")) == Reason::kBufferExists);
+  CHECK(Create(owner, "dac", kPage, "host").ok());
+}
+
 TEST_CASE_METHOD(Fixture, "a ticket serves its own process once") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
   const Ticket replaced = broker->Map(guest.caller, ref, ViewKind::kCpu).value();

@@ -39,11 +39,11 @@ absl::Status CheckAddress(const Ledger& ledger, const Lease& lease) {
   const DeviceEntry& device = *lease.target->device;
   RETURN_IF_ERROR(device.CheckReady());
   if (device.traits.aperture_page == 0) {
-    return Error(Reason::kNoPhysicalAddress,
-                 "\"%s\" is on %s, whose pages can move at any time, so it has no physical address "
-                 "to program a device with; a device reaches such memory only through a peer view, "
-                 "so use that or a buffer on a GPU",
-                 lease.target->name.Full(), device.identity.name);
+    return Error(
+        Reason::kNoPhysicalAddress,
+        "\"%s\" is on %s, whose pages can move, so it has no physical address; put the buffer on a "
+        "GPU (host memory takes a peer view, which this version does not offer)",
+        lease.target->name.Full(), device.identity.name);
   }
   if (!TenantOf(ledger, *lease.holder).physical_addresses) {
     return Error(Reason::kRightMissing,

@@ -35,6 +35,17 @@ absl::Status Buffer::CheckRight(const Tenant& tenant, Access access, bool gpu_vi
   return absl::OkStatus();
 }
 
+void Buffer::Declare(const Grants& declared) {
+  for (const auto& [tenant, access] : declared_grants) {
+    if (!declared.contains(tenant)) grants.erase(tenant);
+  }
+  for (const auto& [tenant, access] : declared) {
+    const auto before = declared_grants.find(tenant);
+    if (before == declared_grants.end() || before->second != access) grants[tenant] = access;
+  }
+  declared_grants = declared;
+}
+
 BufferInfo Buffer::Describe(const Tenant& viewer) const {
   BufferInfo info{name,    device->identity.name, size,  footprint, session.has_value(),
                   deleted, leases.size(),         grants};

@@ -43,6 +43,8 @@ struct DeviceEntry {
   bool wanted = false;
   // A Start or Stop is under way.
   bool switching = false;
+  // Reported before Start had returned.
+  std::optional<std::string> early_fault;
   DeviceAccounts memory;
   DeviceAccounts aperture;
 
@@ -78,6 +80,8 @@ struct Buffer : BufferRecord {
   bool VisibleTo(const Tenant& tenant) const { return tenant.admin || SharedWith(tenant.name); }
   // Whether `tenant` may hold such a lease.
   absl::Status CheckRight(const Tenant& tenant, Access access, bool gpu_view) const;
+  // Applies what has changed in the config's grants, and leaves the owner's other changes.
+  void Declare(const Grants& declared);
   BufferInfo Describe(const Tenant& viewer) const;
 };
 

@@ -10,6 +10,13 @@ namespace {
 constexpr Duration kFirstPoll = std::chrono::milliseconds(2);
 constexpr Duration kSlowestPoll = std::chrono::milliseconds(250);
 
+// A poll can take tens of microseconds under the lock, so thousands must take turns with calls.
+constexpr int kPollsPerRound = 8;
+
+Time First(const std::set<std::pair<Time, LeaseId>>& alarms) {
+  return alarms.empty() ? kNever : alarms.begin()->first;
+}
+
 bool ByHolder(EndCause cause) {
   return cause == EndCause::kReleased || cause == EndCause::kAbandoned;
 }
@@ -183,9 +190,9 @@ void Ledger::PruneWindows(Lease& lease) {
 
 void Ledger::Renew(Lease& lease) {
   if (lease.state != LeaseState::kActive || lease.time_to_live == Duration::zero()) return;
+  // Not stored: a restart renews every lease.
   lease.deadline = now + lease.time_to_live;
   SetAlarm(lease, lease.deadline);
-  Touch(lease);
 }
 
 LeaseInfo Ledger::Revoke(Lease& lease, EndCause cause, Duration grace) {
@@ -273,19 +280,30 @@ void Ledger::DropTicket(Lease& lease, TicketKind kind) {
 }
 
 void Ledger::SetAlarm(Lease& lease, Time time) {
-  if (lease.alarm != kNever) alarms_.erase({lease.alarm, lease.id});
+  deadlines_.erase({lease.alarm, lease.id});
+  polls_.erase({lease.alarm, lease.id});
   lease.alarm = time;
-  if (time != kNever) alarms_.emplace(time, lease.id);
+  if (time == kNever) return;
+  (lease.state == LeaseState::kQuarantined ? polls_ : deadlines_).emplace(time, lease.id);
+}
+
+Time Ledger::NextAlarm() const {
+  return std::min(First(deadlines_), std::max(First(polls_), next_poll_round_));
 }
 
 void Ledger::RunAlarms() {
-  while (NextAlarm() <= now) {
-    Lease& lease = leases.at(alarms_.begin()->second);
+  while (First(deadlines_) <= now) {
+    Lease& lease = leases.at(deadlines_.begin()->second);
     if (lease.state == LeaseState::kActive) {
       Revoke(lease, EndCause::kExpired, policy.grace_period);
     } else {
       Settle(lease);
     }
+  }
+  if (now < next_poll_round_ || now < First(polls_)) return;
+  next_poll_round_ = now + kFirstPoll;
+  for (int i = 0; i < kPollsPerRound && First(polls_) <= now; ++i) {
+    Settle(leases.at(polls_.begin()->second));
   }
 }
 

@@ -42,8 +42,7 @@ struct TicketEntry {
 
 class Ledger {
  public:
-  Ledger(uint64_t page_size, std::function<void(const Event&)> audit)
-      : page_size(page_size), watchers(policy, outbox, std::move(audit)) {}
+  explicit Ledger(uint64_t page_size) : page_size(page_size), watchers(policy, outbox) {}
 
   Buffer& AddBuffer(BufferRecord record, DeviceEntry& device, std::shared_ptr<Memory> memory);
   // Frees the name and revokes the leases; the memory goes with the last of them.
@@ -76,7 +75,7 @@ class Ledger {
   void DropTicket(Lease& lease, TicketKind kind);
 
   void RunAlarms();
-  Time NextAlarm() const { return alarms_.empty() ? kNever : alarms_.begin()->first; }
+  Time NextAlarm() const;
 
   // Marks a record for the journal.
   void Touch(const Buffer& buffer) { dirty_buffers_.insert(buffer.id); }
@@ -119,7 +118,10 @@ class Ledger {
   void EraseIfSpent(Session& session);
 
   std::set<std::pair<Process, SessionId>> sessions_by_process_;
-  std::set<std::pair<Time, LeaseId>> alarms_;
+  // Ends of times to live and of grace periods; and, apart, the polls of quarantines.
+  std::set<std::pair<Time, LeaseId>> deadlines_;
+  std::set<std::pair<Time, LeaseId>> polls_;
+  Time next_poll_round_;
   std::set<BufferId> dirty_buffers_;
   std::set<SessionId> dirty_sessions_;
   std::set<LeaseId> dirty_leases_;

@@ -58,7 +58,11 @@ TEST_CASE_METHOD(Fixture, "a GPU view is proved gone by its release or by its pr
   CHECK(Info(ref).awaited_proofs == std::vector{Proof::kGpuViewReleased});
   CHECK(Why(Acquire(Connect(kDaq), TakeOver())) == Reason::kRangeQuarantined);
   SECTION("unmapped") { CHECK(broker->Unmap(guest.caller, ref, ViewKind::kGpu).ok()); }
-  SECTION("exited") { Kill(guest); }
+  SECTION("exited") {
+    CHECK(broker->Release(guest.caller, ref, true, /*keep_gpu_view=*/true).value().state ==
+          kQuarantined);
+    Kill(guest);
+  }
   CHECK(State(ref) == kEnded);
 }
 

@@ -22,14 +22,16 @@ inline constexpr size_t kWatchesPerUid = 32;
 inline constexpr uint64_t kBufferBytes = uint64_t{1} << 60;
 inline constexpr uint64_t kBuffersPerTenant = 1024;
 inline constexpr uint64_t kSessionsPerUid = 4096;
+// Counted in ranges.
 inline constexpr uint64_t kWaitersPerUid = 512;
 inline constexpr uint64_t kConnectionsPerUid = 2048;
 // For a uid that is in no tenant.
 inline constexpr uint64_t kConnectionsPerStranger = 8;
 // Streams and waiting requests count too.
 inline constexpr uint64_t kCallsPerUid = 4096;
-// Those that are inside a device's driver, each on a thread.
-inline constexpr uint64_t kSlowCallsPerUid = 64;
+// Those that take a thread, for a driver or a long list, until their reply has been sent.
+inline constexpr uint64_t kSlowCallsPerUid = 512;
+inline constexpr int kStreamsPerConnection = 1024;
 inline constexpr std::chrono::milliseconds kShortestTimeToLive{50};
 inline constexpr std::chrono::hours kLongestDuration{24 * 365};
 

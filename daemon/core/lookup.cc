@@ -42,6 +42,13 @@ absl::StatusOr<Buffer*> FindBuffer(Ledger& ledger, const Tenant& tenant, const s
     return found->second;
   }
   if (parsed.tenant == tenant.name) {
+    for (const Tenant& other : ledger.policy.tenants) {
+      const auto shared = ledger.buffers_by_name.find({other.name, parsed.name});
+      if (shared == ledger.buffers_by_name.end() || !shared->second->VisibleTo(tenant)) continue;
+      return Error(Reason::kBufferNotFound,
+                   "there is no buffer \"%s\"; to use tenant %s's, name it \"%s\"", parsed.Full(),
+                   other.name, shared->first.Full());
+    }
     return Error(Reason::kBufferNotFound,
                  "there is no buffer \"%s\"; create it, or see `barlease buffer list`",
                  parsed.Full());
@@ -70,6 +77,11 @@ absl::StatusOr<DeviceEntry*> FindDevice(Ledger& ledger, const Tenant& tenant,
 }
 
 absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id) {
+  if (id == SessionId{}) {
+    return Error(Reason::kSessionLost,
+                 "the request has no session_id; call OpenSession from the same process, or use "
+                 "HoldLease, which needs none");
+  }
   const auto found = ledger.sessions.find(id);
   if (found == ledger.sessions.end() || found->second.closed ||
       !IsProcessOf(found->second, caller)) {

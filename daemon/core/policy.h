@@ -42,6 +42,10 @@ struct DeclaredBuffer {
   uint64_t size = 0;
   std::string device;
   Grants grants;
+
+  bool Fits(uint64_t actual_size, const DeviceIdentity& actual_device) const {
+    return size == actual_size && (device.empty() || actual_device.Matches(device));
+  }
 };
 
 struct Policy {

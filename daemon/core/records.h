@@ -28,6 +28,8 @@ struct BufferRecord {
   // The name is free; the memory stays until the last lease has ended.
   bool deleted = false;
   std::string request_id;
+  // As the config last had them, so that only what changes there overrides the owner.
+  Grants declared_grants;
   bool operator==(const BufferRecord&) const = default;
 };
 

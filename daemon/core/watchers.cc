@@ -76,10 +76,12 @@ void Watchers::Publish(const DeviceEntry& device) {
 }
 
 void Watchers::Send(Event event, std::vector<std::shared_ptr<Watcher>> audience) {
-  outbox_.emplace_back([this, event = std::move(event), audience = std::move(audience)] {
-    audit_(event);
-    for (const auto& watcher : audience) watcher->OnEvent(event);
-  });
+  if (!audience.empty()) {
+    outbox_.emplace_back([event, audience = std::move(audience)] {
+      for (const auto& watcher : audience) watcher->OnEvent(event);
+    });
+  }
+  events_.push_back(std::move(event));
 }
 
 }  // namespace barlease::core

@@ -16,9 +16,7 @@ using Outbox = std::vector<std::function<void()>>;
 
 class Watchers {
  public:
-  // `audit` is told of every event.
-  Watchers(const Policy& policy, Outbox& outbox, std::function<void(const Event&)> audit)
-      : policy_(policy), outbox_(outbox), audit_(std::move(audit)) {}
+  Watchers(const Policy& policy, Outbox& outbox) : policy_(policy), outbox_(outbox) {}
 
   absl::Status Add(const Caller& caller, WatchScope scope, std::shared_ptr<Watcher> watcher,
                    WatchStart start);
@@ -30,6 +28,8 @@ class Watchers {
   // `own_change`: the holder asked for it, and has the reply.
   void Publish(const Lease& lease, Time now, bool own_change);
   void Publish(const DeviceEntry& device);
+  // Every event since the last call.
+  std::vector<Event> TakeEvents() { return std::exchange(events_, {}); }
 
  private:
   struct Entry {
@@ -44,7 +44,7 @@ class Watchers {
 
   const Policy& policy_;
   Outbox& outbox_;
-  std::function<void(const Event&)> audit_;
+  std::vector<Event> events_;
   std::multimap<SessionId, Entry> entries_;
 };
 

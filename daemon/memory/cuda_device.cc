@@ -138,7 +138,7 @@ absl::StatusOr<core::DeviceTraits> CudaDevice::Start(std::function<void(std::str
     ASSIGN_OR_RETURN(Entry node, store_.Keep(GpuKey(card_.pci_address), std::move(fd)));
     node_.emplace(std::move(node));
   }
-  ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, GpuAgent::Spawn(card_));
+  ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, GpuAgent::Spawn(card_, /*prove=*/true));
   {
     const std::lock_guard lock(mutex_);
     agent_ = agent;
@@ -161,7 +161,7 @@ void CudaDevice::Supervise(std::shared_ptr<GpuAgent> agent,
     if (dismissed()) return;
     if (!fault.ok()) break;
     spdlog::warn("{}: its agent process has gone; starting another", name_);
-    const absl::StatusOr<std::shared_ptr<GpuAgent>> next = GpuAgent::Spawn(card_);
+    const absl::StatusOr<std::shared_ptr<GpuAgent>> next = GpuAgent::Spawn(card_, /*prove=*/false);
     fault = next.status();
     if (!fault.ok()) break;
     const std::lock_guard lock(mutex_);

@@ -53,7 +53,7 @@ absl::Status Answer(const Card& card, const GpuContext& gpu, const agent::Reques
 }
 
 // Returns when the broker hangs up, or with a fault.
-absl::Status Serve(const std::string& pci_address) {
+absl::Status Serve(const std::string& pci_address, bool prove) {
   ASSIGN_OR_RETURN(const std::vector<Card> cards, ListCards());
   const auto card = std::find_if(cards.begin(), cards.end(),
                                  [&](const Card& c) { return c.pci_address == pci_address; });
@@ -62,7 +62,10 @@ absl::Status Serve(const std::string& pci_address) {
                  "the NVIDIA driver no longer lists it; see nvidia-smi");
   }
   ASSIGN_OR_RETURN(const GpuContext gpu, GpuContext::Open(*card));
-  ASSIGN_OR_RETURN(const core::DeviceTraits traits, ProveGpu(*card, gpu));
+  core::DeviceTraits traits{.uuid = gpu.uuid()};
+  if (prove) {
+    ASSIGN_OR_RETURN(traits, ProveGpu(*card, gpu));
+  }
   agent::Reply hello;
   hello.set_uuid(traits.uuid);
   hello.set_granule(traits.granule);
@@ -90,14 +93,14 @@ absl::Status Serve(const std::string& pci_address) {
 
 }  // namespace
 
-int RunGpuAgent(const std::string& pci_address) {
+int RunGpuAgent(const std::string& pci_address, bool prove) {
   prctl(PR_SET_NAME, "barleased-gpu");
-  const absl::Status status = Serve(pci_address);
+  const absl::Status status = Serve(pci_address, prove);
   if (!status.ok()) SendError(status, /*fault=*/true);
   return status.ok() ? 0 : 1;
 }
 
-absl::StatusOr<std::shared_ptr<GpuAgent>> GpuAgent::Spawn(const Card& card) {
+absl::StatusOr<std::shared_ptr<GpuAgent>> GpuAgent::Spawn(const Card& card, bool prove) {
   std::array<int, 2> pair{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair.data()) != 0) {
     return os::SystemError("create a socket pair");
@@ -107,7 +110,8 @@ absl::StatusOr<std::shared_ptr<GpuAgent>> GpuAgent::Spawn(const Card& card) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
-  const std::array<const char*, 4> argv = {"barleased", kAgentFlag, card.pci_address.c_str()};
+  const std::array<const char*, 5> argv = {"barleased", kAgentFlag, card.pci_address.c_str(),
+                                           prove ? "prove" : "trust"};
   pid_t pid = 0;
   // It inherits our blocked signals, so it outlasts a Ctrl-C and exits when we hang up.
   const int error = posix_spawn(&pid, "/proc/self/exe", &actions, nullptr,
@@ -148,7 +152,7 @@ absl::StatusOr<UniqueFd> GpuAgent::Receive(agent::Reply& reply) {
                  "the GPU's agent process has gone; ask again, and see the broker's log");
   }
   if (reply.reason() == 0) return std::move(packet->fd);
-  const absl::Status status = core::MakeError(static_cast<Reason>(reply.reason()), reply.error());
+  absl::Status status = core::MakeError(static_cast<Reason>(reply.reason()), reply.error());
   if (reply.fault()) fault_ = status;
   return status;
 }

@@ -24,7 +24,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
     contents.append(chunk.data(), static_cast<size_t>(size));
   }
   const int error = errno;
-  const absl::Status status = SystemError("read " + path, error);
+  absl::Status status = SystemError("read " + path, error);
   errno = error;
   return status;
 }

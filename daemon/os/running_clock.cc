@@ -8,7 +8,7 @@
 namespace barlease::os {
 namespace {
 
-constexpr core::Duration kBeat = std::chrono::milliseconds(100);
+constexpr core::Duration kBeat = std::chrono::milliseconds(10);
 
 core::Duration Monotonic() { return std::chrono::steady_clock::now().time_since_epoch(); }
 

@@ -11,7 +11,7 @@ namespace barlease::os {
 // A monotonic clock that stands still while the broker is down or stopped.
 //
 // It starts where the last broker left off. While a wake-up is pending it asks for a tick at least
-// every 100 ms, and it never runs more than 100 ms past a tick that has not been served.
+// every 10 ms, and it never runs more than 10 ms past a tick that has not been served.
 class RunningClock final : public core::Clock {
  public:
   // `timer` is a non-blocking timerfd on CLOCK_MONOTONIC.

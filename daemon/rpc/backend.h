@@ -58,13 +58,13 @@ class Backend {
  public:
   // For calls that wait for a driver, which gRPC's few threads must not. Last, so that its jobs
   // end before what they use.
-  os::Workers slow_calls{1024};
+  os::Workers slow_calls{4096};
 };
 
 inline absl::StatusOr<core::SessionInfo> Backend::OpenSession(const core::Caller& caller) {
   ASSIGN_OR_RETURN(core::SessionInfo session, broker.OpenSession(caller));
   // In this order, so that no exit can be reported before the session exists and then never again.
-  if (const absl::Status status = exits.Watch(caller.identity.process); !status.ok()) {
+  if (absl::Status status = exits.Watch(caller.identity.process); !status.ok()) {
     broker.CloseSession(caller, session.id).IgnoreError();
     return status;
   }

@@ -25,20 +25,18 @@ Call::Call(const Client& client, grpc::CallbackServerContext& context, const cha
 }
 
 absl::Status Call::RunSlow(std::function<void()> work) {
-  core::Charge charge = client_.load.slow_calls.Take(1, core::limits::kSlowCallsPerUid);
-  if (!charge) {
-    return core::Error(
-        core::Reason::kLimitExceeded,
-        "uid %d has %d calls waiting for a device, the most allowed; let some finish",
-        caller_.identity.uid, core::limits::kSlowCallsPerUid);
+  slow_charge_ = client_.load.slow_calls.Take(1, core::limits::kSlowCallsPerUid);
+  if (!slow_charge_) {
+    return core::Error(core::Reason::kLimitExceeded,
+                       "uid %d has %d calls under way that list or wait for a device, the most "
+                       "allowed; let some finish",
+                       caller_.identity.uid, core::limits::kSlowCallsPerUid);
   }
-  backend().slow_calls.Post([held = std::make_shared<core::Charge>(std::move(charge)),
-                             work = std::move(work)] { work(); });
+  backend().slow_calls.Post(std::move(work));
   return absl::OkStatus();
 }
 
 grpc::Status Call::Conclude(const absl::Status& status) {
-  charge_ = {};
   if (absl::IsCancelled(status)) return grpc::Status::CANCELLED;
   const std::string reason = ReasonName(status);
   backend().metrics.RecordCall(method_, reason, std::chrono::steady_clock::now() - start_);

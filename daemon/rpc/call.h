@@ -30,8 +30,14 @@ class Call {
 
   // Runs `work` on a thread that may block, unless the caller has too many of those.
   absl::Status RunSlow(std::function<void()> work);
+  void EndSlow() { slow_charge_ = {}; }
   // Once. The status to finish the call with.
   grpc::Status Conclude(const absl::Status& status);
+  // Once the reply has left, so that one which is never read stays charged. The destructor does it.
+  void Retire() {
+    charge_ = {};
+    slow_charge_ = {};
+  }
 
  private:
   const Client& client_;
@@ -40,6 +46,7 @@ class Call {
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   core::Caller caller_;
   core::Charge charge_;
+  core::Charge slow_charge_;
   absl::Status admitted_;
 };
 

@@ -23,7 +23,7 @@ class GrpcConnection final : public Connection {
     builder.SetMaxReceiveMessageSize(core::limits::kRequestBytes);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kReflectionThreads));
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
-                               int{2 * core::limits::kCallsPerUid});
+                               core::limits::kStreamsPerConnection);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     server_ = builder.BuildAndStart();

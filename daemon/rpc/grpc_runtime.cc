@@ -1,11 +1,13 @@
 #include "daemon/rpc/grpc_runtime.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
 #include "barlease/v1/broker.grpc.pb.h"
+#include "grpc/health/v1/health.pb.h"
 
 namespace barlease::rpc {
 namespace {
@@ -28,6 +30,10 @@ void KeepAwake(const std::future<void>& stop) {
 GrpcRuntime::GrpcRuntime() {
   // Never undone: the process ends with us.
   grpc_init();
+  // Debian builds abseil with this on, and every lock inside gRPC then pays for it.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  // Links the descriptor in, for reflection.
+  grpc::health::v1::HealthCheckRequest::descriptor();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   thread_ = std::thread(KeepAwake, stop_.get_future());

@@ -74,7 +74,7 @@ absl::Status Server::Serve(UniqueFd socket, bool grpc) {
   if (!slot.socket) return os::SystemError("watch a connection");
   const int key = slot.socket.get();
 
-  const absl::Status refusal = Admit(identity, grpc, slot);
+  absl::Status refusal = Admit(identity, grpc, slot);
   if (!refusal.ok()) {
     slot.uid_charge = backend_.LoadOf(identity.uid).refused_connections.Take(1, kRefusedPerUid);
     slot.timer.Reset(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));

@@ -48,7 +48,8 @@ class Server {
   UniqueFd reserve_;
   // By the slot's socket.
   std::map<int, Slot> slots_;
-  os::Workers closers_{8};
+  // Closing waits for the connection's calls, and one of those may hang in a driver.
+  os::Workers closers_{4096};
 };
 
 }  // namespace barlease::rpc

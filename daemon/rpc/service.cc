@@ -13,6 +13,7 @@ using core::Caller;
 using core::Raw;
 using Context = grpc::CallbackServerContext;
 using Reactor = grpc::ServerUnaryReactor;
+using Handler = std::function<Status(const Caller&)>;
 
 template <class Request>
 core::LeaseRef RefOf(const Request& request) {
@@ -53,6 +54,26 @@ class AcquireReactor final : public Reactor {
   std::optional<core::WaiterId> waiter_;
 };
 
+// Answers on a thread of the pool, for a call that may wait for a driver or has a long reply.
+class SlowReactor final : public Reactor {
+ public:
+  SlowReactor(const Client& client, Context& context, const char* method, Handler handler)
+      : call_(client, context, method) {
+    Status status = call_.admitted();
+    if (status.ok()) {
+      status = call_.RunSlow([this, handler = std::move(handler)] {
+        Finish(call_.Conclude(handler(call_.caller())));
+      });
+    }
+    if (!status.ok()) Finish(call_.Conclude(status));
+  }
+
+ private:
+  void OnDone() override { delete this; }
+
+  Call call_;
+};
+
 class Service final : public v1::BrokerService::CallbackService {
  public:
   explicit Service(const Client& client) : client_(client), broker_(client.backend.broker) {}
@@ -89,7 +110,7 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* ListTenants(Context* context, const v1::ListTenantsRequest* /*in*/,
                        v1::ListTenantsResponse* out) override {
-    return Quick(context, __func__, [&](const Caller& caller) {
+    return Slow(context, __func__, [=, this](const Caller& caller) {
       return FillFrom(broker_.ListTenants(caller), out->mutable_tenants());
     });
   }
@@ -132,7 +153,7 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* ListBuffers(Context* context, const v1::ListBuffersRequest* in,
                        v1::ListBuffersResponse* out) override {
-    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const core::PageRequest request,
                        ReadPage(in->page_size(), in->page_token()));
       ASSIGN_OR_RETURN(const auto page, broker_.ListBuffers(caller, request));
@@ -221,7 +242,8 @@ class Service final : public v1::BrokerService::CallbackService {
                         v1::ReleaseLeaseResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) {
       client_.backend.AwaitHandover(caller.identity);
-      return FillFrom(broker_.Release(caller, RefOf(*in), !in->abandon()), out->mutable_lease());
+      return FillFrom(broker_.Release(caller, RefOf(*in), !in->abandon(), in->keep_gpu_view()),
+                      out->mutable_lease());
     });
   }
 
@@ -232,7 +254,7 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* ListLeases(Context* context, const v1::ListLeasesRequest* in,
                       v1::ListLeasesResponse* out) override {
-    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const core::PageRequest request,
                        ReadPage(in->page_size(), in->page_token()));
       ASSIGN_OR_RETURN(const auto state, Read(in->state()));
@@ -267,8 +289,6 @@ class Service final : public v1::BrokerService::CallbackService {
   }
 
  private:
-  using Handler = std::function<Status(const Caller&)>;
-
   // Answers on gRPC's thread.
   Reactor* Quick(Context* context, const char* method, const Handler& handler) {
     Call call(client_, *context, method);
@@ -277,18 +297,8 @@ class Service final : public v1::BrokerService::CallbackService {
     return reactor;
   }
 
-  // Answers on a thread that may wait for a driver.
   Reactor* Slow(Context* context, const char* method, Handler handler) {
-    const auto call = std::make_shared<Call>(client_, *context, method);
-    Reactor* reactor = context->DefaultReactor();
-    Status status = call->admitted();
-    if (status.ok()) {
-      status = call->RunSlow([call, reactor, handler = std::move(handler)] {
-        reactor->Finish(call->Conclude(handler(call->caller())));
-      });
-    }
-    if (!status.ok()) reactor->Finish(call->Conclude(status));
-    return reactor;
+    return new SlowReactor(client_, *context, method, std::move(handler));
   }
 
   static Status Audited(const Caller& caller, const std::string& action) {

@@ -66,10 +66,15 @@ absl::StatusOr<UniqueFd> Listen(const std::string& path, int type) {
 
 absl::StatusOr<std::unique_ptr<Sockets>> Sockets::Claim(const std::string& path) {
   const size_t longest = sizeof(sockaddr_un::sun_path) - 1 - DescriptorSocketPath("").size();
-  if (path.empty() || path.size() > longest || path.ends_with('/')) {
+  if (path.empty() || path.size() > longest) {
     return Error(Reason::kBadRequest,
                  "--socket needs a file's path of 1 to %d bytes, and this has %d; choose another",
                  longest, path.size());
+  }
+  if (std::error_code ignored;
+      path.ends_with('/') || std::filesystem::is_directory(path, ignored)) {
+    return Error(Reason::kBadRequest,
+                 "--socket %s is a folder; name a file in it, like broker.sock", path);
   }
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   std::error_code error;

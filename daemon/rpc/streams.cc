@@ -59,7 +59,13 @@ class Stream : public grpc::ServerWriteReactor<Response>,
 
   absl::Status RunSlow(std::function<void()> work) {
     const std::lock_guard lock(mutex_);
-    return outcome_ ? absl::CancelledError() : call_.RunSlow(std::move(work));
+    if (outcome_) return absl::CancelledError();
+    return call_.RunSlow([this, work = std::move(work)] {
+      work();
+      // The stream may last for days, and it no longer takes a thread.
+      const std::lock_guard inner(mutex_);
+      call_.EndSlow();
+    });
   }
 
   Backend& backend() const { return backend_; }
@@ -94,6 +100,10 @@ class Stream : public grpc::ServerWriteReactor<Response>,
 
   void OnDone() override {
     const std::shared_ptr<Stream> last = std::move(self_);
+    {
+      const std::lock_guard lock(mutex_);
+      call_.Retire();
+    }
     Close();
   }
 
@@ -216,8 +226,9 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
   void Close() override {
     if (session_ == core::SessionId{}) return;
     backend().broker.Unwatch(Scope(), *this);
-    // A broker that stops must not end the leases that its successor will keep.
-    if (!backend().stopping) backend().broker.CloseSession(caller(), session_).IgnoreError();
+    // A broker that stops must not end a lease that its holder knows of.
+    if (backend().stopping && announced_) return;
+    backend().broker.CloseSession(caller(), session_).IgnoreError();
   }
 
   core::WatchScope Scope() const { return {.session = session_, .own_changes = true}; }
@@ -226,7 +237,7 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
   core::SessionId session_{};
   // Guards the next two, which keep events from overtaking the first message.
   std::mutex order_;
-  bool announced_ = false;
+  std::atomic<bool> announced_ = false;
   std::vector<core::LeaseInfo> early_;
 };
 

@@ -6,6 +6,17 @@ namespace barlease::state {
 namespace {
 
 using core::Raw;
+using StoredGrants = google::protobuf::Map<std::string, uint32_t>;
+
+void WriteGrants(const core::Grants& in, StoredGrants& out) {
+  for (const auto& [tenant, access] : in) out[tenant] = static_cast<uint32_t>(access);
+}
+
+core::Grants ReadGrants(const StoredGrants& in) {
+  core::Grants out;
+  for (const auto& grant : in) out[grant.first] = static_cast<core::Access>(grant.second);
+  return out;
+}
 
 void Write(const core::BufferRecord& in, stored::Buffer& out) {
   out.set_id(Raw(in.id));
@@ -15,9 +26,8 @@ void Write(const core::BufferRecord& in, stored::Buffer& out) {
   out.set_size(in.size);
   out.set_footprint(in.footprint);
   if (in.session) out.set_session(Raw(*in.session));
-  for (const auto& [tenant, access] : in.grants) {
-    (*out.mutable_grants())[tenant] = static_cast<uint32_t>(access);
-  }
+  WriteGrants(in.grants, *out.mutable_grants());
+  WriteGrants(in.declared_grants, *out.mutable_declared_grants());
   out.set_deleted(in.deleted);
   out.set_request_id(in.request_id);
 }
@@ -31,9 +41,8 @@ core::BufferRecord Read(const stored::Buffer& in) {
                          .deleted = in.deleted(),
                          .request_id = in.request_id()};
   if (in.has_session()) out.session = core::SessionId{in.session()};
-  for (const auto& grant : in.grants()) {
-    out.grants[grant.first] = static_cast<core::Access>(grant.second);
-  }
+  out.grants = ReadGrants(in.grants());
+  out.declared_grants = ReadGrants(in.declared_grants());
   return out;
 }
 

@@ -72,7 +72,11 @@ absl::StatusOr<std::unique_ptr<FileJournal>> FileJournal::Open(const std::string
     journal->damage_ =
         absl::StrCat(path, " cannot be used: ", loaded.message(), ". It is kept as ", kept);
   }
-  RETURN_IF_ERROR(journal->Compact());
+  if (absl::Status status = journal->Compact(); !status.ok()) {
+    // On a full disk, the old file may still have the room that was set aside in it.
+    if (loaded.ok()) journal->fd_.Reset(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!journal->fd_) return status;
+  }
   return journal;
 }
 
@@ -91,6 +95,7 @@ absl::Status FileJournal::Load(const std::string& contents) {
         absl::StrFormat("it is torn: %d of its %d bytes are left", contents.size(), header.end));
   }
   generation_ = header.generation;
+  end_ = header.end;
   for (uint64_t at = sizeof header; at < header.end;) {
     RecordHeader record;
     const uint64_t left = header.end - at;
@@ -139,6 +144,7 @@ absl::Status FileJournal::Compact() {
   fd_ = std::move(fd);
   end_ = reserved_ = end;
   compact_at_ = 4 * end + kHeadroom;
+  CheckRoom().IgnoreError();
   return absl::OkStatus();
 }
 

@@ -15,7 +15,7 @@ int Actuate(const char* currents_buffer, const char* plasma_buffer) {
   const barlease::Lease plasma =
       session.Acquire({.buffer = plasma_buffer, .access = barlease::Access::kWrite});
   PrintWindow("actuator", input);
-  barlease::ChannelReader<Currents> reader(input.window(), Spin());
+  barlease::ChannelReader<Currents> reader(input.window(), barlease::Start::kNext, Spin());
   barlease::ChannelWriter<Arrival> arrivals(plasma.window());
   const Shot shot;
   PrintReady();

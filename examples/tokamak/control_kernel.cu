@@ -31,7 +31,8 @@ __global__ void __launch_bounds__(kThreads)
   }
 
   const bool talks = threadIdx.x < 32;
-  barlease::WarpReader<Samples, kFormat> reader(input);
+  // The sensor may be quicker with its first frame than the launch is.
+  barlease::WarpReader<Samples, kFormat> reader(input, barlease::Start::kLatest);
   // Every warp builds one, and only the first writes.
   barlease::WarpWriter<Currents, kFormat> writer(output);
   __syncthreads();

@@ -20,7 +20,7 @@ void ControlOnCpu(const barlease::Window& input, const barlease::Window& output)
   for (int coil = 0; coil < kCoils; ++coil) {
     for (int i = 0; i < kSensors; ++i) gains[coil].sensor[i] = static_cast<int16_t>(Gain(coil, i));
   }
-  barlease::ChannelReader<Samples, kFormat> reader(input, Spin());
+  barlease::ChannelReader<Samples, kFormat> reader(input, barlease::Start::kNext, Spin());
   barlease::ChannelWriter<Currents, kFormat> writer(output);
   PrintReady();
   Samples samples;

@@ -22,7 +22,7 @@ int Sense(const char* samples_buffer, const char* plasma_buffer) {
   const barlease::Lease plasma = session.Acquire({.buffer = plasma_buffer});
   PrintWindow("sensor", output);
   barlease::ChannelWriter<Samples> writer(output.window());
-  barlease::ChannelReader<Arrival> arrivals(plasma.window(), Spin());
+  barlease::ChannelReader<Arrival> arrivals(plasma.window(), barlease::Start::kNext, Spin());
   const Shot shot;
   barlease::Latencies latencies(2'000'000);
   PrintReady();

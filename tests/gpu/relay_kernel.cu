@@ -14,7 +14,7 @@ __device__ RelayResult relay_result;
 template <Format kFormat>
 __global__ void Relay(void* in, void* out, uint64_t timeout_ns) {
   __shared__ RelayFrame frame;
-  WarpReader<RelayFrame, kFormat> reader(in);
+  WarpReader<RelayFrame, kFormat> reader(in, Start::kLatest);
   WarpWriter<RelayFrame, kFormat> writer(out);
   RelayResult result;
   while ((result.last = reader.Read(frame, timeout_ns)) == ReadStatus::kFrame) {

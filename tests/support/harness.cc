@@ -50,7 +50,7 @@ Session Lab::Connect(const std::string& tenant) const {
 std::string Lab::Snapshot() const {
   std::string text;
   for (const BufferInfo& buffer : session.Buffers()) {
-    absl::StrAppend(&text, buffer.name, " ", buffer.size_bytes, " ", buffer.deleted);
+    absl::StrAppend(&text, buffer.name, " ", buffer.size_bytes, buffer.deleted ? " deleted" : "");
     for (const auto& [tenant, access] : buffer.grants)
       absl::StrAppend(&text, " ", tenant, "=", Name(access));
     text += "\n";

@@ -4,6 +4,8 @@
 
 namespace barlease::testing {
 
+// The mock GPU is not found if the file SOCKET.no-gpu exists.
+
 // Creating a buffer of this size on the mock GPU hangs until the file SOCKET.go exists.
 inline constexpr uint64_t kSizeThatHangs = uint64_t{42} << 20;
 // Creating one of this size makes the mock GPU fault.

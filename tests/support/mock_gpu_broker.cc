@@ -117,6 +117,8 @@ int main(int argc, char** argv) {
                            .metrics = flags["--metrics"],
                            .config = flags["--config"],
                            .find_gpus = [&](barlease::state::DescriptorStore& store) {
+                             if (access((flags["--socket"] + ".no-gpu").c_str(), F_OK) == 0)
+                               return barlease::Devices();
                              return barlease::Devices{std::make_shared<barlease::testing::MockGpu>(
                                  store, flags["--socket"] + ".go")};
                            }});

@@ -111,6 +111,7 @@ int ReadBytes(const Session& session, const Arguments& arguments) {
   for (size_t at = 0; at < window.size(); at += kChunk) {
     std::string bytes(std::min(kChunk, window.size() - at), '\0');
     window.Read(at, bytes.data(), bytes.size());
+    lease.CheckActive();
     if (arguments.json) {
       hex += absl::BytesToHexString(bytes);
     } else if (arguments.raw) {
@@ -118,6 +119,7 @@ int ReadBytes(const Session& session, const Arguments& arguments) {
     } else {
       dump.Add(bytes);
     }
+    FlushOutput();
   }
   if (arguments.json) {
     Print({{"buffer", lease.info().buffer},
@@ -126,6 +128,7 @@ int ReadBytes(const Session& session, const Arguments& arguments) {
            {"hex", hex}});
   } else if (!arguments.raw) {
     dump.Finish();
+    FlushOutput();
   }
   lease.Release();
   return 0;
@@ -149,6 +152,7 @@ int WriteBytes(const Session& session, const Arguments& arguments) {
                                  .access = Access::kWrite},
                                 arguments.wait.value_or(Duration::zero()));
   lease.window().Write(0, bytes.data(), bytes.size());
+  lease.CheckActive();
   lease.Release();
   if (arguments.json) {
     Print(

@@ -28,7 +28,7 @@ void PrintHeld(const Arguments& arguments, const LeaseInfo& lease,
   }
   if (!why_none.empty()) absl::PrintF("  no address: %s\n", why_none);
   absl::PrintF("%s Ctrl-C to release\n",
-               extents.empty() ? "Press" : "Stop your device, then press");
+               lease.awaited_proofs.empty() ? "Press" : "Stop your device, then press");
   std::fflush(stdout);
 }
 
@@ -79,12 +79,15 @@ int HoldLease(const Session& session, const Arguments& arguments) {
   sigwait(&signals, &received);
   // Only a person's Ctrl-C says that the device has stopped.
   if (received == SIGINT) {
+    // A second Ctrl-C ends a wait for a broker that is away.
+    sigdelset(&signals, kLostSignal);
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
     lease->Release();
     return 0;
   }
   lease.reset();
   if (received == kLostSignal) absl::FPrintF(stderr, "barlease: lost %s\n", Describe(lost));
-  if (!extents.empty()) {
+  if (!held.awaited_proofs.empty()) {
     absl::FPrintF(
         stderr,
         "barlease: a device may still use the addresses, so see `barlease quarantine list`\n");

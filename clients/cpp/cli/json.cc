@@ -2,6 +2,9 @@
 
 #include <absl/strings/str_format.h>
 
+#include "barlease/error.h"
+#include "common/unix_socket.h"
+
 namespace barlease::cli {
 namespace {
 
@@ -93,9 +96,14 @@ Json ToJson(const Extent& extent) {
   return {{"address", Address(extent.address)}, {"length", extent.length}};
 }
 
+void FlushOutput() {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return;
+  throw Error(13, "SYSTEM_ERROR", "cannot write the output: " + ErrnoText(errno));
+}
+
 void Print(const Json& json, FILE* to) {
   absl::FPrintF(to, "%s\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
-  std::fflush(to);
+  if (to == stdout) FlushOutput();
 }
 
 }  // namespace barlease::cli

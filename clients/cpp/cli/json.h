@@ -25,6 +25,9 @@ Json ToJson(const std::vector<Item>& items) {
   return array;
 }
 
+// Throws if anything printed so far could not be written.
+void FlushOutput();
+
 // On one line, at once.
 void Print(const Json& json, FILE* to = stdout);
 

@@ -36,8 +36,8 @@ class Grammar {
     }
     try {
       const int status = command_(Session(arguments_.session), arguments_);
-      if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
-      absl::FPrintF(stderr, "barlease: cannot write the output: %s\n", ErrnoText(errno));
+      FlushOutput();
+      return status;
     } catch (const Error& error) {
       if (arguments_.json) {
         Print({{"error",

@@ -18,6 +18,7 @@ int List(const Arguments& arguments, const std::vector<Info>& items) {
     Print(ToJson(items));
   } else {
     PrintTable(items);
+    FlushOutput();
   }
   return 0;
 }
@@ -27,7 +28,7 @@ int Report(const Arguments& arguments, const Json& json, const std::string& line
     Print(json);
   } else {
     absl::PrintF("%s\n", line);
-    std::fflush(stdout);
+    FlushOutput();
   }
   return 0;
 }
@@ -129,7 +130,7 @@ int Watch(const Session& session, const Arguments& arguments) {
         std::visit(
             [&](const auto& info) { Report(arguments, {{key, ToJson(info)}}, Describe(info)); },
             event);
-        return std::ferror(stdout) == 0;
+        return true;
       },
       on_start);
   return 0;

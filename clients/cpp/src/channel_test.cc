@@ -63,6 +63,28 @@ TEMPLATE_TEST_CASE("a closed channel gives its last frame first and opens again"
   }
 }
 
+TEMPLATE_TEST_CASE("a new reader passes over an earlier run unless it asks for the latest", "",
+                   Tagged, Trailer) {
+  TestType channel;
+  typename TestType::Writer earlier(channel.window);
+  earlier.Write(Frame::Of(1));
+  earlier.Write(Frame::Of(2));
+  earlier.Close();
+  Frame frame{};
+  typename TestType::Reader latest(channel.window, Start::kLatest);
+  CHECK((latest.Read(frame, 0s) == kFrame && frame.Number() == 2 && latest.missed() == 0));
+  CHECK(latest.Read(frame, 0s) == kClosed);
+
+  typename TestType::Reader next(channel.window);
+  CHECK(next.Read(frame, 1ms) == kTimedOut);
+  typename TestType::Writer writer(channel.window);
+  writer.Write(Frame::Of(3));
+  writer.Write(Frame::Of(4));
+  writer.Close();
+  CHECK((next.Read(frame, 0s) == kFrame && frame.Number() == 4 && next.missed() == 1));
+  CHECK(next.Read(frame, 0s) == kClosed);
+}
+
 TEST_CASE("a tagged frame cut off at any word is not read and its number not used again") {
   for (size_t cut = 8; cut < sizeof(Frame) / 6 * 8; cut += 8) {
     Tagged channel;
@@ -73,7 +95,7 @@ TEST_CASE("a tagged frame cut off at any word is not read and its number not use
     std::copy_n(dying.memory.begin(), cut, channel.memory.begin());
 
     Frame frame{};
-    CHECK(Tagged::Reader(channel.window).Read(frame, 0s) == kTimedOut);
+    CHECK(Tagged::Reader(channel.window, Start::kLatest).Read(frame, 0s) == kTimedOut);
     CHECK(Tagged::Writer(channel.window).Write(Frame::Of(3)) == 3);
   }
 }
@@ -145,11 +167,11 @@ TEMPLATE_TEST_CASE("a reader that races a writer takes no torn frame", "", Tagge
   constexpr uint64_t kFrames = 300'000;
   TestType channel;
   typename TestType::Writer writer(channel.window);
-  typename TestType::Reader reader(channel.window, 0s);
+  typename TestType::Reader reader(channel.window, Start::kNext, 0s);
   Frame frame{};
   writer.Write(Frame::Of(1));
   REQUIRE(reader.Read(frame, 0s) == kFrame);
-  const std::future<void> writing = std::async(std::launch::async, [&] {
+  std::future<void> writing = std::async(std::launch::async, [&] {
     for (uint64_t number = 2; number <= kFrames; ++number) writer.Write(Frame::Of(number));
     writer.Close();
   });
@@ -158,6 +180,7 @@ TEMPLATE_TEST_CASE("a reader that races a writer takes no torn frame", "", Tagge
   for (; reader.Read(frame, 1min) == kFrame; ++received) {
     torn += frame.Whole() && frame.Number() == reader.sequence() ? 0 : 1;
   }
+  writing.get();
   CHECK(torn == 0);
   CHECK(received + reader.missed() == kFrames);
 }

@@ -16,6 +16,12 @@ using Stub = internal::Transport::Stub;
 // A restart of the broker voids tickets and breaks the connection that they are redeemed on.
 constexpr int kTicketAttempts = 8;
 
+[[noreturn]] void ThrowNoDescriptorSocket() {
+  Fail(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE",
+       "the broker's descriptor socket, its own path plus \".fd\", does not answer; in a "
+       "container, mount the socket's whole folder");
+}
+
 }  // namespace
 
 Lease::Impl::Impl(std::shared_ptr<internal::SessionState> session, const v1::Lease& granted)
@@ -38,19 +44,15 @@ Lease::Impl::~Impl() {
 }
 
 void Lease::Impl::Arm(std::function<void(const LeaseInfo&)> on_lost) {
-  const std::lock_guard lock(status_->callback_mutex);
-  CheckActive();
-  status_->on_lost = std::move(on_lost);
+  if (!status_->Arm(std::move(on_lost))) CheckActive();
 }
 
 void Lease::Impl::CheckActive() const {
   const LeaseState state = status_->state;
   if (state == LeaseState::kActive) return;
-  const EndCause cause = status_->cause;
   Fail(grpc::FAILED_PRECONDITION, "LEASE_LOST",
        "lease %d on \"%s\" is %s (%s); stop using the range, release it, and acquire it again",
-       status_->granted.id, status_->granted.buffer, Name(state),
-       cause == EndCause::kNone ? "lost while the broker was away" : Name(cause));
+       status_->granted.id, status_->granted.buffer, Name(state), Name(status_->cause));
 }
 
 void Lease::Impl::ThrowNotMapped(View view) const {
@@ -85,9 +87,7 @@ void Lease::Impl::Map(View view, uint64_t ticket) {
       continue;
     }
   }
-  Fail(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE",
-       "the broker's descriptor socket, its own path plus \".fd\", does not answer; in a "
-       "container, mount the socket's whole folder");
+  ThrowNoDescriptorSocket();
 }
 
 bool Lease::Impl::TryMap(View view, uint64_t ticket) {
@@ -160,16 +160,19 @@ std::vector<Extent> Lease::Impl::PhysicalExtents(const DmaLimits& limits) {
   CheckActive();
   auto request = NewRequest<v1::GetPhysicalAddressRequest>();
   internal::Fill(limits, *request.mutable_limits());
-  const auto response = session_->transport().Call(&Stub::GetPhysicalAddress, request);
-  try {
-    if (!anchor_) {
-      session_->transport().Redeem(response.anchor_ticket(),
-                                   [&](const auto&, UniqueFd fd) { anchor_ = std::move(fd); });
+  for (int attempt = 0; attempt < kTicketAttempts; ++attempt) {
+    const auto response = session_->transport().Call(&Stub::GetPhysicalAddress, request);
+    try {
+      if (anchor_ || session_->transport().Redeem(
+                         response.anchor_ticket(),
+                         [&](const auto&, UniqueFd fd) { anchor_ = std::move(fd); })) {
+        return internal::Read(response.extents());
+      }
+    } catch (const NotFoundError&) {
+      continue;
     }
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-    // The broker's own anchor holds the addresses; ours would only have been a spare.
   }
-  return internal::Read(response.extents());
+  ThrowNoDescriptorSocket();
 }
 
 LeaseState Lease::Impl::Release(bool on_purpose) {
@@ -177,8 +180,9 @@ LeaseState Lease::Impl::Release(bool on_purpose) {
   status_->Silence();
   if (!session_) return status_->state;
   DropView(View::kCpu);
-  DropView(View::kGpu);
+  if (gpu_ && gpu_->Unmap()) gpu_.reset();
   auto request = NewRequest<v1::ReleaseLeaseRequest>();
+  request.set_keep_gpu_view(gpu_ != nullptr);
   request.set_abandon(!on_purpose);
   const std::shared_ptr<internal::SessionState> session = std::move(session_);
   session->monitor().Forget(status_->granted.id);
@@ -188,9 +192,8 @@ LeaseState Lease::Impl::Release(bool on_purpose) {
   status_->state = LeaseState::kEnded;
   const UniqueFd anchor = std::move(anchor_);
   try {
-    const auto patience = on_purpose ? std::nullopt : std::optional(Duration::zero());
-    const auto response =
-        session->transport().Call(&Stub::ReleaseLease, request, {.patience = patience});
+    const auto response = session->transport().Call(
+        &Stub::ReleaseLease, request, on_purpose ? internal::CallOptions() : internal::Hasty());
     status_->state = static_cast<LeaseState>(response.lease().state());
   } catch (const LeaseLostError&) {
     return LeaseState::kEnded;

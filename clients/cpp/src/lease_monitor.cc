@@ -18,16 +18,32 @@ LeaseInfo Ended(LeaseInfo lease, EndCause cause) {
 }  // namespace
 
 void LeaseStatus::Lose(const LeaseInfo& now) {
-  const std::lock_guard lock(callback_mutex);
+  const std::lock_guard lock(mutex_);
   if (now.state <= state) return;
   if (cause == EndCause::kNone) cause = now.end_cause;
-  state = now.state;
-  if (const auto callback = std::exchange(on_lost, nullptr)) callback(now);
+  if (state.exchange(now.state) != LeaseState::kActive || !on_lost_) return;
+  const SignalsBlocked blocked;
+  std::thread([self = shared_from_this(), now] {
+    const std::lock_guard running(self->running_);
+    std::unique_lock inner(self->mutex_);
+    const Callback callback = std::exchange(self->on_lost_, nullptr);
+    inner.unlock();
+    if (callback) callback(now);
+  }).detach();
+}
+
+bool LeaseStatus::Arm(Callback on_lost) {
+  const std::lock_guard lock(mutex_);
+  if (state != LeaseState::kActive) return false;
+  on_lost_ = std::move(on_lost);
+  return true;
 }
 
 void LeaseStatus::Silence() {
-  const std::lock_guard lock(callback_mutex);
-  on_lost = nullptr;
+  Callback dropped;
+  const std::lock_guard running(running_);
+  const std::lock_guard lock(mutex_);
+  dropped.swap(on_lost_);
 }
 
 void LeaseMonitor::Start(std::thread& thread, void (LeaseMonitor::*loop)()) {
@@ -56,7 +72,7 @@ void LeaseMonitor::Track(const std::shared_ptr<LeaseStatus>& lease) {
     if (const auto early = early_news_.find(id); early != early_news_.end()) {
       news = early->second;
     } else if (id <= ended_through_) {
-      news = Ended(lease->granted, EndCause::kNone);
+      news = Ended(lease->granted, EndCause::kBrokerRestarted);
     }
     if (lease->granted.time_to_live) {
       const bool shortest =
@@ -78,26 +94,34 @@ void LeaseMonitor::Forget(uint64_t lease_id) {
   }
 }
 
-void LeaseMonitor::ReleaseLater(const v1::ReleaseLeaseRequest& request) {
+void LeaseMonitor::Later(Chore chore) {
   const std::lock_guard lock(mutex_);
-  late_releases_.push_back(request);
+  chores_.push_back(std::move(chore));
   // Starts the watch afresh, in case it has found the broker again meanwhile.
   if (watch_context_ != nullptr) watch_context_->TryCancel();
 }
 
-void LeaseMonitor::SendLateReleases() {
+void LeaseMonitor::ReleaseLater(const v1::ReleaseLeaseRequest& request) {
+  Later([request](Transport& transport) {
+    transport.Call(&Transport::Stub::ReleaseLease, request, Hasty());
+  });
+}
+
+bool LeaseMonitor::DoChores() {
+  const std::lock_guard doing(doing_chores_);
   std::unique_lock lock(mutex_);
-  const std::vector<v1::ReleaseLeaseRequest> requests = std::exchange(late_releases_, {});
-  lock.unlock();
-  for (const v1::ReleaseLeaseRequest& request : requests) {
+  for (; !chores_.empty(); chores_.pop_front()) {
+    const Chore chore = chores_.front();
+    lock.unlock();
     try {
-      transport_->Call(&Transport::Stub::ReleaseLease, request, {.patience = Duration::zero()});
-    } catch (const LeaseLostError&) {
-      continue;
-    } catch (const Error&) {
-      ReleaseLater(request);
+      chore(*transport_);
+    } catch (const Error& error) {
+      // Any other refusal shows that there is nothing left to do.
+      if (error.reason() == "BROKER_UNAVAILABLE") return false;
     }
+    lock.lock();
   }
+  return true;
 }
 
 void LeaseMonitor::Hear(const LeaseInfo& lease) {
@@ -120,12 +144,14 @@ void LeaseMonitor::CatchUp(const v1::WatchStart& start) {
     const std::lock_guard lock(mutex_);
     ended_through_ = start.last_lease_id();
     for (const auto& [id, lease] : leases_) {
-      if (id <= ended_through_) news.emplace(id, Ended(lease->granted, EndCause::kNone));
+      if (id <= ended_through_) news.emplace(id, Ended(lease->granted, EndCause::kBrokerRestarted));
     }
     if (acquiring_ != 0) early_news_ = news;
   }
   for (const auto& [id, lease] : news) Hear(lease);
-  SendLateReleases();
+  if (DoChores()) return;
+  const std::lock_guard lock(mutex_);
+  watch_context_->TryCancel();
 }
 
 void LeaseMonitor::SessionEnded(EndCause cause) {
@@ -146,6 +172,7 @@ void LeaseMonitor::WatchLoop() {
     if (message.event().has_lease()) Hear(Read(message.event().lease()));
     return true;
   };
+  EndCause cause = EndCause::kSessionClosed;
   for (bool again = true; again;) {
     grpc::ClientContext context;
     std::unique_lock lock(mutex_);
@@ -154,9 +181,12 @@ void LeaseMonitor::WatchLoop() {
     lock.unlock();
     bool refused = false;
     try {
+      cause = EndCause::kSessionClosed;
       again = transport_->Watch(context, session_id_, on_message);
     } catch (const Error& error) {
       refused = true;
+      cause =
+          error.reason() == "NOT_A_TENANT" ? EndCause::kRightWithdrawn : EndCause::kBrokerRestarted;
       again = error.reason() != "SESSION_LOST" && error.reason() != "NOT_A_TENANT";
     }
     lock.lock();
@@ -166,8 +196,8 @@ void LeaseMonitor::WatchLoop() {
     lock.unlock();
     if (again) transport_->AwaitBroker(kSlice);
   }
-  SendLateReleases();
-  SessionEnded(EndCause::kSessionClosed);
+  SessionEnded(cause);
+  DoChores();
 }
 
 void LeaseMonitor::RenewLoop() {
@@ -188,7 +218,8 @@ void LeaseMonitor::RenewLoop() {
     lock.unlock();
     const auto sent = std::chrono::steady_clock::now();
     try {
-      transport_->Call(&Transport::Stub::RenewLeases, request, {.patience = kSlice});
+      transport_->Call(&Transport::Stub::RenewLeases, request,
+                       {.patience = kSlice, .timeout = Hasty().timeout});
       renewed = sent;
     } catch (const Error&) {
       // The watch tells of a loss. A broker that is away gets its renewal as soon as it is back.
@@ -206,13 +237,8 @@ void LeaseMonitor::Stop() {
   std::array threads = {std::move(watcher_), std::move(renewer_)};
   lock.unlock();
   for (std::thread& thread : threads) {
-    if (thread.get_id() == std::this_thread::get_id()) {
-      thread.detach();
-    } else if (thread.joinable()) {
-      thread.join();
-    }
+    if (thread.joinable()) thread.join();
   }
-  SendLateReleases();
 }
 
 }  // namespace barlease::internal

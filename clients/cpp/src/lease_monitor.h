@@ -1,10 +1,11 @@
 // Keeps a session's leases in step with the broker, in the background: it hears of their loss,
-// renews those that expire, and delivers releases that found the broker away.
+// renews those that expire, and delivers calls that found the broker away.
 
 #pragma once
 
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -18,17 +19,27 @@
 namespace barlease::internal {
 
 // What a Lease and the monitor share.
-struct LeaseStatus {
+class LeaseStatus : public std::enable_shared_from_this<LeaseStatus> {
+ public:
+  using Callback = std::function<void(const LeaseInfo&)>;
+
+  // Never blocks: a callback gets a thread, so that it cannot delay the news of another lease.
+  void Lose(const LeaseInfo& now);
+  // False if the lease is lost already.
+  bool Arm(Callback on_lost);
+  // Waits for a callback that is running, and prevents any other.
+  void Silence();
+
   LeaseInfo granted;
   std::atomic<LeaseState> state = LeaseState::kActive;
   std::atomic<EndCause> cause = EndCause::kNone;
-  // Held while `on_lost` runs, which may itself release the lease.
-  std::recursive_mutex callback_mutex;
-  std::function<void(const LeaseInfo&)> on_lost;
 
-  void Lose(const LeaseInfo& now);
-  // Waits for a callback that is running, and prevents any other.
-  void Silence();
+ private:
+  // Guards `on_lost_`, and changes of state by Lose.
+  std::mutex mutex_;
+  Callback on_lost_;
+  // Held while the callback runs, which may itself release the lease.
+  std::recursive_mutex running_;
 };
 
 // Its threads keep it alive until Stop.
@@ -43,11 +54,17 @@ class LeaseMonitor : public std::enable_shared_from_this<LeaseMonitor> {
   void EndAcquire();
   void Track(const std::shared_ptr<LeaseStatus>& lease);
   void Forget(uint64_t lease_id);
+
+  // Calls that found the broker away and must still reach it. A chore throws UnavailableError if
+  // it has to be done again.
+  using Chore = std::function<void(Transport&)>;
+  void Later(Chore chore);
   void ReleaseLater(const v1::ReleaseLeaseRequest& request);
+  // Returns whether none is left. It also waits for those that another thread is doing.
+  bool DoChores();
 
   // Every lease is lost.
   void SessionEnded(EndCause cause);
-  // May be called from a callback.
   void Stop();
 
  private:
@@ -55,19 +72,19 @@ class LeaseMonitor : public std::enable_shared_from_this<LeaseMonitor> {
   void RenewLoop();
   void CatchUp(const v1::WatchStart& start);
   void Hear(const LeaseInfo& lease);
-  void SendLateReleases();
   void Start(std::thread& thread, void (LeaseMonitor::*loop)());
 
   const std::shared_ptr<Transport> transport_;
   const uint64_t session_id_;
 
+  std::mutex doing_chores_;
   // Guards all below.
   std::mutex mutex_;
   std::condition_variable changed_;
   bool stopped_ = false;
   std::map<uint64_t, std::shared_ptr<LeaseStatus>> leases_;
   std::multiset<Duration> times_to_live_;
-  std::vector<v1::ReleaseLeaseRequest> late_releases_;
+  std::deque<Chore> chores_;
   size_t acquiring_ = 0;
   std::map<uint64_t, LeaseInfo> early_news_;
   // An untracked lease with an id up to this has ended, unless it is in `early_news_`.

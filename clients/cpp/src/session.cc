@@ -38,6 +38,22 @@ void CallToRemove(Transport& transport, Method method, const Request& request) {
   }
 }
 
+// A request that got no answer may have been granted. Sent again, it returns those leases.
+internal::LeaseMonitor::Chore UndoAcquire(v1::BatchAcquireLeasesRequest request) {
+  request.clear_wait();
+  for (v1::LeaseSpec& spec : *request.mutable_specs()) spec.clear_take_over();
+  return [request](Transport& transport) {
+    const auto response = transport.Call(&Stub::BatchAcquireLeases, request, internal::Hasty());
+    for (const v1::AcquiredLease& acquired : response.acquired()) {
+      v1::ReleaseLeaseRequest release;
+      release.set_session_id(request.session_id());
+      release.set_lease_id(acquired.lease().id());
+      release.set_abandon(true);
+      transport.Call(&Stub::ReleaseLease, release, internal::Hasty());
+    }
+  };
+}
+
 }  // namespace
 
 Session::Session(const SessionOptions& options) : state_(internal::SessionState::Open(options)) {}
@@ -102,17 +118,28 @@ std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Dura
   request.set_session_id(state_->id());
   request.set_request_id(state_->NewRequestId());
   for (const LeaseSpec& spec : specs) Fill(spec, *request.add_specs());
+  // So that Duration::max() can mean for ever.
+  wait = std::min<Duration>(wait, std::chrono::hours(24 * 365));
   if (wait != Duration::zero()) Fill(wait, *request.mutable_wait());
   const auto start = std::chrono::steady_clock::now();
-  const auto shorten_wait = [&] {
+  // A lease that this session dropped while the broker was away must not stand in its way.
+  state_->monitor().DoChores();
+  const auto before_retry = [&] {
+    state_->monitor().DoChores();
     const Duration left = wait - (std::chrono::steady_clock::now() - start);
     Fill(std::max(left, Duration::zero()), *request.mutable_wait());
   };
 
   state_->monitor().BeginAcquire();
   const absl::Cleanup end = [&] { state_->monitor().EndAcquire(); };
-  const auto response = state_->transport().Call(&Stub::BatchAcquireLeases, request,
-                                                 {.wait = wait, .on_retry = shorten_wait});
+  v1::BatchAcquireLeasesResponse response;
+  try {
+    response = state_->transport().Call(&Stub::BatchAcquireLeases, request,
+                                        {.wait = wait, .on_retry = before_retry});
+  } catch (const UnavailableError& error) {
+    if (error.reason() == "BROKER_UNAVAILABLE") state_->monitor().Later(UndoAcquire(request));
+    throw;
+  }
   // Every lease has its owner before anything can throw, so a failure gives them all back.
   std::vector<Lease> leases;
   for (const v1::AcquiredLease& acquired : response.acquired()) {
@@ -178,6 +205,6 @@ void Session::Watch(const std::function<bool(const Event&)>& on_event,
   }
 }
 
-void Session::Close() const { state_->Close(std::nullopt); }
+void Session::Close() const { state_->Close(); }
 
 }  // namespace barlease

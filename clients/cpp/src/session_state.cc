@@ -3,25 +3,30 @@
 #include <absl/strings/str_cat.h>
 
 namespace barlease::internal {
-namespace {
-
-// Enough for a broker that is restarting, and little for a program that is ending without one.
-constexpr Duration kClosingPatience = std::chrono::seconds(2);
-
-}  // namespace
 
 std::shared_ptr<SessionState> SessionState::Open(const SessionOptions& options) {
   return {new SessionState(options), [](SessionState* state) {
-            if (InForkedChild()) return;
-            const std::unique_ptr<SessionState> owned(state);
-            state->monitor().Stop();
-            try {
-              state->Close(std::min(kClosingPatience, state->transport().reconnect_timeout()));
-            } catch (const Error&) {
-              // The broker ends the session when this process exits.
-              return;
-            }
+            if (!InForkedChild()) delete state;
           }};
+}
+
+SessionState::~SessionState() {
+  monitor_->Stop();
+  v1::CloseSessionRequest request;
+  request.set_session_id(id_);
+  if (!closed_) {
+    monitor_->Later([request](Transport& transport) {
+      transport.Call(&Transport::Stub::CloseSession, request, Hasty());
+    });
+  }
+  if (monitor_->DoChores()) return;
+  // Nobody waits for a broker that is away. If this process exits first, the broker sees that.
+  const SignalsBlocked blocked;
+  std::thread([monitor = monitor_, transport = transport_] {
+    while (!transport->AwaitBroker(std::chrono::minutes(1)) || !monitor->DoChores()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }).detach();
 }
 
 SessionState::SessionState(const SessionOptions& options)
@@ -37,12 +42,12 @@ std::string SessionState::NewRequestId() {
   return absl::StrCat(absl::Hex(id_), "-", absl::Hex(++requests_));
 }
 
-void SessionState::Close(std::optional<Duration> patience) {
+void SessionState::Close() {
   if (closed_) return;
   v1::CloseSessionRequest request;
   request.set_session_id(id_);
   try {
-    transport_->Call(&Transport::Stub::CloseSession, request, {.patience = patience});
+    transport_->Call(&Transport::Stub::CloseSession, request);
   } catch (const LeaseLostError&) {  // NOLINT(bugprone-empty-catch): it has ended, as asked.
   }
   closed_ = true;

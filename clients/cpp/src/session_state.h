@@ -14,6 +14,9 @@ class SessionState {
  public:
   // In a forked child the last owner leaks it, as it would wait there for threads that are gone.
   static std::shared_ptr<SessionState> Open(const SessionOptions& options);
+  SessionState(const SessionState&) = delete;
+  SessionState& operator=(const SessionState&) = delete;
+  ~SessionState();
 
   Transport& transport() const { return *transport_; }
   LeaseMonitor& monitor() const { return *monitor_; }
@@ -21,7 +24,7 @@ class SessionState {
   const std::string& tenant() const { return tenant_; }
   // Unique on this host.
   std::string NewRequestId();
-  void Close(std::optional<Duration> patience);
+  void Close();
 
  private:
   explicit SessionState(const SessionOptions& options);

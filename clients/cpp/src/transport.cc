@@ -42,6 +42,8 @@ std::string FindSocket(const SessionOptions& options) {
   const char* variable = std::getenv("BARLEASE_SOCKET");  // NOLINT(concurrency-mt-unsafe)
   std::string path = options.socket;
   if (path.empty()) path = variable != nullptr && *variable != '\0' ? variable : kDefaultSocket;
+  // As gRPC's tools write it.
+  if (path.starts_with("unix://")) path.erase(0, sizeof "unix://" - 1);
   // So that a reconnection finds it after a chdir.
   std::error_code error;
   const std::string absolute = std::filesystem::absolute(path, error);
@@ -62,6 +64,20 @@ std::string TargetOf(const std::string& socket) {
 
 std::chrono::system_clock::time_point After(Duration duration) {
   return std::chrono::system_clock::now() + std::min(duration, kLongestWait);
+}
+
+// The answer takes tens of microseconds, no longer than it takes to wake a core, so this keeps the
+// core for a moment before it sleeps.
+bool AwaitAnswer(int socket) {
+  pollfd answer{.fd = socket, .events = POLLIN};
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+  while (poll(&answer, 1, 0) != 1) {
+    if (std::chrono::steady_clock::now() > end) {
+      return TEMP_FAILURE_RETRY(poll(&answer, 1, kAnswerTimeout.count())) == 1;
+    }
+    sched_yield();
+  }
+  return true;
 }
 
 // Returns if the call failed only because the connection did.
@@ -133,10 +149,14 @@ Transport::Transport(const SessionOptions& options)
 }
 
 void Transport::ThrowUnavailable() const {
-  const UniqueFd probe = ConnectUnix(socket_, SOCK_STREAM | SOCK_NONBLOCK);
+  if (ConnectUnix(socket_, SOCK_STREAM | SOCK_NONBLOCK)) {
+    Fail(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE",
+         "%s takes connections but does not answer; see whether the broker is stopped, and its log",
+         socket_);
+  }
   Fail(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE",
        "no broker answers at %s (%s); start barleased, or name its socket in BARLEASE_SOCKET",
-       socket_, probe ? "it hangs up; see its log" : ErrnoText(errno));
+       socket_, ErrnoText(errno));
 }
 
 void Transport::Prepare(grpc::ClientContext& context) const {
@@ -156,7 +176,8 @@ void Transport::Retry(const CallOptions& options,
     CheckNotForked();
     grpc::ClientContext context;
     Prepare(context);
-    context.set_deadline(After(std::min(options.wait, kLongestWait) + kAnswerTimeout));
+    context.set_deadline(
+        After(std::min(options.wait, kLongestWait) + options.timeout.value_or(kAnswerTimeout)));
     const auto sent = std::chrono::steady_clock::now();
     const grpc::Status status = attempt(context);
     if (status.ok()) return;
@@ -197,11 +218,10 @@ bool Transport::Redeem(uint64_t ticket, const UseDescriptor& use) {
   if (!socket) socket = ConnectUnix(DescriptorSocketPath(socket_), SOCK_SEQPACKET);
   v1::RedeemTicketRequest request;
   request.set_ticket(ticket);
-  pollfd answer{.fd = socket.get(), .events = POLLIN};
   std::unique_lock no_fork(fork_mutex, std::defer_lock);
   std::optional<Packet> packet;
   if (socket && SendPacket(socket.get(), request.SerializeAsString()) &&
-      TEMP_FAILURE_RETRY(poll(&answer, 1, kAnswerTimeout.count())) == 1) {
+      AwaitAnswer(socket.get())) {
     no_fork.lock();
     packet = ReceivePacket(socket.get(), /*accept_fd=*/true);
   }

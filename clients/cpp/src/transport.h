@@ -42,9 +42,18 @@ struct CallOptions {
   Duration wait{};
   // In place of the session's reconnect_timeout.
   std::optional<Duration> patience;
+  // For one answer, in place of two minutes.
+  std::optional<Duration> timeout;
   // Called before the request is sent again, when the first may have taken effect.
   std::function<void()> on_retry;
 };
+
+// For a call that nobody should have to wait for, as it can be made again later.
+inline const CallOptions& Hasty() {
+  static const auto& options =
+      *new CallOptions{.patience = Duration::zero(), .timeout = std::chrono::seconds(2)};
+  return options;
+}
 
 class Transport {
  public:

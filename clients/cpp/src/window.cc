@@ -44,6 +44,8 @@ void Window::Read(size_t offset, void* to, size_t length) const {
   if (write_combined_) {
     LoadCombined(Fastest(), static_cast<std::byte*>(to), data_ + offset, length);
   } else if (length != 0) {
+    // Orders earlier stores before these loads.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
     std::memcpy(to, data_ + offset, length);
     // Orders these loads before later ones.
     std::atomic_thread_fence(std::memory_order_acquire);

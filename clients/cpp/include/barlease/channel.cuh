@@ -145,8 +145,10 @@ class WarpWriter {
 template <class Frame, Format kFormat = Format::kTagged>
 class WarpReader {
  public:
-  __device__ explicit WarpReader(const void* channel)
-      : words_(static_cast<const uint64_t*>(channel)) {}
+  __device__ explicit WarpReader(const void* channel, Start start = Start::kNext)
+      : words_(static_cast<const uint64_t*>(channel)),
+        last_word_(LoadSequenceWord()),
+        progress_(last_word_, start) {}
 
   // As ChannelReader::Read. The timeout is what lets a kernel end when its writer has died.
   __device__ ReadStatus Read(Frame& frame, uint64_t timeout_ns) {
@@ -163,8 +165,8 @@ class WarpReader {
     }
   }
 
-  __device__ uint64_t sequence() const { return progress_.sequence; }
-  __device__ uint64_t missed() const { return progress_.missed; }
+  __device__ uint64_t sequence() const { return progress_.sequence(); }
+  __device__ uint64_t missed() const { return progress_.missed(); }
 
  private:
   using Layout = ChannelLayout<Frame, kFormat>;
@@ -201,8 +203,7 @@ class WarpReader {
       }
     }
     // Closed in two passes running: this one began after the last frame was complete.
-    const bool closed = before == last_word_ && (last_word_ & Layout::kClosed) != 0;
-    return closed ? ReadStatus::kClosed : ReadStatus::kTimedOut;
+    return before == last_word_ ? progress_.NoFrame(last_word_) : ReadStatus::kTimedOut;
   }
 
   __device__ ReadStatus Look(Frame& frame)
@@ -211,9 +212,7 @@ class WarpReader {
     using Words = internal::FrameWords<Frame, 8>;
     last_word_ = LoadSequenceWord();
     const uint64_t sequence = Layout::Sequence(last_word_);
-    if (!progress_.IsNew(sequence)) {
-      return (last_word_ & Layout::kClosed) != 0 ? ReadStatus::kClosed : ReadStatus::kTimedOut;
-    }
+    if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
     const volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence) / 8;
     for (size_t i = lane_; i < Words::kCount; i += internal::kLanes) Words::Put(frame, i, slot[i]);
     // Every lane's loads of the slot come before the second load of the sequence word.
@@ -236,8 +235,8 @@ class WarpReader {
 
   const volatile uint64_t* const words_;
   const unsigned lane_ = internal::Lane();
-  ReadProgress progress_;
-  uint64_t last_word_ = 0;
+  uint64_t last_word_;
+  ReadProgress<Layout> progress_;
 };
 
 }  // namespace barlease

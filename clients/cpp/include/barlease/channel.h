@@ -120,9 +120,12 @@ template <class Frame, Format kFormat = Format::kTagged>
 class ChannelReader {
  public:
   // A wait spins for `spin`, and from then on offers its core to other threads between looks.
-  explicit ChannelReader(const Window& window, Duration spin = std::chrono::microseconds(100))
+  explicit ChannelReader(const Window& window, Start start = Start::kNext,
+                         Duration spin = std::chrono::microseconds(100))
       : window_(internal::ChannelWindow(window, Layout::kBytes, /*for_writing=*/false)),
-        spin_(spin) {}
+        spin_(spin),
+        last_word_(LoadSequenceWord()),
+        progress_(last_word_, start) {}
 
   // Waits for a whole frame that it has not returned yet. With any other status, `frame` holds
   // nothing of use. A timeout of zero only looks.
@@ -143,10 +146,10 @@ class ChannelReader {
     }
   }
 
-  // The number of the last frame read.
-  uint64_t sequence() const { return progress_.sequence; }
-  // How many frames, since the first one read, were overwritten unread.
-  uint64_t missed() const { return progress_.missed; }
+  // The number of the last frame read, or passed over at the start.
+  uint64_t sequence() const { return progress_.sequence(); }
+  // How many frames since then were overwritten unread, or never finished.
+  uint64_t missed() const { return progress_.missed(); }
 
  private:
   using Layout = ChannelLayout<Frame, kFormat>;
@@ -181,30 +184,33 @@ class ChannelReader {
         return ReadStatus::kFrame;
       }
     }
-    const bool closed = before == last_word_ && (last_word_ & Layout::kClosed) != 0;
-    return closed ? ReadStatus::kClosed : ReadStatus::kTimedOut;
+    return before == last_word_ ? progress_.NoFrame(last_word_) : ReadStatus::kTimedOut;
   }
 
   ReadStatus Look(Frame& frame)
     requires(kFormat == Format::kTrailer)
   {
-    internal::LoadWords(window_, Layout::kSequenceOffset, &last_word_, 1);
+    last_word_ = LoadSequenceWord();
     const uint64_t sequence = Layout::Sequence(last_word_);
-    if (!progress_.IsNew(sequence)) {
-      return (last_word_ & Layout::kClosed) != 0 ? ReadStatus::kClosed : ReadStatus::kTimedOut;
-    }
+    if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
     window_.Read(Layout::SlotOffset(sequence), &frame, sizeof frame);
-    internal::LoadWords(window_, Layout::kSequenceOffset, &last_word_, 1);
+    last_word_ = LoadSequenceWord();
     if (!Layout::SlotSurvived(sequence, last_word_)) return ReadStatus::kTimedOut;
     progress_.Advance(sequence);
     return ReadStatus::kFrame;
   }
 
+  uint64_t LoadSequenceWord() const {
+    uint64_t word = 0;
+    internal::LoadWords(window_, Layout::kSequenceOffset, &word, 1);
+    return word;
+  }
+
   Window window_;
   Duration spin_;
-  ReadProgress progress_;
   // The sequence word, as last loaded.
-  uint64_t last_word_ = 0;
+  uint64_t last_word_;
+  ReadProgress<Layout> progress_;
 };
 
 }  // namespace barlease

@@ -34,18 +34,45 @@ enum class ReadStatus {
   kClosed,
 };
 
-// What a reader has seen.
-struct ReadProgress {
-  // Of the last frame read; 0 before the first.
-  uint64_t sequence = 0;
-  // Frames since the first one read that were overwritten unread.
-  uint64_t missed = 0;
+// Where a new reader begins.
+enum class Start {
+  // With the next frame written. What an earlier run left behind, its closing too, is passed over.
+  kNext,
+  // With the frame that is there, however old.
+  kLatest,
+};
 
-  BARLEASE_ANYWHERE bool IsNew(uint64_t found) const { return found != sequence && found != 0; }
-  BARLEASE_ANYWHERE void Advance(uint64_t found) {
-    if (sequence != 0 && found > sequence) missed += found - sequence - 1;
-    sequence = found;
+// What a reader has seen.
+template <class Layout>
+class ReadProgress {
+ public:
+  // `word` is the sequence word as the reader finds it.
+  BARLEASE_ANYWHERE ReadProgress(uint64_t word, Start start) : sequence_(Layout::Sequence(word)) {
+    if (start == Start::kNext) {
+      old_word_ = word;
+    } else if (sequence_ != 0) {
+      --sequence_;
+    }
   }
+
+  BARLEASE_ANYWHERE uint64_t sequence() const { return sequence_; }
+  BARLEASE_ANYWHERE uint64_t missed() const { return missed_; }
+  BARLEASE_ANYWHERE bool IsNew(uint64_t found) const { return found != sequence_ && found != 0; }
+  BARLEASE_ANYWHERE void Advance(uint64_t found) {
+    if (found > sequence_) missed_ += found - sequence_ - 1;
+    sequence_ = found;
+  }
+  // What it means that `word` brings no frame.
+  BARLEASE_ANYWHERE ReadStatus NoFrame(uint64_t word) {
+    if (word != old_word_) old_word_ = 0;
+    return (word & ~old_word_ & Layout::kClosed) != 0 ? ReadStatus::kClosed : ReadStatus::kTimedOut;
+  }
+
+ private:
+  uint64_t sequence_;
+  uint64_t missed_ = 0;
+  // The word that was there at the start, until it changes.
+  uint64_t old_word_ = 0;
 };
 
 // A channel begins on, and fills, whole cache lines.

@@ -28,10 +28,9 @@ struct LeaseSpec {
   bool require_revocable = false;
   // If set, the lease is revoked when this process stops for so long. The library renews it.
   std::optional<Duration> time_to_live = std::nullopt;
-  // Called once, when anything but this process begins to end the lease. Stop the device and
-  // release within `time_left`. It runs on a thread of the library, maybe before Acquire has
-  // returned, and must not throw. Release and the destructor wait for it, unless it is what calls
-  // them.
+  // Called once, when anything but its own release begins to end the lease. Stop the device and
+  // release within `time_left`. It runs on a thread of its own, maybe before Acquire has returned,
+  // and must not throw. Release and the destructor wait for it, unless it is what calls them.
   std::function<void(const LeaseInfo&)> on_lost = nullptr;
 };
 
@@ -75,7 +74,7 @@ class BARLEASE_API Lease {
   std::vector<Extent> PhysicalExtents(const DmaLimits& limits = {});
 
   // Unmaps, and ends the lease on the caller's word that its device has stopped. It is also how a
-  // lost lease gives its proofs. Returns kEnded, or kQuarantined if a window lives on elsewhere.
+  // lost lease gives its proofs. Returns kEnded, or kQuarantined if a view lives on.
   // If it throws UnavailableError, the library releases the lease when the broker is back.
   LeaseState Release();
 

@@ -47,7 +47,7 @@ class SessionState;
 // destructors do nothing there.
 class BARLEASE_API Session {
  public:
-  // Throws UnavailableError at once if no broker answers.
+  // Throws UnavailableError: at once if there is no broker, and after 20 s if it is stopped.
   explicit Session(const SessionOptions& options = {});
 
   const std::string& tenant() const;

@@ -53,7 +53,6 @@ enum class DeviceState { kReady = 1, kFailed, kDraining, kDrained };
 enum class Resource { kMemory = 1, kAperture, kLeases, kConnections };
 
 enum class EndCause {
-  // It is active; or it ended while this process was cut off from the broker.
   kNone,
   kReleased,
   kAbandoned,
@@ -67,6 +66,8 @@ enum class EndCause {
   kDeviceFailed,
   kTakenOver,
   kCleared,
+  // It was gone when this process found the broker again.
+  kBrokerRestarted,
 };
 
 // Lower-case words: "write", "holder_exited".
