@@ -188,16 +188,15 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* AcquireLease(Context* context, const v1::AcquireLeaseRequest* in,
                         v1::AcquireLeaseResponse* out) override {
-    return new AcquireReactor(client_, *context, __func__, Read(*in), [out](const auto& acquired) {
+    return Acquire(context, __func__, Read(*in), [out](const auto& acquired) {
       Fill(acquired.front(), *out->mutable_acquired());
     });
   }
 
   Reactor* BatchAcquireLeases(Context* context, const v1::BatchAcquireLeasesRequest* in,
                               v1::BatchAcquireLeasesResponse* out) override {
-    return new AcquireReactor(client_, *context, __func__, Read(*in), [out](const auto& acquired) {
-      Fill(acquired, *out->mutable_acquired());
-    });
+    return Acquire(context, __func__, Read(*in),
+                   [out](const auto& acquired) { Fill(acquired, *out->mutable_acquired()); });
   }
 
   Reactor* MapLease(Context* context, const v1::MapLeaseRequest* in,
@@ -295,6 +294,24 @@ class Service final : public v1::BrokerService::CallbackService {
     Reactor* reactor = context->DefaultReactor();
     reactor->Finish(call.Conclude(call.admitted().ok() ? handler(call.caller()) : call.admitted()));
     return reactor;
+  }
+
+  // A reactor of its own costs a call more trips through gRPC's threads, so the usual request,
+  // for one range with no wait, goes without.
+  Reactor* Acquire(Context* context, const char* method,
+                   const absl::StatusOr<core::AcquireRequest>& request,
+                   AcquireReactor::Reply reply) {
+    if (!request.ok() || request->specs.size() > 1 || request->wait != core::Duration::zero()) {
+      return new AcquireReactor(client_, *context, method, request, std::move(reply));
+    }
+    return Quick(context, method, [&](const Caller& caller) {
+      Status status;
+      broker_.Acquire(caller, *request, [&](const core::AcquireResult& result) {
+        if (result.ok()) reply(*result);
+        status = result.status();
+      });
+      return status;
+    });
   }
 
   Reactor* Slow(Context* context, const char* method, Handler handler) {
