@@ -8,6 +8,7 @@
 #include <future>
 #include <iostream>
 #include <latch>
+#include <thread>
 
 #include "bench/bench.h"
 
@@ -139,25 +140,29 @@ Json MeasureConnections(Bed& bed, const Options& options) {
 }
 
 // From the SIGKILL of a holder with a CPU view until another client has the range mapped.
-Json MeasureDeath(const Bed& bed, const Options& options) {
+Json TimeDeaths(const Bed& bed, int count, Duration age) {
   const std::string buffer = bed.NewBuffer(kPage, "host");
   Latencies latencies;
-  Latencies dying;
-  for (int i = 0; i < (options.quick ? 2 : 100); ++i) {
+  for (int i = 0; i < count; ++i) {
     ChildProcess holder({SiblingProgram("barlease-bench"), "hold", "--socket", bed.socket()});
     holder.Send(buffer + "\n");
     holder.ReadLine().value();
+    std::this_thread::sleep_for(age);
     std::optional<Lease> lease;
     latencies.Add(Time([&] {
-      dying.Add(Time([&] {
-        holder.Signal(SIGKILL);
-        holder.Wait();
-      }));
+      holder.Signal(SIGKILL);
       lease = bed.session().Acquire(PageOf(buffer, 0), std::chrono::seconds(10));
     }));
   }
-  return {{"until_the_next_holder", ToJson(latencies.Summarize())},
-          {"until_the_kernel_reports_the_exit", ToJson(dying.Summarize())}};
+  return ToJson(latencies.Summarize());
+}
+
+// Some kernels keep the address space of a process that had only just started, and with it the
+// window, for tens of milliseconds after its exit.
+Json MeasureDeath(const Bed& bed, const Options& options) {
+  const int count = options.quick ? 1 : 50;
+  return {{"holder_500ms_old", TimeDeaths(bed, count, std::chrono::milliseconds(500))},
+          {"holder_just_started", TimeDeaths(bed, count, Duration::zero())}};
 }
 
 Json MeasureFlood(const Bed& bed, const Options& options) {

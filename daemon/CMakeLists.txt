@@ -86,4 +86,5 @@ barlease_tests(daemon
     os/os_test.cc
     rpc/convert_test.cc
     state/file_journal_test.cc
+    threads_test.cc
   LINK barlease_daemon barlease_launch)

@@ -223,7 +223,7 @@ LeaseInfo Ledger::Finish(Lease& lease, EndCause cause) {
   if (lease.windows.empty()) stirred.insert(lease.buffer);
   SetAlarm(lease, lease.windows.empty()
                       ? kNever
-                      : now + std::clamp((now - lease.since) / 4, kFirstPoll, kSlowestPoll));
+                      : now + std::clamp((now - lease.since) / 16, kFirstPoll, kSlowestPoll));
   return lease.Describe(now);
 }
 

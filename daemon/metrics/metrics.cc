@@ -49,7 +49,7 @@ class CensusCollector final : public prometheus::Collectable {
 }  // namespace
 
 struct Metrics::State {
-  std::shared_ptr<CensusCollector> census;
+  std::shared_ptr<prometheus::Collectable> census;
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   prometheus::Family<prometheus::Histogram>& durations =
       prometheus::BuildHistogram()
