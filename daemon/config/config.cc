@@ -146,7 +146,8 @@ class PolicyReader {
         return entry.Error(absl::StrCat("declares the buffer \"", buffer.name.name,
                                         "\" on a device that its `devices` lack; add that"));
       }
-      if ((totals[buffer.device] += buffer.size) > tenant.memory_quota) {
+      totals[buffer.device] += buffer.size;
+      if (totals[buffer.device] > tenant.memory_quota) {
         return entry.Error(
             absl::StrCat("declares buffers of ", text::FormatSize(totals[buffer.device]),
                          " on one device, more than its `memory_quota`; raise that"));
