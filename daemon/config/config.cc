@@ -238,6 +238,11 @@ core::Policy DefaultPolicy(uint32_t own_uid) {
 
 absl::StatusOr<core::Policy> ParsePolicy(const std::string& contents, const std::string& name,
                                          uint32_t own_uid) {
+  // Most likely a save that failed, and taking it would turn every tenant out.
+  if (absl::StripAsciiWhitespace(NormalizeText(contents)).empty()) {
+    return core::Error(core::Reason::kBadRequest,
+                       "%s is empty; write the tenants into it, or a comment to have none", name);
+  }
   absl::StatusOr<core::Policy> policy;
   try {
     policy = PolicyReader().Read(toml::parse(NormalizeText(contents)));

@@ -69,7 +69,11 @@ TEST_CASE("root is an admin in any config and opens no GPU that it leaves out") 
   CHECK(policy.Wants({.name = "cuda:0", .pci_address = "0000:17:00.0"}));
   CHECK(!policy.Wants({.name = "cuda:1", .pci_address = "0000:65:00.0"}));
   CHECK(DefaultPolicy(kOwnUid).tenants.at(0).uids == std::vector<uint32_t>{0, kOwnUid});
-  CHECK(Parse("").value().tenants.at(0).uids == std::vector<uint32_t>{0, kOwnUid});
+  CHECK(Parse("# none").value().tenants.at(0).uids == std::vector<uint32_t>{0, kOwnUid});
+}
+
+TEST_CASE("an empty file is refused") {
+  CHECK_THAT(std::string(Parse("\xef\xbb\xbf\r\n").status().message()), Says("lab.toml is empty"));
 }
 
 TEST_CASE("each mistake is an error with its line") {

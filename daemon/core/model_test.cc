@@ -31,11 +31,6 @@ struct Held {
   bool Reaches() const { return standing || !windows.empty() || gpu_view || anchor; }
 };
 
-// Catch2's macros are too slow for a million operations.
-void Promise(bool kept, const char* promise) {
-  if (!kept) throw std::runtime_error(promise);
-}
-
 class Model : public Fixture {
  public:
   explicit Model(uint64_t seed) : random_(seed) {
@@ -78,8 +73,14 @@ class Model : public Fixture {
   }
 
   std::map<std::string, uint64_t> tally;
+  // The first promise that was broken.
+  std::string broken;
 
  private:
+  // Catch2's macros are too slow for a million operations, and would throw through the core.
+  void Promise(bool kept, const char* promise) {
+    if (!kept && broken.empty()) broken = promise;
+  }
   uint64_t Below(uint64_t bound) { return random_() % bound; }
   bool OneIn(uint64_t odds) { return Below(odds) == 0; }
   Client AnyClient() { return clients_[Below(kClients)]; }
@@ -362,11 +363,9 @@ TEST_CASE("a million random operations break no promise and return every charge"
   const uint64_t operations = testing::Setting("BARLEASE_OPERATIONS", 1'000'000);
   Model model(seed);
   uint64_t step = 0;
-  try {
-    for (; step < operations; ++step) model.Step();
-  } catch (const std::exception& broken) {
-    FAIL("seed " << seed << ", operation " << step << ": " << broken.what());
-  }
+  for (; step < operations && model.broken.empty(); ++step) model.Step();
+  if (!model.broken.empty())
+    FAIL("seed " << seed << ", operation " << step << ": " << model.broken);
   // A run in which the hard cases never came up would show nothing.
   for (const char* what : {"granted", "waited", "views", "addresses", "quarantined", "taken over",
                            "created", "restarts"}) {
