@@ -71,6 +71,7 @@ void LaunchController(const barlease::GpuView& samples, const barlease::GpuView&
   void* input = samples.pointer.As();
   void* output = currents.pointer.As();
   uint64_t patience_ns = std::chrono::nanoseconds(kPatience).count();
+  // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): as CUDA takes them.
   void* arguments[] = {&input, &output, &patience_ns};
   Check(cudaLaunchKernel(format == barlease::Format::kTagged ? Control<barlease::Format::kTagged>
                                                              : Control<barlease::Format::kTrailer>,

@@ -41,6 +41,7 @@ void LaunchRelay(Format format, const GpuView& in, const GpuView& out, uint64_t 
   Check(cudaSetDevice(in.ordinal));
   void* input = in.pointer.As();
   void* output = out.pointer.As();
+  // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): as CUDA takes them.
   void* arguments[] = {&input, &output, &timeout_ns};
   Check(
       cudaLaunchKernel(format == Format::kTagged ? Relay<Format::kTagged> : Relay<Format::kTrailer>,
