@@ -22,6 +22,10 @@ barlease_library(barlease_os
   SOURCES os/event_loop.cc os/files.cc os/processes.cc os/running_clock.cc os/workers.cc
   LINK barlease_core)
 
+barlease_library(barlease_topology
+  SOURCES peer/config_space.cc peer/topology.cc
+  LINK barlease_common)
+
 barlease_protos(barlease_daemon_protos
   ROOT ${PROJECT_SOURCE_DIR}
   FILES daemon/memory/agent.proto daemon/state/state.proto)

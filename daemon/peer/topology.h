@@ -37,6 +37,8 @@ struct PciFunction {
   uint32_t class_code = 0;
   // Empty if none is bound.
   std::string driver;
+  // Whether that driver has made a UIO device of it.
+  bool uio = false;
   std::vector<PciRange> ranges;
   // What its kernel driver declared; 32 if none did.
   int dma_mask_bits = 0;
@@ -56,6 +58,30 @@ struct PciFunction {
   bool DrivenFromUserSpace() const;
 };
 
+// A way round the IOMMU that a peer's DMA may have.
+struct Bypass {
+  enum class Cause {
+    kUntranslated,
+    kSharedGroup,
+    // The two meet inside one device or on one bus, where there is no port to redirect.
+    kNoPortBetween,
+    kRedirectOff,
+    kRedirectUnsupported,
+    kUnreadable,
+  };
+  Cause cause = Cause::kUnreadable;
+  // The bridge that `clause` names, if any.
+  std::string bridge;
+  std::string clause;
+};
+
+// The first line of a small file, less the space round it. Empty if it cannot be read.
+std::string ReadAttribute(const std::string& path);
+// The names in a folder, sorted. Empty if it cannot be read.
+std::vector<std::string> ListFolder(const std::string& path);
+// How many bridges, from the top, the two have in common.
+size_t SharedBridges(const PciFunction& one, const PciFunction& other);
+
 class Topology {
  public:
   explicit Topology(std::string sysfs = "/sys") : sysfs_(std::move(sysfs)) {}
@@ -64,6 +90,8 @@ class Topology {
   std::string PathOf(const std::string& address) const;
   // `address` is in the form of PciFunction::address. Absent if the host has no such function.
   std::optional<PciFunction> Find(const std::string& address) const;
+  // The address of every function of the host, sorted.
+  std::vector<std::string> Addresses() const;
   // The other functions of its IOMMU group, less bridges.
   std::vector<std::string> GroupMates(const PciFunction& function) const;
   // Whether an IOMMU translates its DMA: by the kernel's own domain, or by a VFIO container.
@@ -73,8 +101,12 @@ class Topology {
   // function at `target` (empty for host memory), as a clause: "it shares IOMMU group 7 with
   // 0000:03:00.1". Empty only if it is certain to stop it; what cannot be read counts against.
   std::string WhyNotIsolated(const PciFunction& peer, const std::string& target) const;
+  // The same, with the cause told apart. Absent where that is empty.
+  std::optional<Bypass> FindBypass(const PciFunction& peer, const std::string& target) const;
 
  private:
+  std::optional<Bypass> FindShortcut(const PciFunction& peer, const PciFunction& target) const;
+
   std::string sysfs_;
 };
 
