@@ -46,6 +46,7 @@ Loaded Load() {
   FIND(cuMemRelease, "");
   FIND(cuMemExportToShareableHandle, "");
   FIND(cuMemImportFromShareableHandle, "");
+  FIND(cuMemGetHandleForAddressRange, "");
   FIND(cuMemAddressReserve, "");
   FIND(cuMemAddressFree, "");
   FIND(cuMemMap, "");

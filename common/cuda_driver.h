@@ -27,6 +27,8 @@ inline constexpr int kLocationDevice = 1;
 inline constexpr int kAccessReadWrite = 3;
 inline constexpr int kAttributePosixDescriptors = 103;
 inline constexpr int kAttributeRdmaWithVirtualMemory = 110;
+inline constexpr int kAttributeDmaBuf = 124;
+inline constexpr int kDmaBufDescriptor = 1;
 inline constexpr unsigned kRegisterPortableAndMapped = 3;
 inline constexpr unsigned kScheduleBlockingSync = 4;
 
@@ -73,6 +75,7 @@ struct Driver {
   Result (*cuMemRelease)(Handle);
   Result (*cuMemExportToShareableHandle)(void*, Handle, int, uint64_t);
   Result (*cuMemImportFromShareableHandle)(Handle*, void*, int);
+  Result (*cuMemGetHandleForAddressRange)(void*, Pointer, size_t, int, uint64_t);
   Result (*cuMemAddressReserve)(Pointer*, size_t, size_t, Pointer, uint64_t);
   Result (*cuMemAddressFree)(Pointer, size_t);
   Result (*cuMemMap)(Pointer, size_t, size_t, Handle, uint64_t);

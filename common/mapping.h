@@ -1,13 +1,25 @@
 #pragma once
 
+#include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 namespace barlease {
+
+// Loads the word at `address`, which is aligned to 4. Where a plain load would give SIGBUS, as in a
+// window that has been revoked, it returns false.
+inline bool TryLoad(const void* address) {
+  // This wakes and moves no waiter, but first has the kernel compare the word.
+  return syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, nullptr, address, 0) >= 0 ||
+         errno != EFAULT;
+}
 
 // Owns a shared memory mapping, or none. A forked child does not inherit it.
 class Mapping {
@@ -38,6 +50,11 @@ class Mapping {
     const int saved = errno;
     if (data_ != nullptr) munmap(std::exchange(data_, nullptr), length_);
     errno = saved;
+  }
+  // The first byte. The last copy unmaps.
+  std::shared_ptr<std::byte> Share() && {
+    const auto owner = std::make_shared<Mapping>(std::move(*this));
+    return {owner, owner->data()};
   }
   // For a forked child, where these addresses may by now belong to something else.
   void Forget() { data_ = nullptr; }

@@ -4,12 +4,15 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -137,8 +140,13 @@ void PrivateBroker::Receive() {
     }
     ready_ |= fields["READY"] == "1";
     if (fields["FDSTOREREMOVE"] == "1") store_.erase(fields["FDNAME"]);
-    // Like systemd's, a full store drops what comes without a word.
-    if (fields["FDSTORE"] == "1" && packet->fd && store_.size() < options_.store_size) {
+    // Like systemd's, it drops without a word what it has already, and what it has no room for.
+    const auto same = [&](const auto& kept) {
+      return syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, kept.second.get(),
+                     packet->fd.get()) == 0;
+    };
+    if (fields["FDSTORE"] == "1" && packet->fd && store_.size() < options_.store_size &&
+        std::none_of(store_.begin(), store_.end(), same)) {
       store_.emplace(fields["FDNAME"], std::move(packet->fd));
     }
   }

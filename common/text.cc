@@ -78,6 +78,36 @@ std::optional<std::chrono::nanoseconds> ParseDuration(std::string_view input) {
   return absl::ToChronoNanoseconds(duration);
 }
 
+std::optional<std::string> ParsePciAddress(std::string_view input) {
+  const std::optional<PciSlot> slot = PciSlot::Parse(input);
+  return slot ? std::optional(slot->Format()) : std::nullopt;
+}
+
+std::string PciSlot::Format() const {
+  return absl::StrFormat("%04x:%02x:%02x.%x", domain, bus, device, function);
+}
+
+std::optional<PciSlot> PciSlot::Parse(std::string_view input) {
+  // From the right: a function, a device, a bus, and maybe a domain.
+  constexpr size_t kTail = sizeof "3b:00.0" - 1;
+  if (input.size() < kTail) return std::nullopt;
+  const std::string tail(input.substr(input.size() - kTail));
+  const std::string head(input.substr(0, input.size() - kTail));
+  if (tail[2] != ':' || tail[5] != '.' ||
+      (!head.empty() && (head.size() < 5 || head.back() != ':'))) {
+    return std::nullopt;
+  }
+  const auto domain = head.empty() ? 0 : ParseWhole(head.substr(0, head.size() - 1), 16);
+  const auto bus = ParseWhole(tail.substr(0, 2), 16);
+  const auto device = ParseWhole(tail.substr(3, 2), 16);
+  const auto function = ParseWhole(tail.substr(6), 8);
+  if (!domain || !bus || !device || !function || *domain > UINT32_MAX || *device > 0x1f) {
+    return std::nullopt;
+  }
+  return PciSlot{static_cast<uint32_t>(*domain), static_cast<uint32_t>(*bus),
+                 static_cast<uint32_t>(*device), static_cast<uint32_t>(*function)};
+}
+
 std::string Quote(std::string_view input) {
   constexpr size_t kLongest = 130;
   return '"' + absl::CHexEscape(std::string(input.substr(0, kLongest))) +

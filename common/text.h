@@ -24,6 +24,19 @@ std::string FormatSize(uint64_t bytes);
 // Never negative or infinite.
 std::optional<std::chrono::nanoseconds> ParseDuration(std::string_view input);
 
+// "3B:00.0", as lspci writes it, and nvidia-smi's "00000000:3B:00.0" are both "0000:3b:00.0".
+std::optional<std::string> ParsePciAddress(std::string_view input);
+
+struct PciSlot {
+  uint32_t domain = 0;
+  uint32_t bus = 0;
+  uint32_t device = 0;
+  uint32_t function = 0;
+
+  static std::optional<PciSlot> Parse(std::string_view input);
+  std::string Format() const;
+};
+
 // `input` in double quotes, cut to a readable length, with nothing left that a terminal or a log
 // would act on.
 std::string Quote(std::string_view input);

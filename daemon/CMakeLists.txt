@@ -5,6 +5,7 @@ barlease_library(barlease_core
     core/broker_buffers.cc
     core/broker_devices.cc
     core/broker_leases.cc
+    core/broker_peers.cc
     core/broker_policy.cc
     core/broker_views.cc
     core/device.cc
@@ -34,6 +35,10 @@ barlease_library(barlease_state
   SOURCES state/codec.cc state/descriptor_store.cc state/file_journal.cc
   LINK barlease_os barlease_daemon_protos PkgConfig::systemd spdlog::spdlog ZLIB::ZLIB)
 
+barlease_library(barlease_peer
+  SOURCES peer/host_peers.cc peer/shim.cc peer/vfio.cc
+  LINK barlease_state barlease_topology)
+
 barlease_library(barlease_memory
   SOURCES
     memory/absent_device.cc
@@ -43,8 +48,10 @@ barlease_library(barlease_memory
     memory/gpu_context.cc
     memory/gpu_proof.cc
     memory/host_device.cc
+    memory/pci_bar.cc
+    memory/pci_device.cc
     memory/window_watch.cc
-  LINK barlease_state PkgConfig::pciaccess)
+  LINK barlease_peer PkgConfig::pciaccess)
 
 barlease_library(barlease_config
   SOURCES config/config.cc config/encoding.cc config/reader.cc
@@ -81,11 +88,13 @@ barlease_tests(core
     core/extents_test.cc
     core/ledger_test.cc
     core/model_test.cc
+    core/peers_test.cc
   LINK barlease_state)
 
 barlease_tests(daemon
   SOURCES
     config/config_test.cc
+    memory/range_allocator_test.cc
     memory/window_watch_test.cc
     os/os_test.cc
     rpc/convert_test.cc

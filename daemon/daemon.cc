@@ -15,8 +15,10 @@
 #include "daemon/config/config.h"
 #include "daemon/memory/absent_device.h"
 #include "daemon/memory/host_device.h"
+#include "daemon/memory/pci_device.h"
 #include "daemon/os/running_clock.h"
 #include "daemon/os/system_error.h"
+#include "daemon/peer/host_peers.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/server.h"
 #include "daemon/state/descriptor_store.h"
@@ -24,6 +26,9 @@
 
 namespace barlease {
 namespace {
+
+// A tenant that stalls its VFIO container holds up one thread for each of its leases.
+constexpr size_t kCutThreads = 4096;
 
 void Warn(const absl::Status& status, const char* consequence) {
   if (!status.ok()) spdlog::warn("{}: {}", consequence, std::string(status.message()));
@@ -48,8 +53,8 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Devices FindDevices(const DaemonOptions& options, state::DescriptorStore& store) {
-  const absl::StatusOr<Devices> found = options.find_gpus(store);
+Devices FindDevices(const DaemonOptions& options, state::DescriptorStore& store, peer::Shim& shim) {
+  const absl::StatusOr<Devices> found = options.find_gpus(store, shim);
   Warn(found.status(), "serving no GPU");
   Devices devices = found.value_or(Devices());
   devices.push_back(std::make_shared<memory::HostDevice>(store));
@@ -59,6 +64,50 @@ Devices FindDevices(const DaemonOptions& options, state::DescriptorStore& store)
 bool HasDevice(const Devices& devices, const std::string& selector) {
   return std::any_of(devices.begin(), devices.end(),
                      [&](const auto& device) { return device->Identify().Matches(selector); });
+}
+
+// Makes those `pci` devices among `names` that are not there yet, and returns them.
+Devices AddPciDevices(const std::set<std::string>& names, peer::Shim& shim, Devices& devices) {
+  Devices added;
+  for (const std::string& name : names) {
+    const std::optional<core::BarName> bar = core::BarName::Parse(name);
+    if (!bar || HasDevice(devices, name)) continue;
+    added.push_back(devices.emplace_back(std::make_shared<memory::PciDevice>(*bar, shim)));
+  }
+  return added;
+}
+
+// The `pci` devices that have buffers. Only the state file says which of their ranges are in use.
+std::set<std::string> PciDevicesInUse(const core::Changes& stored) {
+  std::set<std::string> names;
+  for (const auto& [id, buffer] : stored.buffers) {
+    if (core::BarName::Parse(buffer->device_key)) names.insert(buffer->device_key);
+  }
+  return names;
+}
+
+// With the state lost, a peer may be writing anywhere in them.
+void DrainPciDevices(const core::Policy& policy, core::Changes& stored) {
+  for (const std::string& name : policy.NamedDevices()) {
+    if (!core::BarName::Parse(name)) continue;
+    stored.drained.insert(name);
+    spdlog::error(
+        "{0} stays drained, as its ranges in use are unknown; stop its peers, then run `barlease "
+        "device resume {0}`",
+        name);
+  }
+}
+
+// Windows that we cannot see would seem to have closed.
+absl::Status CheckShimIsKept(const core::Changes& stored, peer::Shim& shim) {
+  for (const auto& [id, lease] : stored.leases) {
+    if ((lease->peer_view && lease->peer_view->route == core::PeerRoute::kShim) ||
+        std::any_of(lease->windows.begin(), lease->windows.end(),
+                    [](const core::WindowRecord& window) { return window.revocable; })) {
+      return shim.CheckNotHidden();
+    }
+  }
+  return absl::OkStatus();
 }
 
 // Returns whether there were any.
@@ -82,11 +131,9 @@ void StopDevices(const Devices& devices) {
   for (const std::future<void>& future : stopped) future.wait();
 }
 
-absl::Status Apply(core::Policy policy, const Devices& devices, core::Broker& broker) {
-  std::set<std::string> named;
-  for (const core::Tenant& tenant : policy.tenants) {
-    if (tenant.devices) named.insert(tenant.devices->begin(), tenant.devices->end());
-  }
+absl::Status Apply(core::Policy policy, peer::Shim& shim, Devices& devices, core::Broker& broker) {
+  const std::set<std::string> named = policy.NamedDevices();
+  for (const auto& device : AddPciDevices(named, shim, devices)) broker.AddDevice(device);
   for (const std::string& selector : named) {
     if (!HasDevice(devices, selector))
       spdlog::warn("the config names the device {}, which this host lacks", selector);
@@ -94,9 +141,10 @@ absl::Status Apply(core::Policy policy, const Devices& devices, core::Broker& br
   return broker.ApplyPolicy(std::move(policy));
 }
 
-void Reload(const DaemonOptions& options, const Devices& devices, core::Broker& broker) {
+void Reload(const DaemonOptions& options, peer::Shim& shim, Devices& devices,
+            core::Broker& broker) {
   const absl::StatusOr<core::Policy> policy = LoadPolicy(options);
-  const absl::Status status = policy.ok() ? Apply(*policy, devices, broker) : policy.status();
+  const absl::Status status = policy.ok() ? Apply(*policy, shim, devices, broker) : policy.status();
   if (status.ok()) {
     spdlog::info("reloaded the config");
   } else {
@@ -145,20 +193,29 @@ absl::Status RunDaemon(const DaemonOptions& options) {
 
   const std::string state_path = options.socket + ".state";
   ASSIGN_OR_RETURN(const auto journal, state::FileJournal::Open(state_path));
-  const core::Changes stored = journal->state();
+  core::Changes stored = journal->state();
+  if (!journal->damage().empty()) DrainPciDevices(policy, stored);
   state::DescriptorStore store(journal->generation());
   // Until we serve, a failure must leave everything for the next try.
   store.HandOver(true);
-  Devices devices = FindDevices(options, store);
+  peer::Shim shim(options.socket, journal->generation());
+  RETURN_IF_ERROR(CheckShimIsKept(stored, shim));
+  peer::HostPeers peers(shim, store);
+  Devices devices = FindDevices(options, store, shim);
+  AddPciDevices(PciDevicesInUse(stored), shim, devices);
   const bool gpus_absent = AddAbsentDevices(stored, store, devices);
 
   UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
   if (!timer) return os::SystemError("create a timer");
   os::RunningClock clock(std::move(timer), stored.now);
   const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
+  // Set once nothing that a cut needs can be destroyed before it.
+  os::Workers* background = nullptr;
   core::Broker broker(
       {.clock = clock,
        .journal = *journal,
+       .peers = peers,
+       .in_background = [&](std::function<void()> job) { background->Post(std::move(job)); },
        .devices = devices,
        .page_size = static_cast<uint64_t>(sysconf(_SC_PAGESIZE)),
        // No broker gives out a serial number every microsecond.
@@ -168,8 +225,10 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   const absl::Cleanup stop_devices = [&] {
     store.HandOver(true);
     StopDevices(devices);
-    if (!store.present()) unlink(state_path.c_str());
+    if (!store.present() && PciDevicesInUse(journal->state()).empty()) unlink(state_path.c_str());
   };
+  os::Workers cutters(kCutThreads);
+  background = &cutters;
   metrics::Metrics metrics([&] { return broker.TakeCensus(); });
   os::ExitWatch exits(*loop, [&](core::Process process) { broker.ProcessExited(process); });
 
@@ -178,7 +237,8 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   // An absent GPU needs its node and the epoll sets again when it is back.
   if (!gpus_absent) store.DropUnclaimed();
   ReportRestart(*journal, store, restored);
-  RETURN_IF_ERROR(Apply(std::move(policy), devices, broker));
+  peers.AdoptStrays(core::HandleId{stored.counters.handle});
+  RETURN_IF_ERROR(Apply(std::move(policy), shim, devices, broker));
   for (const core::Process process : restored.processes) RETURN_IF_ERROR(exits.Watch(process));
   RETURN_IF_ERROR(ExposeMetrics(options, metrics));
 
@@ -194,7 +254,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
     signalfd_siginfo info{};
     if (read(signals.get(), &info, sizeof info) != sizeof info) return;
     if (info.ssi_signo == SIGHUP) {
-      reloader.Post([&] { Reload(options, devices, broker); });
+      reloader.Post([&] { Reload(options, shim, devices, broker); });
     } else {
       loop->Stop();
     }

@@ -11,6 +11,7 @@
 #include "daemon/core/broker.h"
 #include "daemon/memory/host_device.h"
 #include "daemon/os/running_clock.h"
+#include "daemon/peer/host_peers.h"
 #include "daemon/state/file_journal.h"
 #include "tests/support/testing.h"
 
@@ -62,8 +63,11 @@ TEST_CASE("threads that take turns on a range lose no update and no event") {
   const auto journal = state::FileJournal::Open(folder / "state").value();
   state::DescriptorStore store(1);
   os::RunningClock clock(UniqueFd(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)), {});
+  peer::Shim shim("", 0);
+  peer::HostPeers peers(shim, store);
   Broker broker({.clock = clock,
                  .journal = *journal,
+                 .peers = peers,
                  .devices = {std::make_shared<memory::HostDevice>(store)}});
   const Caller root{.identity = {.process = {100, 0}}};
   const auto watcher = std::make_shared<CountingWatcher>();

@@ -61,3 +61,7 @@ add_test(NAME "stubs:a client of generated stubs alone leases a range"
 
 add_test(NAME "examples:the example config is valid"
   COMMAND barleased --check-config --config ${PROJECT_SOURCE_DIR}/examples/barlease.toml)
+
+if(NOT BARLEASE_SANITIZE)
+  add_subdirectory(vm)
+endif()

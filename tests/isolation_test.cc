@@ -75,6 +75,7 @@ TEST_CASE("no RPC shows or changes another tenant's buffer without a grant") {
       {"MapLease", {"session_id: $S lease_id: $L view: VIEW_KIND_CPU", "LEASE_LOST"}},
       {"UnmapLease", {"session_id: $V lease_id: $L view: VIEW_KIND_GPU", "LEASE_LOST"}},
       {"GetPhysicalAddress", {"session_id: $V lease_id: $L", "LEASE_LOST"}},
+      {"GetBusAddress", {"session_id: $V lease_id: $L", "LEASE_LOST"}},
       {"RenewLeases", {"session_id: $V", "SESSION_LOST"}},
       {"ReleaseLease", {"session_id: $V lease_id: $L", "LEASE_LOST"}},
       {"ReleaseLease", {"session_id: $V lease_id: $Q", "LEASE_LOST"}},

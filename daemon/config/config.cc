@@ -29,17 +29,20 @@ bool HasForm(const std::string& input, const std::string& form) {
          fnmatch(pattern.c_str(), input.c_str(), FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
 
-bool IsPciAddress(const std::string& input) { return HasForm(input, "?(xxxx*(x):)xx:xx.[0-7]"); }
-
 absl::Status ReadDevice(const Value& value, std::string& out) {
   RETURN_IF_ERROR(value.Read(out));
-  if (out == "host" || (out.starts_with("cuda:") && HasForm(out, "cuda:+([0-9])")) ||
-      IsPciAddress(out) || HasForm(out, "GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")) {
+  if (const std::optional<core::BarName> bar = core::BarName::Parse(out)) {
+    out = bar->Full();
     return absl::OkStatus();
   }
-  return value.Error(absl::StrCat("has ", text::Quote(out),
-                                  ", which is no device; write \"host\", or a GPU's PCI address "
-                                  "or UUID as `nvidia-smi -q` shows them"));
+  if (out == "host" || (out.starts_with("cuda:") && HasForm(out, "cuda:+([0-9])")) ||
+      text::ParsePciAddress(out) || HasForm(out, "GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")) {
+    return absl::OkStatus();
+  }
+  return value.Error(
+      absl::StrCat("has ", text::Quote(out),
+                   ", which is no device; write \"host\", a GPU's PCI address or UUID as "
+                   "`nvidia-smi -q` shows them, or a BAR like \"pci:0000:3b:00.0/2\""));
 }
 
 // Reads a list of names or numbers. `find` is getpwnam_r or getgrnam_r.
@@ -111,6 +114,7 @@ class PolicyReader {
         {"max_leases", [&](const Value& v) { return v.ReadCount(tenant.max_leases); }},
         {"max_connections", [&](const Value& v) { return v.ReadCount(tenant.max_connections); }},
         {"physical_addresses", [&](const Value& v) { return v.Read(tenant.physical_addresses); }},
+        {"clear_bus_master", [&](const Value& v) { return v.Read(tenant.clear_bus_master); }},
         {"grace_period",
          [](const Value& v) {
            return v.Error("is no tenant's key; move it above the first [table]");
@@ -139,7 +143,11 @@ class PolicyReader {
     for (const core::DeclaredBuffer& buffer : policy_.buffers) {
       if (buffer.name.tenant != tenant.name) continue;
       const auto same_kind = [&](const std::string& device) {
-        return buffer.device.empty() || (device == "host") == (buffer.device == "host");
+        const auto gpu = [](const std::string& name) {
+          return name != "host" && !name.starts_with("pci:");
+        };
+        return buffer.device.empty() || device == buffer.device ||
+               (gpu(device) && gpu(buffer.device));
       };
       if (tenant.devices &&
           std::none_of(tenant.devices->begin(), tenant.devices->end(), same_kind)) {
@@ -157,15 +165,13 @@ class PolicyReader {
   }
 
   absl::Status ReadPeer(const Value& item, core::Tenant& tenant) {
-    std::string address;
-    RETURN_IF_ERROR(item.Read(address));
-    if (!IsPciAddress(address)) {
-      return item.Error(absl::StrCat("has ", text::Quote(address),
+    std::string written;
+    RETURN_IF_ERROR(item.Read(written));
+    const std::string address = text::ParsePciAddress(written).value_or("");
+    if (address.empty()) {
+      return item.Error(absl::StrCat("has ", text::Quote(written),
                                      ", which is no PCI address; write it like 0000:3b:00.0"));
     }
-    absl::AsciiStrToLower(&address);
-    if (address.find(':') == address.rfind(':')) address.insert(0, "0000:");
-    while (address.find(':') > 4 && address.front() == '0') address.erase(0, 1);
     const auto [owner, fresh] = peer_owners_.emplace(address, tenant.name);
     if (!fresh) {
       return item.Error(absl::StrCat("has ", address, ", which tenant ", owner->second,

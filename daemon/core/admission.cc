@@ -34,6 +34,7 @@ absl::StatusOr<Range> RangeOf(const LeaseSpec& spec, const Buffer& buffer) {
 
 // What would free a quarantined range for a request of `tenant`.
 std::string WayOutOfQuarantine(const Lease& lease, const std::string& tenant) {
+  if (lease.cutting()) return "its views are being cut off; wait for that";
   if (!lease.windows.empty()) {
     return "a window of it is still open in some process; close that, or wait";
   }
@@ -41,9 +42,13 @@ std::string WayOutOfQuarantine(const Lease& lease, const std::string& tenant) {
   return absl::StrCat(
       "its device was given the address and may still run; ",
       lease.holder->tenant == tenant
-          ? absl::StrFormat("ask with take_over for %s on bytes %d-%d, or ", Name(lease.access),
-                            lease.range.offset, lease.range.end() - 1)
+          ? absl::StrFormat("ask with take_over for %s on bytes %d-%d, with %s, or ",
+                            Name(lease.access), lease.range.offset, lease.range.end() - 1,
+                            lease.peer.empty() ? "no peer" : "peer " + lease.peer)
           : "",
+      lease.peer.empty()
+          ? ""
+          : "turn off the bus mastering of " + lease.peer + " once its holder has gone, or ",
       "stop the device and have an admin run `barlease quarantine clear ", Raw(lease.id), "`");
 }
 
@@ -95,7 +100,7 @@ std::optional<AcquireResult> Admission::Replay(const Session& session,
     const absl::StatusOr<Claim> claim = Resolve(tenant, spec);
     if (!claim.ok()) return claim.status();
     if (lease.state == LeaseState::kActive && claim->buffer == lease.buffer &&
-        claim->range == lease.range && claim->access == lease.access) {
+        claim->range == lease.range && claim->access == lease.access && spec.peer == lease.peer) {
       leases.push_back(&lease);
     }
   }
@@ -125,7 +130,9 @@ absl::StatusOr<std::vector<Admission::Claim>> Admission::Resolve(const Session& 
                      i + 1, claims.size() + 1, spec.buffer, ledger_.page_size);
       }
     }
-    if (spec.take_over) FindInheritance(session, claim, claims);
+    // What is inherited cannot be cut off.
+    if (spec.take_over && !spec.require_revocable)
+      FindInheritance(session, spec.peer, claim, claims);
     claims.push_back(claim);
   }
   return claims;
@@ -133,32 +140,37 @@ absl::StatusOr<std::vector<Admission::Claim>> Admission::Resolve(const Session& 
 
 absl::StatusOr<Admission::Claim> Admission::Resolve(const Tenant& tenant, const LeaseSpec& spec) {
   ASSIGN_OR_RETURN(const Buffer* buffer, FindBuffer(ledger_, tenant, spec.buffer));
-  const bool gpu_view = std::count(spec.views.begin(), spec.views.end(), ViewKind::kGpu) != 0;
-  RETURN_IF_ERROR(buffer->CheckRight(tenant, spec.access, gpu_view));
+  RETURN_IF_ERROR(buffer->CheckRight(
+      tenant, spec.access, std::any_of(spec.views.begin(), spec.views.end(), AlwaysWritable)));
+  if (!spec.peer.empty() ||
+      std::count(spec.views.begin(), spec.views.end(), ViewKind::kPeer) != 0) {
+    RETURN_IF_ERROR(CheckPeer(tenant, spec.peer));
+  }
   ASSIGN_OR_RETURN(const Range range, RangeOf(spec, *buffer));
   RETURN_IF_ERROR(buffer->device->CheckReady());
-  if (spec.require_revocable) {
-    return Error(Reason::kViewUnsupported,
-                 "no view of %s can be cut off by force on this host; leave out require_revocable, "
-                 "and a forced end quarantines the range instead",
-                 buffer->device->identity.name);
+  for (const ViewKind view : spec.views) {
+    RETURN_IF_ERROR(buffer->device->CheckView(view, spec.require_revocable));
+  }
+  // With no peer, nothing but a CPU view could serve such a lease.
+  if (spec.require_revocable && spec.peer.empty()) {
+    RETURN_IF_ERROR(buffer->device->CheckView(ViewKind::kCpu, /*require_revocable=*/true));
   }
   return Claim{buffer->id, range, range.RoundedOut(ledger_.page_size), spec.access};
 }
 
-void Admission::FindInheritance(const Session& session, Claim& claim,
+void Admission::FindInheritance(const Session& session, const std::string& peer, Claim& claim,
                                 const std::vector<Claim>& earlier) {
   for (const LeaseId id : ledger_.buffers.at(claim.buffer).quarantines) {
     Lease& lease = ledger_.leases.at(id);
     // With other pages or a weaker mode, part of what the device may touch would come free.
     if (lease.holder->tenant != session.tenant || lease.pages != claim.pages ||
-        lease.access != claim.access ||
+        lease.access != claim.access || lease.peer != peer || lease.cutting() ||
         std::any_of(earlier.begin(), earlier.end(),
                     [&](const Claim& other) { return other.heir_to == id; })) {
       continue;
     }
     ledger_.PruneWindows(lease);
-    if (lease.AwaitedProofs() == std::vector{Proof::kDeviceStopped}) {
+    if (lease.AwaitedProofs() == std::vector{Proof::kDeviceStopped} && !lease.PeerViewIsDue()) {
       claim.heir_to = id;
       return;
     }

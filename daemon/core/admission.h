@@ -61,7 +61,8 @@ class Admission {
 
   absl::StatusOr<std::vector<Claim>> Resolve(const Session& session, const AcquireRequest& request);
   absl::StatusOr<Claim> Resolve(const Tenant& tenant, const LeaseSpec& spec);
-  void FindInheritance(const Session& session, Claim& claim, const std::vector<Claim>& earlier);
+  void FindInheritance(const Session& session, const std::string& peer, Claim& claim,
+                       const std::vector<Claim>& earlier);
   std::optional<Obstacle> FindObstacle(const std::vector<Claim>& claims, Queue::iterator place);
   absl::Status Explain(const Session& session, const Obstacle& obstacle, Duration waited) const;
   AcquireResult Grant(Session& session, const AcquireRequest& request,

@@ -31,6 +31,7 @@ void Broker::Transaction::End() {
   Ledger& ledger = broker_.ledger_;
   broker_.admission_.Serve();
   broker_.StopIdleDevices();
+  broker_.StartCuts();
   if (const std::optional<Changes> changes = ledger.TakeChanges())
     broker_.journal_.Append(*changes);
   for (const Event& event : ledger.watchers.TakeEvents()) broker_.audit_(event);
@@ -56,14 +57,25 @@ void Broker::Transaction::End() {
 Broker::Broker(Environment environment)
     : clock_(environment.clock),
       journal_(environment.journal),
+      in_background_(std::move(environment.in_background)),
       audit_(std::move(environment.audit)),
       warn_(std::move(environment.warn)),
-      ledger_(environment.page_size) {
+      ledger_(environment.page_size, environment.peers) {
   ledger_.counters.serial = environment.serial_floor;
-  for (std::shared_ptr<Device>& device : environment.devices) {
-    DeviceEntry& entry = ledger_.devices.emplace_back();
-    entry.identity = device->Identify();
-    entry.device = std::move(device);
+  for (std::shared_ptr<Device>& device : environment.devices) AddDevice(std::move(device));
+}
+
+void Broker::StartCuts() {
+  for (Cut& ordered : std::exchange(ledger_.cuts, {})) {
+    auto job = [this, cut = std::make_shared<Cut>(std::move(ordered))] {
+      for (const HandleId window : cut->windows) cut->memory->CutWindow(window);
+      const bool peer_is_cut = cut->peer_view && cut->peer_view->Cut(cut->device_stopped);
+      const Transaction transaction(*this);
+      ledger_.CutDone(*cut, peer_is_cut);
+      // Whoever hears that the lease has ended finds its memory free.
+      ledger_.garbage.push_back(std::make_shared<Cut>(std::move(*cut)));
+    };
+    ledger_.outbox.emplace_back([this, job = std::move(job)] { in_background_(job); });
   }
 }
 
@@ -83,9 +95,10 @@ Restored Broker::Restore(const Changes& state) {
     const BufferRecord& record = stored.value();
     const auto device = std::find_if(ledger_.devices.begin(), ledger_.devices.end(),
                                      [&](const auto& d) { return d.key() == record.device_key; });
-    std::shared_ptr<Memory> memory = device == ledger_.devices.end()
-                                         ? nullptr
-                                         : device->device->RestoreMemory(id, record.footprint);
+    std::shared_ptr<Memory> memory =
+        device == ledger_.devices.end()
+            ? nullptr
+            : device->device->RestoreMemory(id, record.footprint, record.placement);
     if (memory) {
       ledger_.AddBuffer(record, *device, std::move(memory));
     } else {
@@ -101,6 +114,7 @@ Restored Broker::Restore(const Changes& state) {
     }
     const std::vector<WindowRecord> windows = std::exchange(record.windows, {});
     const std::optional<AnchorRecord> anchor = std::exchange(record.anchor, std::nullopt);
+    const std::optional<PeerRecord> peer_view = std::exchange(record.peer_view, std::nullopt);
     if (record.deadline != kNever) {
       const bool active = record.state == LeaseState::kActive;
       record.deadline = std::max(active ? ledger_.now + record.time_to_live : record.deadline,
@@ -108,6 +122,7 @@ Restored Broker::Restore(const Changes& state) {
     }
     Lease& lease = ledger_.AddLease(std::move(record));
     for (const WindowRecord& window : windows) ledger_.AddWindow(lease, window);
+    if (peer_view && !RestorePeerView(lease, *peer_view)) unanchored.push_back(id);
     if (!anchor) continue;
     if (std::shared_ptr<Anchor> pinned = lease.target->memory->RestoreAnchor(anchor->id)) {
       ledger_.AddAnchor(lease, *anchor, std::move(pinned));

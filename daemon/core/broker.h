@@ -24,6 +24,9 @@ namespace barlease::core {
 struct Environment {
   Clock& clock;
   Journal& journal;
+  Peers& peers;
+  // Runs a job that may block for as long as it likes, on a thread of its own.
+  std::function<void(std::function<void()>)> in_background;
   std::vector<std::shared_ptr<Device>> devices;
   uint64_t page_size = 4096;
   // Above every serial number that an earlier broker on this host gave out.
@@ -47,6 +50,8 @@ class Broker {
 
   // Takes up an earlier broker's state. Call it first, if at all.
   Restored Restore(const Changes& state);
+  // It is opened once a policy wants it.
+  void AddDevice(std::shared_ptr<Device> device);
   // Slow. Refuses a later policy that contradicts a buffer. Else it ends what the policy no longer
   // allows, opens the devices and creates the buffers that it names. One call at a time.
   absl::Status ApplyPolicy(Policy policy);
@@ -91,12 +96,22 @@ class Broker {
   absl::StatusOr<LeaseInfo> RevokeLease(const Caller& caller, LeaseId id,
                                         std::optional<Duration> grace);
   absl::Status ClearQuarantine(const Caller& caller, LeaseId id);
+  // For a lease that a call has returned as `cutting`: tells `done`, without the lock, how it
+  // stands once that is over or overdue.
+  void AfterCut(LeaseInfo lease, std::function<void(const LeaseInfo&)> done);
 
   absl::StatusOr<Ticket> Map(const Caller& caller, LeaseRef ref, ViewKind view);
   absl::StatusOr<Redeemed> Redeem(const Identity& identity, Ticket ticket);  // Slow.
   absl::StatusOr<LeaseInfo> Unmap(const Caller& caller, LeaseRef ref, ViewKind view);
   absl::StatusOr<Addresses> GetPhysicalAddress(const Caller& caller, LeaseRef ref,
                                                const DmaLimits& limits);  // Slow.
+
+  absl::StatusOr<BusAddresses> GetBusAddress(const Caller& caller, LeaseRef ref,
+                                             const DmaLimits& limits);  // Slow.
+  // Whether `ticket` is this process's, and for a peer view.
+  bool AwaitsContainer(const Identity& identity, Ticket ticket);
+  absl::Status PassContainer(const Identity& identity, Ticket ticket, UniqueFd container,
+                             const DmaLimits& limits);  // Slow.
 
  private:
   // Holds the lock. As it ends it serves the waiters, stores the changes and sets the clock; then
@@ -132,6 +147,13 @@ class Broker {
                                  const BufferSpec& spec);
   void RevokeUnauthorized(Buffer& buffer);
   absl::StatusOr<DeviceCharge> ReserveAperture(const Lease& lease);
+  // `find` gives the lease, each time that the lock has been taken again.
+  absl::StatusOr<Lease*> OpenPeerView(Transaction& transaction,
+                                      const std::function<absl::StatusOr<Lease*>()>& find,
+                                      UniqueFd container, const DmaLimits& limits);
+  // Returns false if the lease has lost it.
+  bool RestorePeerView(Lease& lease, PeerRecord record);
+  void StartCuts();
   absl::Status CheckDeclaredBuffers(const Policy& policy);
   void CreateDeclaredBuffers(Transaction& transaction);
   void StartDevice(Transaction& transaction, DeviceEntry& device);
@@ -141,6 +163,7 @@ class Broker {
 
   Clock& clock_;
   Journal& journal_;
+  std::function<void(std::function<void()>)> in_background_;
   std::function<void(const Event&)> audit_;
   std::function<void(const std::string&)> warn_;
 

@@ -110,13 +110,15 @@ absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& t
                    Raw(*spec.session));
     }
   }
+  const uint64_t placement = (*memory)->Placement();
   return &ledger_.AddBuffer({.id = id,
                              .name = name,
                              .device_key = device->key(),
                              .size = spec.size,
                              .footprint = footprint,
                              .session = spec.session,
-                             .request_id = spec.request_id},
+                             .request_id = spec.request_id,
+                             .placement = placement},
                             *device, *std::move(memory));
 }
 
@@ -192,9 +194,13 @@ void Broker::RevokeUnauthorized(Buffer& buffer) {
   ForEach(ledger_.leases, buffer.leases, [&](Lease& lease) {
     if (lease.state != LeaseState::kActive) return;
     const Tenant& tenant = TenantOf(ledger_, *lease.holder);
-    const bool gpu_view = lease.gpu_view || lease.HasWindow(ViewKind::kGpu);
-    if (!lease.target->CheckRight(tenant, lease.access, gpu_view).ok() ||
-        (lease.anchor && !tenant.physical_addresses)) {
+    const bool writable_view =
+        lease.gpu_view || lease.HasWindow(ViewKind::kGpu) || lease.HasWindow(ViewKind::kDmaBuf);
+    const bool raw_address =
+        lease.anchor || (lease.peer_view && lease.peer_view->route == PeerRoute::kDirect);
+    if (!lease.target->CheckRight(tenant, lease.access, writable_view).ok() ||
+        (raw_address && !tenant.physical_addresses) ||
+        (!lease.peer.empty() && !tenant.Owns(lease.peer))) {
       ledger_.Revoke(lease, EndCause::kRightWithdrawn, ledger_.policy.grace_period);
     }
   });

@@ -7,6 +7,13 @@
 
 namespace barlease::core {
 
+void Broker::AddDevice(std::shared_ptr<Device> device) {
+  const std::lock_guard lock(mutex_);
+  DeviceEntry& entry = ledger_.devices.emplace_back();
+  entry.identity = device->Identify();
+  entry.device = std::move(device);
+}
+
 absl::StatusOr<std::vector<DeviceInfo>> Broker::ListDevices(const Caller& caller) {
   Transaction transaction(*this);
   ASSIGN_OR_RETURN(const Tenant* tenant, ledger_.policy.Authenticate(caller));
@@ -35,7 +42,7 @@ absl::StatusOr<DeviceEntry*> Broker::FindGpuForAdmin(const Caller& caller,
   for (DeviceEntry& device : ledger_.devices) {
     if (!device.identity.Matches(selector) || !device.VisibleTo(*admin)) continue;
     if (device.identity.kind == DeviceKind::kHost) {
-      return Error(Reason::kBadRequest, "host memory is always there; name a GPU");
+      return Error(Reason::kBadRequest, "host memory is always there; name a GPU or a pci device");
     }
     if (device.switching) {
       return Error(Reason::kWrongState, "%s is just being opened or closed; ask again in a moment",

@@ -62,6 +62,8 @@ absl::StatusOr<LeaseInfo> Broker::Release(const Caller& caller, LeaseRef ref, bo
   ASSIGN_OR_RETURN(Lease * lease, FindOwnLease(ledger_, caller, ref));
   if (!keep_gpu_view) lease->gpu_view = false;
   if (on_purpose) lease->device_may_run = false;
+  lease->released_on_purpose |= on_purpose;
+  lease->holder_gone = true;
   ledger_.Touch(*lease);
   return ledger_.Finish(*lease, on_purpose ? EndCause::kReleased : EndCause::kAbandoned);
 }
@@ -94,6 +96,25 @@ absl::StatusOr<LeaseInfo> Broker::RevokeLease(const Caller& caller, LeaseId id,
                  tenant->name, buffer.Full(), buffer.tenant);
   }
   return ledger_.Revoke(*lease, EndCause::kRevoked, grace.value_or(ledger_.policy.grace_period));
+}
+
+void Broker::AfterCut(LeaseInfo lease, std::function<void(const LeaseInfo&)> done) {
+  {
+    const Transaction transaction(*this);
+    const auto found = ledger_.leases.find(lease.id);
+    if (found == ledger_.leases.end()) {
+      lease.state = LeaseState::kEnded;
+      lease.views.clear();
+      lease.awaited_proofs.clear();
+      lease.time_left.reset();
+    } else if (found->second.cutting() && ledger_.now < found->second.cut_overdue) {
+      found->second.cut_waiters.push_back(std::move(done));
+      return;
+    } else {
+      lease = found->second.Describe(ledger_.now);
+    }
+  }
+  done(lease);
 }
 
 absl::Status Broker::ClearQuarantine(const Caller& caller, LeaseId id) {

@@ -10,29 +10,12 @@
 namespace barlease::core {
 namespace {
 
-absl::StatusOr<Lease*> FindLeaseOfTicket(Ledger& ledger, const Identity& identity, Ticket ticket) {
-  const auto found = ledger.tickets.find(ticket);
-  if (found == ledger.tickets.end()) {
-    return Error(Reason::kTicketNotFound,
-                 "ticket %d is used, replaced or unknown, or its lease has ended; get a new one "
-                 "with MapLease",
-                 Raw(ticket));
-  }
-  Lease& lease = ledger.leases.at(found->second.lease);
-  if (lease.holder->identity.process != identity.process ||
-      lease.holder->identity.uid != identity.uid) {
-    return Error(
-        Reason::kTicketForeign,
-        "ticket %d was not issued to pid %d; redeem it in the process that holds the lease",
-        Raw(ticket), identity.process.pid);
-  }
-  return &lease;
-}
-
 absl::Status CheckView(const Ledger& ledger, const Lease& lease, ViewKind view) {
   RETURN_IF_ERROR(lease.target->device->CheckReady());
-  return lease.target->CheckRight(TenantOf(ledger, *lease.holder), lease.access,
-                                  view == ViewKind::kGpu);
+  const Tenant& tenant = TenantOf(ledger, *lease.holder);
+  if (view == ViewKind::kPeer) RETURN_IF_ERROR(CheckPeer(tenant, lease.peer));
+  RETURN_IF_ERROR(lease.target->CheckRight(tenant, lease.access, AlwaysWritable(view)));
+  return lease.target->device->CheckView(view, lease.require_revocable);
 }
 
 absl::Status CheckAddress(const Ledger& ledger, const Lease& lease) {
@@ -42,7 +25,7 @@ absl::Status CheckAddress(const Ledger& ledger, const Lease& lease) {
     return Error(
         Reason::kNoPhysicalAddress,
         "\"%s\" is on %s, whose pages can move, so it has no physical address; put the buffer on a "
-        "GPU (host memory takes a peer view, which this version does not offer)",
+        "GPU, or name your device as the lease's peer and use the peer view's bus addresses",
         lease.target->name.Full(), device.identity.name);
   }
   if (!TenantOf(ledger, *lease.holder).physical_addresses) {
@@ -50,6 +33,11 @@ absl::Status CheckAddress(const Ledger& ledger, const Lease& lease) {
                  "tenant %s may not ask for physical addresses; ask an admin to give it "
                  "`physical_addresses = true`",
                  lease.holder->tenant);
+  }
+  if (lease.require_revocable) {
+    return Error(Reason::kViewUnsupported,
+                 "a physical address cannot be cut off by force; use a peer view, or leave out "
+                 "require_revocable");
   }
   return absl::OkStatus();
 }
@@ -93,8 +81,15 @@ absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket)
   ASSIGN_OR_RETURN(Lease * lease, FindLeaseOfTicket(ledger_, identity, ticket));
   const TicketKind kind = ledger_.tickets.at(ticket).kind;
 
-  if (kind == TicketKind::kAnchor) {
-    handout = transaction.Unlocked([anchor = lease->pinned]() -> absl::StatusOr<Handout> {
+  if (kind == TicketKind::kPeer) {
+    return Error(Reason::kBadRequest,
+                 "ticket %d is for a peer view; send it with `vfio_container` and the container's "
+                 "descriptor, or call GetBusAddress if the peer is not driven through VFIO",
+                 Raw(ticket));
+  }
+  if (kind == TicketKind::kAnchor || kind == TicketKind::kPeerAnchor) {
+    const auto& held = kind == TicketKind::kAnchor ? lease->pinned : lease->peer_anchor;
+    handout = transaction.Unlocked([anchor = held]() -> absl::StatusOr<Handout> {
       ASSIGN_OR_RETURN(UniqueFd fd, anchor->Share());
       return Handout{.kind = Handout::Kind::kAnchor, .fd = std::move(fd)};
     });
@@ -110,22 +105,21 @@ absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket)
   RETURN_IF_ERROR(CheckWindowCount(*lease));
   RETURN_IF_ERROR(journal_.CheckRoom());
   DeviceCharge reserved;
-  if (view == ViewKind::kCpu) {
+  if (view != ViewKind::kGpu) {
     ASSIGN_OR_RETURN(reserved, ReserveAperture(*lease));
   }
   const HandleId id{++ledger_.counters.handle};
-  const bool writable = lease->access != Access::kRead || view == ViewKind::kGpu;
+  const bool writable = lease->access != Access::kRead || AlwaysWritable(view);
   handout = transaction.Unlocked([&, memory = lease->target->memory, pages = lease->pages] {
     return memory->OpenView(view, pages, writable, id);
   });
   RETURN_IF_ERROR(handout.status());
 
-  // A ticket dies when its lease stops being active, so this finds the lease only if it still is.
   ASSIGN_OR_RETURN(lease, FindLeaseOfTicket(ledger_, identity, ticket));
   RETURN_IF_ERROR(CheckView(ledger_, *lease, view));
   ledger_.DropTicket(*lease, kind);
-  if (handout->kind == Handout::Kind::kWindow) {
-    ledger_.AddWindow(*lease, {id, view, reserved.total.amount()});
+  if (handout->kind != Handout::Kind::kCudaAllocation) {
+    ledger_.AddWindow(*lease, {id, view, reserved.total.amount(), handout->revocable});
   }
   if (view == ViewKind::kGpu) lease->gpu_view = true;
   ledger_.Touch(*lease);
@@ -136,6 +130,11 @@ absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket)
 absl::StatusOr<LeaseInfo> Broker::Unmap(const Caller& caller, LeaseRef ref, ViewKind view) {
   const Transaction transaction(*this);
   ASSIGN_OR_RETURN(Lease * lease, FindOwnLease(ledger_, caller, ref));
+  if (view == ViewKind::kPeer) {
+    return Error(Reason::kBadRequest,
+                 "a peer view lasts as long as its lease; stop the device, and release lease %d",
+                 Raw(lease->id));
+  }
   ledger_.PruneWindows(*lease);
   if (lease->HasWindow(view)) {
     return Error(Reason::kViewInUse,
@@ -181,6 +180,8 @@ absl::StatusOr<Addresses> Broker::GetPhysicalAddress(const Caller& caller, Lease
   ASSIGN_OR_RETURN(auto extents, FitExtents(SliceExtents(record.extents, bytes), limits));
   if (!lease->anchor) {
     lease->device_may_run = true;
+    if (!lease->peer.empty())
+      lease->peer_seen_mastering |= ledger_.peers.MasteringOf(lease->peer) == Mastering::kOn;
     ledger_.AddAnchor(*lease, std::move(fresh), std::move(anchor));
   }
   return Addresses{std::move(extents), ledger_.IssueTicket(*lease, TicketKind::kAnchor)};

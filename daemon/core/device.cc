@@ -2,15 +2,29 @@
 
 #include <absl/strings/match.h>
 
+#include "common/text.h"
+
 namespace barlease::core {
 
 bool DeviceIdentity::Matches(const std::string& selector) const {
   if (selector.empty()) return false;
-  // lspci leaves out a zero domain, and nvidia-smi prints it with eight digits.
+  if (kind == DeviceKind::kPci) {
+    const std::optional<BarName> bar = BarName::Parse(selector);
+    return bar && bar->Full() == name;
+  }
   return selector == name || absl::EqualsIgnoreCase(selector, uuid) ||
-         absl::EqualsIgnoreCase(selector, pci_address) ||
-         absl::EqualsIgnoreCase("0000:" + selector, pci_address) ||
-         (!pci_address.empty() && absl::EqualsIgnoreCase(selector, "0000" + pci_address));
+         text::ParsePciAddress(selector) == pci_address;
+}
+
+std::optional<BarName> BarName::Parse(const std::string& name) {
+  constexpr std::string_view kPrefix = "pci:";
+  const size_t slash = name.find('/');
+  if (!name.starts_with(kPrefix) || slash + 2 != name.size() || name.back() < '0' ||
+      name.back() > '5') {
+    return std::nullopt;
+  }
+  const auto address = text::ParsePciAddress(name.substr(kPrefix.size(), slash - kPrefix.size()));
+  return address ? std::optional(BarName{*address, name.back() - '0'}) : std::nullopt;
 }
 
 }  // namespace barlease::core

@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ namespace barlease::core {
 
 // A descriptor on its way to a holder.
 struct Handout {
-  enum class Kind { kWindow, kCudaAllocation, kAnchor };
+  enum class Kind { kWindow, kCudaAllocation, kAnchor, kPeer, kDmaBuf };
   Kind kind = Kind::kWindow;
   UniqueFd fd;
   // The bytes of the buffer that it maps.
@@ -26,6 +27,8 @@ struct Handout {
   uint64_t mmap_offset = 0;
   bool writable = false;
   bool write_combined = false;
+  // Memory::CutWindow can end it.
+  bool revocable = false;
 };
 
 // A window that the broker holds itself, to keep physical addresses valid.
@@ -42,22 +45,46 @@ struct Pinned {
   std::vector<Extent> extents;
 };
 
+// Pages as the broker itself has them mapped, for the shim or VFIO to take their frames from.
+struct Exposed {
+  // They are unmapped with its last copy.
+  std::shared_ptr<std::byte> data;
+  // Keeps the frames valid after that. Null if the Memory does so by itself.
+  std::shared_ptr<Anchor> anchor;
+};
+
 // One buffer's memory. `pages` is always a range of whole system pages.
 class Memory {
  public:
   virtual ~Memory() = default;
 
-  // Slow. If the handout is a kWindow, the device keeps no copy of its descriptor, and
+  // Slow. If the handout is a kWindow or a kDmaBuf, the device keeps no copy of its descriptor, and
   // WindowOpen(id) holds until the last copy and mapping are gone, in whatever process.
   virtual absl::StatusOr<Handout> OpenView(ViewKind view, Range pages, bool writable,
                                            HandleId id) = 0;
   // True when in doubt.
   virtual bool WindowOpen(HandleId id) = 0;
+  // Slow. Ends a revocable window by force. WindowOpen says whether that worked.
+  virtual void CutWindow(HandleId /*id*/) {}
 
   // Slow. Only for a device with an aperture.
   virtual absl::StatusOr<Pinned> Pin(Range pages, HandleId id) = 0;
-  // What an earlier broker pinned under `id`; null if it did not survive.
+  // Slow.
+  virtual absl::StatusOr<Exposed> Expose(Range pages, HandleId id) = 0;
+  // What an earlier broker pinned or exposed under `id`; null if it did not survive.
   virtual std::shared_ptr<Anchor> RestoreAnchor(HandleId id) = 0;
+
+  // What its device needs, besides the buffer's id, to find it after a restart.
+  virtual uint64_t Placement() const { return 0; }
+};
+
+// The name of a `pci` device: "pci:0000:3b:00.0/2".
+struct BarName {
+  std::string pci_address;
+  int bar = 0;
+
+  static std::optional<BarName> Parse(const std::string& name);
+  std::string Full() const { return "pci:" + pci_address + "/" + std::to_string(bar); }
 };
 
 // What is known of a device without opening it.
@@ -68,7 +95,7 @@ struct DeviceIdentity {
   std::string uuid;
   std::string pci_address;
 
-  // Whether `selector` is its name, PCI address or UUID.
+  // Whether `selector` is its name, or a GPU's PCI address or UUID.
   bool Matches(const std::string& selector) const;
 };
 
@@ -94,6 +121,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual DeviceIdentity Identify() const = 0;
+  // Whether a CPU view that is opened now will be revocable.
+  virtual bool CutsWindows() const { return false; }
   // Slow. Opens and proves the device. It calls `on_fault`, from any thread, if it fails later.
   virtual absl::StatusOr<DeviceTraits> Start(std::function<void(std::string)> on_fault) = 0;
   // Lets go of the device, and then calls `done` from any thread. Memory that is left stays valid.
@@ -102,7 +131,8 @@ class Device {
   // Slow. `footprint` zeroed bytes, a whole number of granules.
   virtual absl::StatusOr<std::shared_ptr<Memory>> Allocate(BufferId id, uint64_t footprint) = 0;
   // What an earlier broker allocated under `id`; null if it did not survive. Needs no Start.
-  virtual std::shared_ptr<Memory> RestoreMemory(BufferId id, uint64_t footprint) = 0;
+  virtual std::shared_ptr<Memory> RestoreMemory(BufferId id, uint64_t footprint,
+                                                uint64_t placement) = 0;
   // Slow.
   virtual absl::StatusOr<DeviceUsage> Usage() = 0;
 };

@@ -14,15 +14,49 @@ absl::Status DeviceEntry::CheckReady() const {
                state == DeviceState::kDraining ? "draining" : "drained", identity.name);
 }
 
-absl::Status Buffer::CheckRight(const Tenant& tenant, Access access, bool gpu_view) const {
+absl::Status DeviceEntry::CheckView(ViewKind view, bool require_revocable) const {
+  const bool pci = identity.kind == DeviceKind::kPci;
+  if (view == ViewKind::kGpu && pci) {
+    return Error(Reason::kViewUnsupported,
+                 "%s has no GPU view, as that takes mapping another device's BAR into CUDA; put "
+                 "the buffer on a GPU or on host, and have the device reach it as a peer",
+                 identity.name);
+  }
+  if (view == ViewKind::kDmaBuf && identity.kind != DeviceKind::kCuda) {
+    return Error(Reason::kViewUnsupported,
+                 "only a GPU's memory is exported as a dma-buf, and this buffer is on %s; put it "
+                 "on a GPU, or use another view",
+                 identity.name);
+  }
+  if (view == ViewKind::kPeer || (view == ViewKind::kCpu && device->CutsWindows())) {
+    return absl::OkStatus();
+  }
+  if (view == ViewKind::kCpu && pci) {
+    return Error(Reason::kViewUnsupported,
+                 "a CPU view of %s needs the kernel shim, since the only other descriptor reaches "
+                 "the whole BAR; ask for no CPU view, or have an admin see `barlease doctor`",
+                 identity.name);
+  }
+  if (!require_revocable) return absl::OkStatus();
+  const bool wants_shim = view == ViewKind::kCpu && identity.kind == DeviceKind::kCuda;
+  return Error(Reason::kViewUnsupported,
+               "%s of %s cannot be cut off by force%s; leave out require_revocable, and a forced "
+               "end quarantines the range instead",
+               view == ViewKind::kCpu ? "a CPU view" : "a GPU view or dma-buf", identity.name,
+               wants_shim ? " without the kernel shim (see `barlease doctor`)" : "");
+}
+
+absl::Status Buffer::CheckRight(const Tenant& tenant, Access access, bool writable_view) const {
   if (name.tenant != tenant.name) {
     const auto grant = grants.find(tenant.name);
-    const bool needs_write = access != Access::kRead || gpu_view;
+    const bool needs_write = access != Access::kRead || writable_view;
     if (grant == grants.end() || (needs_write && grant->second != Access::kWrite)) {
       return Error(Reason::kRightMissing,
                    "tenant %s has no %s grant on \"%s\"%s; ask tenant %s for one", tenant.name,
                    needs_write ? "write" : "read", name.Full(),
-                   access == Access::kRead && gpu_view ? ", and a GPU view is always writable" : "",
+                   access == Access::kRead && writable_view
+                       ? ", and a GPU view is always writable, as is a dma-buf"
+                       : "",
                    name.tenant);
     }
   }
@@ -62,9 +96,14 @@ bool Lease::HasWindow(ViewKind view) const {
 
 std::vector<Proof> Lease::AwaitedProofs() const {
   std::vector<Proof> proofs;
-  if (!windows.empty()) proofs.push_back(Proof::kWindowClosed);
+  // What is revocable counts only if cutting it takes so long that the lease is quarantined.
+  const bool stuck = state == LeaseState::kQuarantined;
+  if (std::any_of(windows.begin(), windows.end(),
+                  [&](const WindowRecord& window) { return stuck || !window.revocable; })) {
+    proofs.push_back(Proof::kWindowClosed);
+  }
   if (gpu_view) proofs.push_back(Proof::kGpuViewReleased);
-  if (device_may_run) proofs.push_back(Proof::kDeviceStopped);
+  if (device_may_run || (stuck && peer_view)) proofs.push_back(Proof::kDeviceStopped);
   return proofs;
 }
 
@@ -83,9 +122,20 @@ LeaseInfo Lease::Describe(Time now) const {
                  .uid = holder->identity.uid,
                  .awaited_proofs = AwaitedProofs(),
                  .state_age = now - since,
-                 .time_to_live = time_to_live};
-  if (HasWindow(ViewKind::kCpu)) info.views.push_back(ViewKind::kCpu);
-  if (gpu_view) info.views.push_back(ViewKind::kGpu);
+                 .time_to_live = time_to_live,
+                 .peer = peer,
+                 .cutting = cutting()};
+  if (HasWindow(ViewKind::kCpu)) {
+    info.views.push_back({ViewKind::kCpu, std::all_of(windows.begin(), windows.end(),
+                                                      [](const WindowRecord& window) {
+                                                        return window.revocable ||
+                                                               window.view != ViewKind::kCpu;
+                                                      })});
+  }
+  if (gpu_view) info.views.push_back({ViewKind::kGpu});
+  if (peer_view)
+    info.views.push_back({ViewKind::kPeer, peer_view->revocable(), peer_view->why_quarantine});
+  if (HasWindow(ViewKind::kDmaBuf)) info.views.push_back({ViewKind::kDmaBuf});
   if (deadline != kNever) info.time_left = std::max(deadline - now, Duration::zero());
   return info;
 }

@@ -49,7 +49,7 @@ struct DeviceEntry {
   DeviceAccounts aperture;
 
   const std::string& key() const {
-    return identity.pci_address.empty() ? identity.name : identity.pci_address;
+    return identity.kind == DeviceKind::kCuda ? identity.pci_address : identity.name;
   }
   // What a window or an anchor of `pages` takes of the aperture.
   uint64_t ApertureFootprint(Range pages) const {
@@ -62,6 +62,8 @@ struct DeviceEntry {
     return tenant.MayUse(identity) || (tenant.admin && (wanted || open));
   }
   absl::Status CheckReady() const;
+  // Whether it has such a view. How a peer's is enforced shows only when that is made.
+  absl::Status CheckView(ViewKind view, bool require_revocable) const;
 };
 
 struct Buffer : BufferRecord {
@@ -78,8 +80,8 @@ struct Buffer : BufferRecord {
     return name.tenant == tenant || grants.contains(tenant);
   }
   bool VisibleTo(const Tenant& tenant) const { return tenant.admin || SharedWith(tenant.name); }
-  // Whether `tenant` may hold such a lease.
-  absl::Status CheckRight(const Tenant& tenant, Access access, bool gpu_view) const;
+  // Whether `tenant` may hold such a lease, with or without a view that is AlwaysWritable.
+  absl::Status CheckRight(const Tenant& tenant, Access access, bool writable_view) const;
   // Applies what has changed in the config's grants, and leaves the owner's other changes.
   void Declare(const Grants& declared);
   BufferInfo Describe(const Tenant& viewer) const;
@@ -94,8 +96,9 @@ struct Session : SessionRecord {
   Caller AsCaller() const { return {identity, tenant}; }
 };
 
-// What a ticket is for: a ViewKind, or the anchor.
-enum class TicketKind { kAnchor, kCpu, kGpu };
+// What a ticket is for: a ViewKind, or one of the two anchors.
+enum class TicketKind { kAnchor, kCpu, kGpu, kPeer, kDmaBuf, kPeerAnchor };
+inline constexpr size_t kTicketKinds = 6;
 
 struct Lease : LeaseRecord {
   Session* holder = nullptr;
@@ -104,17 +107,31 @@ struct Lease : LeaseRecord {
   Range pages;
   Charge count_charge;
   std::shared_ptr<Anchor> pinned;
-  // For each window, and for the anchor.
+  // The two halves of `peer_view`.
+  std::shared_ptr<PeerView> attached;
+  std::shared_ptr<Anchor> peer_anchor;
+  // For each window, the anchor and the peer view.
   std::map<HandleId, DeviceCharge> aperture_charges;
   // By TicketKind; zero where none is out.
-  std::array<Ticket, 3> tickets{};
+  std::array<Ticket, kTicketKinds> tickets{};
   // When Tick next looks at it.
   Time alarm = kNever;
+
+  // While its views are being cut off: when to stop waiting for that.
+  Time cut_overdue = kNever;
+  std::vector<std::function<void(const LeaseInfo&)>> cut_waiters;
+  bool released_on_purpose = false;
+  // Its holder has released or abandoned it, or has exited.
+  bool holder_gone = false;
+  bool peer_seen_mastering = false;
 
   bool VisibleTo(const Tenant& tenant) const {
     return holder->tenant == tenant.name || target->VisibleTo(tenant);
   }
+  bool cutting() const { return cut_overdue != kNever; }
   bool HasWindow(ViewKind view) const;
+  // A revocable view is cut at once. Any other peer view keeps its addresses until the proof.
+  bool PeerViewIsDue() const { return peer_view && (peer_view->revocable() || !device_may_run); }
   std::vector<Proof> AwaitedProofs() const;
   LeaseInfo Describe(Time now) const;
 };

@@ -21,6 +21,7 @@ absl::StatusCode CodeOf(Reason reason) {
     case kLeaseNotFound:
     case kTenantNotFound:
     case kTicketNotFound:
+    case kPeerNotFound:
       return absl::StatusCode::kNotFound;
     case kBufferExists:
       return absl::StatusCode::kAlreadyExists;

@@ -43,6 +43,7 @@ enum class Reason {
   kDeviceUnavailable,
   kBrokerUnavailable,
   kSystemError,
+  kPeerNotFound,
 };
 
 absl::Status MakeError(Reason reason, const std::string& message);

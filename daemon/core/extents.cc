@@ -6,6 +6,14 @@
 #include "daemon/core/limits.h"
 
 namespace barlease::core {
+namespace {
+
+template <class Address>
+Address Plus(Address address, uint64_t bytes) {
+  return Address{Raw(address) + bytes};
+}
+
+}  // namespace
 
 absl::Status CheckDmaLimits(const DmaLimits& limits) {
   if (limits.alignment_bytes != 0 && !std::has_single_bit(limits.alignment_bytes)) {
@@ -26,7 +34,8 @@ absl::Status CheckDmaLimits(const DmaLimits& limits) {
   return absl::OkStatus();
 }
 
-void AppendExtent(std::vector<Extent>& extents, Extent extent) {
+template <class Run>
+void AppendExtent(std::vector<Run>& extents, std::type_identity_t<Run> extent) {
   if (!extents.empty() &&
       Raw(extents.back().address) + extents.back().length == Raw(extent.address)) {
     extents.back().length += extent.length;
@@ -35,32 +44,34 @@ void AppendExtent(std::vector<Extent>& extents, Extent extent) {
   }
 }
 
-std::vector<Extent> SliceExtents(const std::vector<Extent>& extents, Range bytes) {
-  std::vector<Extent> slice;
+template <class Run>
+std::vector<Run> SliceExtents(const std::vector<Run>& extents, Range bytes) {
+  std::vector<Run> slice;
   uint64_t offset = 0;
-  for (const Extent& extent : extents) {
+  for (const Run& extent : extents) {
     const uint64_t first = std::max(offset, bytes.offset);
     const uint64_t end = std::min(offset + extent.length, bytes.end());
     if (first < end) {
-      AppendExtent(slice, {PhysicalAddress{Raw(extent.address) + (first - offset)}, end - first});
+      AppendExtent(slice, {Plus(extent.address, first - offset), end - first});
     }
     offset += extent.length;
   }
   return slice;
 }
 
-absl::StatusOr<std::vector<Extent>> FitExtents(const std::vector<Extent>& extents,
-                                               const DmaLimits& limits) {
+template <class Run>
+absl::StatusOr<std::vector<Run>> FitExtents(const std::vector<Run>& extents,
+                                            const DmaLimits& limits) {
   const uint64_t alignment = std::max<uint64_t>(limits.alignment_bytes, 1);
   const uint64_t longest = limits.max_extent_bytes != 0 ? limits.max_extent_bytes : kUnlimited;
   // Every piece but an extent's last must end where an aligned one can begin.
   const uint64_t step = longest / alignment * alignment;
-  const auto pieces = [&](const Extent& extent) -> uint64_t {
+  const auto pieces = [&](const Run& extent) -> uint64_t {
     return extent.length <= longest ? 1 : 2 + (extent.length - longest - 1) / step;
   };
 
   uint64_t count = 0;
-  for (const Extent& extent : extents) {
+  for (const Run& extent : extents) {
     const uint64_t address = Raw(extent.address);
     if (address % alignment != 0) {
       return Error(Reason::kDmaLimitsUnmet,
@@ -87,16 +98,25 @@ absl::StatusOr<std::vector<Extent>> FitExtents(const std::vector<Extent>& extent
                  count, most);
   }
 
-  std::vector<Extent> fitted;
+  std::vector<Run> fitted;
   fitted.reserve(count);
-  for (Extent rest : extents) {
+  for (Run rest : extents) {
     while (rest.length > longest) {
       fitted.push_back({rest.address, step});
-      rest = {PhysicalAddress{Raw(rest.address) + step}, rest.length - step};
+      rest = {Plus(rest.address, step), rest.length - step};
     }
     fitted.push_back(rest);
   }
   return fitted;
 }
+
+template void AppendExtent(std::vector<Extent>&, Extent);
+template std::vector<Extent> SliceExtents(const std::vector<Extent>&, Range);
+template absl::StatusOr<std::vector<Extent>> FitExtents(const std::vector<Extent>&,
+                                                        const DmaLimits&);
+template void AppendExtent(std::vector<BusExtent>&, BusExtent);
+template std::vector<BusExtent> SliceExtents(const std::vector<BusExtent>&, Range);
+template absl::StatusOr<std::vector<BusExtent>> FitExtents(const std::vector<BusExtent>&,
+                                                           const DmaLimits&);
 
 }  // namespace barlease::core

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <type_traits>
 #include <vector>
 
 #include "daemon/core/errors.h"
@@ -19,14 +20,19 @@ struct DmaLimits {
 
 absl::Status CheckDmaLimits(const DmaLimits& limits);
 
+// Each of these is there for Extent and for BusExtent.
+
 // Adds `extent`, joined to the last one if it continues it.
-void AppendExtent(std::vector<Extent>& extents, Extent extent);
+template <class Run>
+void AppendExtent(std::vector<Run>& extents, std::type_identity_t<Run> extent);
 
 // The addresses of `bytes`, where `extents` gives those of a range that starts at offset 0.
-std::vector<Extent> SliceExtents(const std::vector<Extent>& extents, Range bytes);
+template <class Run = Extent>
+std::vector<Run> SliceExtents(const std::vector<Run>& extents, Range bytes);
 
 // Splits long extents, or says which limit cannot be met. `limits` must have passed the check.
-absl::StatusOr<std::vector<Extent>> FitExtents(const std::vector<Extent>& extents,
-                                               const DmaLimits& limits);
+template <class Run = Extent>
+absl::StatusOr<std::vector<Run>> FitExtents(const std::vector<Run>& extents,
+                                            const DmaLimits& limits);
 
 }  // namespace barlease::core

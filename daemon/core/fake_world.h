@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -41,6 +42,18 @@ struct Machine final : Clock, Journal {
   // Those that a holder has open.
   std::set<HandleId> windows;
   HandleId last_window{};
+  // With it, the GPU's CPU views are revocable.
+  bool shim = false;
+  std::set<HandleId> revocable_windows;
+  // What each peer is like, and the views through which peers reach memory.
+  std::map<std::string, PeerPlan> plans;
+  std::map<std::string, Mastering> mastering;
+  std::set<HandleId> peer_views;
+  // Those that were cut with their addresses held back.
+  std::set<HandleId> reserved_addresses;
+  // While set, background jobs wait in `stalled`.
+  bool stalling = false;
+  std::deque<std::function<void()>> stalled;
   bool gpu_open = false;
   std::function<void(std::string)> fault_gpu;
 
@@ -83,7 +96,21 @@ class FakeMemory final : public Memory {
     RETURN_IF_ERROR(machine_.Hazard("open"));
     machine_.last_window = id;
     if (gpu_ && view == ViewKind::kGpu) return Handout{.kind = Handout::Kind::kCudaAllocation};
-    return Handout{.covers = pages, .writable = writable};
+    const bool revocable = gpu_ && machine_.shim && view == ViewKind::kCpu;
+    if (revocable) machine_.revocable_windows.insert(id);
+    return Handout{
+        .kind = view == ViewKind::kDmaBuf ? Handout::Kind::kDmaBuf : Handout::Kind::kWindow,
+        .covers = pages,
+        .writable = writable,
+        .revocable = revocable};
+  }
+  void CutWindow(HandleId id) override {
+    if (machine_.revocable_windows.erase(id) != 0 && !machine_.fails("cut"))
+      machine_.windows.erase(id);
+  }
+  absl::StatusOr<Exposed> Expose(Range /*pages*/, HandleId id) override {
+    if (gpu_) machine_.anchors[id] = id_;
+    return Exposed{.anchor = RestoreAnchor(id)};
   }
   bool WindowOpen(HandleId id) override { return machine_.windows.contains(id); }
 
@@ -115,6 +142,7 @@ class FakeDevice final : public Device {
     if (!gpu_) return {.name = "host"};
     return {"cuda:0", DeviceKind::kCuda, "a fake", "GPU-fake", "0000:17:00.0"};
   }
+  bool CutsWindows() const override { return gpu_ && machine_.shim; }
   absl::StatusOr<DeviceTraits> Start(std::function<void(std::string)> on_fault) override {
     if (!gpu_) return DeviceTraits{.granule = kPage, .memory_bytes = kCapacity};
     RETURN_IF_ERROR(machine_.Hazard("start"));
@@ -131,9 +159,10 @@ class FakeDevice final : public Device {
     machine_.meanwhile();
     RETURN_IF_ERROR(machine_.Hazard("allocate"));
     machine_.memory.insert(id);
-    return RestoreMemory(id, footprint);
+    return RestoreMemory(id, footprint, 0);
   }
-  std::shared_ptr<Memory> RestoreMemory(BufferId id, uint64_t /*footprint*/) override {
+  std::shared_ptr<Memory> RestoreMemory(BufferId id, uint64_t /*footprint*/,
+                                        uint64_t /*placement*/) override {
     return machine_.memory.contains(id) ? std::make_shared<FakeMemory>(machine_, id, gpu_)
                                         : nullptr;
   }
@@ -144,6 +173,55 @@ class FakeDevice final : public Device {
   bool gpu_;
 };
 
+// Each view has addresses of its own.
+inline BusAddress BusAddressOf(HandleId view) { return BusAddress{Raw(view) << 24}; }
+
+class FakePeers final : public Peers {
+ public:
+  explicit FakePeers(Machine& machine) : machine_(machine) {}
+
+  absl::StatusOr<PeerPlan> Plan(const PeerRequest& request) override {
+    machine_.meanwhile();
+    return machine_.plans.at(request.peer);
+  }
+  absl::StatusOr<Attached> Attach(const PeerRequest& request, PeerRoute /*route*/,
+                                  UniqueFd /*container*/) override {
+    RETURN_IF_ERROR(machine_.Hazard("attach"));
+    ASSIGN_OR_RETURN(const Exposed exposed, request.memory->Expose(request.pages, request.id));
+    machine_.peer_views.insert(request.id);
+    return Attached{exposed.anchor,
+                    std::make_shared<View>(machine_, request.id),
+                    {{BusAddressOf(request.id), request.pages.length}}};
+  }
+  std::shared_ptr<PeerView> Restore(const std::string& /*peer*/, PeerRecord& record) override {
+    return machine_.peer_views.contains(record.id) ? std::make_shared<View>(machine_, record.id)
+                                                   : nullptr;
+  }
+  Mastering MasteringOf(const std::string& peer) override { return machine_.mastering[peer]; }
+  void StopMastering(const std::string& peer) override {
+    machine_.mastering[peer] = Mastering::kOff;
+  }
+
+ private:
+  class View final : public PeerView {
+   public:
+    View(Machine& machine, HandleId id) : machine_(machine), id_(id) {}
+    bool Alive() override { return machine_.peer_views.contains(id_); }
+    bool Cut(bool device_stopped) override {
+      if (!device_stopped && machine_.fails("cut")) return false;
+      machine_.peer_views.erase(id_);
+      if (!device_stopped) machine_.reserved_addresses.insert(id_);
+      return true;
+    }
+
+   private:
+    Machine& machine_;
+    HandleId id_;
+  };
+
+  Machine& machine_;
+};
+
 // A broker on a Machine.
 class World {
  public:
@@ -152,12 +230,19 @@ class World {
   // Kills the broker, if there is one, and starts another from what was stored.
   Restored Restart() {
     machine.handing_over = true;
+    machine.stalled.clear();
     broker.reset();
     machine.handing_over = false;
     machine.wake_at = kNever;
     machine.fault_gpu = nullptr;
     broker.emplace(Environment{.clock = machine,
                                .journal = machine,
+                               .peers = peers_,
+                               .in_background =
+                                   [this](std::function<void()> job) {
+                                     machine.stalling ? machine.stalled.push_back(std::move(job))
+                                                      : job();
+                                   },
                                .devices = {std::make_shared<FakeDevice>(machine, true),
                                            std::make_shared<FakeDevice>(machine, false)},
                                .page_size = kPage,
@@ -178,6 +263,12 @@ class World {
     machine.now = std::max(machine.now, end);
   }
 
+  // Runs the background jobs that have waited, and lets later ones run at once.
+  void Unstall() {
+    machine.stalling = false;
+    for (const auto& job : std::exchange(machine.stalled, {})) job();
+  }
+
   Machine machine;
   Policy policy;
   absl::Status applied;
@@ -185,6 +276,7 @@ class World {
   std::optional<Broker> broker;
 
  private:
+  FakePeers peers_{machine};
   uint64_t starts_ = 0;
 };
 

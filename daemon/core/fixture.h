@@ -48,11 +48,21 @@ class Fixture : public World {
   static constexpr uint32_t kOptics = 1;
   static constexpr uint32_t kDaq = 2;
   static constexpr uint32_t kAdmin = 3;
+  // "daq" owns these: one that an IOMMU isolates, one that shares its group, one with no IOMMU.
+  static constexpr const char* kIsolated = "0000:01:00.0";
+  static constexpr const char* kShared = "0000:02:00.0";
+  static constexpr const char* kBare = "0000:03:00.0";
 
   Fixture()
       : World({.tenants = {{.name = "optics", .uids = {kOptics}, .physical_addresses = true},
-                           {.name = "daq", .uids = {kDaq}, .physical_addresses = true},
+                           {.name = "daq",
+                            .uids = {kDaq},
+                            .peers = {kIsolated, kShared, kBare},
+                            .physical_addresses = true},
                            {.name = "admin", .uids = {kAdmin}, .admin = true}}}) {
+    machine.plans = {{kIsolated, {PeerRoute::kShim}},
+                     {kShared, {PeerRoute::kShim, "it shares a group"}},
+                     {kBare, {PeerRoute::kDirect, "there is no IOMMU"}}};
     Restart();
     owner = Connect(kOptics);
     guest = Connect(kDaq);
@@ -66,6 +76,7 @@ class Fixture : public World {
     machine.fails = [](const std::string&) { return false; };
     machine.meanwhile = [] {};
     machine.windows.clear();
+    Unstall();
     const Caller root = admin.caller;
     for (int32_t pid = 1; pid <= last_pid_; ++pid) broker->ProcessExited({pid, 0});
     Advance(2s);
@@ -117,6 +128,14 @@ class Fixture : public World {
                                               const DmaLimits& limits = {}) {
     ASSIGN_OR_RETURN(Addresses addresses, broker->GetPhysicalAddress(client.caller, ref, limits));
     return addresses.extents;
+  }
+
+  // Returns the view, which reaches the memory for as long as it is in `machine.peer_views`.
+  absl::StatusOr<HandleId> Attach(const Client& client, LeaseRef ref,
+                                  const DmaLimits& limits = {}) {
+    ASSIGN_OR_RETURN(const BusAddresses addresses,
+                     broker->GetBusAddress(client.caller, ref, limits));
+    return HandleId{Raw(addresses.extents.front().address) >> 24};
   }
 
   LeaseState Release(const Client& client, LeaseRef ref, bool on_purpose = true) {

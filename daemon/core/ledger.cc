@@ -13,6 +13,9 @@ constexpr Duration kSlowestPoll = std::chrono::milliseconds(250);
 // A poll can take tens of microseconds under the lock, so thousands must take turns with calls.
 constexpr int kPollsPerRound = 8;
 
+// A cut takes milliseconds, unless the holder stalls its VFIO container.
+constexpr Duration kCutPatience = std::chrono::seconds(1);
+
 Time First(const std::set<std::pair<Time, LeaseId>>& alarms) {
   return alarms.empty() ? kNever : alarms.begin()->first;
 }
@@ -113,6 +116,7 @@ void Ledger::ProcessExited(Process process) {
   ForEach(sessions, ids, [&](Session& session) {
     ForEach(leases, session.leases, [&](Lease& lease) {
       lease.gpu_view = false;
+      lease.holder_gone = true;
       Touch(lease);
       Finish(lease, EndCause::kHolderExited);
     });
@@ -153,11 +157,17 @@ Lease& Ledger::Grant(Session& session, Buffer& buffer, Range range, const LeaseS
                            .since = now,
                            .time_to_live = spec.time_to_live.value_or(Duration::zero()),
                            .deadline = spec.time_to_live ? now + *spec.time_to_live : kNever,
-                           .request_id = request_id});
+                           .request_id = request_id,
+                           .peer = spec.peer,
+                           .require_revocable = spec.require_revocable});
   if (heir_to != nullptr) {
     // The old holder's device may still run, and now it is the new holder's to stop.
     lease.device_may_run = true;
     if (heir_to->anchor) AddAnchor(lease, *heir_to->anchor, heir_to->pinned);
+    if (heir_to->peer_view) {
+      AddPeerView(lease, *heir_to->peer_view, heir_to->attached, heir_to->peer_anchor);
+      DropPeerView(*heir_to);
+    }
     Erase(*heir_to, EndCause::kTakenOver);
   }
   watchers.Publish(lease, now, /*own_change=*/true);
@@ -176,6 +186,25 @@ void Ledger::AddAnchor(Lease& lease, AnchorRecord record, std::shared_ptr<Anchor
       lease.target->device->aperture.Take(lease.holder->tenant, record.aperture_bytes);
   lease.anchor = std::move(record);
   lease.pinned = std::move(anchor);
+  Touch(lease);
+}
+
+void Ledger::AddPeerView(Lease& lease, PeerRecord record, std::shared_ptr<PeerView> view,
+                         std::shared_ptr<Anchor> anchor) {
+  lease.aperture_charges[record.id] =
+      lease.target->device->aperture.Take(lease.holder->tenant, record.aperture_bytes);
+  lease.peer_view = std::move(record);
+  lease.attached = std::move(view);
+  lease.peer_anchor = std::move(anchor);
+  Touch(lease);
+}
+
+void Ledger::DropPeerView(Lease& lease) {
+  lease.aperture_charges.erase(lease.peer_view->id);
+  lease.peer_view.reset();
+  garbage.push_back(std::move(lease.attached));
+  garbage.push_back(std::move(lease.peer_anchor));
+  DropTicket(lease, TicketKind::kPeerAnchor);
   Touch(lease);
 }
 
@@ -212,7 +241,21 @@ LeaseInfo Ledger::Finish(Lease& lease, EndCause cause) {
   // What began a lease's end stays its cause.
   if (lease.state != LeaseState::kActive) cause = lease.end_cause;
   PruneWindows(lease);
-  if (lease.AwaitedProofs().empty()) return Erase(lease, cause);
+  CheckMastering(lease);
+  if (!lease.cutting() && OrderCut(lease, lease.PeerViewIsDue())) {
+    lease.cut_overdue = now + kCutPatience;
+    if (lease.state == LeaseState::kActive) {
+      SetState(lease, LeaseState::kRevoking, cause);
+      lease.deadline = now;
+      watchers.Publish(lease, now, ByHolder(cause));
+    }
+    lease.deadline = lease.state == LeaseState::kRevoking ? now : kNever;
+  }
+  if (lease.cutting() && now < lease.cut_overdue) {
+    SetAlarm(lease, lease.cut_overdue);
+    return lease.Describe(now);
+  }
+  if (!lease.cutting() && lease.AwaitedProofs().empty()) return Erase(lease, cause);
 
   if (lease.state != LeaseState::kQuarantined) {
     SetState(lease, LeaseState::kQuarantined, cause);
@@ -221,15 +264,77 @@ LeaseInfo Ledger::Finish(Lease& lease, EndCause cause) {
   }
   // A request that waits to take it over may now be able to.
   if (lease.windows.empty()) stirred.insert(lease.buffer);
-  SetAlarm(lease, lease.windows.empty()
-                      ? kNever
-                      : now + std::clamp((now - lease.since) / 16, kFirstPoll, kSlowestPoll));
+  const bool polled = !lease.windows.empty() || (lease.device_may_run && !lease.peer.empty());
+  SetAlarm(lease,
+           polled ? now + std::clamp((now - lease.since) / 16, kFirstPoll, kSlowestPoll) : kNever);
+  AnswerCutWaiters(lease);
   return lease.Describe(now);
+}
+
+void Ledger::CheckMastering(Lease& lease) {
+  if (!lease.device_may_run || lease.peer.empty()) return;
+  Mastering mastering = peers.MasteringOf(lease.peer);
+  if (mastering == Mastering::kOn) {
+    lease.peer_seen_mastering = true;
+    // Once only: later on, the device may be running for the driver's next life.
+    const Tenant* tenant = policy.Find(lease.holder->tenant);
+    if (lease.state == LeaseState::kQuarantined || tenant == nullptr || !tenant->clear_bus_master ||
+        !tenant->Owns(lease.peer)) {
+      return;
+    }
+    peers.StopMastering(lease.peer);
+    mastering = peers.MasteringOf(lease.peer);
+  }
+  // A holder that lives may be about to start its device, or, through VFIO, to start it again.
+  if (lease.holder_gone ? mastering != Mastering::kOn
+                        : mastering == Mastering::kOff && lease.peer_seen_mastering) {
+    lease.device_may_run = false;
+    Touch(lease);
+  }
+}
+
+bool Ledger::OrderCut(const Lease& lease, bool with_peer_view) {
+  std::vector<HandleId> windows;
+  for (const WindowRecord& window : lease.windows) {
+    if (window.revocable) windows.push_back(window.id);
+  }
+  if (windows.empty() && !with_peer_view) return false;
+  cuts.push_back({lease.id, lease.target->memory, std::move(windows), lease.peer_anchor,
+                  with_peer_view ? lease.attached : nullptr, lease.released_on_purpose});
+  return true;
+}
+
+void Ledger::CutDone(const Cut& cut, bool peer_is_cut) {
+  const auto found = leases.find(cut.lease);
+  if (found == leases.end()) return;
+  Lease& lease = found->second;
+  lease.cut_overdue = kNever;
+  // Whatever has withstood the cut needs a proof, like any other view.
+  for (WindowRecord& window : lease.windows) window.revocable = false;
+  if (cut.peer_view) {
+    if (peer_is_cut || lease.released_on_purpose || !lease.peer_view->revocable()) {
+      DropPeerView(lease);
+    } else {
+      lease.peer_view->why_quarantine = "its mapping could not be taken out of the IOMMU";
+      lease.device_may_run = true;
+    }
+  }
+  Touch(lease);
+  Settle(lease);
+}
+
+void Ledger::AnswerCutWaiters(Lease& lease) {
+  for (auto& waiter : std::exchange(lease.cut_waiters, {})) {
+    outbox.emplace_back([waiter = std::move(waiter), info = lease.Describe(now)] { waiter(info); });
+  }
 }
 
 LeaseInfo Ledger::Erase(Lease& lease, EndCause cause) {
   SetState(lease, LeaseState::kEnded, cause);
   watchers.Publish(lease, now, ByHolder(cause));
+  AnswerCutWaiters(lease);
+  // Only an admin's clear leaves a peer view to here.
+  if (lease.peer_view) OrderCut(lease, /*with_peer_view=*/true);
   LeaseInfo info = lease.Describe(now);
   Remove(lease);
   return info;
@@ -261,9 +366,8 @@ void Ledger::SetState(Lease& lease, LeaseState state, EndCause cause) {
   lease.end_cause = cause;
   lease.since = now;
   lease.deadline = kNever;
-  for (const TicketKind kind : {TicketKind::kAnchor, TicketKind::kCpu, TicketKind::kGpu}) {
-    DropTicket(lease, kind);
-  }
+  for (size_t kind = 0; kind < kTicketKinds; ++kind)
+    DropTicket(lease, static_cast<TicketKind>(kind));
   Touch(lease);
 }
 

@@ -5,6 +5,9 @@
 // where any step may be skipped. Only Erase frees a range, and only two things lead there: a lease
 // that awaits no proof, and an admin's word. A take-over hands the reservation on without a gap.
 //
+// Finish first has the revocable views cut off. A tenant can hold that up, so it happens in the
+// background, and the lease is `revoking` until CutDone, or for a second at the most.
+//
 // The ledger checks no rights and takes no lock; Broker does both. Its functions cannot fail, so a
 // call that has passed its checks is never left half done. What a change means for the world
 // outside is collected here, and carried out when the transaction ends.
@@ -40,9 +43,20 @@ struct TicketEntry {
   TicketKind kind = TicketKind::kCpu;
 };
 
+// What is to be cut off, with all that must stay alive until it is.
+struct Cut {
+  LeaseId lease{};
+  std::shared_ptr<Memory> memory;
+  std::vector<HandleId> windows;
+  std::shared_ptr<Anchor> peer_anchor;
+  std::shared_ptr<PeerView> peer_view;
+  bool device_stopped = false;
+};
+
 class Ledger {
  public:
-  explicit Ledger(uint64_t page_size) : page_size(page_size), watchers(policy, outbox) {}
+  Ledger(uint64_t page_size, Peers& peers)
+      : page_size(page_size), peers(peers), watchers(policy, outbox) {}
 
   Buffer& AddBuffer(BufferRecord record, DeviceEntry& device, std::shared_ptr<Memory> memory);
   // Frees the name and revokes the leases; the memory goes with the last of them.
@@ -60,6 +74,10 @@ class Ledger {
                const std::string& request_id, Lease* heir_to);
   void AddWindow(Lease& lease, WindowRecord window);
   void AddAnchor(Lease& lease, AnchorRecord record, std::shared_ptr<Anchor> anchor);
+  void AddPeerView(Lease& lease, PeerRecord record, std::shared_ptr<PeerView> view,
+                   std::shared_ptr<Anchor> anchor);
+  // For one that no longer reaches the range.
+  void DropPeerView(Lease& lease);
   // Forgets the windows that are provably gone.
   void PruneWindows(Lease& lease);
   void Renew(Lease& lease);
@@ -69,6 +87,7 @@ class Ledger {
   LeaseInfo Finish(Lease& lease, EndCause cause);
   LeaseInfo Settle(Lease& lease) { return Finish(lease, lease.end_cause); }
   LeaseInfo Erase(Lease& lease, EndCause cause);
+  void CutDone(const Cut& cut, bool peer_is_cut);
 
   // Replaces any unused ticket of that kind.
   Ticket IssueTicket(Lease& lease, TicketKind kind);
@@ -86,6 +105,7 @@ class Ledger {
   std::optional<Changes> TakeChanges();
 
   const uint64_t page_size;
+  Peers& peers;
   // Read once for each transaction.
   Time now;
   Policy policy;
@@ -107,12 +127,18 @@ class Ledger {
   std::set<SessionId> closed_sessions;
   // Destroyed only once the journal says that they are gone.
   std::vector<std::shared_ptr<void>> garbage;
+  std::vector<Cut> cuts;
   Outbox outbox;
   Watchers watchers;
 
  private:
   void SetState(Lease& lease, LeaseState state, EndCause cause);
   void SetAlarm(Lease& lease, Time time);
+  // Takes a peer's bus mastering being off as the proof that it has stopped, where it is one.
+  void CheckMastering(Lease& lease);
+  // Returns whether there was anything to cut.
+  bool OrderCut(const Lease& lease, bool with_peer_view);
+  void AnswerCutWaiters(Lease& lease);
   void Remove(Lease& lease);
   void EraseIfSpent(Buffer& buffer);
   void EraseIfSpent(Session& session);

@@ -15,10 +15,11 @@ bool IsProcessOf(const Session& session, const Caller& caller) {
 absl::StatusOr<DeviceEntry*> DefaultDevice(const Tenant& tenant,
                                            const std::vector<DeviceEntry*>& usable) {
   DeviceEntry* broken_gpu = nullptr;
-  DeviceEntry* host = nullptr;
+  // `host`, or else the first `pci` device.
+  DeviceEntry* other = nullptr;
   for (DeviceEntry* device : usable) {
-    if (device->identity.kind == DeviceKind::kHost) {
-      host = device;
+    if (device->identity.kind != DeviceKind::kCuda) {
+      if (other == nullptr || device->identity.kind == DeviceKind::kHost) other = device;
     } else if (device->state == DeviceState::kReady) {
       return device;
     } else if (broken_gpu == nullptr) {
@@ -27,7 +28,7 @@ absl::StatusOr<DeviceEntry*> DefaultDevice(const Tenant& tenant,
   }
   // Whoever has a GPU expects it, and must hear that it is broken.
   if (broken_gpu != nullptr) return broken_gpu;
-  if (host != nullptr) return host;
+  if (other != nullptr) return other;
   return Error(Reason::kDeviceNotFound,
                "tenant %s may use no device of this host; ask an admin to look at its `devices`",
                tenant.name);
@@ -76,6 +77,18 @@ absl::StatusOr<DeviceEntry*> FindDevice(Ledger& ledger, const Tenant& tenant,
                names.empty() ? "none" : absl::StrJoin(names, ", "));
 }
 
+absl::Status CheckPeer(const Tenant& tenant, const std::string& peer) {
+  if (peer.empty()) {
+    return Error(Reason::kBadRequest,
+                 "a peer view needs a lease that names its peer; acquire the range with `peer` set "
+                 "to the device's PCI address");
+  }
+  if (tenant.Owns(peer)) return absl::OkStatus();
+  return Error(Reason::kRightMissing,
+               "tenant %s does not own the peer %s; ask an admin to add it to the tenant's `peers`",
+               tenant.name, peer);
+}
+
 absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id) {
   if (id == SessionId{}) {
     return Error(Reason::kSessionLost,
@@ -111,6 +124,25 @@ absl::StatusOr<Lease*> FindActiveLease(Ledger& ledger, const Caller& caller, Lea
                  lease->state == LeaseState::kRevoking ? "being revoked" : "quarantined");
   }
   return lease;
+}
+
+absl::StatusOr<Lease*> FindLeaseOfTicket(Ledger& ledger, const Identity& identity, Ticket ticket) {
+  const auto found = ledger.tickets.find(ticket);
+  if (found == ledger.tickets.end()) {
+    return Error(Reason::kTicketNotFound,
+                 "ticket %d is used, replaced or unknown, or its lease has ended; get a new one "
+                 "with MapLease",
+                 Raw(ticket));
+  }
+  Lease& lease = ledger.leases.at(found->second.lease);
+  if (lease.holder->identity.process != identity.process ||
+      lease.holder->identity.uid != identity.uid) {
+    return Error(
+        Reason::kTicketForeign,
+        "ticket %d was not issued to pid %d; redeem it in the process that holds the lease",
+        Raw(ticket), identity.process.pid);
+  }
+  return &lease;
 }
 
 absl::StatusOr<Lease*> FindVisibleLease(Ledger& ledger, const Tenant& tenant, LeaseId id) {

@@ -17,12 +17,18 @@ absl::StatusOr<Buffer*> FindBuffer(Ledger& ledger, const Tenant& tenant, const s
 absl::StatusOr<DeviceEntry*> FindDevice(Ledger& ledger, const Tenant& tenant,
                                         const std::string& selector);
 
+// Whether `peer` names a device that `tenant` owns.
+absl::Status CheckPeer(const Tenant& tenant, const std::string& peer);
+
 // The session, if it is open and `caller` is its process.
 absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id);
 
 // The lease, in any state, if `caller` is its holder.
 absl::StatusOr<Lease*> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseRef ref);
 absl::StatusOr<Lease*> FindActiveLease(Ledger& ledger, const Caller& caller, LeaseRef ref);
+
+// A ticket dies when its lease stops being active.
+absl::StatusOr<Lease*> FindLeaseOfTicket(Ledger& ledger, const Identity& identity, Ticket ticket);
 
 // The lease, in any state, if `tenant` holds it or can see its buffer.
 absl::StatusOr<Lease*> FindVisibleLease(Ledger& ledger, const Tenant& tenant, LeaseId id);

@@ -57,6 +57,7 @@ struct LeaseSpec {
   bool take_over = false;
   bool require_revocable = false;
   std::optional<Duration> time_to_live;
+  std::string peer;
 };
 
 struct AcquireRequest {
@@ -72,6 +73,13 @@ struct LeaseRef {
   LeaseId lease{};
 };
 
+struct ViewInfo {
+  ViewKind kind = ViewKind::kCpu;
+  bool revocable = false;
+  std::string why_quarantine;
+  bool operator==(const ViewInfo&) const = default;
+};
+
 struct LeaseInfo {
   LeaseId id{};
   SessionId session{};
@@ -85,11 +93,14 @@ struct LeaseInfo {
   std::string tenant;
   int32_t pid = 0;
   uint32_t uid = 0;
-  std::vector<ViewKind> views;
+  std::vector<ViewInfo> views;
   std::vector<Proof> awaited_proofs;
   Duration state_age{};
   Duration time_to_live{};
   std::optional<Duration> time_left;
+  std::string peer;
+  // Its views are being cut off. Broker::AfterCut tells how that ends.
+  bool cutting = false;
 };
 
 struct Acquired {
@@ -103,6 +114,13 @@ enum class WaiterId : uint64_t {};
 
 struct Addresses {
   std::vector<Extent> extents;
+  Ticket anchor_ticket{};
+};
+
+struct BusAddresses {
+  std::vector<BusExtent> extents;
+  LeaseInfo lease;
+  // Zero if there is no anchor.
   Ticket anchor_ticket{};
 };
 

@@ -1,6 +1,7 @@
 // Random operations against the core, judged by a model that knows only what the clients were
-// given: windows, GPU views and addresses. Devices and the journal fail at random, other calls cut
-// in wherever the core lets go of its lock, and the broker is killed now and then.
+// given: windows, GPU views, addresses and peer views. Devices, cuts and the journal fail at
+// random, cuts stall, other calls cut in wherever the core lets go of its lock, and the broker is
+// killed now and then.
 //
 // BARLEASE_SEED and BARLEASE_OPERATIONS choose another run.
 
@@ -13,6 +14,7 @@ namespace barlease::core::fake {
 namespace {
 
 constexpr std::array<const char*, 3> kTenants = {"optics", "daq", "admin"};
+constexpr std::array kPeers = {Fixture::kIsolated, Fixture::kShared, Fixture::kBare};
 constexpr size_t kClients = 8;
 
 // A lease as its holder knows it. It is forgotten once it neither stands nor reaches the memory.
@@ -27,8 +29,23 @@ struct Held {
   // Set while a device may use them: the anchor that the addresses came from.
   std::optional<HandleId> anchor;
 
+  // Set while its peer may use it. Only an isolated peer loses it by a cut.
+  std::optional<HandleId> peer_view;
+  bool isolated = false;
+
   LeaseRef ref() const { return {client.session, granted.id}; }
-  bool Reaches() const { return standing || !windows.empty() || gpu_view || anchor; }
+  bool HasWindow(const Machine& machine) const {
+    return std::any_of(windows.begin(), windows.end(),
+                       [&](HandleId id) { return machine.windows.contains(id); });
+  }
+  bool Reaches(const Machine& machine) const {
+    return standing || HasWindow(machine) || gpu_view || anchor ||
+           (peer_view && (!isolated || machine.peer_views.contains(*peer_view)));
+  }
+  void StopDevice() {
+    anchor.reset();
+    peer_view.reset();
+  }
 };
 
 class Model : public Fixture {
@@ -68,7 +85,8 @@ class Model : public Fixture {
     } else {
       Disturb();
     }
-    std::erase_if(held_, [&](const auto& row) { return depth_ == 1 && !row.second.Reaches(); });
+    std::erase_if(held_,
+                  [&](const auto& row) { return depth_ == 1 && !row.second.Reaches(machine); });
     if (--depth_ == 0) CheckMemory();
   }
 
@@ -113,11 +131,13 @@ class Model : public Fixture {
               .access = static_cast<Access>(1 + Below(3)),
               .take_over = OneIn(2)};
       if (OneIn(4)) spec.time_to_live = 50ms + Below(2000) * 1ms;
+      if (client.caller.identity.uid == kDaq && OneIn(2)) spec.peer = kPeers.at(Below(3));
     }
     if (!held_.empty() && OneIn(4)) {
       const LeaseInfo& other = std::next(held_.begin(), Below(held_.size()))->second.granted;
       specs[0] = {
           other.buffer.Full(), other.range.offset, other.range.length, other.access, {}, true};
+      specs[0].peer = other.peer;
     }
     const Duration wait = (OneIn(4) ? Below(1000) : 0) * 1ms;
     // Grants are judged in Observe, in the order in which the core made them.
@@ -138,9 +158,10 @@ class Model : public Fixture {
     held.standing = false;
     tally["quarantined"] += lease->state == LeaseState::kQuarantined ? 1 : 0;
     if (lease->end_cause == EndCause::kTakenOver) {
-      Promise(held.windows.empty() && !held.gpu_view, "a take-over waives only the device's proof");
+      Promise(!held.HasWindow(machine) && !held.gpu_view,
+              "a take-over waives only the device's proof");
       inheritance_ = held;
-      held.anchor.reset();
+      held.StopDevice();
       ++tally["taken over"];
     }
   }
@@ -164,7 +185,7 @@ class Model : public Fixture {
                            pages(other.granted).first <= pages(lease).second;
       const auto [weaker, stronger] = std::minmax(lease.access, other.granted.access);
       const bool compatible = weaker == Access::kRead && stronger != Access::kExclusive;
-      Promise(other.buffer != record.buffer || !other.Reaches() || !overlap || compatible,
+      Promise(other.buffer != record.buffer || !other.Reaches(machine) || !overlap || compatible,
               "no range is granted while another may reach it");
     }
     const SessionRecord& session = machine.stored.sessions.at(lease.session).value();
@@ -173,9 +194,11 @@ class Model : public Fixture {
               .granted = lease};
     if (const std::optional<Held> old = std::exchange(inheritance_, std::nullopt)) {
       Promise(old->granted.tenant == lease.tenant && pages(old->granted) == pages(lease) &&
-                  old->granted.access == lease.access,
+                  old->granted.access == lease.access && old->granted.peer == lease.peer,
               "a take-over is its own tenant's, and whole");
       held.anchor = old->anchor;
+      if (old->peer_view && machine.peer_views.contains(*old->peer_view))
+        held.peer_view = old->peer_view;
     }
     held_.emplace(lease.id, held);
   }
@@ -195,14 +218,14 @@ class Model : public Fixture {
     } else if (alive && dice < 50) {
       OpenView(held, OneIn(4) ? ViewKind::kGpu : ViewKind::kCpu);
     } else if (alive && dice < 65) {
-      AskAddress(held);
+      held.granted.peer.empty() || OneIn(4) ? AskAddress(held) : AskBusAddress(held);
     } else if (alive && dice < 70) {
       broker->RenewLeases(caller, held.client.session).IgnoreError();
     } else if (alive) {
       if (!OneIn(4)) CloseWindows(held);
       const bool on_purpose = !OneIn(3);
       held.gpu_view = false;
-      if (on_purpose) held.anchor.reset();
+      if (on_purpose) held.StopDevice();
       broker->Release(caller, held.ref(), on_purpose).IgnoreError();
     }
   }
@@ -216,7 +239,7 @@ class Model : public Fixture {
     if (held.standing) return;
     CloseWindows(held);
     held.gpu_view = false;
-    held.anchor.reset();
+    held.StopDevice();
     broker->ClearQuarantine(admin.caller, held.granted.id).IgnoreError();
   }
 
@@ -255,6 +278,19 @@ class Model : public Fixture {
       offset += extent.length;
     }
     Promise(offset == held.granted.range.end(), "extents cover the lease");
+  }
+
+  void AskBusAddress(Held& held) {
+    const auto view = Atomic([&] {
+      return Attach(held.client, held.ref(),
+                    {.max_extents = 1, .max_extent_bytes = OneIn(4) ? kPage : 0});
+    });
+    if (!view.ok()) return;
+    ++tally["peer views"];
+    Promise(held.standing, "no peer view of a lease that has ended");
+    Promise(held.peer_view.value_or(*view) == *view, "bus addresses stay the same");
+    held.peer_view = *view;
+    held.isolated = held.granted.peer == kIsolated;
   }
 
   void ChangeBuffer() {
@@ -297,7 +333,10 @@ class Model : public Fixture {
   }
 
   void Disturb() {
-    const uint64_t dice = Below(20);
+    const uint64_t dice = Below(26);
+    machine.shim = !OneIn(3);
+    Unstall();
+    machine.stalling = OneIn(4);
     if (dice == 0 && machine.fault_gpu) {
       std::function(machine.fault_gpu)("a fault");
     } else if (dice == 1) {
@@ -307,6 +346,7 @@ class Model : public Fixture {
       Reload();
     } else if (dice < 8 && depth_ == 1) {
       ++tally["restarts"];
+      machine.stalling = false;
       const Restored restored = Restart();
       Promise(restored.lost_buffers == 0, "a restart loses no buffer");
       for (const auto& [id, held] : held_) {
@@ -322,8 +362,11 @@ class Model : public Fixture {
     for (const auto& [id, held] : held_) {
       Promise(machine.memory.contains(held.buffer), "memory lives while it can be reached");
       Promise(!held.anchor || machine.anchors.contains(*held.anchor), "addresses stay valid");
+      Promise(!held.peer_view || held.isolated || machine.peer_views.contains(*held.peer_view),
+              "bus addresses stay valid until the proof");
     }
-    Promise(machine.memory.size() == machine.stored.buffers.size(), "no memory leaks");
+    Promise(machine.memory.size() == machine.stored.buffers.size() || !machine.stalled.empty(),
+            "no memory leaks");
     if (!OneIn(16)) return;
     // What the broker says is used, against the sum over its records.
     std::map<std::pair<std::string, Resource>, uint64_t> expected;
@@ -337,6 +380,7 @@ class Model : public Fixture {
       uint64_t& aperture = expected[{tenant, Resource::kAperture}];
       for (const WindowRecord& window : lease.windows) aperture += window.aperture_bytes;
       if (lease.anchor) aperture += lease.anchor->aperture_bytes;
+      if (lease.peer_view) aperture += lease.peer_view->aperture_bytes;
     }
     const std::vector<TenantInfo> tenants = broker->ListTenants(admin.caller).value();
     for (const TenantInfo& info : tenants) {
@@ -368,7 +412,7 @@ TEST_CASE("a million random operations break no promise and return every charge"
     FAIL("seed " << seed << ", operation " << step << ": " << model.broken);
   // A run in which the hard cases never came up would show nothing.
   for (const char* what : {"granted", "waited", "views", "addresses", "quarantined", "taken over",
-                           "created", "restarts"}) {
+                           "created", "restarts", "peer views"}) {
     INFO(what);
     CHECK(model.tally[what] > operations / 2000);
   }

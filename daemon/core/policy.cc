@@ -17,6 +17,10 @@ bool Tenant::MayUse(const DeviceIdentity& device) const {
                                  [&](const std::string& entry) { return device.Matches(entry); });
 }
 
+bool Tenant::Owns(const std::string& peer) const {
+  return std::find(peers.begin(), peers.end(), peer) != peers.end();
+}
+
 const Tenant* Policy::Find(const std::string& name) const {
   for (const Tenant& tenant : tenants) {
     if (tenant.name == name) return &tenant;
@@ -38,8 +42,20 @@ absl::StatusOr<const Tenant*> Policy::Authenticate(const Caller& caller) const {
 }
 
 bool Policy::Wants(const DeviceIdentity& device) const {
+  if (device.kind == DeviceKind::kPci && !NamedDevices().contains(device.name)) return false;
   return std::any_of(tenants.begin(), tenants.end(),
                      [&](const Tenant& tenant) { return tenant.MayUse(device); });
+}
+
+std::set<std::string> Policy::NamedDevices() const {
+  std::set<std::string> named;
+  for (const Tenant& tenant : tenants) {
+    if (tenant.devices) named.insert(tenant.devices->begin(), tenant.devices->end());
+  }
+  for (const DeclaredBuffer& buffer : buffers) {
+    if (!buffer.device.empty()) named.insert(buffer.device);
+  }
+  return named;
 }
 
 }  // namespace barlease::core

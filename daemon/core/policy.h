@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,9 +30,12 @@ struct Tenant {
   std::vector<std::string> peers;
   bool physical_addresses = false;
   bool admin = false;
+  // The broker may turn a peer's bus mastering off, to end a lease that it cannot cut off.
+  bool clear_bus_master = false;
 
   bool Includes(const Identity& identity) const;
   bool MayUse(const DeviceIdentity& device) const;
+  bool Owns(const std::string& peer) const;
 };
 
 // Tenant name -> kRead or kWrite.
@@ -57,8 +61,10 @@ struct Policy {
   const Tenant* Find(const std::string& name) const;
   // The tenant that `caller` acts as.
   absl::StatusOr<const Tenant*> Authenticate(const Caller& caller) const;
-  // A device that no tenant may use is never opened.
+  // A device that no tenant may use is never opened, nor is a `pci` device that is not named.
   bool Wants(const DeviceIdentity& device) const;
+  // Every selector that it has, with those of `pci` devices as BarName::Full gives them.
+  std::set<std::string> NamedDevices() const;
 };
 
 }  // namespace barlease::core

@@ -10,6 +10,7 @@
 
 #include "daemon/core/errors.h"
 #include "daemon/core/names.h"
+#include "daemon/core/peers.h"
 #include "daemon/core/policy.h"
 #include "daemon/core/types.h"
 
@@ -30,6 +31,8 @@ struct BufferRecord {
   std::string request_id;
   // As the config last had them, so that only what changes there overrides the owner.
   Grants declared_grants;
+  // See Memory::Placement.
+  uint64_t placement = 0;
   bool operator==(const BufferRecord&) const = default;
 };
 
@@ -46,6 +49,7 @@ struct WindowRecord {
   HandleId id{};
   ViewKind view = ViewKind::kCpu;
   uint64_t aperture_bytes = 0;
+  bool revocable = false;
   bool operator==(const WindowRecord&) const = default;
 };
 
@@ -73,12 +77,17 @@ struct LeaseRecord {
   Time deadline = kNever;
   std::string request_id;
 
-  // The three ways in which the range may still be reached. Each needs its own proof.
+  // The three ways in which the range may still be reached. Each needs its own proof, but for a
+  // revocable window.
   std::vector<WindowRecord> windows;
   bool gpu_view = false;
   bool device_may_run = false;
 
   std::optional<AnchorRecord> anchor;
+  // A PCI address, or empty.
+  std::string peer;
+  std::optional<PeerRecord> peer_view;
+  bool require_revocable = false;
   bool operator==(const LeaseRecord&) const = default;
 };
 

@@ -14,10 +14,12 @@ namespace barlease::core {
 enum class BufferId : uint64_t {};
 enum class SessionId : uint64_t {};
 enum class LeaseId : uint64_t {};
-// Names a window or an anchor towards its device.
+// Names a window, an anchor or a peer view towards its device.
 enum class HandleId : uint64_t {};
 enum class Ticket : uint64_t {};
 enum class PhysicalAddress : uint64_t {};
+// What one peer must put on the bus to reach a byte.
+enum class BusAddress : uint64_t {};
 
 template <class Id>
 constexpr uint64_t Raw(Id id) {
@@ -52,11 +54,14 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-struct Extent {
-  PhysicalAddress address{};
+template <class Address>
+struct ExtentOf {
+  Address address{};
   uint64_t length = 0;
-  bool operator==(const Extent&) const = default;
+  bool operator==(const ExtentOf&) const = default;
 };
+using Extent = ExtentOf<PhysicalAddress>;
+using BusExtent = ExtentOf<BusAddress>;
 
 enum class Access { kRead = 1, kWrite, kExclusive };
 
@@ -71,10 +76,15 @@ constexpr const char* Name(Access access) {
   return access == Access::kWrite ? "write" : "exclusive access";
 }
 
-enum class ViewKind { kCpu = 1, kGpu };
+enum class ViewKind { kCpu = 1, kGpu, kPeer, kDmaBuf };
+
+// Whether it can be written even by a reader.
+constexpr bool AlwaysWritable(ViewKind view) {
+  return view == ViewKind::kGpu || view == ViewKind::kDmaBuf;
+}
 enum class LeaseState { kActive = 1, kRevoking, kQuarantined, kEnded };
 enum class Proof { kWindowClosed = 1, kGpuViewReleased, kDeviceStopped };
-enum class DeviceKind { kHost = 1, kCuda };
+enum class DeviceKind { kHost = 1, kCuda, kPci };
 enum class DeviceState { kReady = 1, kFailed, kDraining, kDrained };
 
 enum class EndCause {

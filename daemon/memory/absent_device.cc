@@ -33,6 +33,9 @@ class Kept final : public core::Memory, public core::Anchor {
   absl::StatusOr<core::Pinned> Pin(core::Range /*pages*/, core::HandleId /*id*/) override {
     return Absent();
   }
+  absl::StatusOr<core::Exposed> Expose(core::Range /*pages*/, core::HandleId /*id*/) override {
+    return Absent();
+  }
   std::shared_ptr<core::Anchor> RestoreAnchor(core::HandleId id) override {
     return Claim(store_, janitor_, AnchorKey(id));
   }
@@ -60,8 +63,8 @@ absl::StatusOr<std::shared_ptr<core::Memory>> AbsentDevice::Allocate(core::Buffe
   return Absent();
 }
 
-std::shared_ptr<core::Memory> AbsentDevice::RestoreMemory(core::BufferId id,
-                                                          uint64_t /*footprint*/) {
+std::shared_ptr<core::Memory> AbsentDevice::RestoreMemory(core::BufferId id, uint64_t /*footprint*/,
+                                                          uint64_t /*placement*/) {
   return Kept::Claim(store_, janitor_, BufferKey(id));
 }
 

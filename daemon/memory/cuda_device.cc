@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
 
+#include "common/mapping.h"
 #include "daemon/core/extents.h"
 #include "daemon/memory/store_keys.h"
 #include "daemon/os/system_error.h"
@@ -54,15 +55,33 @@ class CudaDevice::GpuMemory final : public core::Memory {
                            .covers = {0, size_},
                            .writable = true};
     }
+    if (view == core::ViewKind::kDmaBuf) return ExportDmaBuf(pages, id);
     const absl::Cleanup refill = [&] { device_.RefillLater(); };
     ASSIGN_OR_RETURN(DriverClient client, device_.TakeClient(exported_.fd()));
+    if (device_.CutsWindows()) {
+      // The shim holds the mapped file, and with it the client and its range of BAR1.
+      ASSIGN_OR_RETURN(const std::shared_ptr<std::byte> data, MapHere(client, pages));
+      return device_.shim_.OpenWindow(data.get(), pages, writable, id);
+    }
     ASSIGN_OR_RETURN(Bar1Window window, client.Map(pages, writable));
     RETURN_IF_ERROR(device_.watch_->Add(id, window.fd.get()));
     return core::Handout{
         .fd = std::move(window.fd), .covers = pages, .writable = writable, .write_combined = true};
   }
 
-  bool WindowOpen(core::HandleId id) override { return device_.watch_->IsOpen(id); }
+  // The shim may have been loaded after the window was made.
+  bool WindowOpen(core::HandleId id) override {
+    return device_.shim_.Reaches(id) || device_.watch_->IsOpen(id);
+  }
+  void CutWindow(core::HandleId id) override { device_.shim_.Revoke(device_.shim_.KeyOf(id)); }
+
+  absl::StatusOr<core::Exposed> Expose(core::Range pages, core::HandleId id) override {
+    const absl::Cleanup refill = [&] { device_.RefillLater(); };
+    ASSIGN_OR_RETURN(DriverClient client, device_.TakeClient(exported_.fd()));
+    ASSIGN_OR_RETURN(std::shared_ptr<std::byte> data, MapHere(client, pages));
+    ASSIGN_OR_RETURN(auto anchor, KeepAsAnchor(std::move(client), id));
+    return core::Exposed{std::move(data), std::move(anchor)};
+  }
 
   // The driver may scatter a mapping over BAR1, and tells only where it begins. It cannot scatter
   // one page of the aperture, so each is mapped by itself.
@@ -87,10 +106,8 @@ class CudaDevice::GpuMemory final : public core::Memory {
       }
       core::AppendExtent(extents, {page.first_byte, step});
     }
-    const nvidia::Handle handle = client.handle();
-    ASSIGN_OR_RETURN(Entry control,
-                     device_.store_.Keep(AnchorKey(id), std::move(client).TakeControlFd(), handle));
-    return core::Pinned{std::make_shared<GpuAnchor>(device_, std::move(control)),
+    ASSIGN_OR_RETURN(auto anchor, KeepAsAnchor(std::move(client), id));
+    return core::Pinned{std::move(anchor),
                         core::SliceExtents(extents, {pages.offset - whole.offset, pages.length})};
   }
 
@@ -100,29 +117,59 @@ class CudaDevice::GpuMemory final : public core::Memory {
   }
 
  private:
+  // Always writable: the shim or the IOMMU enforces a reader's limit, and a read-only mapping would
+  // take more of BAR1.
+  static absl::StatusOr<std::shared_ptr<std::byte>> MapHere(DriverClient& client,
+                                                            core::Range pages) {
+    ASSIGN_OR_RETURN(const Bar1Window window, client.Map(pages, /*writable=*/true));
+    Mapping mapping(window.fd.get(), 0, pages.length, /*writable=*/true);
+    if (!mapping) return os::SystemError("map a BAR1 window");
+    return std::move(mapping).Share();
+  }
+
+  absl::StatusOr<std::shared_ptr<core::Anchor>> KeepAsAnchor(DriverClient client,
+                                                             core::HandleId id) {
+    const nvidia::Handle handle = client.handle();
+    ASSIGN_OR_RETURN(Entry control,
+                     device_.store_.Keep(AnchorKey(id), std::move(client).TakeControlFd(), handle));
+    return std::make_shared<GpuAnchor>(device_, std::move(control));
+  }
+
+  // An importer holds the dma-buf's file, so the watch sees a NIC's registration too.
+  absl::StatusOr<core::Handout> ExportDmaBuf(core::Range pages, core::HandleId id) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, device_.Agent());
+    ASSIGN_OR_RETURN(UniqueFd fd, agent->ExportDmaBuf(exported_.fd(), size_, pages));
+    RETURN_IF_ERROR(device_.watch_->Add(id, fd.get()));
+    return core::Handout{.kind = core::Handout::Kind::kDmaBuf,
+                         .fd = std::move(fd),
+                         .covers = pages,
+                         .writable = true};
+  }
+
   CudaDevice& device_;
   Entry exported_;
   const uint64_t size_;
 };
 
 absl::StatusOr<std::vector<std::shared_ptr<core::Device>>> FindCudaDevices(
-    state::DescriptorStore& store) {
+    state::DescriptorStore& store, peer::Shim& shim) {
   ASSIGN_OR_RETURN(const std::vector<Card> cards, ListCards());
   std::vector<std::shared_ptr<core::Device>> devices;
   if (cards.empty()) return devices;
   ASSIGN_OR_RETURN(const std::shared_ptr<WindowWatch> watch, WindowWatch::Create(store));
   for (const Card& card : cards) {
-    devices.push_back(
-        std::make_shared<CudaDevice>(absl::StrCat("cuda:", devices.size()), card, store, watch));
+    devices.push_back(std::make_shared<CudaDevice>(absl::StrCat("cuda:", devices.size()), card,
+                                                   store, shim, watch));
   }
   return devices;
 }
 
-CudaDevice::CudaDevice(std::string name, Card card, state::DescriptorStore& store,
+CudaDevice::CudaDevice(std::string name, Card card, state::DescriptorStore& store, peer::Shim& shim,
                        std::shared_ptr<WindowWatch> watch)
     : name_(std::move(name)),
       card_(std::move(card)),
       store_(store),
+      shim_(shim),
       watch_(std::move(watch)),
       node_(store.Claim(GpuKey(card_.pci_address))) {}
 
@@ -208,7 +255,8 @@ absl::StatusOr<std::shared_ptr<core::Memory>> CudaDevice::Allocate(core::BufferI
   return std::make_shared<GpuMemory>(*this, std::move(exported), footprint);
 }
 
-std::shared_ptr<core::Memory> CudaDevice::RestoreMemory(core::BufferId id, uint64_t footprint) {
+std::shared_ptr<core::Memory> CudaDevice::RestoreMemory(core::BufferId id, uint64_t footprint,
+                                                        uint64_t /*placement*/) {
   std::optional<Entry> exported = store_.Claim(BufferKey(id));
   return exported ? std::make_shared<GpuMemory>(*this, *std::move(exported), footprint) : nullptr;
 }

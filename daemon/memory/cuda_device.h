@@ -15,26 +15,29 @@
 #include "daemon/memory/gpu_agent.h"
 #include "daemon/memory/window_watch.h"
 #include "daemon/os/workers.h"
+#include "daemon/peer/shim.h"
 #include "daemon/state/descriptor_store.h"
 
 namespace barlease::memory {
 
 // One device for each GPU, none of them opened.
 absl::StatusOr<std::vector<std::shared_ptr<core::Device>>> FindCudaDevices(
-    state::DescriptorStore& store);
+    state::DescriptorStore& store, peer::Shim& shim);
 
 // It must be stopped before it is destroyed, and must outlive its memory.
 class CudaDevice final : public core::Device {
  public:
-  CudaDevice(std::string name, Card card, state::DescriptorStore& store,
+  CudaDevice(std::string name, Card card, state::DescriptorStore& store, peer::Shim& shim,
              std::shared_ptr<WindowWatch> watch);
 
   core::DeviceIdentity Identify() const override;
+  bool CutsWindows() const override { return shim_.Loaded(); }
   absl::StatusOr<core::DeviceTraits> Start(std::function<void(std::string)> on_fault) override;
   void Stop(std::function<void()> done) override;
   absl::StatusOr<std::shared_ptr<core::Memory>> Allocate(core::BufferId id,
                                                          uint64_t footprint) override;
-  std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint) override;
+  std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint,
+                                              uint64_t placement) override;
   absl::StatusOr<core::DeviceUsage> Usage() override;
 
  private:
@@ -52,6 +55,7 @@ class CudaDevice final : public core::Device {
   const std::string name_;
   const Card card_;
   state::DescriptorStore& store_;
+  peer::Shim& shim_;
   const std::shared_ptr<WindowWatch> watch_;
   // Only Start and Stop, which never overlap, touch these two. An open node keeps the driver from
   // shutting the GPU down, with our buffers on it, between one broker and the next.

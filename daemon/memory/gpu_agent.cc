@@ -32,7 +32,8 @@ void SendError(const absl::Status& status, bool fault) {
   SendPacket(STDIN_FILENO, reply.SerializeAsString());
 }
 
-absl::Status Answer(const Card& card, const GpuContext& gpu, const agent::Request& request) {
+absl::Status Answer(const Card& card, const GpuContext& gpu, const agent::Request& request,
+                    int passed) {
   agent::Reply reply;
   // Every reply has this, as a packet must not be empty.
   reply.set_granule(gpu.granule());
@@ -40,6 +41,10 @@ absl::Status Answer(const Card& card, const GpuContext& gpu, const agent::Reques
   if (request.allocate_bytes() != 0) {
     ASSIGN_OR_RETURN(GpuContext::Allocation allocation, gpu.Allocate(request.allocate_bytes()));
     fd = std::move(allocation.fd);
+  } else if (request.has_dma_buf()) {
+    const agent::DmaBuf& range = request.dma_buf();
+    ASSIGN_OR_RETURN(fd,
+                     gpu.ExportDmaBuf(passed, range.footprint(), {range.offset(), range.length()}));
   } else {
     ASSIGN_OR_RETURN(const uint64_t memory, gpu.MemoryUsed());
     ASSIGN_OR_RETURN(const uint64_t aperture, DriverClient::Bar1Used(card));
@@ -81,10 +86,10 @@ absl::Status Serve(const std::string& pci_address, bool prove) {
       RETURN_IF_ERROR(gpu.CheckHealth());
       continue;
     }
-    const std::optional<Packet> packet = ReceivePacket(STDIN_FILENO, /*accept_fd=*/false);
+    const std::optional<Packet> packet = ReceivePacket(STDIN_FILENO, /*accept_fd=*/true);
     agent::Request request;
     if (!packet || !request.ParseFromString(packet->bytes)) return absl::OkStatus();
-    if (const absl::Status status = Answer(*card, gpu, request); !status.ok()) {
+    if (const absl::Status status = Answer(*card, gpu, request, packet->fd.get()); !status.ok()) {
       RETURN_IF_ERROR(gpu.CheckHealth());
       SendError(status, /*fault=*/false);
     }
@@ -157,23 +162,35 @@ absl::StatusOr<UniqueFd> GpuAgent::Receive(agent::Reply& reply) {
   return status;
 }
 
-absl::StatusOr<UniqueFd> GpuAgent::Ask(uint64_t allocate_bytes, agent::Reply& reply) {
-  agent::Request request;
-  request.set_allocate_bytes(allocate_bytes);
+absl::StatusOr<UniqueFd> GpuAgent::Ask(const agent::Request& request, agent::Reply& reply, int fd) {
   const std::lock_guard lock(mutex_);
   // If this fails, so does Receive.
-  if (!SendPacket(socket_.get(), request.SerializeAsString())) Dismiss();
+  if (!SendPacket(socket_.get(), request.SerializeAsString(), fd)) Dismiss();
   return Receive(reply);
 }
 
 absl::StatusOr<UniqueFd> GpuAgent::Allocate(uint64_t footprint) {
+  agent::Request request;
+  request.set_allocate_bytes(footprint);
   agent::Reply reply;
-  return Ask(footprint, reply);
+  return Ask(request, reply);
+}
+
+absl::StatusOr<UniqueFd> GpuAgent::ExportDmaBuf(int allocation, uint64_t footprint,
+                                                core::Range pages) {
+  agent::Request request;
+  request.mutable_dma_buf()->set_footprint(footprint);
+  request.mutable_dma_buf()->set_offset(pages.offset);
+  request.mutable_dma_buf()->set_length(pages.length);
+  agent::Reply reply;
+  return Ask(request, reply, allocation);
 }
 
 absl::StatusOr<core::DeviceUsage> GpuAgent::Usage() {
+  agent::Request request;
+  request.set_allocate_bytes(0);
   agent::Reply reply;
-  RETURN_IF_ERROR(Ask(0, reply).status());
+  RETURN_IF_ERROR(Ask(request, reply).status());
   return core::DeviceUsage{reply.memory_used(), reply.aperture_used()};
 }
 

@@ -1,5 +1,5 @@
 // Each GPU's CUDA context lives in a child process of the broker, its agent, which does nothing
-// but allocate and zero. A buffer leaves it as a descriptor and no longer depends on it.
+// but allocate, zero and export. A buffer leaves it as a descriptor and no longer depends on it.
 //
 // CUDA opens every GPU that it can see, never closes one, and does not recover from a fault. In a
 // process of its own it sees just one, lets go by exiting, and takes no other GPU down with it.
@@ -18,7 +18,8 @@
 
 namespace barlease::agent {
 class Reply;
-}
+class Request;
+}  // namespace barlease::agent
 
 namespace barlease::memory {
 
@@ -39,6 +40,7 @@ class GpuAgent {
 
   const core::DeviceTraits& traits() const { return traits_; }
   absl::StatusOr<UniqueFd> Allocate(uint64_t footprint);
+  absl::StatusOr<UniqueFd> ExportDmaBuf(int allocation, uint64_t footprint, core::Range pages);
   absl::StatusOr<core::DeviceUsage> Usage();
 
   // Tells the agent to exit.
@@ -49,7 +51,7 @@ class GpuAgent {
  private:
   GpuAgent(pid_t pid, UniqueFd socket) : pid_(pid), socket_(std::move(socket)) {}
   absl::StatusOr<UniqueFd> Receive(agent::Reply& reply);
-  absl::StatusOr<UniqueFd> Ask(uint64_t allocate_bytes, agent::Reply& reply);
+  absl::StatusOr<UniqueFd> Ask(const agent::Request& request, agent::Reply& reply, int fd = -1);
 
   const pid_t pid_;
   const UniqueFd socket_;

@@ -89,6 +89,31 @@ absl::StatusOr<GpuContext::Allocation> GpuContext::Allocate(uint64_t footprint) 
   return Allocation{std::move(mapped), UniqueFd(fd)};
 }
 
+absl::StatusOr<UniqueFd> GpuContext::ExportDmaBuf(int allocation, uint64_t footprint,
+                                                  core::Range pages) const {
+  int supported = 0;
+  driver_->cuDeviceGetAttribute(&supported, cuda::kAttributeDmaBuf, properties_.location.id);
+  if (supported == 0 || properties_.rdma_capable == 0) {
+    return Error(Reason::kViewUnsupported,
+                 "CUDA exports no dma-buf for this GPU; that takes a data-centre or workstation "
+                 "GPU and NVIDIA's open kernel modules, so use those, or a peer view");
+  }
+  cuda::Handle handle = 0;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA takes a descriptor as a pointer.
+  void* shared = reinterpret_cast<void*>(static_cast<intptr_t>(allocation));
+  RETURN_IF_ERROR(
+      Check(driver_->cuMemImportFromShareableHandle(&handle, shared, cuda::kPosixDescriptor),
+            "import GPU memory"));
+  const cuda::MappedAllocation mapped(*driver_, properties_.location.id, handle, footprint);
+  RETURN_IF_ERROR(Check(mapped.result(), "map GPU memory"));
+  int fd = -1;
+  RETURN_IF_ERROR(
+      Check(driver_->cuMemGetHandleForAddressRange(&fd, mapped.pointer() + pages.offset,
+                                                   pages.length, cuda::kDmaBufDescriptor, 0),
+            "export a dma-buf"));
+  return UniqueFd(fd);
+}
+
 absl::Status GpuContext::CopyIn(cuda::Pointer to, const void* from, size_t size) const {
   RETURN_IF_ERROR(Check(driver_->cuMemcpyHtoD(to, from, size), "copy to the GPU"));
   // A copy from pageable memory returns before it has landed.

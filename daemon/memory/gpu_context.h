@@ -24,6 +24,9 @@ class GpuContext {
   };
   // Zeroed.
   absl::StatusOr<Allocation> Allocate(uint64_t footprint) const;
+  // `allocation` is the descriptor of one of `footprint` bytes. The dma-buf keeps it alive.
+  absl::StatusOr<UniqueFd> ExportDmaBuf(int allocation, uint64_t footprint,
+                                        core::Range pages) const;
   absl::Status CopyIn(cuda::Pointer to, const void* from, size_t size) const;
   absl::Status CopyOut(void* to, cuda::Pointer from, size_t size) const;
   // By all programs.

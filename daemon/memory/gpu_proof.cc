@@ -2,7 +2,6 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
 #include <pciaccess.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include <random>
 
 #include "common/mapping.h"
+#include "common/text.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::memory {
@@ -42,12 +42,8 @@ absl::Status CheckDriverVersion() {
 absl::StatusOr<core::Extent> FindBar1(const Card& card) {
   if (const int error = pci_system_init(); error != 0) return os::SystemError("scan PCI", error);
   const absl::Cleanup cleanup = [] { pci_system_cleanup(); };
-  std::vector<uint32_t> slot;
-  for (const absl::string_view part : absl::StrSplit(card.pci_address, absl::ByAnyChar(":."))) {
-    if (!absl::SimpleHexAtoi(part, &slot.emplace_back())) break;
-  }
-  pci_device* device =
-      slot.size() == 4 ? pci_device_find_by_slot(slot[0], slot[1], slot[2], slot[3]) : nullptr;
+  const text::PciSlot slot = text::PciSlot::Parse(card.pci_address).value();
+  pci_device* device = pci_device_find_by_slot(slot.domain, slot.bus, slot.device, slot.function);
   if (device != nullptr && pci_device_probe(device) == 0) {
     int seen = 0;
     for (const pci_mem_region& region : device->regions) {

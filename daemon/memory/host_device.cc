@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 
+#include "common/mapping.h"
 #include "common/text.h"
 #include "daemon/memory/store_keys.h"
 #include "daemon/os/files.h"
@@ -57,6 +58,12 @@ class HostMemory final : public core::Memory {
   absl::StatusOr<core::Pinned> Pin(core::Range /*pages*/, core::HandleId /*id*/) override {
     return Error(Reason::kNoPhysicalAddress, "host pages can move; use a peer view");
   }
+  // Whoever takes its frames pins them.
+  absl::StatusOr<core::Exposed> Expose(core::Range pages, core::HandleId /*id*/) override {
+    Mapping mapping(memfd_.fd(), pages.offset, pages.length, /*writable=*/true);
+    if (!mapping) return os::SystemError("map host memory");
+    return core::Exposed{std::move(mapping).Share()};
+  }
   std::shared_ptr<core::Anchor> RestoreAnchor(core::HandleId /*id*/) override { return nullptr; }
 
  private:
@@ -100,7 +107,8 @@ absl::StatusOr<std::shared_ptr<core::Memory>> HostDevice::Allocate(core::BufferI
   return std::make_shared<HostMemory>(std::move(memfd), janitor_);
 }
 
-std::shared_ptr<core::Memory> HostDevice::RestoreMemory(core::BufferId id, uint64_t /*footprint*/) {
+std::shared_ptr<core::Memory> HostDevice::RestoreMemory(core::BufferId id, uint64_t /*footprint*/,
+                                                        uint64_t /*placement*/) {
   std::optional<Entry> memfd = store_.Claim(BufferKey(id));
   return memfd ? std::make_shared<HostMemory>(*std::move(memfd), janitor_) : nullptr;
 }

@@ -22,7 +22,8 @@ class HostDevice final : public core::Device {
   void Stop(std::function<void()> done) override { janitor_.Post(std::move(done)); }
   absl::StatusOr<std::shared_ptr<core::Memory>> Allocate(core::BufferId id,
                                                          uint64_t footprint) override;
-  std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint) override;
+  std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint,
+                                              uint64_t placement) override;
   absl::StatusOr<core::DeviceUsage> Usage() override;
 
  private:

@@ -13,6 +13,7 @@ namespace barlease::memory {
 
 inline std::string BufferKey(core::BufferId id) { return absl::StrCat("b", core::Raw(id)); }
 inline std::string AnchorKey(core::HandleId id) { return absl::StrCat("a", core::Raw(id)); }
+inline std::string ContainerKey(core::HandleId id) { return absl::StrCat("v", core::Raw(id)); }
 inline std::string WatchKey(size_t set) { return absl::StrCat("w", set); }
 // A colon separates names in the store.
 inline std::string GpuKey(const std::string& pci_address) {

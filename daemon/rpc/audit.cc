@@ -69,6 +69,13 @@ void AuditAddresses(const core::Caller& caller, core::LeaseId lease,
                                       extents.size(), core::Raw(extents.front().address)));
 }
 
+void AuditAddresses(const core::Caller& caller, const core::BusAddresses& addresses) {
+  AuditAction(caller, absl::StrFormat("addressed lease=%d peer=%s extents=%d first=%#x",
+                                      core::Raw(addresses.lease.id), addresses.lease.peer,
+                                      addresses.extents.size(),
+                                      core::Raw(addresses.extents.front().address)));
+}
+
 void AuditRefusal(const core::Caller& caller, const char* method, const absl::Status& status) {
   spdlog::info("audit: refused call={} {} reason={}: {}", method, Who(caller), ReasonName(status),
                std::string(status.message()));

@@ -14,6 +14,7 @@ void AuditEvent(const core::Event& event);
 void AuditAction(const core::Caller& caller, const std::string& action);
 void AuditAddresses(const core::Caller& caller, core::LeaseId lease,
                     const std::vector<core::Extent>& extents);
+void AuditAddresses(const core::Caller& caller, const core::BusAddresses& addresses);
 void AuditRefusal(const core::Caller& caller, const char* method, const absl::Status& status);
 
 }  // namespace barlease::rpc

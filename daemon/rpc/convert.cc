@@ -21,6 +21,10 @@ void FillDuration(core::Duration in, google::protobuf::Duration& out) {
   out.set_nanos(static_cast<int32_t>(in.count() % kNanosPerSecond));
 }
 
+v1::Enforcement EnforcementOf(bool revocable) {
+  return revocable ? v1::ENFORCEMENT_REVOCABLE : v1::ENFORCEMENT_QUARANTINE;
+}
+
 absl::Status CheckRequestId(const std::string& id) {
   if (id.size() <= core::limits::kRequestIdLength) return absl::OkStatus();
   return Error(Reason::kBadRequest, "the request id has %d bytes; use at most %d", id.size(),
@@ -94,10 +98,12 @@ void Fill(const core::LeaseInfo& in, v1::Lease& out) {
   out.mutable_holder()->set_tenant(in.tenant);
   out.mutable_holder()->set_pid(in.pid);
   out.mutable_holder()->set_uid(in.uid);
-  for (const core::ViewKind kind : in.views) {
+  out.set_peer(in.peer);
+  for (const core::ViewInfo& info : in.views) {
     v1::View& view = *out.add_views();
-    view.set_kind(static_cast<v1::ViewKind>(kind));
-    view.set_enforcement(v1::ENFORCEMENT_QUARANTINE);
+    view.set_kind(static_cast<v1::ViewKind>(info.kind));
+    view.set_enforcement(EnforcementOf(info.revocable));
+    view.set_why_quarantine(info.why_quarantine);
   }
   for (const core::Proof proof : in.awaited_proofs)
     out.add_awaited_proofs(static_cast<v1::Proof>(proof));
@@ -117,6 +123,11 @@ void Fill(const core::Extent& in, v1::Extent& out) {
   out.set_length(in.length);
 }
 
+void Fill(const core::BusExtent& in, v1::Extent& out) {
+  out.set_address(Raw(in.address));
+  out.set_length(in.length);
+}
+
 void Fill(const core::TenantInfo& in, v1::Tenant& out) {
   out.set_name(in.tenant.name);
   out.set_admin(in.tenant.admin);
@@ -124,6 +135,7 @@ void Fill(const core::TenantInfo& in, v1::Tenant& out) {
   for (const uint32_t uid : in.tenant.uids) out.add_uids(uid);
   for (const uint32_t gid : in.tenant.gids) out.add_gids(gid);
   for (const std::string& device : in.devices) out.add_devices(device);
+  for (const std::string& peer : in.tenant.peers) out.add_peers(peer);
   for (const core::QuotaInfo& info : in.quotas) {
     v1::Quota& quota = *out.add_quotas();
     quota.set_resource(static_cast<v1::Resource>(info.resource));
@@ -156,6 +168,11 @@ void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out) {
     window.set_lease_offset(in.lease_offset);
     window.set_writable(handout.writable);
     window.set_write_combined(handout.write_combined);
+    window.set_enforcement(EnforcementOf(handout.revocable));
+  } else if (handout.kind == core::Handout::Kind::kDmaBuf) {
+    out.mutable_dma_buf()->set_lease_offset(in.lease_offset);
+  } else if (handout.kind == core::Handout::Kind::kPeer) {
+    out.mutable_peer();
   } else if (handout.kind == core::Handout::Kind::kCudaAllocation) {
     v1::CudaAllocation& allocation = *out.mutable_cuda_allocation();
     allocation.set_gpu_uuid(in.gpu_uuid);
@@ -178,7 +195,8 @@ absl::StatusOr<core::ViewKind> Read(v1::ViewKind view) {
   if (view != v1::VIEW_KIND_UNSPECIFIED && v1::ViewKind_IsValid(view)) {
     return static_cast<core::ViewKind>(view);
   }
-  return Error(Reason::kBadRequest, "a view is %d; set it to VIEW_KIND_CPU or VIEW_KIND_GPU", view);
+  return Error(Reason::kBadRequest, "a view is %d; set it to VIEW_KIND_CPU or another ViewKind",
+               view);
 }
 
 absl::StatusOr<std::optional<core::LeaseState>> Read(v1::LeaseState state) {
@@ -193,6 +211,13 @@ absl::StatusOr<core::LeaseSpec> Read(const v1::LeaseSpec& spec) {
                       .take_over = spec.take_over(),
                       .require_revocable = spec.require_revocable()};
   if (spec.has_length()) out.length = spec.length();
+  if (!spec.peer().empty()) {
+    out.peer = text::ParsePciAddress(spec.peer()).value_or("");
+    if (out.peer.empty()) {
+      return Error(Reason::kBadRequest, "the peer %s is no PCI address; write it like 0000:3b:00.0",
+                   text::Quote(spec.peer()));
+    }
+  }
   ASSIGN_OR_RETURN(out.access, Read(spec.access()));
   for (int i = 0; i < spec.views_size(); ++i) {
     ASSIGN_OR_RETURN(out.views.emplace_back(), Read(spec.views(i)));

@@ -17,6 +17,7 @@ void Fill(const core::BufferInfo& in, v1::Buffer& out);
 void Fill(const core::LeaseInfo& in, v1::Lease& out);
 void Fill(const core::Acquired& in, v1::AcquiredLease& out);
 void Fill(const core::Extent& in, v1::Extent& out);
+void Fill(const core::BusExtent& in, v1::Extent& out);
 void Fill(const core::TenantInfo& in, v1::Tenant& out);
 void Fill(const core::Event& in, v1::Event& out);
 void Fill(const core::WatchStart& in, v1::WatchStart& out);

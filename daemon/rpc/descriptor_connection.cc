@@ -1,5 +1,7 @@
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include <array>
 #include <thread>
 
 #include "common/unix_socket.h"
@@ -32,25 +34,41 @@ class DescriptorConnection final : public Connection {
     // A client that does not read its answers is dropped, and never waited for.
     const timeval no_wait{.tv_sec = 0, .tv_usec = 1};
     setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &no_wait, sizeof no_wait);
-    while (const std::optional<Packet> packet = ReceivePacket(socket_.get(), /*accept_fd=*/false)) {
-      if (!Answer(packet->bytes)) break;
+    while (std::optional<Packet> packet = ReceivePacket(socket_.get(), BringsContainer())) {
+      if (!Answer(*std::move(packet))) break;
     }
     shutdown(socket_.get(), SHUT_RDWR);
   }
 
-  absl::StatusOr<core::Redeemed> Redeem(const std::string& bytes) {
+  // Waits for the next packet. Merely closing a stranger's descriptor can block for good, as on a
+  // FUSE file, so we take one only from the holder of a peer view's ticket.
+  bool BringsContainer() {
+    std::array<char, 128> bytes{};
+    const ssize_t size =
+        TEMP_FAILURE_RETRY(recv(socket_.get(), bytes.data(), bytes.size(), MSG_PEEK));
+    v1::RedeemTicketRequest request;
+    return size > 0 && request.ParseFromArray(bytes.data(), static_cast<int>(size)) &&
+           request.has_vfio_container() &&
+           backend_.broker.AwaitsContainer(identity_, core::Ticket{request.ticket()});
+  }
+
+  absl::StatusOr<core::Redeemed> Redeem(Packet packet) {
     RETURN_IF_ERROR(refusal_);
     v1::RedeemTicketRequest request;
-    if (!request.ParseFromString(bytes)) {
+    if (!request.ParseFromString(packet.bytes)) {
       return core::Error(core::Reason::kBadRequest,
                          "the packet is no RedeemTicketRequest; see descriptors.proto");
     }
-    return backend_.broker.Redeem(identity_, core::Ticket{request.ticket()});
+    const core::Ticket ticket{request.ticket()};
+    if (!request.has_vfio_container()) return backend_.broker.Redeem(identity_, ticket);
+    RETURN_IF_ERROR(backend_.broker.PassContainer(identity_, ticket, std::move(packet.fd),
+                                                  Read(request.vfio_container().limits())));
+    return core::Redeemed{.handout = {.kind = core::Handout::Kind::kPeer}};
   }
 
-  bool Answer(const std::string& bytes) {
+  bool Answer(Packet packet) {
     const auto start = std::chrono::steady_clock::now();
-    absl::StatusOr<core::Redeemed> redeemed = Redeem(bytes);
+    absl::StatusOr<core::Redeemed> redeemed = Redeem(std::move(packet));
     const absl::Status status = redeemed.status();
     const auto duration = std::chrono::steady_clock::now() - start;
     v1::RedeemTicketResponse response;

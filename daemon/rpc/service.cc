@@ -13,6 +13,7 @@ using core::Caller;
 using core::Raw;
 using Context = grpc::CallbackServerContext;
 using Reactor = grpc::ServerUnaryReactor;
+using Ended = absl::StatusOr<core::LeaseInfo>;
 using Handler = std::function<Status(const Caller&)>;
 
 template <class Request>
@@ -230,6 +231,19 @@ class Service final : public v1::BrokerService::CallbackService {
     });
   }
 
+  Reactor* GetBusAddress(Context* context, const v1::GetBusAddressRequest* in,
+                         v1::GetBusAddressResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::BusAddresses addresses,
+                       broker_.GetBusAddress(caller, RefOf(*in), Read(in->limits())));
+      AuditAddresses(caller, addresses);
+      Fill(addresses.extents, *out->mutable_extents());
+      Fill(addresses.lease, *out->mutable_lease());
+      out->set_anchor_ticket(Raw(addresses.anchor_ticket));
+      return absl::OkStatus();
+    });
+  }
+
   Reactor* RenewLeases(Context* context, const v1::RenewLeasesRequest* in,
                        v1::RenewLeasesResponse* /*out*/) override {
     return Quick(context, __func__, [&](const Caller& caller) {
@@ -239,10 +253,9 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* ReleaseLease(Context* context, const v1::ReleaseLeaseRequest* in,
                         v1::ReleaseLeaseResponse* out) override {
-    return Quick(context, __func__, [&](const Caller& caller) {
+    return Ending(context, __func__, out->mutable_lease(), [&](const Caller& caller) {
       client_.backend.AwaitHandover(caller.identity);
-      return FillFrom(broker_.Release(caller, RefOf(*in), !in->abandon(), in->keep_gpu_view()),
-                      out->mutable_lease());
+      return broker_.Release(caller, RefOf(*in), !in->abandon(), in->keep_gpu_view());
     });
   }
 
@@ -266,11 +279,11 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* RevokeLease(Context* context, const v1::RevokeLeaseRequest* in,
                        v1::RevokeLeaseResponse* out) override {
-    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+    return Ending(context, __func__, out->mutable_lease(), [&](const Caller& caller) -> Ended {
       ASSIGN_OR_RETURN(const auto grace, GraceOf(*in));
-      RETURN_IF_ERROR(FillFrom(broker_.RevokeLease(caller, core::LeaseId{in->lease_id()}, grace),
-                               out->mutable_lease()));
-      return Audited(caller, absl::StrFormat("revoked lease=%d", in->lease_id()));
+      Ended lease = broker_.RevokeLease(caller, core::LeaseId{in->lease_id()}, grace);
+      if (lease.ok()) AuditAction(caller, absl::StrFormat("revoked lease=%d", in->lease_id()));
+      return lease;
     });
   }
 
@@ -293,6 +306,26 @@ class Service final : public v1::BrokerService::CallbackService {
     Call call(client_, *context, method);
     Reactor* reactor = context->DefaultReactor();
     reactor->Finish(call.Conclude(call.admitted().ok() ? handler(call.caller()) : call.admitted()));
+    return reactor;
+  }
+
+  // For a call that may end a lease. It answers once the views are cut, and waits on no thread.
+  Reactor* Ending(Context* context, const char* method, v1::Lease* out,
+                  const std::function<Ended(const Caller&)>& handler) {
+    const auto call = std::make_shared<Call>(client_, *context, method);
+    Reactor* reactor = context->DefaultReactor();
+    const auto finish = [=](const Ended& lease) {
+      const grpc::Status status = call->Conclude(FillFrom(lease, out));
+      // This closure may outlive the connection.
+      call->Retire();
+      reactor->Finish(status);
+    };
+    const Ended lease = call->admitted().ok() ? handler(call->caller()) : call->admitted();
+    if (lease.ok() && lease->cutting) {
+      broker_.AfterCut(*lease, finish);
+    } else {
+      finish(lease);
+    }
     return reactor;
   }
 

@@ -183,21 +183,39 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
   }
 
   absl::Status Granted(core::Acquired acquired) {
-    if (!request_.physical_address()) {
+    if (!request_.physical_address() && acquired.lease.peer.empty()) {
       Announce(acquired, {});
       return absl::OkStatus();
     }
-    return RunSlow([this, self = shared_from_this(), acquired]() mutable {
-      const auto addresses = backend().broker.GetPhysicalAddress(
-          caller(), {session_, acquired.lease.id}, Read(request_.limits()));
-      if (!addresses.ok()) {
-        Refuse(addresses.status());
-        return;
-      }
-      AuditAddresses(caller(), acquired.lease.id, addresses->extents);
-      acquired.lease.awaited_proofs = {core::Proof::kDeviceStopped};
-      Announce(acquired, addresses->extents);
+    return RunSlow([this, self = shared_from_this(), acquired] {
+      if (const absl::Status status = AnnounceWithAddresses(acquired); !status.ok()) Refuse(status);
     });
+  }
+
+  absl::Status AnnounceWithAddresses(core::Acquired acquired) {
+    core::Broker& broker = backend().broker;
+    const core::LeaseRef ref{session_, acquired.lease.id};
+    const core::DmaLimits limits = Read(request_.limits());
+    const bool inherited = !acquired.lease.awaited_proofs.empty();
+    v1::HoldLeaseResponse response;
+    if (!acquired.lease.peer.empty()) {
+      ASSIGN_OR_RETURN(const core::BusAddresses bus, broker.GetBusAddress(caller(), ref, limits));
+      AuditAddresses(caller(), bus);
+      acquired.lease = bus.lease;
+      Fill(bus.extents, *response.mutable_bus_extents());
+    }
+    if (request_.physical_address()) {
+      const auto physical = broker.GetPhysicalAddress(caller(), ref, limits);
+      // No device has heard the bus addresses, so they must leave no quarantine.
+      if (!physical.ok() && !inherited)
+        broker.Release(caller(), ref, /*on_purpose=*/true).IgnoreError();
+      RETURN_IF_ERROR(physical.status());
+      AuditAddresses(caller(), ref.lease, physical->extents);
+      acquired.lease.awaited_proofs = {core::Proof::kDeviceStopped};
+      Fill(physical->extents, *response.mutable_extents());
+    }
+    Announce(acquired, std::move(response));
+    return absl::OkStatus();
   }
 
   // The lease is gone before the caller hears that the call failed.
@@ -206,10 +224,8 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
     End(status);
   }
 
-  void Announce(const core::Acquired& acquired, const std::vector<core::Extent>& extents) {
-    v1::HoldLeaseResponse response;
+  void Announce(const core::Acquired& acquired, v1::HoldLeaseResponse response) {
     Fill(acquired, *response.mutable_acquired());
-    Fill(extents, *response.mutable_extents());
     const std::lock_guard lock(order_);
     Send(std::move(response));
     announced_ = true;

@@ -18,6 +18,43 @@ core::Grants ReadGrants(const StoredGrants& in) {
   return out;
 }
 
+template <class Run>
+void WriteExtents(const std::vector<Run>& in,
+                  google::protobuf::RepeatedPtrField<stored::Extent>& out) {
+  for (const Run& extent : in) {
+    stored::Extent& added = *out.Add();
+    added.set_address(Raw(extent.address));
+    added.set_length(extent.length);
+  }
+}
+
+template <class Address>
+auto ReadExtents(const google::protobuf::RepeatedPtrField<stored::Extent>& in) {
+  std::vector<core::ExtentOf<Address>> out;
+  for (const stored::Extent& extent : in)
+    out.push_back({Address{extent.address()}, extent.length()});
+  return out;
+}
+
+void Write(const core::PeerRecord& in, stored::PeerView& out) {
+  out.set_id(Raw(in.id));
+  out.set_route(static_cast<uint32_t>(in.route));
+  out.set_why_quarantine(in.why_quarantine);
+  out.set_anchored(in.anchored);
+  out.set_aperture_bytes(in.aperture_bytes);
+  WriteExtents(in.extents, *out.mutable_extents());
+  out.set_container(Raw(in.container));
+}
+
+core::PeerRecord Read(const stored::PeerView& in) {
+  return {{static_cast<core::PeerRoute>(in.route()), in.why_quarantine()},
+          core::HandleId{in.id()},
+          in.anchored(),
+          in.aperture_bytes(),
+          ReadExtents<core::BusAddress>(in.extents()),
+          core::HandleId{in.container()}};
+}
+
 void Write(const core::BufferRecord& in, stored::Buffer& out) {
   out.set_id(Raw(in.id));
   out.set_tenant(in.name.tenant);
@@ -29,6 +66,7 @@ void Write(const core::BufferRecord& in, stored::Buffer& out) {
   WriteGrants(in.grants, *out.mutable_grants());
   WriteGrants(in.declared_grants, *out.mutable_declared_grants());
   out.set_deleted(in.deleted);
+  out.set_placement(in.placement);
   out.set_request_id(in.request_id);
 }
 
@@ -39,7 +77,8 @@ core::BufferRecord Read(const stored::Buffer& in) {
                          .size = in.size(),
                          .footprint = in.footprint(),
                          .deleted = in.deleted(),
-                         .request_id = in.request_id()};
+                         .request_id = in.request_id(),
+                         .placement = in.placement()};
   if (in.has_session()) out.session = core::SessionId{in.session()};
   out.grants = ReadGrants(in.grants());
   out.declared_grants = ReadGrants(in.declared_grants());
@@ -82,18 +121,18 @@ void Write(const core::LeaseRecord& in, stored::Lease& out) {
     added.set_id(Raw(window.id));
     added.set_view(static_cast<uint32_t>(window.view));
     added.set_aperture_bytes(window.aperture_bytes);
+    added.set_revocable(window.revocable);
   }
   out.set_gpu_view(in.gpu_view);
   out.set_device_may_run(in.device_may_run);
+  out.set_peer(in.peer);
+  out.set_require_revocable(in.require_revocable);
+  if (in.peer_view) Write(*in.peer_view, *out.mutable_peer_view());
   if (!in.anchor) return;
   stored::Anchor& anchor = *out.mutable_anchor();
   anchor.set_id(Raw(in.anchor->id));
   anchor.set_aperture_bytes(in.anchor->aperture_bytes);
-  for (const core::Extent& extent : in.anchor->extents) {
-    stored::Extent& added = *anchor.add_extents();
-    added.set_address(Raw(extent.address));
-    added.set_length(extent.length);
-  }
+  WriteExtents(in.anchor->extents, *anchor.mutable_extents());
 }
 
 core::LeaseRecord Read(const stored::Lease& in) {
@@ -111,17 +150,18 @@ core::LeaseRecord Read(const stored::Lease& in) {
       .deadline = in.has_deadline() ? core::Time(core::Duration(in.deadline())) : core::kNever,
       .request_id = in.request_id(),
       .gpu_view = in.gpu_view(),
-      .device_may_run = in.device_may_run()};
+      .device_may_run = in.device_may_run(),
+      .peer = in.peer(),
+      .require_revocable = in.require_revocable()};
+  if (in.has_peer_view()) out.peer_view = Read(in.peer_view());
   for (const stored::Window& window : in.windows()) {
     out.windows.push_back({core::HandleId{window.id()}, static_cast<core::ViewKind>(window.view()),
-                           window.aperture_bytes()});
+                           window.aperture_bytes(), window.revocable()});
   }
   if (in.has_anchor()) {
     out.anchor = {.id = core::HandleId{in.anchor().id()},
-                  .aperture_bytes = in.anchor().aperture_bytes()};
-    for (const stored::Extent& extent : in.anchor().extents()) {
-      out.anchor->extents.push_back({core::PhysicalAddress{extent.address()}, extent.length()});
-    }
+                  .aperture_bytes = in.anchor().aperture_bytes(),
+                  .extents = ReadExtents<core::PhysicalAddress>(in.anchor().extents())};
   }
   return out;
 }

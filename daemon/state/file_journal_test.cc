@@ -7,6 +7,7 @@
 
 #include "common/private_broker.h"
 #include "daemon/os/files.h"
+#include "daemon/state/codec.h"
 #include "tests/support/testing.h"
 
 namespace barlease::state {
@@ -74,6 +75,19 @@ TEST_CASE_METHOD(StateFile, "a file of format version 1 opens whole") {
   const std::unique_ptr<FileJournal> journal = Open();
   CHECK(journal->damage().empty());
   CHECK(journal->state() == Everything());
+}
+
+TEST_CASE_METHOD(StateFile, "peers and placements are stored, in bytes that must not change") {
+  Changes state = Everything();
+  state.buffers.begin()->second->placement = 0xc0001000;
+  LeaseRecord& lease = *state.leases.begin()->second;
+  lease.windows[0].revocable = lease.require_revocable = true;
+  lease.peer = "0000:3b:00.0";
+  lease.peer_view = {{PeerRoute::kVfio, "why"}, HandleId{5}, true, 4096, {{BusAddress{0xfff000}, 4096}}, HandleId{4}};
+  Open()->Append(state);
+  CHECK(Open()->state() == state);
+  const std::string bytes = "GOLDEN";
+  CHECK(absl::BytesToHexString(Encode(state)) == bytes);
 }
 
 TEST_CASE_METHOD(StateFile, "a record that a dying broker left half written is no damage") {

@@ -51,6 +51,10 @@ class MockMemory final : public core::Memory {
     return core::Pinned{std::make_shared<MockAnchor>(std::move(entry)), {{address, pages.length}}};
   }
 
+  absl::StatusOr<core::Exposed> Expose(core::Range pages, core::HandleId id) override {
+    return host_->Expose(pages, id);
+  }
+
   std::shared_ptr<core::Anchor> RestoreAnchor(core::HandleId id) override {
     std::optional<Entry> entry = store_.Claim(memory::AnchorKey(id));
     return entry ? std::make_shared<MockAnchor>(*std::move(entry)) : nullptr;
@@ -91,8 +95,9 @@ class MockGpu final : public core::Device {
     return std::make_shared<MockMemory>(std::move(memory), store_);
   }
 
-  std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint) override {
-    auto memory = host_.RestoreMemory(id, footprint);
+  std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint,
+                                              uint64_t placement) override {
+    auto memory = host_.RestoreMemory(id, footprint, placement);
     return memory ? std::make_shared<MockMemory>(std::move(memory), store_) : nullptr;
   }
 
@@ -112,16 +117,15 @@ int main(int argc, char** argv) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("mock"));
   std::map<std::string, std::string> flags;
   for (int i = 1; i + 1 < argc; i += 2) flags[argv[i]] = argv[i + 1];
-  const absl::Status status =
-      barlease::RunDaemon({.socket = flags["--socket"],
-                           .metrics = flags["--metrics"],
-                           .config = flags["--config"],
-                           .find_gpus = [&](barlease::state::DescriptorStore& store) {
-                             if (access((flags["--socket"] + ".no-gpu").c_str(), F_OK) == 0)
-                               return barlease::Devices();
-                             return barlease::Devices{std::make_shared<barlease::testing::MockGpu>(
-                                 store, flags["--socket"] + ".go")};
-                           }});
+  const absl::Status status = barlease::RunDaemon(
+      {.socket = flags["--socket"],
+       .metrics = flags["--metrics"],
+       .config = flags["--config"],
+       .find_gpus = [&](barlease::state::DescriptorStore& store, barlease::peer::Shim& /*shim*/) {
+         if (access((flags["--socket"] + ".no-gpu").c_str(), F_OK) == 0) return barlease::Devices();
+         return barlease::Devices{
+             std::make_shared<barlease::testing::MockGpu>(store, flags["--socket"] + ".go")};
+       }});
   if (!status.ok()) spdlog::error("{}", status.ToString());
   return status.ok() ? 0 : 1;
 }

@@ -46,6 +46,9 @@ class Puppet {
     if (command == "address") {
       return std::to_string(static_cast<uint64_t>(lease_->PhysicalExtents().at(0).address));
     }
+    if (command == "bus-address") {
+      return std::to_string(static_cast<uint64_t>(lease_->BusExtents().at(0).address));
+    }
     if (command == "release") return Name(lease_->Release());
     if (command == "await-loss") return Name(lost_.get_future().get());
     if (command == "crash") throw Crash();
@@ -69,7 +72,8 @@ class Puppet {
 
   const Session& session() { return session_ ? *session_ : session_.emplace(options_); }
 
-  // BUFFER OFFSET LENGTH ACCESS, then any of: take-over, gpu, ttl MS, wait MS.
+  // BUFFER OFFSET LENGTH ACCESS, then any of: take-over, gpu, ttl MS, wait MS, peer ADDRESS,
+  // container FD.
   std::string Acquire(std::istream& words) {
     LeaseSpec spec{.buffer = Next<std::string>(words),
                    .offset = Next<uint64_t>(words),
@@ -79,6 +83,8 @@ class Puppet {
     milliseconds wait{};
     for (std::string word; words >> word;) {
       if (word == "take-over") spec.take_over = true;
+      if (word == "peer") spec.peer = Next<std::string>(words);
+      if (word == "container") spec.vfio_container = Next<int>(words);
       if (word == "gpu") spec.views = {View::kGpu};
       if (word == "ttl") spec.time_to_live = milliseconds(Next<int>(words));
       if (word == "wait") wait = milliseconds(Next<int>(words));

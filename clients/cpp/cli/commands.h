@@ -30,6 +30,8 @@ struct Arguments {
   std::optional<Duration> time_to_live;
   bool take_over = false;
   bool no_address = false;
+  std::string peer;
+  bool require_revocable = false;
   DmaLimits limits;
 
   std::optional<std::string> text;

@@ -15,18 +15,49 @@ namespace {
 // Sent by the library's thread when the lease is lost.
 constexpr int kLostSignal = SIGUSR1;
 
-void PrintHeld(const Arguments& arguments, const LeaseInfo& lease,
-               const std::vector<Extent>& extents, const std::string& why_none) {
+struct Addresses {
+  std::vector<Extent> physical;
+  std::vector<BusExtent> bus;
+  std::string why_none;
+};
+
+Addresses AskAddresses(const Arguments& arguments, Lease& lease) {
+  if (!arguments.peer.empty()) return {.bus = lease.BusExtents()};
+  if (arguments.no_address) return {};
+  const DmaLimits& limits = arguments.limits;
+  try {
+    return {.physical = lease.PhysicalExtents(limits)};
+  } catch (const Error& error) {
+    const bool insisted = (limits.max_extents | limits.max_extent_bytes | limits.alignment_bytes |
+                           limits.address_mask) != 0;
+    if (insisted ||
+        (error.reason() != "NO_PHYSICAL_ADDRESS" && error.reason() != "RIGHT_MISSING")) {
+      throw;
+    }
+    return {.why_none = error.what()};
+  }
+}
+
+void PrintHeld(const Arguments& arguments, const LeaseInfo& lease, const Addresses& addresses) {
   if (arguments.json) {
-    Print({{"lease", ToJson(lease)}, {"extents", ToJson(extents)}});
+    Print({{"lease", ToJson(lease)},
+           {"extents", ToJson(addresses.physical)},
+           {"bus_extents", ToJson(addresses.bus)}});
     return;
   }
   absl::PrintF("%s\n", Describe(lease));
-  for (const Extent& extent : extents) {
+  for (const BusExtent& extent : addresses.bus) {
+    absl::PrintF("  bus %#x  %d bytes\n", static_cast<uint64_t>(extent.address), extent.length);
+  }
+  if (!addresses.bus.empty()) {
+    absl::PrintF("  for peer %s: %s%s\n", lease.peer, Name(lease.views.at(View::kPeer)),
+                 lease.why_quarantine.empty() ? "" : ", as " + lease.why_quarantine);
+  }
+  for (const Extent& extent : addresses.physical) {
     absl::PrintF("  physical %#x  %d bytes\n", static_cast<uint64_t>(extent.address),
                  extent.length);
   }
-  if (!why_none.empty()) absl::PrintF("  no address: %s\n", why_none);
+  if (!addresses.why_none.empty()) absl::PrintF("  no address: %s\n", addresses.why_none);
   absl::PrintF("%s Ctrl-C to release\n",
                lease.awaited_proofs.empty() ? "Press" : "Stop your device, then press");
   std::fflush(stdout);
@@ -45,7 +76,10 @@ int HoldLease(const Session& session, const Arguments& arguments) {
                                                 .length = arguments.length,
                                                 .access = AccessOf(arguments).value(),
                                                 .views = {},
+                                                .peer = arguments.peer,
+                                                .dma_limits = arguments.limits,
                                                 .take_over = arguments.take_over,
+                                                .require_revocable = arguments.require_revocable,
                                                 .time_to_live = arguments.time_to_live,
                                                 .on_lost =
                                                     [&](const LeaseInfo& info) {
@@ -57,23 +91,11 @@ int HoldLease(const Session& session, const Arguments& arguments) {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, number);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
-  std::vector<Extent> extents;
-  std::string why_none;
-  try {
-    if (!arguments.no_address) extents = lease->PhysicalExtents(arguments.limits);
-  } catch (const Error& error) {
-    const DmaLimits& limits = arguments.limits;
-    const bool insisted = (limits.max_extents | limits.max_extent_bytes | limits.alignment_bytes |
-                           limits.address_mask) != 0;
-    if (insisted ||
-        (error.reason() != "NO_PHYSICAL_ADDRESS" && error.reason() != "RIGHT_MISSING")) {
-      throw;
-    }
-    why_none = error.what();
-  }
+  const Addresses addresses = AskAddresses(arguments, *lease);
   LeaseInfo held = lease->info();
-  if (!extents.empty()) held.awaited_proofs = {Proof::kDeviceStopped};
-  PrintHeld(arguments, held, extents, why_none);
+  if (!addresses.physical.empty() || !held.why_quarantine.empty())
+    held.awaited_proofs = {Proof::kDeviceStopped};
+  PrintHeld(arguments, held, addresses);
 
   int received = 0;
   sigwait(&signals, &received);

@@ -8,7 +8,8 @@
 namespace barlease::cli {
 namespace {
 
-Json Address(PhysicalAddress address) {
+template <class Kind>
+Json Address(Kind address) {
   return absl::StrFormat("%#x", static_cast<uint64_t>(address));
 }
 
@@ -68,7 +69,9 @@ Json ToJson(const LeaseInfo& lease) {
           {"state", Name(lease.state)},
           {"end_cause", lease.end_cause == EndCause::kNone ? Json() : Json(Name(lease.end_cause))},
           {"holder", {{"tenant", lease.tenant}, {"pid", lease.pid}, {"uid", lease.uid}}},
+          {"peer", lease.peer.empty() ? Json() : Json(lease.peer)},
           {"views", views},
+          {"why_quarantine", lease.why_quarantine.empty() ? Json() : Json(lease.why_quarantine)},
           {"awaited_proofs", proofs},
           {"state_age", Seconds(lease.state_age)},
           {"time_to_live", Seconds(lease.time_to_live)},
@@ -89,10 +92,15 @@ Json ToJson(const TenantInfo& tenant) {
           {"uids", tenant.uids},
           {"gids", tenant.gids},
           {"devices", tenant.devices},
+          {"peers", tenant.peers},
           {"quotas", quotas}};
 }
 
 Json ToJson(const Extent& extent) {
+  return {{"address", Address(extent.address)}, {"length", extent.length}};
+}
+
+Json ToJson(const BusExtent& extent) {
   return {{"address", Address(extent.address)}, {"length", extent.length}};
 }
 

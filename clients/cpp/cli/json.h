@@ -17,6 +17,7 @@ Json ToJson(const BufferInfo& buffer);
 Json ToJson(const LeaseInfo& lease);
 Json ToJson(const TenantInfo& tenant);
 Json ToJson(const Extent& extent);
+Json ToJson(const BusExtent& extent);
 
 template <class Item>
 Json ToJson(const std::vector<Item>& items) {

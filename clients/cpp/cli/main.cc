@@ -95,8 +95,9 @@ class Grammar {
     AddBuffer(create)->required();
     AddSize(create, "size,--size", arguments_.size, "Like 4096, 0x1000, 64K or \"2 MiB\"")
         ->required();
-    create->add_option("--device", arguments_.device,
-                       "host, cuda:N, a PCI address or a UUID (the first GPU, else host)");
+    create->add_option(
+        "--device", arguments_.device,
+        "host, cuda:N, pci:ADDRESS/BAR, or a GPU's PCI address or UUID (the first GPU, else host)");
     Command(group, "list", "List the buffers", ListBuffers);
     AddBuffer(Command(group, "delete", "Delete a buffer that has no leases", DeleteBuffer))
         ->required();
@@ -125,6 +126,12 @@ class Grammar {
                    "Inherit this tenant's quarantine of the range");
     CLI::Option* none =
         hold->add_flag("--no-address", arguments_.no_address, "Ask for no addresses");
+    hold->add_option("--peer", arguments_.peer, "Print bus addresses for this PCI device")
+        ->type_name("ADDRESS")
+        ->excludes(none);
+    hold->add_flag("--require-revocable", arguments_.require_revocable,
+                   "Fail unless the peer can be cut off by force")
+        ->needs("--peer");
     DmaLimits& limits = arguments_.limits;
     AddCount(hold, "--max-extents", limits.max_extents, "The most extents")->excludes(none);
     AddSize(hold, "--max-extent-bytes", limits.max_extent_bytes, "The longest extent")
@@ -165,12 +172,13 @@ class Grammar {
     CLI::App* device = Group("device", "List, drain and resume devices");
     Command(device, "list", "The same as `devices`", ListDevices);
     CLI::App* drain = Command(
-        device, "drain", "Revoke a GPU's leases, delete its buffers and close it", DrainDevice);
-    drain->add_option("device", arguments_.device, "cuda:N, a PCI address or a UUID")->required();
+        device, "drain", "Revoke a device's leases, delete its buffers and close it", DrainDevice);
+    drain->add_option("device", arguments_.device, "Its name, or a GPU's PCI address or UUID")
+        ->required();
     AddGrace(drain);
     drain->add_flag("--no-wait", arguments_.no_wait, "Return before it is closed");
-    Command(device, "resume", "Open a drained or failed GPU again", ResumeDevice)
-        ->add_option("device", arguments_.device, "cuda:N, a PCI address or a UUID")
+    Command(device, "resume", "Open a drained or failed device again", ResumeDevice)
+        ->add_option("device", arguments_.device, "Its name, or a GPU's PCI address or UUID")
         ->required();
   }
 

@@ -100,24 +100,30 @@ void PrintTable(const std::vector<BufferInfo>& buffers) {
 
 void PrintTable(const std::vector<LeaseInfo>& leases) {
   std::vector<Row> rows = {
-      {"LEASE", "BUFFER", "BYTES", "ACCESS", "TENANT", "PID", "VIEWS", "FOR", "STATE"}};
+      {"LEASE", "BUFFER", "BYTES", "ACCESS", "TENANT", "PID", "PEER", "VIEWS", "FOR", "STATE"}};
   for (const LeaseInfo& lease : leases) {
-    rows.push_back({std::to_string(lease.id), lease.buffer, Bytes(lease), Name(lease.access),
-                    lease.tenant, std::to_string(lease.pid),
-                    Join(lease.views, [](const auto& view) { return Name(view.first); }),
-                    Brief(lease.state_age), Standing(lease)});
+    rows.push_back(
+        {std::to_string(lease.id), lease.buffer, Bytes(lease), Name(lease.access), lease.tenant,
+         std::to_string(lease.pid), lease.peer,
+         Join(lease.views,
+              [](const auto& view) { return Name(view.first) + "=" + Name(view.second); }),
+         Brief(lease.state_age), Standing(lease)});
   }
   PrintRows(rows);
 }
 
 void PrintTable(const std::vector<TenantInfo>& tenants) {
-  std::vector<Row> rows = {{"TENANT", "UIDS", "GIDS", "RIGHTS", "USE"}};
+  std::vector<Row> rows = {{"TENANT", "UIDS", "GIDS", "RIGHTS", "PEERS", "USE"}};
   for (const TenantInfo& tenant : tenants) {
     Row rights;
     if (tenant.admin) rights.emplace_back("admin");
     if (tenant.physical_addresses) rights.emplace_back("physical_addresses");
-    Row row = {tenant.name, absl::StrJoin(tenant.uids, ","), absl::StrJoin(tenant.gids, ","),
-               absl::StrJoin(rights, ","), ""};
+    Row row = {tenant.name,
+               absl::StrJoin(tenant.uids, ","),
+               absl::StrJoin(tenant.gids, ","),
+               absl::StrJoin(rights, ","),
+               absl::StrJoin(tenant.peers, ","),
+               ""};
     for (const Quota& quota : tenant.quotas) {
       row.back() = Use(quota);
       rows.push_back(std::exchange(row, Row(row.size(), " ")));

@@ -80,9 +80,11 @@ LeaseInfo Read(const v1::Lease& in) {
                 .tenant = in.holder().tenant(),
                 .pid = in.holder().pid(),
                 .uid = in.holder().uid(),
-                .state_age = ReadDuration(in.state_age())};
+                .state_age = ReadDuration(in.state_age()),
+                .peer = in.peer()};
   for (const v1::View& view : in.views()) {
     out.views[static_cast<View>(view.kind())] = static_cast<Enforcement>(view.enforcement());
+    if (view.kind() == v1::VIEW_KIND_PEER) out.why_quarantine = view.why_quarantine();
   }
   for (const int proof : in.awaited_proofs())
     out.awaited_proofs.push_back(static_cast<Proof>(proof));
@@ -98,6 +100,7 @@ TenantInfo Read(const v1::Tenant& in) {
                  {in.uids().begin(), in.uids().end()},
                  {in.gids().begin(), in.gids().end()},
                  {in.devices().begin(), in.devices().end()}};
+  out.peers.assign(in.peers().begin(), in.peers().end());
   for (const v1::Quota& quota : in.quotas()) {
     out.quotas.push_back({static_cast<Resource>(quota.resource()), quota.device(), quota.used(),
                           quota.has_limit() ? std::optional(quota.limit()) : std::nullopt});
@@ -118,6 +121,7 @@ void Fill(const LeaseSpec& in, v1::LeaseSpec& out) {
   if (in.length) out.set_length(*in.length);
   out.set_access(static_cast<v1::Access>(in.access));
   for (const View view : in.views) out.add_views(static_cast<v1::ViewKind>(view));
+  out.set_peer(Sendable(in.peer));
   out.set_take_over(in.take_over);
   out.set_require_revocable(in.require_revocable);
   if (in.time_to_live) Fill(*in.time_to_live, *out.mutable_time_to_live());

@@ -1,5 +1,8 @@
 #include "barlease/lease.h"
 
+#include <fcntl.h>
+
+#include <atomic>
 #include <cerrno>
 
 #include "clients/cpp/src/convert.h"
@@ -24,9 +27,13 @@ constexpr int kTicketAttempts = 8;
 
 }  // namespace
 
-Lease::Impl::Impl(std::shared_ptr<internal::SessionState> session, const v1::Lease& granted)
-    : session_(std::move(session)) {
-  status_->granted = internal::Read(granted);
+Lease::Impl::Impl(std::shared_ptr<internal::SessionState> session, const v1::Lease& granted,
+                  const DmaLimits& limits)
+    : session_(std::move(session)),
+      info_(internal::Read(granted)),
+      limits_(limits),
+      device_may_know_(!info_.awaited_proofs.empty()) {
+  status_->granted = info_;
   session_->monitor().Track(status_);
 }
 
@@ -37,7 +44,8 @@ Lease::Impl::~Impl() {
     return;
   }
   try {
-    Release(/*on_purpose=*/false);
+    // An acquisition that failed half way must leave no quarantine.
+    Release(/*on_purpose=*/!device_may_know_, /*patient=*/false);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // It is released later, or ends with the session or the process.
   }
@@ -45,6 +53,7 @@ Lease::Impl::~Impl() {
 
 void Lease::Impl::Arm(std::function<void(const LeaseInfo&)> on_lost) {
   if (!status_->Arm(std::move(on_lost))) CheckActive();
+  device_may_know_ = true;
 }
 
 void Lease::Impl::CheckActive() const {
@@ -72,9 +81,36 @@ GpuView Lease::Impl::gpu_view() const {
   return gpu_->view(status_->granted.length);
 }
 
+DmaBufView Lease::Impl::dma_buf() const {
+  if (!dma_buf_ || internal::InForkedChild()) ThrowNotMapped(View::kDmaBuf);
+  return {dma_buf_.get(), dma_buf_offset_, info_.length};
+}
+
 void Lease::Impl::Map(View view, uint64_t ticket) {
   CheckActive();
-  if (view == View::kCpu ? window_.has_value() : gpu_ != nullptr) return;
+  if (view == View::kPeer) {
+    BusExtents();
+  } else if (!info_.views.contains(view)) {
+    WithTicket(view, ticket, [&](uint64_t fresh) { return TryMap(view, fresh); });
+  }
+}
+
+void Lease::Impl::PassContainer(int container) {
+  if (fcntl(container, F_GETFD) < 0) {
+    Fail(grpc::INVALID_ARGUMENT, "BAD_REQUEST",
+         "vfio_container is %d, which is no open descriptor; pass the one of /dev/vfio/vfio",
+         container);
+  }
+  WithTicket(View::kPeer, 0, [&](uint64_t ticket) {
+    v1::RedeemTicketRequest request;
+    request.set_ticket(ticket);
+    internal::Fill(limits_, *request.mutable_vfio_container()->mutable_limits());
+    return session_->transport().Redeem(request, container, [](const auto&, const UniqueFd&) {});
+  });
+}
+
+void Lease::Impl::WithTicket(View view, uint64_t ticket,
+                             const std::function<bool(uint64_t)>& redeem) {
   for (int attempt = 0; attempt < kTicketAttempts; ++attempt, ticket = 0) {
     if (ticket == 0) {
       auto request = NewRequest<v1::MapLeaseRequest>();
@@ -82,9 +118,9 @@ void Lease::Impl::Map(View view, uint64_t ticket) {
       ticket = session_->transport().Call(&Stub::MapLease, request).ticket();
     }
     try {
-      if (TryMap(view, ticket)) return;
-    } catch (const NotFoundError&) {
-      continue;
+      if (redeem(ticket)) return;
+    } catch (const NotFoundError& error) {
+      if (error.reason() != "TICKET_NOT_FOUND") throw;
     }
   }
   ThrowNoDescriptorSocket();
@@ -103,6 +139,10 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
         }
         const v1::WindowMapping& window = response.window();
         mapping = Mapping(fd.get(), window.mmap_offset(), window.mmap_length(), window.writable());
+        if (!mapping && errno == ESTALE) {
+          Fail(grpc::FAILED_PRECONDITION, "LEASE_LOST",
+               "lease %d has just been revoked; acquire the range again", info_.id);
+        }
         if (!mapping) {
           Fail(grpc::INTERNAL, "SYSTEM_ERROR",
                "cannot map a window of %d bytes: %s; see `ulimit -v` and vm.max_map_count",
@@ -116,6 +156,15 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
     mapping_ = std::move(mapping);
     window_.emplace(mapping_.data() + window.lease_offset(), status_->granted.length,
                     window.writable(), window.write_combined());
+    info_.views[view] = static_cast<Enforcement>(window.enforcement());
+    // The shim maps the pages at the first touch, which must not fall into a control loop.
+    if (window.enforcement() == v1::ENFORCEMENT_REVOCABLE) TryLoad(mapping_.data());
+    return true;
+  }
+  if (view == View::kDmaBuf) {
+    dma_buf_ = std::move(allocation);
+    dma_buf_offset_ = answer.dma_buf().lease_offset();
+    info_.views[view] = Enforcement::kQuarantine;
     return true;
   }
   try {
@@ -128,15 +177,24 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
     Unmap(view);
     throw;
   }
+  info_.views[view] = Enforcement::kQuarantine;
   return true;
 }
 
 void Lease::Impl::DropView(View view) {
   if (view == View::kCpu) {
-    // The next holder must not see this one's stores arrive late.
-    if (window_ && window_->write_combined() && window_->writable()) window_->Flush();
+    // The next holder must not see this one's stores arrive late. The fence sends them on their
+    // way, and the load returns behind them. The window may have been revoked.
+    if (window_ && window_->write_combined() && window_->writable()) {
+      std::atomic_thread_fence(std::memory_order_seq_cst);
+      TryLoad(mapping_.data());
+    }
     window_.reset();
     mapping_.Reset();
+  } else if (view == View::kDmaBuf) {
+    dma_buf_.Reset();
+  } else if (view != View::kGpu) {
+    return;
   } else if (gpu_ && !gpu_->Unmap()) {
     Fail(grpc::INTERNAL, "SYSTEM_ERROR",
          "CUDA will not unmap the GPU view of lease %d, as after a fault in a kernel; the range "
@@ -145,6 +203,7 @@ void Lease::Impl::DropView(View view) {
   } else {
     gpu_.reset();
   }
+  info_.views.erase(view);
 }
 
 void Lease::Impl::Unmap(View view) {
@@ -156,17 +215,15 @@ void Lease::Impl::Unmap(View view) {
   session_->transport().Call(&Stub::UnmapLease, request);
 }
 
-std::vector<Extent> Lease::Impl::PhysicalExtents(const DmaLimits& limits) {
-  CheckActive();
-  auto request = NewRequest<v1::GetPhysicalAddressRequest>();
-  internal::Fill(limits, *request.mutable_limits());
+template <class Method, class Request>
+auto Lease::Impl::AskAddresses(Method method, const Request& request, UniqueFd& anchor) {
   for (int attempt = 0; attempt < kTicketAttempts; ++attempt) {
-    const auto response = session_->transport().Call(&Stub::GetPhysicalAddress, request);
+    auto response = session_->transport().Call(method, request);
     try {
-      if (anchor_ || session_->transport().Redeem(
-                         response.anchor_ticket(),
-                         [&](const auto&, UniqueFd fd) { anchor_ = std::move(fd); })) {
-        return internal::Read(response.extents());
+      if (anchor || response.anchor_ticket() == 0 ||
+          session_->transport().Redeem(response.anchor_ticket(),
+                                       [&](const auto&, UniqueFd fd) { anchor = std::move(fd); })) {
+        return response;
       }
     } catch (const NotFoundError&) {
       continue;
@@ -175,11 +232,34 @@ std::vector<Extent> Lease::Impl::PhysicalExtents(const DmaLimits& limits) {
   ThrowNoDescriptorSocket();
 }
 
-LeaseState Lease::Impl::Release(bool on_purpose) {
+std::vector<Extent> Lease::Impl::PhysicalExtents(const DmaLimits& limits) {
+  CheckActive();
+  auto request = NewRequest<v1::GetPhysicalAddressRequest>();
+  internal::Fill(limits, *request.mutable_limits());
+  return internal::Read(AskAddresses(&Stub::GetPhysicalAddress, request, anchor_).extents());
+}
+
+std::vector<BusExtent> Lease::Impl::BusExtents() {
+  CheckActive();
+  auto request = NewRequest<v1::GetBusAddressRequest>();
+  internal::Fill(limits_, *request.mutable_limits());
+  const auto response = AskAddresses(&Stub::GetBusAddress, request, peer_anchor_);
+  const LeaseInfo latest = internal::Read(response.lease());
+  info_.views[View::kPeer] = latest.views.at(View::kPeer);
+  info_.why_quarantine = latest.why_quarantine;
+  std::vector<BusExtent> extents;
+  for (const v1::Extent& extent : response.extents()) {
+    extents.push_back({BusAddress{extent.address()}, extent.length()});
+  }
+  return extents;
+}
+
+LeaseState Lease::Impl::Release(bool on_purpose, bool patient) {
   internal::CheckNotForked();
   status_->Silence();
   if (!session_) return status_->state;
   DropView(View::kCpu);
+  DropView(View::kDmaBuf);
   if (gpu_ && gpu_->Unmap()) gpu_.reset();
   auto request = NewRequest<v1::ReleaseLeaseRequest>();
   request.set_keep_gpu_view(gpu_ != nullptr);
@@ -190,10 +270,10 @@ LeaseState Lease::Impl::Release(bool on_purpose) {
     status_->cause = on_purpose ? EndCause::kReleased : EndCause::kAbandoned;
   }
   status_->state = LeaseState::kEnded;
-  const UniqueFd anchor = std::move(anchor_);
+  const std::array anchors = {std::move(anchor_), std::move(peer_anchor_)};
   try {
     const auto response = session->transport().Call(
-        &Stub::ReleaseLease, request, on_purpose ? internal::CallOptions() : internal::Hasty());
+        &Stub::ReleaseLease, request, patient ? internal::CallOptions() : internal::Hasty());
     status_->state = static_cast<LeaseState>(response.lease().state());
   } catch (const LeaseLostError&) {
     return LeaseState::kEnded;
@@ -209,16 +289,18 @@ Lease::Lease(Lease&& other) noexcept = default;
 Lease& Lease::operator=(Lease&& other) noexcept = default;
 Lease::~Lease() = default;
 
-const LeaseInfo& Lease::info() const { return impl_->status().granted; }
+const LeaseInfo& Lease::info() const { return impl_->info(); }
 LeaseState Lease::state() const { return impl_->status().state; }
 void Lease::CheckActive() const { impl_->CheckActive(); }
 Window Lease::window() const { return impl_->window(); }
 GpuView Lease::gpu_view() const { return impl_->gpu_view(); }
+DmaBufView Lease::dma_buf() const { return impl_->dma_buf(); }
 void Lease::Map(View view) { impl_->Map(view, 0); }
 void Lease::Unmap(View view) { impl_->Unmap(view); }
+std::vector<BusExtent> Lease::BusExtents() { return impl_->BusExtents(); }
 std::vector<Extent> Lease::PhysicalExtents(const DmaLimits& limits) {
   return impl_->PhysicalExtents(limits);
 }
-LeaseState Lease::Release() { return impl_->Release(/*on_purpose=*/true); }
+LeaseState Lease::Release() { return impl_->Release(/*on_purpose=*/true, /*patient=*/true); }
 
 }  // namespace barlease

@@ -172,7 +172,7 @@ void LeaseMonitor::WatchLoop() {
     if (message.event().has_lease()) Hear(Read(message.event().lease()));
     return true;
   };
-  EndCause cause = EndCause::kSessionClosed;
+  EndCause cause{};
   for (bool again = true; again;) {
     grpc::ClientContext context;
     std::unique_lock lock(mutex_);

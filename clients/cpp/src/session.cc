@@ -42,14 +42,20 @@ void CallToRemove(Transport& transport, Method method, const Request& request) {
 internal::LeaseMonitor::Chore UndoAcquire(v1::BatchAcquireLeasesRequest request) {
   request.clear_wait();
   for (v1::LeaseSpec& spec : *request.mutable_specs()) spec.clear_take_over();
-  return [request](Transport& transport) {
-    const auto response = transport.Call(&Stub::BatchAcquireLeases, request, internal::Hasty());
-    for (const v1::AcquiredLease& acquired : response.acquired()) {
+  // Once one of them is released the request no longer finds the others, so the answer is kept.
+  const auto answer = std::make_shared<std::optional<v1::BatchAcquireLeasesResponse>>();
+  return [request, answer](Transport& transport) {
+    if (!*answer) *answer = transport.Call(&Stub::BatchAcquireLeases, request, internal::Hasty());
+    auto& left = *(*answer)->mutable_acquired();
+    for (; !left.empty(); left.RemoveLast()) {
       v1::ReleaseLeaseRequest release;
       release.set_session_id(request.session_id());
-      release.set_lease_id(acquired.lease().id());
+      release.set_lease_id(left.rbegin()->lease().id());
       release.set_abandon(true);
-      transport.Call(&Stub::ReleaseLease, release, internal::Hasty());
+      try {
+        transport.Call(&Stub::ReleaseLease, release, internal::Hasty());
+      } catch (const LeaseLostError&) {  // NOLINT(bugprone-empty-catch): an earlier try did it.
+      }
     }
   };
 }
@@ -143,11 +149,17 @@ std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Dura
   // Every lease has its owner before anything can throw, so a failure gives them all back.
   std::vector<Lease> leases;
   for (const v1::AcquiredLease& acquired : response.acquired()) {
-    leases.push_back(Lease(std::make_unique<Lease::Impl>(state_, acquired.lease())));
+    leases.push_back(Lease(
+        std::make_unique<Lease::Impl>(state_, acquired.lease(), specs[leases.size()].dma_limits)));
   }
   for (size_t i = 0; i < leases.size(); ++i) {
     const auto& tickets = response.acquired(static_cast<int>(i)).tickets();
-    for (int k = 0; k < tickets.size(); ++k) leases[i].impl_->Map(specs[i].views[k], tickets[k]);
+    Lease::Impl& lease = *leases[i].impl_;
+    for (int k = 0; k < tickets.size(); ++k) {
+      if (specs[i].views[k] != View::kPeer) lease.Map(specs[i].views[k], tickets[k]);
+    }
+    if (specs[i].vfio_container != -1) lease.PassContainer(specs[i].vfio_container);
+    if (!specs[i].peer.empty()) lease.Map(View::kPeer, 0);
   }
   for (size_t i = 0; i < leases.size(); ++i) leases[i].impl_->Arm(specs[i].on_lost);
   return leases;

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
 #include <thread>
@@ -210,17 +211,16 @@ bool Transport::Watch(grpc::ClientContext& context, uint64_t session_id,
   return true;
 }
 
-bool Transport::Redeem(uint64_t ticket, const UseDescriptor& use) {
+bool Transport::Redeem(const v1::RedeemTicketRequest& request, int passed,
+                       const UseDescriptor& use) {
   CheckNotForked();
   const std::lock_guard lock(mutex_);
   // Kept only after a whole round trip, so that no answer can be left over for the next.
   UniqueFd socket = std::move(descriptors_);
   if (!socket) socket = ConnectUnix(DescriptorSocketPath(socket_), SOCK_SEQPACKET);
-  v1::RedeemTicketRequest request;
-  request.set_ticket(ticket);
   std::unique_lock no_fork(fork_mutex, std::defer_lock);
   std::optional<Packet> packet;
-  if (socket && SendPacket(socket.get(), request.SerializeAsString()) &&
+  if (socket && SendPacket(socket.get(), request.SerializeAsString(), passed) &&
       AwaitAnswer(socket.get())) {
     no_fork.lock();
     packet = ReceivePacket(socket.get(), /*accept_fd=*/true);

@@ -5,7 +5,6 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
-#include <atomic>
 #include <csignal>
 #include <functional>
 #include <memory>
@@ -81,9 +80,14 @@ class Transport {
   Duration reconnect_timeout() const { return reconnect_timeout_; }
 
   // Gives `use` what the ticket stands for; no fork can copy the descriptor meanwhile. Returns
-  // false if the connection broke.
+  // false if the connection broke. `passed` goes along unless it is negative.
   using UseDescriptor = std::function<void(const v1::RedeemTicketResponse&, UniqueFd)>;
-  bool Redeem(uint64_t ticket, const UseDescriptor& use);
+  bool Redeem(const v1::RedeemTicketRequest& request, int passed, const UseDescriptor& use);
+  bool Redeem(uint64_t ticket, const UseDescriptor& use) {
+    v1::RedeemTicketRequest request;
+    request.set_ticket(ticket);
+    return Redeem(request, -1, use);
+  }
 
  private:
   void Retry(const CallOptions& options,

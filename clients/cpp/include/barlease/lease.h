@@ -21,10 +21,17 @@ struct LeaseSpec {
   Access access = Access::kRead;
   // Mapped at once. A driver that only wants addresses can leave it empty.
   std::vector<View> views = {View::kCpu};
+  // The PCI address of the device that is to reach the range: one of the tenant's peers. It gets
+  // its view at once, and BusExtents says where.
+  std::string peer = {};
+  // If the peer is driven through VFIO, the container that has its group. It stays the caller's.
+  int vfio_container = -1;
+  // What the peer's DMA engine can take.
+  DmaLimits dma_limits = {};
   // Inherit the quarantine that this tenant's crashed driver left on the same pages, with the same
-  // access, at the same addresses. Its device may still be running.
+  // access and peer, at the same addresses. Its device may still be running.
   bool take_over = false;
-  // Fail unless the views can be cut off by force.
+  // Refuse any view or address that cannot be cut off by force.
   bool require_revocable = false;
   // If set, the lease is revoked when this process stops for so long. The library renews it.
   std::optional<Duration> time_to_live = std::nullopt;
@@ -42,6 +49,14 @@ struct GpuView {
   int ordinal = 0;
 };
 
+// The lease's bytes for an RDMA stack: ibv_reg_dmabuf_mr(pd, offset, length, iova, fd, access).
+struct DmaBufView {
+  // It stays the lease's. Deregister before Release, or the range is quarantined until then.
+  int fd = -1;
+  uint64_t offset = 0;
+  uint64_t length = 0;
+};
+
 // The right to a byte range. It keeps its session open. One thread at a time may call it, except
 // that any may call state() and CheckActive(). A Lease that was moved from can only be destroyed
 // or assigned to.
@@ -49,20 +64,22 @@ class BARLEASE_API Lease {
  public:
   Lease(Lease&& other) noexcept;
   Lease& operator=(Lease&& other) noexcept;
-  // Unmaps and gives the lease up. That stops no device, so if addresses were given out the range
-  // is quarantined. Call Release once the device has stopped.
+  // Unmaps and gives the lease up. That stops no device, so if it has addresses that cannot be
+  // revoked the range is quarantined. Call Release once the device has stopped.
   ~Lease();
 
-  // As it was granted.
+  // As it was granted, with the views that it has now and how each is enforced.
   const LeaseInfo& info() const;
   // As last heard. It costs one atomic load.
   LeaseState state() const;
   // Throws LeaseLostError unless the lease is active.
   void CheckActive() const;
 
-  // These two throw if the view is not mapped. A lost lease's views stay until it is released.
+  // These three throw if the view is not mapped. A lost lease's views stay until it is released,
+  // but once the grace period is over, touching a revocable window gives SIGBUS.
   Window window() const;
   GpuView gpu_view() const;
+  DmaBufView dma_buf() const;
 
   // A GPU view of a GPU's buffer serves every context on that GPU. One of `host` memory is made in
   // the thread's current context, or else on GPU 0. Mapping a view twice does nothing.
@@ -70,6 +87,10 @@ class BARLEASE_API Lease {
   // No thread or kernel may still use the view.
   void Unmap(View view);
 
+  // What to program the spec's peer with, in order, within the spec's limits. Behind an IOMMU the
+  // addresses are consecutive. Valid until the lease and any quarantine end, or the peer's driver
+  // is unbound or its container closed.
+  std::vector<BusExtent> BusExtents();
   // Where the lease's bytes lie in BAR1, in order. Valid until the lease and any quarantine end.
   std::vector<Extent> PhysicalExtents(const DmaLimits& limits = {});
 

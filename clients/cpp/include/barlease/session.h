@@ -30,7 +30,8 @@ struct SessionOptions {
 };
 
 struct BufferOptions {
-  // A name, PCI address or UUID. Empty: the tenant's first GPU, or `host` if it has none.
+  // A name like "host" or "pci:0000:3b:00.0/2", or a GPU's PCI address or UUID. Empty: the tenant's
+  // first GPU, or `host` if it has none.
   std::string device = {};
   // Delete the buffer when this session ends.
   bool transient = false;

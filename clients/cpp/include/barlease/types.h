@@ -19,6 +19,9 @@ using Duration = std::chrono::nanoseconds;
 // Where the CPU finds a byte on the bus. A device behind a translating IOMMU cannot use it.
 enum class PhysicalAddress : uint64_t {};
 
+// What one peer must put on the bus to reach a byte, with or without an IOMMU.
+enum class BusAddress : uint64_t {};
+
 // An address for CUDA kernels and copies.
 struct DevicePointer {
   uint64_t value = 0;
@@ -35,6 +38,12 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
+struct BusExtent {
+  BusAddress address{};
+  uint64_t length = 0;
+  bool operator==(const BusExtent&) const = default;
+};
+
 // What a DMA engine can take. Zero means no limit.
 struct DmaLimits {
   uint32_t max_extents = 0;
@@ -44,11 +53,11 @@ struct DmaLimits {
 };
 
 enum class Access { kRead = 1, kWrite, kExclusive };
-enum class View { kCpu = 1, kGpu };
+enum class View { kCpu = 1, kGpu, kPeer, kDmaBuf };
 enum class Enforcement { kRevocable = 1, kQuarantine };
 enum class LeaseState { kActive = 1, kRevoking, kQuarantined, kEnded };
 enum class Proof { kWindowClosed = 1, kGpuViewReleased, kDeviceStopped };
-enum class DeviceKind { kHost = 1, kCuda };
+enum class DeviceKind { kHost = 1, kCuda, kPci };
 enum class DeviceState { kReady = 1, kFailed, kDraining, kDrained };
 enum class Resource { kMemory = 1, kAperture, kLeases, kConnections };
 
@@ -133,6 +142,9 @@ struct LeaseInfo {
   Duration state_age{};
   std::optional<Duration> time_to_live;
   std::optional<Duration> time_left;
+  std::string peer;
+  // Why the peer view is not revocable.
+  std::string why_quarantine;
 };
 
 struct Quota {
@@ -150,6 +162,7 @@ struct TenantInfo {
   std::vector<uint32_t> gids;
   std::vector<std::string> devices;
   std::vector<Quota> quotas;
+  std::vector<std::string> peers;
 };
 
 using Event = std::variant<LeaseInfo, DeviceInfo>;

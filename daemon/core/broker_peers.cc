@@ -1,0 +1,163 @@
+// Making peer views. Ledger::Finish ends them.
+
+#include "daemon/core/broker.h"
+#include "daemon/core/lookup.h"
+
+namespace barlease::core {
+namespace {
+
+// What a plan is judged by, copied so that it can be used without the lock.
+struct Terms {
+  std::string peer;
+  std::string tenant;
+  bool physical_addresses = false;
+  bool require_revocable = false;
+
+  absl::Status Check(const PeerPlan& plan) const {
+    if (require_revocable && !plan.revocable()) {
+      return Error(Reason::kViewUnsupported,
+                   "peer %s cannot be cut off by force, as %s; see `barlease doctor`, or leave out "
+                   "require_revocable",
+                   peer, plan.why_quarantine);
+    }
+    if (plan.route == PeerRoute::kDirect && !physical_addresses) {
+      return Error(Reason::kRightMissing,
+                   "peer %s needs physical addresses, as %s, and tenant %s may not have those; ask "
+                   "an admin to turn the IOMMU on, or to give it `physical_addresses = true`",
+                   peer, plan.why_quarantine, tenant);
+    }
+    return absl::OkStatus();
+  }
+};
+
+absl::StatusOr<Terms> TermsOf(const Ledger& ledger, const Lease& lease) {
+  const Tenant& tenant = TenantOf(ledger, *lease.holder);
+  RETURN_IF_ERROR(CheckPeer(tenant, lease.peer));
+  RETURN_IF_ERROR(lease.target->device->CheckReady());
+  return Terms{lease.peer, tenant.name, tenant.physical_addresses, lease.require_revocable};
+}
+
+absl::Status CheckContainer(const std::string& peer, const PeerPlan& plan, bool passed) {
+  if (passed == (plan.route == PeerRoute::kVfio)) return absl::OkStatus();
+  return Error(Reason::kBadRequest, "peer %s %s", peer,
+               passed ? "is not behind an IOMMU that VFIO drives; pass no container"
+                      : "is driven through VFIO; pass its container with the lease");
+}
+
+absl::StatusOr<std::vector<BusExtent>> ExtentsOf(const Lease& lease, const PeerRecord& record,
+                                                 const DmaLimits& limits) {
+  const Range bytes{lease.range.offset - lease.pages.offset, lease.range.length};
+  return FitExtents(SliceExtents(record.extents, bytes), limits);
+}
+
+}  // namespace
+
+absl::StatusOr<Lease*> Broker::OpenPeerView(Transaction& transaction,
+                                            const std::function<absl::StatusOr<Lease*>()>& find,
+                                            UniqueFd container, const DmaLimits& limits) {
+  ASSIGN_OR_RETURN(Lease * lease, find());
+  if (const std::shared_ptr<PeerView> view = lease->attached) {
+    const bool alive = transaction.Unlocked([&] { return view->Alive(); });
+    ledger_.garbage.push_back(view);
+    ASSIGN_OR_RETURN(lease, find());
+    if (!alive && lease->attached == view) ledger_.DropPeerView(*lease);
+  }
+  ASSIGN_OR_RETURN(const Terms terms, TermsOf(ledger_, *lease));
+  if (lease->peer_view) return lease;
+
+  RETURN_IF_ERROR(journal_.CheckRoom());
+  ASSIGN_OR_RETURN(const DeviceCharge reserved, ReserveAperture(*lease));
+  const PeerRequest request{.peer = lease->peer,
+                            .target = lease->target->device->identity.pci_address,
+                            .memory = lease->target->memory,
+                            .pages = lease->pages,
+                            .writable = lease->access != Access::kRead,
+                            .id = HandleId{++ledger_.counters.handle},
+                            .limits = limits};
+  PeerPlan plan;
+  absl::StatusOr<Attached> attached = transaction.Unlocked([&]() -> absl::StatusOr<Attached> {
+    ASSIGN_OR_RETURN(plan, ledger_.peers.Plan(request));
+    RETURN_IF_ERROR(terms.Check(plan));
+    RETURN_IF_ERROR(CheckContainer(request.peer, plan, static_cast<bool>(container)));
+    return ledger_.peers.Attach(request, plan.route, std::move(container));
+  });
+  RETURN_IF_ERROR(attached.status());
+  const PeerRecord record{plan,
+                          request.id,
+                          attached->anchor != nullptr,
+                          reserved.total.amount(),
+                          std::move(attached->extents),
+                          attached->container};
+
+  const absl::Status status = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(lease, find());
+    ASSIGN_OR_RETURN(const Terms latest, TermsOf(ledger_, *lease));
+    RETURN_IF_ERROR(latest.Check(plan));
+    return ExtentsOf(*lease, record, limits).status();
+  }();
+  if (status.ok() && !lease->peer_view) {
+    ledger_.AddPeerView(*lease, record, std::move(attached->view), std::move(attached->anchor));
+    lease->device_may_run |= !plan.revocable();
+    lease->peer_seen_mastering |=
+        lease->device_may_run && ledger_.peers.MasteringOf(lease->peer) == Mastering::kOn;
+    return lease;
+  }
+
+  // It has failed, or another call was faster. Nobody has heard these addresses.
+  transaction.Unlocked([&] {
+    const Attached unwanted = *std::move(attached);
+    return unwanted.view->Cut(/*device_stopped=*/true);
+  });
+  RETURN_IF_ERROR(status);
+  ASSIGN_OR_RETURN(lease, find());
+  if (lease->peer_view) return lease;
+  return Error(Reason::kWrongState, "the peer view of lease %d went while it was made; ask again",
+               Raw(lease->id));
+}
+
+absl::StatusOr<BusAddresses> Broker::GetBusAddress(const Caller& caller, LeaseRef ref,
+                                                   const DmaLimits& limits) {
+  RETURN_IF_ERROR(CheckDmaLimits(limits));
+  Transaction transaction(*this);
+  const auto find = [&] { return FindActiveLease(ledger_, caller, ref); };
+  ASSIGN_OR_RETURN(Lease * lease, OpenPeerView(transaction, find, UniqueFd(), limits));
+  ASSIGN_OR_RETURN(auto extents, ExtentsOf(*lease, *lease->peer_view, limits));
+  return BusAddresses{
+      std::move(extents), lease->Describe(ledger_.now),
+      lease->peer_anchor ? ledger_.IssueTicket(*lease, TicketKind::kPeerAnchor) : Ticket{}};
+}
+
+bool Broker::AwaitsContainer(const Identity& identity, Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  return FindLeaseOfTicket(ledger_, identity, ticket).ok() &&
+         ledger_.tickets.at(ticket).kind == TicketKind::kPeer;
+}
+
+absl::Status Broker::PassContainer(const Identity& identity, Ticket ticket, UniqueFd container,
+                                   const DmaLimits& limits) {
+  RETURN_IF_ERROR(CheckDmaLimits(limits));
+  Transaction transaction(*this);
+  const auto find = [&] { return FindLeaseOfTicket(ledger_, identity, ticket); };
+  RETURN_IF_ERROR(find().status());
+  if (ledger_.tickets.at(ticket).kind != TicketKind::kPeer || !container) {
+    return Error(Reason::kBadRequest,
+                 "`vfio_container` goes with a peer view's ticket and with the container's "
+                 "descriptor; see descriptors.proto");
+  }
+  ASSIGN_OR_RETURN(Lease * lease, OpenPeerView(transaction, find, std::move(container), limits));
+  ledger_.DropTicket(*lease, TicketKind::kPeer);
+  return absl::OkStatus();
+}
+
+bool Broker::RestorePeerView(Lease& lease, PeerRecord record) {
+  std::shared_ptr<PeerView> view = ledger_.peers.Restore(lease.peer, record);
+  std::shared_ptr<Anchor> anchor =
+      record.anchored ? lease.target->memory->RestoreAnchor(record.id) : nullptr;
+  if (!view) return false;
+  const bool whole = record.anchored == (anchor != nullptr);
+  lease.device_may_run |= !record.revocable();
+  ledger_.AddPeerView(lease, std::move(record), std::move(view), std::move(anchor));
+  return whole;
+}
+
+}  // namespace barlease::core

@@ -1,0 +1,153 @@
+#include "daemon/memory/pci_bar.h"
+
+#include <fcntl.h>
+#include <linux/pci_regs.h>
+#include <pciaccess.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "common/mapping.h"
+#include "common/text.h"
+#include "daemon/os/system_error.h"
+#include "daemon/peer/topology.h"
+
+namespace barlease::memory {
+namespace {
+
+using core::Error;
+using core::Raw;
+using core::Reason;
+
+// libpciaccess has one state for the process, and no lock. It scans the bus when its first user
+// comes.
+std::mutex library_mutex;
+size_t library_users = 0;
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<PciBar>> PciBar::Open(const core::BarName& name) {
+  const peer::Topology topology;
+  const std::optional<peer::PciFunction> function = topology.Find(name.pci_address);
+  if (!function) {
+    return Error(Reason::kDeviceUnavailable, "this host has no PCI device %s; see `lspci -D`",
+                 name.pci_address);
+  }
+  if (function->driver == "nvidia") {
+    return Error(Reason::kDeviceUnavailable,
+                 "the NVIDIA driver owns that GPU's BARs; name the GPU by its address alone, %s",
+                 name.pci_address);
+  }
+  const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+  const auto range = std::find_if(function->ranges.begin(), function->ranges.end(),
+                                  [&](const peer::PciRange& r) { return r.index == name.bar; });
+  if (range == function->ranges.end() || range->size < page || range->address == 0) {
+    return Error(
+        Reason::kDeviceUnavailable,
+        "its BAR %d is no memory BAR of a page or more; see the regions in `lspci -vvs %s`",
+        name.bar, name.pci_address);
+  }
+
+  std::shared_ptr<PciBar> bar(new PciBar(name));
+  bar->extent_ = {core::PhysicalAddress{range->address}, range->size};
+  const std::string path =
+      absl::StrFormat("%s/resource%d", topology.PathOf(name.pci_address), name.bar);
+  bar->lock_.Reset(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!bar->lock_) {
+    return Error(Reason::kDeviceUnavailable, "cannot open %s: %s; run the broker as root", path,
+                 ErrnoText(errno));
+  }
+  if (flock(bar->lock_.get(), LOCK_EX | LOCK_NB) != 0) {
+    return Error(
+        Reason::kDeviceUnavailable,
+        "another broker leases this BAR; stop that one, or take the BAR out of one config");
+  }
+  if (absl::Status status = bar->Map(); !status.ok()) {
+    return Error(Reason::kDeviceUnavailable, "%s; %s", status.message(),
+                 function->driver.empty()
+                     ? "see whether the kernel is locked down"
+                     : "if its driver, " + function->driver + ", has claimed the BAR, unbind that");
+  }
+  return bar;
+}
+
+absl::Status PciBar::Map() {
+  const std::lock_guard lock(library_mutex);
+  if (const int error = library_users == 0 ? pci_system_init() : 0; error != 0) {
+    return os::SystemError("scan PCI", error);
+  }
+  ++library_users;
+  counted_ = true;
+  const text::PciSlot slot = text::PciSlot::Parse(name_.pci_address).value();
+  device_ = pci_device_find_by_slot(slot.domain, slot.bus, slot.device, slot.function);
+  if (device_ == nullptr || pci_device_probe(device_) != 0) {
+    return Error(Reason::kDeviceUnavailable,
+                 "it came after another `pci` device was opened, so restart the broker");
+  }
+  uint16_t command = 0;
+  pci_device_cfg_read_u16(device_, &command, PCI_COMMAND);
+  if ((command & PCI_COMMAND_MEMORY) == 0) pci_device_enable(device_);
+
+  // Where a BAR has no write-combined file in sysfs, libpciaccess would change the MTRRs.
+  const unsigned flags =
+      PCI_DEV_MAP_FLAG_WRITABLE |
+      (device_->regions[name_.bar].is_prefetchable != 0 ? PCI_DEV_MAP_FLAG_WRITE_COMBINE : 0);
+  void* data = nullptr;
+  if (const int error =
+          pci_device_map_range(device_, Raw(extent_.address), extent_.length, flags, &data);
+      error != 0) {
+    return os::SystemError("map the BAR", error);
+  }
+  data_ = static_cast<std::byte*>(data);
+  return absl::OkStatus();
+}
+
+PciBar::~PciBar() {
+  const std::lock_guard lock(library_mutex);
+  if (data_ != nullptr) pci_device_unmap_range(device_, data_, extent_.length);
+  if (counted_ && --library_users == 0) pci_system_cleanup();
+}
+
+bool PciBar::Contains(core::Extent range) const {
+  const uint64_t offset = Raw(range.address) - Raw(extent_.address);
+  return offset < extent_.length && range.length <= extent_.length - offset;
+}
+
+// The kernel empties our mapping when it removes the device.
+absl::Status PciBar::CheckPresent() const {
+  if (TryLoad(data_)) return absl::OkStatus();
+  return Error(Reason::kDeviceUnavailable,
+               "%s has been removed from the bus; once it is back, run `barlease device resume %s`",
+               name_.pci_address, name_.Full());
+}
+
+absl::Status PciBar::Wipe(core::Extent range) const {
+  RETURN_IF_ERROR(CheckPresent());
+  std::byte* const data = At(range.address);
+  volatile uint64_t& last =
+      *reinterpret_cast<volatile uint64_t*>(data + range.length - sizeof(uint64_t));
+  constexpr uint64_t kProbe = 0x62'61'72'6c'65'61'73'65;
+  last = kProbe;
+  // Each fence empties the write-combining buffers, and the load returns only behind the stores.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  const bool holds = last == kProbe;
+
+  // The kernel stores the zeros, so a device that goes meanwhile is an error and not a SIGBUS.
+  const UniqueFd zeros(open("/dev/zero", O_RDONLY | O_CLOEXEC));
+  for (uint64_t done = 0; done < range.length;) {
+    const ssize_t count =
+        zeros ? TEMP_FAILURE_RETRY(read(zeros.get(), data + done, range.length - done)) : -1;
+    if (count <= 0) return os::SystemError("wipe a range of " + name_.Full());
+    done += static_cast<uint64_t>(count);
+  }
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (holds && last == 0) return absl::OkStatus();
+  return Error(
+      Reason::kDeviceUnavailable,
+      "%s does not keep what is written at %#x; name a BAR that is plain memory throughout",
+      name_.Full(), Raw(range.address) + range.length - sizeof(uint64_t));
+}
+
+}  // namespace barlease::memory

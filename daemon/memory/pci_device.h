@@ -1,0 +1,52 @@
+// Any PCI device's memory BAR, cut into buffers.
+//
+// No descriptor stands for such a buffer. Its placement, a physical address, is in the state file,
+// so it survives a restart with or without a descriptor store. CPU views come from the shim alone,
+// since sysfs offers only the whole BAR.
+
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "daemon/core/device.h"
+#include "daemon/memory/pci_bar.h"
+#include "daemon/memory/range_allocator.h"
+#include "daemon/peer/shim.h"
+
+namespace barlease::memory {
+
+// It must outlive its memory.
+class PciDevice final : public core::Device {
+ public:
+  PciDevice(core::BarName name, peer::Shim& shim) : name_(std::move(name)), shim_(shim) {}
+
+  core::DeviceIdentity Identify() const override;
+  bool CutsWindows() const override { return shim_.Loaded(); }
+  absl::StatusOr<core::DeviceTraits> Start(std::function<void(std::string)> on_fault) override;
+  void Stop(std::function<void()> done) override;
+  absl::StatusOr<std::shared_ptr<core::Memory>> Allocate(core::BufferId id,
+                                                         uint64_t footprint) override;
+  std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint,
+                                              uint64_t placement) override;
+  absl::StatusOr<core::DeviceUsage> Usage() override;
+
+ private:
+  class PciMemory;
+
+  // Reports a device that has been removed as a fault.
+  absl::StatusOr<std::shared_ptr<PciBar>> Bar();
+
+  const core::BarName name_;
+  peer::Shim& shim_;
+
+  // Guards all below.
+  std::mutex mutex_;
+  // Null while stopped.
+  std::shared_ptr<PciBar> bar_;
+  std::function<void(std::string)> on_fault_;
+  // Of physical addresses.
+  RangeAllocator ranges_;
+};
+
+}  // namespace barlease::memory

@@ -1,0 +1,365 @@
+#include "daemon/peer/host_peers.h"
+
+#include <fcntl.h>
+#include <linux/kcmp.h>
+#include <linux/pci_regs.h>
+#include <spdlog/spdlog.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <bit>
+
+#include "common/text.h"
+#include "daemon/memory/store_keys.h"
+#include "daemon/os/system_error.h"
+
+namespace barlease::peer {
+namespace {
+
+using core::Error;
+using core::PeerRoute;
+using core::Raw;
+using core::Reason;
+
+// Each revoked window keeps some kernel memory, so now and then they are looked at unasked.
+constexpr uint64_t kAttachmentsPerSweep = 1024;
+
+#ifdef __x86_64__
+constexpr bool kBusAddressIsPhysical = true;
+#else
+constexpr bool kBusAddressIsPhysical = false;
+#endif
+
+// The memory's anchor is all that there is to it.
+class DirectView final : public core::PeerView {
+ public:
+  bool Alive() override { return true; }
+  bool Cut(bool /*device_stopped*/) override { return true; }
+};
+
+// A window of the shim: in the peer's domain, or only to keep host pages pinned.
+class ShimView final : public core::PeerView {
+ public:
+  ShimView(Shim& shim, core::HandleId id, PeerRoute route) : shim_(shim), id_(id), route_(route) {}
+
+  bool Alive() override { return shim_.Reaches(id_); }
+  bool Cut(bool device_stopped) override {
+    const barlease_key key = shim_.KeyOf(id_);
+    return device_stopped || route_ == PeerRoute::kDirect ? shim_.Destroy(key) : shim_.Revoke(key);
+  }
+
+ private:
+  Shim& shim_;
+  const core::HandleId id_;
+  const PeerRoute route_;
+};
+
+// A mapping in a container whose descriptor did not survive a restart.
+class LostView final : public core::PeerView {
+ public:
+  bool Alive() override { return true; }
+  bool Cut(bool /*device_stopped*/) override { return false; }
+};
+
+absl::Status NeedsShim(const std::string& peer, const char* why) {
+  return Error(Reason::kViewUnsupported,
+               "peer %s needs the kernel shim, %s; have an admin load it (see `barlease doctor`), "
+               "or drive the device through VFIO",
+               peer, why);
+}
+
+// Of the mask that the caller gave and the one that a kernel driver declared, the first that fails.
+absl::Status CheckMasks(const core::PeerRequest& request, const PciFunction& function,
+                        PeerRoute route, const std::vector<core::BusExtent>& extents) {
+  int needed = 0;
+  for (const core::BusExtent& extent : extents) {
+    needed =
+        std::max(needed, static_cast<int>(std::bit_width(Raw(extent.address) + extent.length - 1)));
+  }
+  const auto asked = static_cast<int>(std::bit_width(request.limits.address_mask));
+  const bool asked_fails = asked != 0 && needed > asked;
+  if (!asked_fails && (function.DrivenFromUserSpace() || needed <= function.dma_mask_bits)) {
+    return absl::OkStatus();
+  }
+  return Error(Reason::kDmaLimitsUnmet,
+               "peer %s needs %d address bits for the range, and %s has %d; %s", request.peer,
+               needed, asked_fails ? "the address mask" : "its driver's DMA mask",
+               asked_fails ? asked : function.dma_mask_bits,
+               route == PeerRoute::kDirect
+                   ? "turn the IOMMU on, which can give it a low address"
+                   : "the kernel chooses by the mask that the driver declares, so declare it "
+                     "there, or drive the device through VFIO");
+}
+
+std::vector<core::BusExtent> AsBusExtents(const std::vector<core::Extent>& physical) {
+  std::vector<core::BusExtent> extents;
+  extents.reserve(physical.size());
+  for (const core::Extent& extent : physical) {
+    extents.push_back({core::BusAddress{Raw(extent.address)}, extent.length});
+  }
+  return extents;
+}
+
+}  // namespace
+
+class HostPeers::VfioView final : public core::PeerView {
+ public:
+  VfioView(VfioPeer& peer, std::shared_ptr<Container> container, core::BusExtent range,
+           std::shared_ptr<std::byte> source)
+      : peer_(peer), container_(std::move(container)), range_(range), source_(std::move(source)) {}
+
+  bool Alive() override {
+    const std::lock_guard lock(peer_.mutex);
+    gone_ = gone_ || !VfioSpace::Mapped(container_->fd(), range_);
+    return !gone_;
+  }
+  // Once only: by the second time, the address may be another view's.
+  bool Cut(bool device_stopped) override {
+    const std::lock_guard lock(peer_.mutex);
+    gone_ = gone_ || VfioSpace::Unmap(container_->fd(), range_, !device_stopped);
+    return gone_;
+  }
+
+ private:
+  VfioPeer& peer_;
+  const std::shared_ptr<Container> container_;
+  const core::BusExtent range_;
+  const std::shared_ptr<std::byte> source_;
+  bool gone_ = false;
+};
+
+absl::StatusOr<PciFunction> HostPeers::Find(const std::string& peer) const {
+  if (std::optional<PciFunction> function = topology_.Find(peer)) return *std::move(function);
+  return Error(Reason::kPeerNotFound, "this host has no PCI device %s; see `lspci -D`", peer);
+}
+
+absl::StatusOr<core::PeerPlan> HostPeers::Plan(const core::PeerRequest& request) {
+  ASSIGN_OR_RETURN(const PciFunction function, Find(request.peer));
+  core::PeerPlan plan{.why_quarantine = topology_.WhyNotIsolated(function, request.target)};
+  if (!topology_.Translated(function)) {
+    if (function.iommu == IommuMode::kUnknown || !kBusAddressIsPhysical) {
+      return Error(Reason::kViewUnsupported,
+                   "the broker cannot tell what address peer %s would need; put the device behind "
+                   "a translating IOMMU (see `barlease doctor`)",
+                   request.peer);
+    }
+    if (request.target.empty() && !shim_.Loaded()) {
+      return NeedsShim(request.peer, "to keep host pages from moving");
+    }
+    plan.route = PeerRoute::kDirect;
+  } else if (function.DrivenThroughVfio()) {
+    plan.route = PeerRoute::kVfio;
+  } else if (function.driver.empty() || function.driver == "pci-stub") {
+    return Error(Reason::kViewUnsupported,
+                 "peer %s has no driver, so its IOMMU domain could be replaced under the lease; "
+                 "bind it to its own driver, to uio_pci_generic or to vfio-pci",
+                 request.peer);
+  } else if (!shim_.Loaded()) {
+    return NeedsShim(request.peer, "to get through the IOMMU");
+  } else {
+    plan.route = PeerRoute::kShim;
+  }
+  return plan;
+}
+
+absl::StatusOr<core::Attached> HostPeers::Attach(const core::PeerRequest& request, PeerRoute route,
+                                                 UniqueFd container) {
+  EndStrays();
+  ASSIGN_OR_RETURN(const PciFunction function, Find(request.peer));
+  if (route == PeerRoute::kVfio) return AttachThroughVfio(request, function, std::move(container));
+  ASSIGN_OR_RETURN(core::Attached attached, route == PeerRoute::kShim ? AttachThroughShim(request)
+                                                                      : AttachDirectly(request));
+  if (absl::Status status = CheckMasks(request, function, route, attached.extents); !status.ok()) {
+    attached.view->Cut(/*device_stopped=*/true);
+    return status;
+  }
+  return attached;
+}
+
+absl::StatusOr<core::Attached> HostPeers::AttachDirectly(const core::PeerRequest& request) {
+  if (!request.target.empty()) {
+    ASSIGN_OR_RETURN(core::Pinned pinned, request.memory->Pin(request.pages, request.id));
+    return core::Attached{std::move(pinned.anchor), std::make_shared<DirectView>(),
+                          AsBusExtents(pinned.extents)};
+  }
+  ASSIGN_OR_RETURN(const core::Exposed exposed, request.memory->Expose(request.pages, request.id));
+  // Nothing keeps the peer from writing, so the pages are pinned for that.
+  RETURN_IF_ERROR(shim_.Hold(exposed.data.get(), request.pages.length, /*writable=*/true,
+                             request.id, request.peer));
+  const auto view = std::make_shared<ShimView>(shim_, request.id, PeerRoute::kDirect);
+  const absl::StatusOr<std::vector<core::Extent>> extents = shim_.Extents(request.id);
+  if (extents.ok()) return core::Attached{.view = view, .extents = AsBusExtents(*extents)};
+  view->Cut(/*device_stopped=*/true);
+  return extents.status();
+}
+
+absl::StatusOr<core::Attached> HostPeers::AttachThroughShim(const core::PeerRequest& request) {
+  if (++shim_attachments_ % kAttachmentsPerSweep == 0) FreeRevoked();
+  ASSIGN_OR_RETURN(core::Exposed exposed, request.memory->Expose(request.pages, request.id));
+  RETURN_IF_ERROR(shim_.Hold(exposed.data.get(), request.pages.length, request.writable, request.id,
+                             request.peer));
+  std::optional<core::BusAddress> address = shim_.Attach(request.id, request.peer);
+  if (!address && errno == ENOSPC) {
+    FreeRevoked();
+    address = shim_.Attach(request.id, request.peer);
+  }
+  if (address) {
+    return core::Attached{std::move(exposed.anchor),
+                          std::make_shared<ShimView>(shim_, request.id, PeerRoute::kShim),
+                          {{*address, request.pages.length}}};
+  }
+
+  const int error = errno;
+  shim_.Destroy(shim_.KeyOf(request.id));
+  if (error == ENOSPC) {
+    return Error(Reason::kDmaLimitsUnmet,
+                 "peer %s has no %s of bus addresses free under its driver's DMA mask; lease less, "
+                 "or turn its bus mastering off and ask again, which frees the addresses of "
+                 "revoked leases",
+                 request.peer, text::FormatSize(request.pages.length));
+  }
+  if (error == ENOMEM) return os::SystemError("map the range for its peer", error);
+  return Error(Reason::kViewUnsupported,
+               "the kernel shim cannot use the IOMMU domain of peer %s (%s): its driver has just "
+               "changed or manages the domain itself, or the port is marked untrusted; drive the "
+               "device through VFIO",
+               request.peer, ErrnoText(error));
+}
+
+absl::StatusOr<core::Attached> HostPeers::AttachThroughVfio(const core::PeerRequest& request,
+                                                            const PciFunction& function,
+                                                            UniqueFd container) {
+  RETURN_IF_ERROR(CheckContainer(container.get()));
+  core::HandleId container_id = request.id;
+  ASSIGN_OR_RETURN(std::shared_ptr<Container> kept,
+                   KeepContainer(std::move(container), container_id));
+  ASSIGN_OR_RETURN(core::Exposed exposed, request.memory->Expose(request.pages, request.id));
+
+  VfioSpace::Request map{exposed.data.get(), request.pages.length, request.writable,
+                         request.limits};
+  std::vector<std::string> neighbours = topology_.GroupMates(function);
+  neighbours.insert(neighbours.end(), function.bridges.begin(), function.bridges.end());
+  for (const std::string& neighbour : neighbours) {
+    const std::vector<PciRange> ranges = topology_.Find(neighbour).value_or(PciFunction()).ranges;
+    map.avoid.insert(map.avoid.end(), ranges.begin(), ranges.end());
+  }
+  VfioPeer& peer = VfioPeerOf(request.peer);
+  const std::lock_guard lock(peer.mutex);
+  ASSIGN_OR_RETURN(const core::BusAddress address, peer.space.Map(kept->fd(), map));
+  const core::BusExtent range{address, request.pages.length};
+  return core::Attached{
+      std::move(exposed.anchor),
+      std::make_shared<VfioView>(peer, std::move(kept), range, std::move(exposed.data)),
+      {range},
+      container_id};
+}
+
+// systemd keeps one open file once only, under the name that it first came with.
+absl::StatusOr<std::shared_ptr<HostPeers::Container>> HostPeers::KeepContainer(UniqueFd fd,
+                                                                               core::HandleId& id) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(containers_, [](const auto& row) { return row.second.expired(); });
+  for (const auto& [kept_id, weak] : containers_) {
+    std::shared_ptr<Container> kept = weak.lock();
+    if (kept && syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, fd.get(), kept->fd()) == 0) {
+      id = kept_id;
+      return kept;
+    }
+  }
+  ASSIGN_OR_RETURN(Container entry, store_.Keep(memory::ContainerKey(id), std::move(fd)));
+  auto kept = std::make_shared<Container>(std::move(entry));
+  containers_[id] = kept;
+  return kept;
+}
+
+HostPeers::VfioPeer& HostPeers::VfioPeerOf(const std::string& peer) {
+  const std::lock_guard lock(mutex_);
+  return vfio_peers_[peer];
+}
+
+std::shared_ptr<core::PeerView> HostPeers::Restore(const std::string& peer,
+                                                   core::PeerRecord& record) {
+  if (record.route == PeerRoute::kDirect && record.anchored) return std::make_shared<DirectView>();
+  VfioPeer& vfio = VfioPeerOf(peer);
+  const std::lock_guard lock(mutex_);
+  if (record.route != PeerRoute::kVfio) {
+    restored_.insert(record.id);
+    return shim_.Reaches(record.id) ? std::make_shared<ShimView>(shim_, record.id, record.route)
+                                    : nullptr;
+  }
+  std::shared_ptr<Container> container = containers_[record.container].lock();
+  if (std::optional<Container> entry = store_.Claim(memory::ContainerKey(record.container))) {
+    containers_[record.container] = container = std::make_shared<Container>(*std::move(entry));
+  }
+  if (container) return std::make_shared<VfioView>(vfio, container, record.extents.at(0), nullptr);
+  record.why_quarantine = "no descriptor store kept its VFIO container over the broker's restart";
+  return std::make_shared<LostView>();
+}
+
+core::Mastering HostPeers::MasteringOf(const std::string& peer) {
+  const UniqueFd config(open((topology_.PathOf(peer) + "/config").c_str(), O_RDONLY | O_CLOEXEC));
+  uint8_t command = 0;
+  // The answer cannot pass the device's earlier writes, so "off" also says that they have arrived.
+  if (pread(config.get(), &command, 1, PCI_COMMAND) != 1 || (command & PCI_COMMAND_MASTER) != 0) {
+    return core::Mastering::kOn;
+  }
+  const bool vfio = topology_.Find(peer).value_or(PciFunction()).DrivenThroughVfio();
+  return vfio ? core::Mastering::kOffForNow : core::Mastering::kOff;
+}
+
+void HostPeers::StopMastering(const std::string& peer) {
+  const UniqueFd config(open((topology_.PathOf(peer) + "/config").c_str(), O_RDWR | O_CLOEXEC));
+  uint8_t command = 0;
+  if (config && pread(config.get(), &command, 1, PCI_COMMAND) == 1) {
+    command &= ~PCI_COMMAND_MASTER;
+    if (pwrite(config.get(), &command, 1, PCI_COMMAND) == 1) {
+      spdlog::info("audit: cleared the bus mastering of peer={}", peer);
+      return;
+    }
+  }
+  spdlog::warn("cannot clear the bus mastering of {}: {}", peer, ErrnoText(errno));
+}
+
+void HostPeers::FreeRevoked() {
+  for (const ShimWindow& window : shim_.List()) {
+    if (shim_.OfThisBroker(window.key) && window.revoked() && !window.peer.empty() &&
+        MasteringOf(window.peer) == core::Mastering::kOff) {
+      shim_.Destroy(window.key);
+    }
+  }
+}
+
+void HostPeers::AdoptStrays(core::HandleId last_stored) {
+  std::unique_lock lock(mutex_);
+  for (const ShimWindow& window : shim_.List()) {
+    if (!shim_.OfThisBroker(window.key) || (window.flags & BARLEASE_DESCRIPTOR) != 0) continue;
+    const core::HandleId id{window.key.id};
+    const bool ours = shim_.OfThisState(window.key);
+    if (ours && id > last_stored) {
+      shim_.Destroy(window.key);
+    } else if (!window.revoked() && !(ours && restored_.contains(id))) {
+      strays_.push_back(window);
+    }
+  }
+  restored_.clear();
+  lock.unlock();
+  EndStrays();
+  lock.lock();
+  for (const ShimWindow& window : strays_) {
+    spdlog::warn(
+        "peer {} still reaches memory of a lease that was lost; it is freed once the device's bus "
+        "mastering is off",
+        window.peer);
+  }
+}
+
+void HostPeers::EndStrays() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(strays_, [&](const ShimWindow& window) {
+    if (MasteringOf(window.peer) == core::Mastering::kOn) return false;
+    return (window.flags & BARLEASE_ATTACHED) != 0 ? shim_.Revoke(window.key)
+                                                   : shim_.Destroy(window.key);
+  });
+}
+
+}  // namespace barlease::peer

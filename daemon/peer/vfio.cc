@@ -1,0 +1,150 @@
+#include "daemon/peer/vfio.h"
+
+#include <linux/vfio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "common/text.h"
+#include "daemon/os/system_error.h"
+
+namespace barlease::peer {
+namespace {
+
+using core::Error;
+using core::Raw;
+using core::Reason;
+
+// /dev/vfio/vfio.
+constexpr unsigned kContainerMajor = 10;
+constexpr unsigned kContainerMinor = 196;
+// Nearly every device reaches the first zone, and every IOMMU translates both.
+constexpr std::array<core::Range, 2> kZones = {
+    {{1U << 20, (uint64_t{1} << 32) - (1U << 20)}, {uint64_t{1} << 32, uint64_t{127} << 32}}};
+constexpr uint64_t kHugePage = uint64_t{2} << 20;
+constexpr uint64_t kZerosBytes = uint64_t{256} << 20;
+
+// These return 0 or an errno. EINVAL is also what a container says once its last group has left.
+int MapAt(int container, const void* data, core::Range range, bool writable) {
+  vfio_iommu_type1_dma_map map{
+      .argsz = sizeof map,
+      .flags = VFIO_DMA_MAP_FLAG_READ | (writable ? uint32_t{VFIO_DMA_MAP_FLAG_WRITE} : 0),
+      .vaddr = reinterpret_cast<uintptr_t>(data),
+      .iova = range.offset,
+      .size = range.length};
+  return TEMP_FAILURE_RETRY(ioctl(container, VFIO_IOMMU_MAP_DMA, &map)) == 0 ? 0 : errno;
+}
+
+int UnmapAt(int container, core::Range range, uint64_t& unmapped) {
+  vfio_iommu_type1_dma_unmap unmap{
+      .argsz = sizeof unmap, .iova = range.offset, .size = range.length};
+  if (TEMP_FAILURE_RETRY(ioctl(container, VFIO_IOMMU_UNMAP_DMA, &unmap)) != 0) return errno;
+  unmapped = unmap.size;
+  return 0;
+}
+
+int MapZeros(int container, core::Range range) {
+  // Never unmapped, so that a container which comes back to the address finds nothing else there.
+  static const void* const zeros =
+      mmap(nullptr, kZerosBytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  int error = zeros == MAP_FAILED ? ENOMEM : 0;
+  for (uint64_t at = range.offset; at < range.end() && error == 0; at += kZerosBytes) {
+    error =
+        MapAt(container, zeros, {at, std::min(kZerosBytes, range.end() - at)}, /*writable=*/false);
+  }
+  return error;
+}
+
+core::Range FirstPage(core::BusExtent range) {
+  return {Raw(range.address), static_cast<uint64_t>(sysconf(_SC_PAGESIZE))};
+}
+
+// Tries addresses from the end of `zone` down, in ever longer steps. EEXIST if none was free.
+int Search(int container, const VfioSpace::Request& request, core::Range zone, uint64_t& address) {
+  // Huge pages in the IOMMU need the alignment too.
+  const uint64_t alignment =
+      std::max(std::min(std::bit_floor(request.length), kHugePage), request.limits.alignment_bytes);
+  uint64_t skip = 0;
+  for (uint64_t tries = 1; skip + request.length <= zone.length; ++tries) {
+    address = (zone.end() - skip - request.length) / alignment * alignment;
+    if (address < zone.offset) break;
+    const core::Range range{address, request.length};
+    if (std::none_of(request.avoid.begin(), request.avoid.end(), [&](const PciRange& taken) {
+          return range.Overlaps({taken.address, taken.size});
+        })) {
+      const int error = MapAt(container, request.data, range, request.writable);
+      // EINVAL: the IOMMU reserves it, as for interrupts.
+      if (error != EEXIST && error != EINVAL) return error;
+    }
+    skip += std::max(alignment,
+                     std::min(alignment << std::min<uint64_t>(tries / 4, 20), zone.length / 256));
+  }
+  return EEXIST;
+}
+
+}  // namespace
+
+absl::Status CheckContainer(int fd) {
+  struct stat file{};
+  if (fstat(fd, &file) != 0 || !S_ISCHR(file.st_mode) ||
+      file.st_rdev != makedev(kContainerMajor, kContainerMinor)) {
+    return Error(Reason::kBadRequest,
+                 "the descriptor is no VFIO container; pass the one of /dev/vfio/vfio, not the "
+                 "group's or the device's");
+  }
+  vfio_iommu_type1_info info{.argsz = sizeof info};
+  if (ioctl(fd, VFIO_IOMMU_GET_INFO, &info) == 0) return absl::OkStatus();
+  return Error(Reason::kBadRequest,
+               "the VFIO container has no IOMMU; add the peer's group to it and call "
+               "VFIO_SET_IOMMU with VFIO_TYPE1v2_IOMMU first");
+}
+
+absl::StatusOr<core::BusAddress> VfioSpace::Map(int container, const Request& request) {
+  const uint64_t mask = request.limits.address_mask != 0 ? request.limits.address_mask : UINT64_MAX;
+  for (size_t i = 0; i < kZones.size(); ++i) {
+    const uint64_t top = std::min(kZones.at(i).end() - 1, mask) + 1;
+    for (const uint64_t end : {std::min(cursors_.at(i), top), top}) {
+      const uint64_t bottom = kZones.at(i).offset;
+      if (end <= bottom) continue;
+      uint64_t address = 0;
+      const int error = Search(container, request, {bottom, end - bottom}, address);
+      if (error == 0) return core::BusAddress{cursors_.at(i) = address};
+      if (error == ENOMEM || error == ENOSPC) {
+        return Error(Reason::kLimitExceeded, "VFIO will not map %s more; %s",
+                     text::FormatSize(request.length),
+                     error == ENOMEM
+                         ? "give the broker CAP_IPC_LOCK, or a higher LimitMEMLOCK"
+                         : "the container has all the mappings that vfio_iommu_type1's "
+                           "dma_entry_limit allows, so release some, or open a new one");
+      }
+      if (error != EEXIST) return os::SystemError("map the range into the VFIO container", error);
+    }
+  }
+  return Error(Reason::kDmaLimitsUnmet,
+               "the VFIO container has no %s free under the address mask %#x; lease less, unmap "
+               "something, or open a new container, which frees the addresses of revoked leases",
+               text::FormatSize(request.length), mask);
+}
+
+bool VfioSpace::Mapped(int container, core::BusExtent range) {
+  const int error = MapZeros(container, FirstPage(range));
+  return error != 0 && error != EINVAL;
+}
+
+bool VfioSpace::Unmap(int container, core::BusExtent range, bool keep_reserved) {
+  const core::Range whole{Raw(range.address), range.length};
+  uint64_t unmapped = 0;
+  // EINVAL: the container is empty, or the holder has put a larger mapping in the place of ours.
+  if (const int error = UnmapAt(container, whole, unmapped); error != 0) return error == EINVAL;
+  // The holder may have unmapped it. But before Linux 5.19 only the process that mapped could.
+  if (unmapped == 0 && Mapped(container, range)) return false;
+  if (unmapped != 0 && keep_reserved) MapZeros(container, whole);
+  return true;
+}
+
+}  // namespace barlease::peer

@@ -1,0 +1,44 @@
+// Maps leases into a VFIO container that a holder has passed, and takes them out again.
+//
+// The holder's own mappings share the container's address space, and no call lists them, so a free
+// address is found by trying. A revoked range is filled with read-only zeros: that keeps it from
+// being handed out again for as long as the container lives, whatever becomes of the broker.
+
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "daemon/core/extents.h"
+#include "daemon/peer/topology.h"
+
+namespace barlease::peer {
+
+// Whether `fd` is a container with an IOMMU. Ask first: on another file the requests mean anything.
+absl::Status CheckContainer(int fd);
+
+// One peer's address space, in whatever container has it now. One thread at a time may call it.
+class VfioSpace {
+ public:
+  struct Request {
+    // It must stay mapped until Unmap, as the container may come back to it.
+    const std::byte* data = nullptr;
+    uint64_t length = 0;
+    bool writable = false;
+    core::DmaLimits limits;
+    // Addresses that a bridge or a neighbour would claim before the IOMMU saw them.
+    std::vector<PciRange> avoid;
+  };
+
+  absl::StatusOr<core::BusAddress> Map(int container, const Request& request);
+  static bool Mapped(int container, core::BusExtent range);
+  // Returns whether it is gone.
+  static bool Unmap(int container, core::BusExtent range, bool keep_reserved);
+
+ private:
+  // For each zone, the last address given out. The search goes on below it, so that an address is
+  // reused as late as can be.
+  std::array<uint64_t, 2> cursors_{};
+};
+
+}  // namespace barlease::peer

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0
+/* /dev/barlease, and what happens to windows when a PCI device goes. */
+
+#include <linux/capability.h>
+#include <linux/file.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/uaccess.h>
+
+#include "shim.h"
+
+static int list_with_descriptor(struct window *window)
+{
+	int fd = get_unused_fd_flags(O_CLOEXEC);
+	struct file *file;
+	int error;
+
+	if (fd < 0)
+		return fd;
+	file = descriptor_create(window);
+	error = IS_ERR(file) ? PTR_ERR(file) : window_list(window);
+	if (!error) {
+		fd_install(fd, file);
+		return fd;
+	}
+	if (!IS_ERR(file))
+		fput(file);
+	put_unused_fd(fd);
+	return error;
+}
+
+static int create(const struct barlease_create *request)
+{
+	struct window *window;
+	int result;
+
+	if ((request->flags & ~(BARLEASE_WRITE | BARLEASE_DESCRIPTOR)) ||
+	    !request->length ||
+	    !PAGE_ALIGNED(request->address | request->length))
+		return -EINVAL;
+	if (request->length > BARLEASE_MAX_LENGTH)
+		return -E2BIG;
+	window = window_create(request);
+	if (IS_ERR(window))
+		return PTR_ERR(window);
+	if (request->flags & BARLEASE_DESCRIPTOR)
+		result = list_with_descriptor(window);
+	else
+		result = window_list(window);
+	window_put(window);
+	return result;
+}
+
+static int attach(struct window *window, struct barlease_attach *request)
+{
+	struct pci_dev *peer;
+	int error;
+
+	if (request->reserved)
+		return -EINVAL;
+	peer = pci_get_domain_bus_and_slot(request->domain, request->bus,
+					   request->devfn);
+	if (!peer)
+		return -ENODEV;
+	error = peer_attach(window, peer, &request->bus_address);
+	pci_dev_put(peer);
+	return error;
+}
+
+static int query(const struct window *window, struct barlease_query *request)
+{
+	const struct frames *frames = &window->frames;
+	u64 index = PFN_DOWN(request->offset);
+
+	if ((request->query_flags & ~BARLEASE_QUERY_FROM) || request->reserved)
+		return -EINVAL;
+	if (!PAGE_ALIGNED(request->offset) || index >= frames->count)
+		return -ERANGE;
+	request->key = window->key;
+	request->flags = READ_ONCE(window->flags);
+	request->note = window->note;
+	request->length = PFN_PHYS(frames->count);
+	request->run_address = PFN_PHYS(frames->pfns[index]);
+	request->run_length = PFN_PHYS(frames_run(frames, index));
+	return 0;
+}
+
+static long shim_ioctl(struct file *file, unsigned int command,
+		       unsigned long argument)
+{
+	void __user *user = (void __user *)argument;
+	/* Each request begins with a key. */
+	union {
+		struct barlease_key key;
+		struct barlease_create create;
+		struct barlease_attach attach;
+		struct barlease_query query;
+	} request = {};
+	struct window *window;
+	int error;
+
+	if (command != BARLEASE_CREATE && command != BARLEASE_ATTACH &&
+	    command != BARLEASE_QUERY && command != BARLEASE_REVOKE &&
+	    command != BARLEASE_DESTROY)
+		return -ENOTTY;
+	if (copy_from_user(&request, user, _IOC_SIZE(command)))
+		return -EFAULT;
+	if (command == BARLEASE_CREATE)
+		return create(&request.create);
+
+	window = window_find(&request.key, command == BARLEASE_QUERY &&
+						   (request.query.query_flags &
+						    BARLEASE_QUERY_FROM));
+	if (!window)
+		return -ENOENT;
+	if (command == BARLEASE_ATTACH)
+		error = attach(window, &request.attach);
+	else if (command == BARLEASE_QUERY)
+		error = query(window, &request.query);
+	else if (command == BARLEASE_REVOKE)
+		error = window_revoke(window);
+	else
+		error = window_destroy(window);
+	window_put(window);
+
+	if (!error && (_IOC_DIR(command) & _IOC_READ) &&
+	    copy_to_user(user, &request, _IOC_SIZE(command)))
+		return -EFAULT;
+	return error;
+}
+
+static int shim_open(struct inode *inode, struct file *file)
+{
+	return capable(CAP_SYS_RAWIO) ? 0 : -EPERM;
+}
+
+/* Its addresses are about to come free, so it must not use them again. */
+static void peer_unbound(struct window *window, struct pci_dev *device)
+{
+	bool attached;
+
+	mutex_lock(&window->lock);
+	attached = peer_is(window, device);
+	mutex_unlock(&window->lock);
+	if (attached) {
+		pci_clear_master(device);
+		window_destroy(window);
+	}
+}
+
+static int on_pci_event(struct notifier_block *block, unsigned long event,
+			void *data)
+{
+	static const struct barlease_key first;
+	struct pci_dev *device = to_pci_dev(data);
+	struct window *window;
+
+	if (event != BUS_NOTIFY_UNBOUND_DRIVER &&
+	    event != BUS_NOTIFY_REMOVED_DEVICE)
+		return NOTIFY_DONE;
+	for (window = window_find(&first, true); window;
+	     window = window_next(window)) {
+		if (event == BUS_NOTIFY_UNBOUND_DRIVER)
+			peer_unbound(window, device);
+		/* The BAR's addresses may go to the next device. */
+		else if (window->frames.provider == device)
+			window_revoke(window);
+	}
+	peer_free_spent(device);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block pci_events = { .notifier_call = on_pci_event };
+
+static const struct file_operations shim_operations = {
+	.owner = THIS_MODULE,
+	.open = shim_open,
+	.unlocked_ioctl = shim_ioctl,
+};
+
+static struct miscdevice shim_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "barlease",
+	.fops = &shim_operations,
+	.mode = 0600,
+};
+
+static int __init shim_init(void)
+{
+	int error = bus_register_notifier(&pci_bus_type, &pci_events);
+
+	if (error)
+		return error;
+	error = misc_register(&shim_device);
+	if (error)
+		bus_unregister_notifier(&pci_bus_type, &pci_events);
+	return error;
+}
+
+static void __exit shim_exit(void)
+{
+	misc_deregister(&shim_device);
+	/* While an unbinding peer still waits for us. */
+	peer_free_spent(NULL);
+	bus_unregister_notifier(&pci_bus_type, &pci_events);
+}
+
+module_init(shim_init);
+module_exit(shim_exit);
+
+MODULE_DESCRIPTION("Revocable windows of PCI BARs, for CPUs and for peers");
+MODULE_LICENSE("Dual MIT/GPL");
+MODULE_VERSION(BARLEASE_VERSION);

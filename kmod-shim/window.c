@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0
+/*
+ * The table of windows, and a window's life. The table, a descriptor and each
+ * call under way hold a reference to a window, and each window one to the
+ * module.
+ */
+
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "shim.h"
+
+static DEFINE_MUTEX(table_lock);
+static struct rb_root table = RB_ROOT;
+
+static int compare_key(const struct barlease_key *key,
+		       const struct rb_node *node)
+{
+	const struct barlease_key *other =
+		&rb_entry(node, struct window, node)->key;
+
+	if (key->owner != other->owner)
+		return key->owner < other->owner ? -1 : 1;
+	return key->id < other->id ? -1 : key->id > other->id;
+}
+
+static int compare_nodes(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_key(&rb_entry(a, struct window, node)->key, b);
+}
+
+/* With a reference, the first window that compares at or below @limit. */
+static struct window *first_from(const struct barlease_key *key, int limit)
+{
+	struct window *found = NULL;
+	struct rb_node *node;
+
+	mutex_lock(&table_lock);
+	for (node = table.rb_node; node;) {
+		if (compare_key(key, node) <= limit) {
+			found = rb_entry(node, struct window, node);
+			node = node->rb_left;
+		} else {
+			node = node->rb_right;
+		}
+	}
+	if (found)
+		kref_get(&found->ref);
+	mutex_unlock(&table_lock);
+	return found;
+}
+
+/* Returns it with a reference, or NULL. */
+struct window *window_find(const struct barlease_key *key, bool or_later)
+{
+	struct window *window = first_from(key, 0);
+
+	if (!window || or_later || !compare_key(key, &window->node))
+		return window;
+	window_put(window);
+	return NULL;
+}
+
+/* Trades the reference to @window for one to the next, if there is one. */
+struct window *window_next(struct window *window)
+{
+	struct window *next = first_from(&window->key, -1);
+
+	window_put(window);
+	return next;
+}
+
+static void window_free(struct kref *ref)
+{
+	struct window *window = container_of(ref, struct window, ref);
+
+	frames_release(&window->frames, false);
+	kvfree(window->frames.pfns);
+	kfree(window);
+	module_put(THIS_MODULE);
+}
+
+void window_put(struct window *window)
+{
+	kref_put(&window->ref, window_free);
+}
+
+/* Returns it with a reference, and not yet in the table. */
+struct window *window_create(const struct barlease_create *request)
+{
+	struct window *window = kzalloc(sizeof(*window), GFP_KERNEL);
+	int error;
+
+	if (!window)
+		return ERR_PTR(-ENOMEM);
+	__module_get(THIS_MODULE);
+	kref_init(&window->ref);
+	RB_CLEAR_NODE(&window->node);
+	mutex_init(&window->lock);
+	address_space_init_once(&window->mappings);
+	window->key = request->key;
+	window->note = request->note;
+	window->flags = request->flags;
+
+	error = frames_take(&window->frames, request->address,
+			    PFN_DOWN(request->length), request->flags);
+	if (!error)
+		return window;
+	window_put(window);
+	return ERR_PTR(error);
+}
+
+int window_list(struct window *window)
+{
+	int error = 0;
+
+	/*
+	 * One critical section: either the BAR's device has left the bus and is
+	 * not found, or the walk that follows its removal sees this window.
+	 */
+	mutex_lock(&table_lock);
+	if (window->frames.source)
+		error = frames_find_bar(&window->frames);
+	if (!error && rb_find_add(&window->node, &table, compare_nodes))
+		error = -EEXIST;
+	if (!error)
+		kref_get(&window->ref);
+	mutex_unlock(&table_lock);
+	return error;
+}
+
+int window_revoke(struct window *window)
+{
+	int error = 0;
+
+	mutex_lock(&window->lock);
+	if (window->flags & BARLEASE_REVOKED)
+		goto out;
+	/*
+	 * A fault reads the flag under the page table's lock. So it either sees
+	 * the flag, or its entries are there for the unmap to find.
+	 */
+	smp_store_mb(window->closing, true);
+	unmap_mapping_range(&window->mappings, 0, 0, true);
+	error = peer_cut(window);
+	if (error)
+		goto out;
+	frames_release(&window->frames, window->flags & BARLEASE_WRITE);
+	WRITE_ONCE(window->flags, window->flags | BARLEASE_REVOKED);
+out:
+	mutex_unlock(&window->lock);
+	return error;
+}
+
+/* Idempotent. The caller has a reference. */
+int window_destroy(struct window *window)
+{
+	int error = window_revoke(window);
+	bool listed;
+
+	if (error)
+		return error;
+	/* First, so that a peer's unbinding finds the attachment somewhere. */
+	mutex_lock(&window->lock);
+	peer_detach(window);
+	mutex_unlock(&window->lock);
+
+	mutex_lock(&table_lock);
+	listed = !RB_EMPTY_NODE(&window->node);
+	if (listed) {
+		rb_erase(&window->node, &table);
+		RB_CLEAR_NODE(&window->node);
+	}
+	mutex_unlock(&table_lock);
+	if (listed)
+		window_put(window);
+	return 0;
+}

@@ -1,0 +1,29 @@
+# These tests run in QEMU guests, never here, so CTest knows the guests and not the cases.
+barlease_program(barlease-vm-tests COMPONENT never
+  SOURCES
+    direct_test.cc
+    iommu_test.cc
+    machine.cc
+    pci_test.cc
+    race_test.cc
+    routes_test.cc
+    shim_test.cc
+  LINK barlease_harness barlease_objects nlohmann_json::nlohmann_json)
+target_compile_options(barlease-vm-tests PRIVATE -O0)
+
+set(strict "[iommu]")
+set(lazy "[iommu],[restart],[routes],[pci],[shim]")
+set(pt "[direct],[pt]")
+set(off "[direct]")
+foreach(kernel 6.1 6.12)
+  set(folder ${PROJECT_BINARY_DIR}/vm/${kernel})
+  set(name "vm:the modules build clean for Linux ${kernel}")
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/prepare ${folder} ${kernel})
+  set_tests_properties(${name} PROPERTIES FIXTURES_SETUP linux${kernel} SKIP_RETURN_CODE 77 COST 200)
+  foreach(mode lazy strict pt off)
+    set(name "vm:Linux ${kernel}, IOMMU ${mode}")
+    add_test(NAME ${name}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boot ${folder} ${mode} barlease-vm-tests --durations yes ${${mode}})
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED linux${kernel} SKIP_RETURN_CODE 77 TIMEOUT 900 COST 100)
+  endforeach()
+endforeach()
