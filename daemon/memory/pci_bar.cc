@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstring>
 #include <mutex>
 
-#include "common/mapping.h"
 #include "common/text.h"
 #include "daemon/os/system_error.h"
 #include "daemon/peer/topology.h"
@@ -55,7 +55,9 @@ absl::StatusOr<std::shared_ptr<PciBar>> PciBar::Open(const core::BarName& name) 
   const std::string path =
       absl::StrFormat("%s/resource%d", topology.PathOf(name.pci_address), name.bar);
   bar->lock_.Reset(open(path.c_str(), O_RDWR | O_CLOEXEC));
-  if (!bar->lock_) {
+  bar->vendor_.Reset(
+      open((topology.PathOf(name.pci_address) + "/vendor").c_str(), O_RDONLY | O_CLOEXEC));
+  if (!bar->lock_ || !bar->vendor_) {
     return Error(Reason::kDeviceUnavailable, "cannot open %s: %s; run the broker as root", path,
                  ErrnoText(errno));
   }
@@ -115,9 +117,10 @@ bool PciBar::Contains(core::Extent range) const {
   return offset < extent_.length && range.length <= extent_.length - offset;
 }
 
-// The kernel empties our mapping when it removes the device.
+// Our mapping outlives the device, but an open file of its does not, even if it comes back.
 absl::Status PciBar::CheckPresent() const {
-  if (TryLoad(data_)) return absl::OkStatus();
+  char ignored = 0;
+  if (pread(vendor_.get(), &ignored, 1, 0) == 1) return absl::OkStatus();
   return Error(Reason::kDeviceUnavailable,
                "%s has been removed from the bus; once it is back, run `barlease device resume %s`",
                name_.pci_address, name_.Full());
@@ -134,14 +137,7 @@ absl::Status PciBar::Wipe(core::Extent range) const {
   std::atomic_thread_fence(std::memory_order_seq_cst);
   const bool holds = last == kProbe;
 
-  // The kernel stores the zeros, so a device that goes meanwhile is an error and not a SIGBUS.
-  const UniqueFd zeros(open("/dev/zero", O_RDONLY | O_CLOEXEC));
-  for (uint64_t done = 0; done < range.length;) {
-    const ssize_t count =
-        zeros ? TEMP_FAILURE_RETRY(read(zeros.get(), data + done, range.length - done)) : -1;
-    if (count <= 0) return os::SystemError("wipe a range of " + name_.Full());
-    done += static_cast<uint64_t>(count);
-  }
+  std::memset(data, 0, range.length);
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (holds && last == 0) return absl::OkStatus();
   return Error(

@@ -35,6 +35,7 @@ class PciBar {
 
   const core::BarName name_;
   UniqueFd lock_;
+  UniqueFd vendor_;
   bool counted_ = false;
   pci_device* device_ = nullptr;
   std::byte* data_ = nullptr;

@@ -29,6 +29,8 @@ TEST_CASE("the core's enums have the API's numbers") {
   SAME(Access, Access, kWrite);
   SAME(Access, Access, kExclusive);
   SAME(ViewKind, ViewKind, kGpu);
+  SAME(ViewKind, ViewKind, kDmaBuf);
+  SAME(DeviceKind, DeviceKind, kPci);
   SAME(LeaseState, LeaseState, kQuarantined);
   SAME(Proof, Proof, kDeviceStopped);
   SAME(DeviceKind, DeviceKind, kCuda);

@@ -91,7 +91,7 @@ void ShowEveryEndBlocksIt(const GuestLab& lab, const Edu& edu) {
 
 TEST_CASE("a peer reaches the bytes that it leased, as it leased them, until the lease ends",
           "[iommu]") {
-  const std::string device = GENERATE(kBar, std::string("host"));
+  const std::string device = GENERATE(as<std::string>{}, kBar.c_str(), "host");
   const GuestLab lab(device);
   CHECK(ReadFile(SysfsOf(kEdu) + "/iommu_group/type") ==
         (IommuMode() == "lazy" ? "DMA-FQ\n" : "DMA\n"));
@@ -109,7 +109,7 @@ TEST_CASE("a peer reaches the bytes that it leased, as it leased them, until the
 
 TEST_CASE("leases with peers survive the broker's death, and the next broker revokes them",
           "[restart]") {
-  const std::string device = GENERATE(kBar, std::string("host"));
+  const std::string device = GENERATE(as<std::string>{}, kBar.c_str(), "host");
   GuestLab lab(device, {.config = GuestConfig(), .store_size = 128});
   const Edu kernel(kEdu, kUio);
   const Edu vfio(kOtherEdu, kVfio);

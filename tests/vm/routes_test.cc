@@ -19,7 +19,7 @@ TEST_CASE("a peer that can get round the IOMMU is never called revocable", "[rou
       kBar, {.config = GuestConfig("devices = ['host', '" + kBar + "', '" + kSwitchedBar + "']")});
   lab.session.CreateBuffer("near", kPage, {.device = kSwitchedBar});
   lab.session.CreateBuffer("ram", kPage, {.device = "host"});
-  const std::string driver = GENERATE(kUio, kVfio);
+  const std::string driver = GENERATE(as<std::string>{}, kUio.c_str(), kVfio.c_str());
   const Edu grouped(kGroupedEdu, driver);
   const Edu switched(kSwitchedEdu, driver);
   const auto why = [&](const Edu& edu, const char* buffer) {
