@@ -91,6 +91,8 @@ barlease_tests(core
     core/peers_test.cc
   LINK barlease_state)
 
+barlease_tests(topology SOURCES peer/topology_test.cc LINK barlease_fake_host)
+
 barlease_tests(daemon
   SOURCES
     config/config_test.cc
