@@ -24,9 +24,24 @@ set_target_properties(barlease PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
 install(TARGETS barlease)
 install(DIRECTORY include/barlease TYPE INCLUDE)
 
+barlease_library(barlease_doctor
+  SOURCES
+    cli/doctor/device_findings.cc
+    cli/doctor/host_findings.cc
+    cli/doctor/peer_findings.cc
+    cli/doctor/report_json.cc
+    cli/doctor/report_text.cc
+    cli/doctor/route.cc
+    cli/doctor/survey.cc
+    cli/doctor/words.cc
+  LINK barlease_headers barlease_topology nlohmann_json::nlohmann_json)
+
 barlease_program(barlease_cli
-  SOURCES cli/data.cc cli/hold.cc cli/json.cc cli/main.cc cli/manage.cc cli/tables.cc
-  LINK barlease barlease_common CLI11::CLI11 nlohmann_json::nlohmann_json)
+  SOURCES cli/data.cc cli/diagnose.cc cli/hold.cc cli/json.cc cli/main.cc cli/manage.cc cli/tables.cc
+  LINK barlease barlease_common barlease_doctor CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(barlease_cli PROPERTIES OUTPUT_NAME barlease)
 
 barlease_tests(client SOURCES src/channel_test.cc src/copy_test.cc LINK barlease_objects)
+barlease_tests(doctor
+  SOURCES cli/diagnose_test.cc cli/doctor/findings_test.cc cli/doctor/survey_test.cc
+  LINK barlease_doctor barlease_fake_host barlease_harness barlease_objects)

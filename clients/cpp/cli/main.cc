@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include "clients/cpp/cli/commands.h"
+#include "clients/cpp/cli/diagnose.h"
 #include "clients/cpp/cli/json.h"
 #include "common/flags.h"
 #include "common/unix_socket.h"
@@ -26,6 +27,8 @@ class Grammar {
     AddDataCommands();
     AddAdminCommands();
     Command(&app_, "watch", "Print changes of leases and devices as they happen", Watch);
+    HostCommand("topology", "Show the PCI tree between each peer and each GPU", ShowTopology);
+    HostCommand("doctor", "Check this host, and say how to mend what is wrong", Doctor);
   }
 
   int Run(int argc, char** argv) {
@@ -35,7 +38,7 @@ class Grammar {
       return 2;
     }
     try {
-      const int status = command_(Session(arguments_.session), arguments_);
+      const int status = command_();
       FlushOutput();
       return status;
     } catch (const Error& error) {
@@ -72,7 +75,32 @@ class Grammar {
   CLI::App* Command(CLI::App* parent, const char* name, const char* help, Function function) {
     CLI::App* command = parent->add_subcommand(name, help);
     AddCommonOptions(command);
-    return command->callback([this, function] { command_ = function; });
+    return command->callback([this, function] {
+      command_ = [this, function] { return function(Session(arguments_.session), arguments_); };
+    });
+  }
+
+  // One that runs with no broker too.
+  void HostCommand(const char* name, const char* help, decltype(&Doctor) function) {
+    CLI::App* command = app_.add_subcommand(name, help);
+    AddCommonOptions(command);
+    const auto normalise = [](const std::string& input) {
+      if (const auto address = text::ParsePciAddress(input)) return *address;
+      throw CLI::ValidationError(text::Quote(input) +
+                                 " is no PCI address; write it like 0000:3b:00.0");
+    };
+    command->add_option("--peer", survey_.peers, "A DMA device (those bound to VFIO or UIO)")
+        ->transform(normalise)
+        ->type_name("BDF");
+    command->add_option("--device", survey_.devices, "A memory device that is no NVIDIA GPU")
+        ->transform(normalise)
+        ->type_name("BDF");
+    command->add_option("--root", survey_.root, "Where to find sys/, proc/ and dev/ (/)")
+        ->check(CLI::ExistingDirectory.description(""))
+        ->type_name("DIR");
+    command->callback([this, function] {
+      command_ = [this, function] { return function(arguments_, survey_); };
+    });
   }
 
   CLI::Option* AddBuffer(CLI::App* command) {
@@ -184,7 +212,8 @@ class Grammar {
 
   CLI::App app_{"Manages buffers and leases of GPU and host memory.", "barlease"};
   Arguments arguments_;
-  Function command_ = nullptr;
+  SurveyOptions survey_;
+  std::function<int()> command_;
 };
 
 }  // namespace

@@ -1,0 +1,93 @@
+#include "clients/cpp/cli/diagnose.h"
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <future>
+#include <thread>
+
+#include "clients/cpp/cli/doctor/findings.h"
+#include "clients/cpp/cli/doctor/report.h"
+#include "clients/cpp/cli/json.h"
+
+namespace barlease::cli {
+namespace {
+
+using State = BrokerReport::State;
+
+constexpr std::chrono::seconds kPatience{5};
+constexpr int kNotFoundCode = 5;
+
+BrokerReport AskBroker(SessionOptions options) {
+  options.reconnect_timeout = {};
+  try {
+    const Session session(options);
+    return {.state = State::kAnswers, .devices = session.Devices(), .tenants = session.Tenants()};
+  } catch (const UnavailableError& error) {
+    return {.state = State::kAbsent, .problem = error.what()};
+  } catch (const Error& error) {
+    return {.state = State::kRefuses, .problem = error.what()};
+  }
+}
+
+// The library waits far longer for a stopped broker, and a call cannot be cancelled. So after
+// kSilent a thread is still in one.
+BrokerReport AskBrokerBriefly(const SessionOptions& options) {
+  std::packaged_task<BrokerReport(SessionOptions)> task(AskBroker);
+  std::future<BrokerReport> answer = task.get_future();
+  std::thread asker(std::move(task), options);
+  if (answer.wait_for(kPatience) == std::future_status::timeout) {
+    asker.detach();
+    return {.state = State::kSilent};
+  }
+  asker.join();
+  return answer.get();
+}
+
+Survey Look(const Arguments& arguments, const SurveyOptions& options) {
+  const bool ask = options.root.empty() || !arguments.session.socket.empty();
+  return TakeSurvey(options, ask ? AskBrokerBriefly(arguments.session) : BrokerReport());
+}
+
+int Finish(const Survey& survey, int status) {
+  FlushOutput();
+  // Static destructors must not run under the thread that still waits for the broker.
+  if (survey.broker.state == State::kSilent) std::_Exit(status);
+  return status;
+}
+
+}  // namespace
+
+int ShowTopology(const Arguments& arguments, const SurveyOptions& options) {
+  const peer::Topology topology(options.root + "/sys");
+  for (const auto* addresses : {&options.peers, &options.devices}) {
+    for (const std::string& address : *addresses) {
+      if (topology.Find(address)) continue;
+      throw NotFoundError(kNotFoundCode, "DEVICE_NOT_FOUND",
+                          "there is no PCI function " + address + "; `lspci -D` lists them");
+    }
+  }
+  const Survey survey = Look(arguments, options);
+  if (arguments.json) {
+    Print(AsJson(survey));
+  } else {
+    absl::PrintF("%s", AsText(survey));
+  }
+  return Finish(survey, 0);
+}
+
+int Doctor(const Arguments& arguments, const SurveyOptions& options) {
+  const Survey survey = Look(arguments, options);
+  const Findings findings = Examine(survey);
+  if (arguments.json) {
+    Json json = AsJson(survey);
+    json["findings"] = AsJson(findings);
+    Print(json);
+  } else {
+    absl::PrintF("%s", AsText(findings));
+  }
+  return Finish(survey, std::ranges::count(findings, Level::kError, &Finding::level) > 0 ? 1 : 0);
+}
+
+}  // namespace barlease::cli
