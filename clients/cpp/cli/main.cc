@@ -91,10 +91,10 @@ class Grammar {
     };
     command->add_option("--peer", survey_.peers, "A DMA device (those bound to VFIO or UIO)")
         ->transform(normalise)
-        ->type_name("BDF");
+        ->type_name("ADDRESS");
     command->add_option("--device", survey_.devices, "A memory device that is no NVIDIA GPU")
         ->transform(normalise)
-        ->type_name("BDF");
+        ->type_name("ADDRESS");
     command->add_option("--root", survey_.root, "Where to find sys/, proc/ and dev/ (/)")
         ->check(CLI::ExistingDirectory.description(""))
         ->type_name("DIR");

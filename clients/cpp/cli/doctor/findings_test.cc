@@ -201,9 +201,9 @@ TEST_CASE_METHOD(Patient, "a peer whose DMA is not translated gets raw addresses
   CHECK(Of("group").empty());
 }
 
-TEST_CASE_METHOD(Patient, "a peer in a group of an unknown mode is not vouched for") {
+TEST_CASE_METHOD(Patient, "a peer in a group of an unknown mode cannot be served") {
   AddPeer("nvme", "blocked");
-  Expect("peer", kWarning, "unknown mode", "iommu_groups/7/type");
+  Expect("peer", kError, "unknown mode", "iommu_groups/7/type");
 }
 
 TEST_CASE_METHOD(Patient, "a peer needs a tenant and for raw addresses that tenant's right") {

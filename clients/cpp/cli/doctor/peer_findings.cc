@@ -51,7 +51,7 @@ Finding ExamineService(const Survey& survey, const Peer& peer, const Node& node)
     case Service::kUnknown:
       break;
   }
-  return {kWarning, "peer", "may not be served, since " + peer.bypass->clause,
+  return {kError, "peer", "cannot be served: " + peer.bypass->clause,
           absl::StrCat("bind it to vfio-pci, or unbind its driver and write DMA to "
                        "/sys/kernel/iommu_groups/",
                        node.iommu_group, "/type")};
