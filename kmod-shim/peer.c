@@ -9,6 +9,7 @@
  * reserved.
  */
 
+#include <linux/delay.h>
 #include <linux/dma-mapping.h>
 #include <linux/iommu.h>
 #include <linux/scatterlist.h>
@@ -109,6 +110,8 @@ static int reserve(struct attachment *attachment, unsigned long count)
 		sg_set_page(entry, ZERO_PAGE(0), PAGE_SIZE, 0);
 	if (dma_map_sgtable(device, zeros, DMA_TO_DEVICE, 0)) {
 		peer_free_spent(attachment->peer);
+		/* In lazy mode they come free with the next flush. */
+		msleep(50);
 		if (dma_map_sgtable(device, zeros, DMA_TO_DEVICE, 0))
 			return -ENOSPC;
 	}

@@ -29,6 +29,7 @@ barlease_tests(gpu
     gpu/channel_test.cc
     gpu/device_test.cc
     gpu/gpu_lab.cc
+    gpu/peer_test.cc
     gpu/window_test.cc
   LINK barlease_harness barlease_objects)
 if(BARLEASE_HAVE_CUDA)

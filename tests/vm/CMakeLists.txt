@@ -11,10 +11,10 @@ barlease_program(barlease-vm-tests COMPONENT never
   LINK barlease_harness barlease_objects nlohmann_json::nlohmann_json)
 target_compile_options(barlease-vm-tests PRIVATE -O0)
 
-set(strict "[iommu]")
-set(lazy "[iommu],[restart],[routes],[pci],[shim]")
+set(strict "[iommu],[shim]")
+set(lazy "[iommu],[restart],[routes]")
 set(pt "[direct],[pt]")
-set(off "[direct]")
+set(off "[direct],[pci]")
 foreach(kernel 6.1 6.12)
   set(folder ${PROJECT_BINARY_DIR}/vm/${kernel})
   set(name "vm:the modules build clean for Linux ${kernel}")

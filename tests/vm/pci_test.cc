@@ -138,8 +138,7 @@ TEST_CASE("a BAR is served only if the config names it, and if it can be", "[pci
 
 TEST_CASE("a device that is removed takes its windows along, and can be resumed", "[pci]") {
   const GuestLab lab;
-  const Edu edu(kEdu, kUio);
-  const Lease lease = lab.session.Acquire(edu.Spec("adc", 0, kPage));
+  const Lease lease = lab.session.Acquire({.buffer = "adc"});
   REQUIRE(WriteFile(SysfsOf(kGpu) + "/remove", "1") == 0);
   CHECK(!TryLoad(lease.window().data()));
   CHECK_THAT(Outcome([&] { lab.session.CreateBuffer("x", 1, {.device = kBar}); }),

@@ -1,5 +1,6 @@
 // The shim under threads that race on two CPUs. The guest's init fails on any kernel warning.
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <sys/wait.h>
 
@@ -7,6 +8,7 @@
 #include <atomic>
 #include <filesystem>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "tests/vm/shim_calls.h"
@@ -30,13 +32,17 @@ int64_t Pinned() {
   return pinned;
 }
 
-// Whether the slab allocator has a live object that the shim asked for.
-bool HasAllocations() {
+// The stacks that live slab objects were allocated from, of those that pass through the shim.
+std::set<std::string> Allocations() {
+  std::set<std::string> stacks;
   for (const auto& cache : std::filesystem::directory_iterator("/sys/kernel/debug/slab")) {
-    if (ReadFile(cache.path() / "alloc_traces").find("[barlease]") != std::string::npos)
-      return true;
+    for (const absl::string_view stack :
+         absl::StrSplit(ReadFile(cache.path() / "alloc_traces"), "\n\n")) {
+      // Its first line has counts and ages.
+      if (absl::StrContains(stack, "[barlease]")) stacks.emplace(stack.substr(stack.find('\n')));
+    }
   }
-  return false;
+  return stacks;
 }
 
 TEST_CASE("no store lands once a revoke has returned, however it races with a fault", "[shim]") {
@@ -139,6 +145,7 @@ TEST_CASE("the shim unloads with nothing left after 1,000 random operations of r
   const uint64_t operations = Setting("BARLEASE_OPERATIONS", 1000);
   std::array<std::atomic<int>, Racer::kKinds> succeeded{};
   for (const std::string& peer : {kEdu, kOtherEdu}) Bind(peer, kUio);
+  const std::set<std::string> allocations = Allocations();
   {
     const ShimCalls shim;
     const WholeBar bar;
@@ -156,7 +163,7 @@ TEST_CASE("the shim unloads with nothing left after 1,000 random operations of r
     threads.clear();
     // The checks below can see what they look for.
     REQUIRE(shim.Create(kIds, ram.data(), kPage, 0) == 0);
-    CHECK((Pinned() > pinned && HasAllocations()));
+    CHECK((Pinned() > pinned && Allocations() != allocations));
   }
   for (const std::atomic<int>& count : succeeded) CHECK(count > 0);
 
@@ -164,7 +171,8 @@ TEST_CASE("the shim unloads with nothing left after 1,000 random operations of r
   for (const std::string& peer : {kEdu, kOtherEdu}) Bind(peer, "");
   CHECK(Pinned() == pinned);
   CHECK(ReadFile("/sys/kernel/debug/x86/pat_memtype_list") == memory_types);
-  CHECK(Eventually([] { return !HasAllocations(); }));
+  Eventually([&] { return Allocations() == allocations; }, 5s);
+  CHECK(Allocations() == allocations);
   REQUIRE(UnloadShim() == 0);
   REQUIRE(LoadShim() == 0);
 }

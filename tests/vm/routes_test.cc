@@ -4,6 +4,9 @@
 #include <linux/vfio.h>
 #include <sys/ioctl.h>
 
+#include <nlohmann/json.hpp>
+#include <set>
+
 #include "tests/support/raw_client.h"
 #include "tests/vm/machine.h"
 
@@ -161,18 +164,19 @@ TEST_CASE("revoked bus addresses come back only when they run out and the peer h
           "[routes]") {
   const GuestLab lab(
       kBar, {.config = GuestConfig("devices = ['host', '" + kBar + "', '" + kSwitchedBar + "']")});
-  lab.session.CreateBuffer("large", 512 * kMiB + kPage, {.device = kSwitchedBar});
+  lab.session.CreateBuffer("large", 128 * kMiB + kPage, {.device = kSwitchedBar});
   const Edu edu(kEdu, kUio);
-  // Each takes an aligned gibibyte of the four that a UIO device has.
-  LeaseSpec spec = edu.Spec("large", 0, 512 * kMiB + kPage);
+  // Each takes an aligned sixteenth of the 4 GiB that a UIO device has.
+  LeaseSpec spec = edu.Spec("large", 0, 128 * kMiB + kPage);
   spec.views = {};
   std::set<uint64_t> addresses;
   const std::string outcome = Outcome([&] {
-    for (int i = 0; i < 5; ++i) {
+    for (int i = 0; i < 17; ++i) {
       Lease abandoned = lab.session.Acquire(spec);
       CHECK(addresses.insert(BusAddressOf(abandoned)).second);
     }
   });
+  CHECK(addresses.size() > 1);
   CHECK_THAT(outcome, Says("turn its bus mastering off"));
   SetMastering(kEdu, false);
   CHECK(Try(lab, spec) == "OK");
@@ -204,6 +208,31 @@ TEST_CASE("the command and a single streaming call give bus addresses too", "[ro
   CHECK(lab.Peek(kPage) == Frame("sample"));
   context.TryCancel();
   CHECK(lab.Ends(first.acquired().lease().id()));
+}
+
+TEST_CASE("doctor, with no broker, names the switch's port and the shared group", "[routes]") {
+  for (const std::string& peer : {kEdu, kGroupedEdu, kSwitchedEdu}) Bind(peer, kUio);
+  Bind(kOtherEdu, "");
+  const Output output =
+      Run({"barlease", "doctor", "--json", "--device", kGpu, "--device", "04:00.0", "--peer", kEdu,
+           "--peer", kOtherEdu, "--peer", kGroupedEdu, "--peer", kSwitchedEdu});
+  INFO(output.text);
+  const nlohmann::json report = nlohmann::json::parse(output.text);
+  CHECK(report["broker"] == "absent");
+  CHECK(report["shim"]["loaded"] == true);
+  CHECK(report["functions"][kEdu]["iommu"] == "lazy");
+  CHECK(report["functions"]["0000:00:0b.0"]["acs_redirect"] == "on");
+  CHECK(report["functions"][kSwitchPort]["acs_redirect"] == "unsupported");
+  std::map<std::string, nlohmann::json> peers;
+  for (const nlohmann::json& peer : report["peers"]) peers[peer["pci_address"]] = peer;
+  CHECK(peers[kEdu]["enforcement"] == "revocable");
+  CHECK(peers[kGroupedEdu]["group_mates"] == std::vector{kGroupedTwin});
+  CHECK(peers[kSwitchedEdu]["routes"][0]["enforcement"] == "revocable");
+  const nlohmann::json near = peers[kSwitchedEdu]["routes"][1];
+  CHECK(near["enforcement"] == "quarantine");
+  CHECK_THAT(near["why_not_revocable"].get<std::string>(), Says(kSwitchPort));
+  CHECK(peers[kOtherEdu]["service"] == "needs_driver");
+  CHECK(output.status == 1);
 }
 
 }  // namespace

@@ -249,5 +249,15 @@ TEST_CASE_METHOD(
   }
 }
 
+TEST_CASE_METHOD(ShimLab, "a peer loses its window with the device whose BAR that is", "[shim]") {
+  const Edu edu(kEdu, kUio);
+  REQUIRE((Create(1, data, kPage, 0) == 0 && Attach(1, kEdu) == 0));
+  bar.mapping.Reset();
+  REQUIRE(WriteFile(SysfsOf(kGpu) + "/remove", "1") == 0);
+  CHECK(Flags(1) == (BARLEASE_ATTACHED | BARLEASE_REVOKED));
+  REQUIRE(WriteFile("/sys/bus/pci/rescan", "1") == 0);
+  REQUIRE(WriteFile(SysfsOf(kGpu) + "/enable", "1") == 0);
+}
+
 }  // namespace
 }  // namespace barlease::testing

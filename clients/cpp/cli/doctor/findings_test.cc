@@ -231,7 +231,8 @@ TEST_CASE_METHOD(Patient, "ACS redirection is a trade between revoking and a dir
   Expect("acs", kNote, "root complex, redirected by ACS at 0000:02:01.0; leases are `revocable`",
          "keep it so");
   Set(kPeerPort, "config", BridgeConfigSpace(Port::kSwitchDownstream, Redirect::kOff));
-  Expect("acs", kWarning, "directly; leases are only `quarantine`", "ACS on at 0000:02:01.0");
+  Expect("acs", kWarning, "through the root complex; leases are only `quarantine`",
+         "ACS on at 0000:02:01.0");
   Set(kPeerPort, "config", BridgeConfigSpace(Port::kSwitchDownstream, Redirect::kUnsupported));
   Expect("acs", kWarning, "0000:02:01.0 has no ACS redirection", "another root port");
   HideConfigSpace();

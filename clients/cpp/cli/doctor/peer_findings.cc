@@ -109,7 +109,8 @@ Finding ExamineAcs(const Peer& peer, const Route& route) {
   return {kNote, "acs", message + ", and the detour costs latency and bandwidth",
           absl::StrCat(route.bypass ? "" : "keep it so, unless speed matters more than revoking; ",
                        "booting with `pci=disable_acs_redir=", route.redirected_by,
-                       "` lets the switch forward directly, with `quarantine` leases")};
+                       "` lets the switch forward raw addresses directly, with `quarantine` "
+                       "leases; translated ones go through the root complex either way")};
 }
 
 std::optional<Finding> ExamineNuma(const Node& source, const Node& target) {

@@ -42,7 +42,7 @@ double Bandwidth(const LinkRate& rate) {
 }
 
 Route TraceRoute(const std::map<std::string, Node>& nodes, const std::string& from,
-                 const std::string& to) {
+                 const std::string& to, bool translated) {
   const Node& source = nodes.at(from);
   const Node& target = nodes.at(to);
   const size_t shared = peer::SharedBridges(source, target);
@@ -54,8 +54,12 @@ Route TraceRoute(const std::map<std::string, Node>& nodes, const std::string& fr
     if (route.traffic == Traffic::kRedirected) route.redirected_by = source.bridges[shared];
   }
 
-  // A redirected request crosses the shared bridges twice, and a direct one not at all.
-  const size_t skipped = route.traffic == Traffic::kRedirected ? 0 : shared;
+  // No switch knows the addresses that an IOMMU gives out, so it sends them up.
+  if (translated && route.traffic == Traffic::kDirect) route.traffic = Traffic::kRootComplex;
+
+  // A request that goes up crosses the shared bridges twice, and a direct one not at all.
+  const bool goes_up = translated || route.traffic == Traffic::kRedirected;
+  const size_t skipped = goes_up ? 0 : shared;
   route.path = {from};
   route.path.insert(route.path.end(), source.bridges.rbegin(), source.bridges.rend() - skipped);
   route.path.insert(route.path.end(), target.bridges.begin() + skipped, target.bridges.end());

@@ -23,6 +23,6 @@ double Bandwidth(const LinkRate& rate);
 
 // All of the route but its bypass. `nodes` has the two ends and the bridges above them.
 Route TraceRoute(const std::map<std::string, Node>& nodes, const std::string& from,
-                 const std::string& to);
+                 const std::string& to, bool translated);
 
 }  // namespace barlease::cli

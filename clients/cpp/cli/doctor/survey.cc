@@ -169,7 +169,7 @@ class Surveyor {
     std::set<std::string> reached = {address};
     for (const MemoryDevice& device : survey_.devices) {
       if (!reached.insert(device.address).second) continue;
-      Route route = TraceRoute(survey_.nodes, address, device.address);
+      Route route = TraceRoute(survey_.nodes, address, device.address, topology_.Translated(*node));
       route.bypass = topology_.FindBypass(*node, device.address);
       peer.routes.push_back(std::move(route));
     }

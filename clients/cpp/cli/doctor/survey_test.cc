@@ -70,9 +70,17 @@ TEST_CASE_METHOD(Surveyed, "another device's BAR is the broker's choice or else 
   CHECK_THAT(AsText(Take()), Says("device pci:0000:00:04.0/0, BAR 0 of 4 KiB, 512 B used"));
 }
 
+TEST_CASE_METHOD(Surveyed,
+                 "a translated peer goes through the root complex whatever its port does") {
+  AddSwitch(Redirect::kOff);
+  Add({.address = kPeer, .parent = kPeerPort, .driver = "vfio-pci", .group = "7"});
+  CHECK(FirstRoute().traffic == Traffic::kRootComplex);
+  CHECK(FirstRoute().path.size() == 8);
+}
+
 TEST_CASE_METHOD(Surveyed, "the switch's own link is on the path only if the port redirects") {
   AddSwitch(Redirect::kOff);
-  Add({kPeer, kPeerPort, "vfio-pci"});
+  Add({.address = kPeer, .parent = kPeerPort, .driver = "uio_pci_generic", .iommu = ""});
   for (const char* end : {kRootPort, kSwitch}) SetLink(end, 5, 8, 16, 16);
   for (const char* end : {kPeerPort, kPeer}) SetLink(end, 16, 4, 16, 4);
   for (const char* end : {kGpuPort, kGpu}) SetLink(end, 16, 16, 16, 16);
