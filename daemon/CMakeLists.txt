@@ -39,11 +39,12 @@ barlease_library(barlease_peer
   SOURCES peer/host_peers.cc peer/shim.cc peer/vfio.cc
   LINK barlease_state barlease_topology)
 
+barlease_library(barlease_nvidia SOURCES memory/driver_client.cc LINK barlease_os)
+
 barlease_library(barlease_memory
   SOURCES
     memory/absent_device.cc
     memory/cuda_device.cc
-    memory/driver_client.cc
     memory/gpu_agent.cc
     memory/gpu_context.cc
     memory/gpu_proof.cc
@@ -51,7 +52,7 @@ barlease_library(barlease_memory
     memory/pci_bar.cc
     memory/pci_device.cc
     memory/window_watch.cc
-  LINK barlease_peer PkgConfig::pciaccess)
+  LINK barlease_nvidia barlease_peer PkgConfig::pciaccess)
 
 barlease_library(barlease_config
   SOURCES config/config.cc config/encoding.cc config/reader.cc

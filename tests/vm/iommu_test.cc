@@ -47,7 +47,7 @@ void ShowAReaderOnlyReads(const GuestLab& lab, const Edu& edu) {
 }
 
 // `end` ends the lease of page 8 at `address`. The transfer just before leaves the translation in
-// the IOMMU's cache, where lazy invalidation would keep it.
+// the IOMMU's cache.
 void ShowItEnds(const GuestLab& lab, const Edu& edu, uint64_t address,
                 const std::function<void()>& end) {
   edu.Store(address);

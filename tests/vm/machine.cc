@@ -131,17 +131,30 @@ LeaseSpec Edu::Spec(const std::string& buffer, uint64_t offset, uint64_t length,
           .vfio_container = container()};
 }
 
-void Edu::Transfer(uint64_t from, uint64_t to, uint64_t command) const {
-  auto* dma = reinterpret_cast<volatile uint64_t*>(registers_.data() + 0x80);
+volatile uint64_t* Edu::Engine() const {
+  return reinterpret_cast<volatile uint64_t*>(registers_.data() + 0x80);
+}
+
+void Edu::Start(uint64_t from, uint64_t to, uint64_t command) const {
+  volatile uint64_t* dma = Engine();
   dma[0] = from;
   dma[1] = to;
   dma[2] = kBytes;
   dma[3] = command;
-  REQUIRE(Eventually([&] { return (dma[3] & 1) == 0; }));
 }
 
-void Edu::Load(uint64_t address) const { Transfer(address, 0x40000, 1); }
-void Edu::Store(uint64_t address) const { Transfer(0x40000, address, 3); }
+bool Edu::Busy() const { return (Engine()[3] & 1) != 0; }
+void Edu::StartStore(uint64_t address) const { Start(0x40000, address, 3); }
+
+void Edu::Load(uint64_t address) const {
+  Start(address, 0x40000, 1);
+  REQUIRE(Eventually([&] { return !Busy(); }));
+}
+
+void Edu::Store(uint64_t address) const {
+  StartStore(address);
+  REQUIRE(Eventually([&] { return !Busy(); }));
+}
 
 uint64_t BusAddressOf(Lease& lease) {
   const std::vector<BusExtent> extents = lease.BusExtents();

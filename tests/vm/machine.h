@@ -84,8 +84,13 @@ class Edu {
   void Load(uint64_t address) const;
   void Store(uint64_t address) const;
 
+  // The bytes move as the transfer ends, just before it stops being busy.
+  void StartStore(uint64_t address) const;
+  bool Busy() const;
+
  private:
-  void Transfer(uint64_t from, uint64_t to, uint64_t command) const;
+  void Start(uint64_t from, uint64_t to, uint64_t command) const;
+  volatile uint64_t* Engine() const;
 
   const std::string address_;
   UniqueFd container_;

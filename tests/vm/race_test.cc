@@ -78,6 +78,41 @@ TEST_CASE("no store lands once a revoke has returned, however it races with a fa
   CHECK(landed_before >= 100);
 }
 
+// Lazy mode flushes the IOMMU's cache some 10 ms after an unmap, so only a transfer that comes
+// sooner can tell. A round in which it came too soon or too late is not counted.
+TEST_CASE("a transfer just after a revoke is blocked, though the IOMMU had its page cached",
+          "[iommu]") {
+  using Clock = std::chrono::steady_clock;
+  const ShimCalls shim;
+  const WholeBar bar;
+  const Edu edu(kEdu, kUio);
+  auto* const bytes = reinterpret_cast<volatile char*>(bar.mapping.data());
+  int counted = 0;
+  for (int round = 0; round < 200 && counted < 5; ++round) {
+    barlease_attach attachment = ShimCalls::Attachment(1, kEdu);
+    REQUIRE(shim.Create(1, bar.mapping.data(), kPage, BARLEASE_WRITE) == 0);
+    REQUIRE(shim.Call(BARLEASE_ATTACH, attachment) == 0);
+    bytes[0] = 1;
+    bytes[64] = 1;
+    bytes[128] = 2;
+    if (round == 0) edu.Load(attachment.bus_address + 128);
+    edu.Store(attachment.bus_address);
+    REQUIRE(bytes[0] == 2);
+
+    edu.StartStore(attachment.bus_address + 64);
+    for (const auto late = Clock::now() + 96ms; Clock::now() < late;) {
+    }
+    const auto before = Clock::now();
+    REQUIRE(shim.Revoke(1) == 0);
+    const bool pending = edu.Busy();
+    while (edu.Busy()) std::this_thread::yield();
+    if (pending) CHECK(bytes[64] == 1);
+    counted += pending && Clock::now() - before < 7ms ? 1 : 0;
+    REQUIRE(shim.Destroy(1) == 0);
+  }
+  CHECK(counted == 5);
+}
+
 class Racer {
  public:
   Racer(const ShimCalls& shim, const WholeBar& bar, const Mapping& ram, uint64_t seed)

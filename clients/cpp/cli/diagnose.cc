@@ -10,6 +10,7 @@
 #include "clients/cpp/cli/doctor/findings.h"
 #include "clients/cpp/cli/doctor/report.h"
 #include "clients/cpp/cli/json.h"
+#include "daemon/memory/driver_client.h"
 
 namespace barlease::cli {
 namespace {
@@ -45,9 +46,22 @@ BrokerReport AskBrokerBriefly(const SessionOptions& options) {
   return answer.get();
 }
 
+// For the GPUs that no broker has told of. It opens them, as nvidia-smi does.
+void AskNvidiaDriver(Survey& survey) {
+  for (const memory::Card& card : memory::ListCards().value_or(std::vector<memory::Card>())) {
+    for (MemoryDevice& device : survey.devices) {
+      if (device.address != card.pci_address || !device.name.empty()) continue;
+      if (const auto used = memory::DriverClient::Bar1Used(card); used.ok())
+        device.used_bytes = *used;
+    }
+  }
+}
+
 Survey Look(const Arguments& arguments, const SurveyOptions& options) {
   const bool ask = options.root.empty() || !arguments.session.socket.empty();
-  return TakeSurvey(options, ask ? AskBrokerBriefly(arguments.session) : BrokerReport());
+  Survey survey = TakeSurvey(options, ask ? AskBrokerBriefly(arguments.session) : BrokerReport());
+  if (options.root.empty()) AskNvidiaDriver(survey);
+  return survey;
 }
 
 int Finish(const Survey& survey, int status) {
