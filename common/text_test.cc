@@ -44,6 +44,17 @@ TEST_CASE("a duration needs a unit and an end") {
   for (const char* input : {"", "5", "-1s", "inf", "soon"}) CHECK(!ParseDuration(input));
 }
 
+TEST_CASE("a PCI address is read as lspci and nvidia-smi write it, and in no other form") {
+  for (const char* input : {"3b:00.1", "0000:3B:00.1", "00000000:3b:00.1"}) {
+    CHECK(ParsePciAddress(input) == "0000:3b:00.1");
+  }
+  CHECK(ParsePciAddress("10000:ff:1f.7") == "10000:ff:1f.7");
+  for (const char* input : {"", "3b:00", "3b:0.1", "3b:00.8", "3b:20.0", "0:3b:00.1", "3b:00.1 ",
+                            "-b:00.1", "../0:3b:00.1", "100000000:3b:00.1"}) {
+    CHECK(!ParsePciAddress(input));
+  }
+}
+
 TEST_CASE("quoted text cannot end a line or steer a terminal") {
   CHECK(Quote("a\"\n\x1b[m") == R"("a\"\n\x1b[m")");
   CHECK(Quote(std::string(1000, 'x')).size() < 140);

@@ -72,6 +72,28 @@ TEST_CASE("root is an admin in any config and opens no GPU that it leaves out") 
   CHECK(Parse("# none").value().tenants.at(0).uids == std::vector<uint32_t>{0, kOwnUid});
 }
 
+TEST_CASE("a BAR is wanted only where the file names it, and only by that name") {
+  const auto bar = [](const char* name) {
+    return core::DeviceIdentity{
+        .name = name, .kind = core::DeviceKind::kPci, .pci_address = "0000:3b:00.0"};
+  };
+  const core::Policy policy = Parse(R"(
+[tenants.all]
+users = [1]
+clear_bus_master = true
+buffers.x = {size = 1, device = "pci:0000:3b:00.0/4"}
+[tenants.few]
+users = [2]
+devices = ["pci:3B:00.0/2", "0000:3b:00.0"]
+)")
+                                  .value();
+  CHECK(policy.Wants(bar("pci:0000:3b:00.0/2")));
+  CHECK(policy.Wants(bar("pci:0000:3b:00.0/4")));
+  CHECK(!policy.Wants(bar("pci:0000:3b:00.0/0")));
+  CHECK(!policy.tenants[1].MayUse(bar("pci:0000:3b:00.0/4")));
+  CHECK((policy.tenants[0].clear_bus_master && !policy.tenants[1].clear_bus_master));
+}
+
 TEST_CASE("an empty file is refused") {
   CHECK_THAT(std::string(Parse("\xef\xbb\xbf\r\n").status().message()), Says("lab.toml is empty"));
 }
@@ -89,6 +111,11 @@ TEST_CASE("each mistake is an error with its line") {
       {"groups = [4294967296]", ":3: \"groups\" must hold names, or numbers"},
       {"groups = [true]", ":3: \"groups\" must hold names, or numbers"},
       {"devices = ['gpu0']", ":3: \"devices\" has \"gpu0\", which is no device"},
+      {"devices = ['pci:3b:00.0']", "a BAR like \"pci:0000:3b:00.0/2\""},
+      {"devices = ['pci:3b:00.0/6']", "which is no device"},
+      {"peers = ['3b:20.0']", "which is no PCI address"},
+      {"devices = ['cuda:0']\nbuffers.x = {size = 1, device = 'pci:3b:00.0/2'}",
+       "that its `devices` lack"},
       {"peers = ['3b:00.0', '0000:3B:00.0']", "a peer has one owner"},
       {"[tenants.b]", ":3: \"b\" has no members"},
       {"[tenants.'a b']", ":3: \"a b\" is no tenant name"},
