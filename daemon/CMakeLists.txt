@@ -13,6 +13,7 @@ barlease_library(barlease_core
     core/errors.cc
     core/extents.cc
     core/ledger.cc
+    core/ledger_cuts.cc
     core/lookup.cc
     core/names.cc
     core/policy.cc

@@ -46,6 +46,14 @@ absl::StatusOr<UniqueFd> TakeSignals() {
   return fd;
 }
 
+absl::StatusOr<UniqueFd> EverySecond() {
+  UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+  const itimerspec second{.it_interval = {.tv_sec = 1}, .it_value = {.tv_sec = 1}};
+  if (!timer || timerfd_settime(timer.get(), 0, &second, nullptr) != 0)
+    return os::SystemError("create a timer");
+  return timer;
+}
+
 void RaiseDescriptorLimit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -77,12 +85,11 @@ Devices AddPciDevices(const std::set<std::string>& names, peer::Shim& shim, Devi
   return added;
 }
 
-// The `pci` devices that have buffers. Only the state file says which of their ranges are in use.
-std::set<std::string> PciDevicesInUse(const core::Changes& stored) {
-  std::set<std::string> names;
-  for (const auto& [id, buffer] : stored.buffers) {
-    if (core::BarName::Parse(buffer->device_key)) names.insert(buffer->device_key);
-  }
+// Those that have buffers, or are drained. Only the state file says which ranges are safe to use.
+std::set<std::string> PciDevicesOf(const core::Changes& stored) {
+  std::set<std::string> names = stored.drained;
+  for (const auto& [id, buffer] : stored.buffers) names.insert(buffer->device_key);
+  std::erase_if(names, [](const std::string& name) { return !core::BarName::Parse(name); });
   return names;
 }
 
@@ -101,7 +108,8 @@ void DrainPciDevices(const core::Policy& policy, core::Changes& stored) {
 // Windows that we cannot see would seem to have closed.
 absl::Status CheckShimIsKept(const core::Changes& stored, peer::Shim& shim) {
   for (const auto& [id, lease] : stored.leases) {
-    if ((lease->peer_view && lease->peer_view->route == core::PeerRoute::kShim) ||
+    if ((lease->peer_view && lease->peer_view->route != core::PeerRoute::kVfio &&
+         (lease->peer_view->route == core::PeerRoute::kShim || !lease->peer_view->anchored)) ||
         std::any_of(lease->windows.begin(), lease->windows.end(),
                     [](const core::WindowRecord& window) { return window.revocable; })) {
       return shim.CheckNotHidden();
@@ -202,14 +210,14 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   RETURN_IF_ERROR(CheckShimIsKept(stored, shim));
   peer::HostPeers peers(shim, store);
   Devices devices = FindDevices(options, store, shim);
-  AddPciDevices(PciDevicesInUse(stored), shim, devices);
+  AddPciDevices(PciDevicesOf(stored), shim, devices);
   const bool gpus_absent = AddAbsentDevices(stored, store, devices);
 
   UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
   if (!timer) return os::SystemError("create a timer");
   os::RunningClock clock(std::move(timer), stored.now);
   const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
-  // Set once nothing that a cut needs can be destroyed before it.
+  // Its jobs must end before the broker does, so it is made later.
   os::Workers* background = nullptr;
   core::Broker broker(
       {.clock = clock,
@@ -222,13 +230,15 @@ absl::Status RunDaemon(const DaemonOptions& options) {
        .serial_floor = static_cast<uint64_t>(wall_time / std::chrono::microseconds(1)),
        .audit = rpc::AuditEvent,
        .warn = [](const std::string& message) { spdlog::warn("{}", message); }});
-  const absl::Cleanup stop_devices = [&] {
-    store.HandOver(true);
-    StopDevices(devices);
-    if (!store.present() && PciDevicesInUse(journal->state()).empty()) unlink(state_path.c_str());
+  const absl::Cleanup forget = [&] {
+    if (!store.present() && PciDevicesOf(journal->state()).empty()) unlink(state_path.c_str());
   };
   os::Workers cutters(kCutThreads);
   background = &cutters;
+  const absl::Cleanup stop_devices = [&] {
+    store.HandOver(true);
+    StopDevices(devices);
+  };
   metrics::Metrics metrics([&] { return broker.TakeCensus(); });
   os::ExitWatch exits(*loop, [&](core::Process process) { broker.ProcessExited(process); });
 
@@ -237,24 +247,34 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   // An absent GPU needs its node and the epoll sets again when it is back.
   if (!gpus_absent) store.DropUnclaimed();
   ReportRestart(*journal, store, restored);
-  peers.AdoptStrays(core::HandleId{stored.counters.handle});
+  peers.AdoptStrays();
   RETURN_IF_ERROR(Apply(std::move(policy), shim, devices, broker));
   for (const core::Process process : restored.processes) RETURN_IF_ERROR(exits.Watch(process));
   RETURN_IF_ERROR(ExposeMetrics(options, metrics));
 
   rpc::Backend backend(broker, exits, metrics);
   rpc::Server server(backend, *loop, *sockets);
-  os::Workers reloader(1);
+  // One thread, as both of its jobs use `devices`.
+  os::Workers housekeeper(1);
+  ASSIGN_OR_RETURN(const UniqueFd rounds, EverySecond());
   RETURN_IF_ERROR(server.Start());
   RETURN_IF_ERROR(loop->Add(clock.fd(), EPOLLIN, [&] {
     clock.Acknowledge();
     broker.Tick();
   }));
+  RETURN_IF_ERROR(loop->Add(rounds.get(), EPOLLIN, [&] {
+    uint64_t expirations = 0;
+    if (read(rounds.get(), &expirations, sizeof expirations) < 0) return;
+    housekeeper.Post([&] {
+      peers.EndStrays();
+      for (const auto& device : devices) device->Inspect();
+    });
+  }));
   RETURN_IF_ERROR(loop->Add(signals.get(), EPOLLIN, [&] {
     signalfd_siginfo info{};
     if (read(signals.get(), &info, sizeof info) != sizeof info) return;
     if (info.ssi_signo == SIGHUP) {
-      reloader.Post([&] { Reload(options, shim, devices, broker); });
+      housekeeper.Post([&] { Reload(options, shim, devices, broker); });
     } else {
       loop->Stop();
     }

@@ -57,10 +57,11 @@ void Broker::Transaction::End() {
 Broker::Broker(Environment environment)
     : clock_(environment.clock),
       journal_(environment.journal),
+      peers_(environment.peers),
       in_background_(std::move(environment.in_background)),
       audit_(std::move(environment.audit)),
       warn_(std::move(environment.warn)),
-      ledger_(environment.page_size, environment.peers) {
+      ledger_(environment.page_size) {
   ledger_.counters.serial = environment.serial_floor;
   for (std::shared_ptr<Device>& device : environment.devices) AddDevice(std::move(device));
 }
@@ -68,10 +69,9 @@ Broker::Broker(Environment environment)
 void Broker::StartCuts() {
   for (Cut& ordered : std::exchange(ledger_.cuts, {})) {
     auto job = [this, cut = std::make_shared<Cut>(std::move(ordered))] {
-      for (const HandleId window : cut->windows) cut->memory->CutWindow(window);
-      const bool peer_is_cut = cut->peer_view && cut->peer_view->Cut(cut->device_stopped);
+      cut->Run(peers_);
       const Transaction transaction(*this);
-      ledger_.CutDone(*cut, peer_is_cut);
+      ledger_.CutDone(*cut);
       // Whoever hears that the lease has ended finds its memory free.
       ledger_.garbage.push_back(std::make_shared<Cut>(std::move(*cut)));
     };
@@ -122,6 +122,7 @@ Restored Broker::Restore(const Changes& state) {
     }
     Lease& lease = ledger_.AddLease(std::move(record));
     for (const WindowRecord& window : windows) ledger_.AddWindow(lease, window);
+    if (lease.attaching) AbandonAttaching(lease);
     if (peer_view && !RestorePeerView(lease, *peer_view)) unanchored.push_back(id);
     if (!anchor) continue;
     if (std::shared_ptr<Anchor> pinned = lease.target->memory->RestoreAnchor(anchor->id)) {
@@ -216,6 +217,18 @@ absl::Status Broker::CloseSession(const Caller& caller, SessionId id) {
   ASSIGN_OR_RETURN(Session * session, FindSession(ledger_, caller, id));
   ledger_.CloseSession(*session, EndCause::kSessionClosed, Duration::zero());
   return absl::OkStatus();
+}
+
+void Broker::AfterCuts(SessionId id, const std::function<void()>& done) {
+  if (const std::lock_guard lock(mutex_); ledger_.sessions.contains(id)) {
+    for (const LeaseId lease_id : ledger_.sessions.at(id).leases) {
+      Lease& lease = ledger_.leases.at(lease_id);
+      if (!lease.cutting() || lease.cut_overdue <= ledger_.now) continue;
+      lease.cut_waiters.emplace_back([=, this](const LeaseInfo&) { AfterCuts(id, done); });
+      return;
+    }
+  }
+  done();
 }
 
 absl::Status Broker::Watch(const Caller& caller, WatchScope scope,

@@ -72,6 +72,8 @@ class Broker {
 
   absl::StatusOr<SessionInfo> OpenSession(const Caller& caller);
   absl::Status CloseSession(const Caller& caller, SessionId id);
+  // Calls `done`, without the lock, once no lease of the session waits for a cut.
+  void AfterCuts(SessionId id, const std::function<void()>& done);
   absl::Status Watch(const Caller& caller, WatchScope scope, std::shared_ptr<Watcher> watcher);
   // Calls that were already queued still reach the watcher.
   void Unwatch(WatchScope scope, const Watcher& watcher);
@@ -147,10 +149,14 @@ class Broker {
                                  const BufferSpec& spec);
   void RevokeUnauthorized(Buffer& buffer);
   absl::StatusOr<DeviceCharge> ReserveAperture(const Lease& lease);
-  // `find` gives the lease, each time that the lock has been taken again.
-  absl::StatusOr<Lease*> OpenPeerView(Transaction& transaction,
-                                      const std::function<absl::StatusOr<Lease*>()>& find,
-                                      UniqueFd container, const DmaLimits& limits);
+  // Gives the lease, if it is still active, each time that the lock has been taken again.
+  using FindLease = std::function<absl::StatusOr<Lease*>()>;
+  absl::StatusOr<Lease*> OpenPeerView(Transaction& transaction, const FindLease& find,
+                                      UniqueFd& container, const DmaLimits& limits);
+  absl::Status Attach(Transaction& transaction, const Lease& begun, const FindLease& find,
+                      UniqueFd& container, const DmaLimits& limits, uint64_t aperture_bytes);
+  // For a view that the last broker died over.
+  void AbandonAttaching(Lease& lease);
   // Returns false if the lease has lost it.
   bool RestorePeerView(Lease& lease, PeerRecord record);
   void StartCuts();
@@ -163,6 +169,7 @@ class Broker {
 
   Clock& clock_;
   Journal& journal_;
+  Peers& peers_;
   std::function<void(std::function<void()>)> in_background_;
   std::function<void(const Event&)> audit_;
   std::function<void(const std::string&)> warn_;

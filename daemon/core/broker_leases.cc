@@ -64,6 +64,7 @@ absl::StatusOr<LeaseInfo> Broker::Release(const Caller& caller, LeaseRef ref, bo
   if (on_purpose) lease->device_may_run = false;
   lease->released_on_purpose |= on_purpose;
   lease->holder_gone = true;
+  lease->next_look = ledger_.now;
   ledger_.Touch(*lease);
   return ledger_.Finish(*lease, on_purpose ? EndCause::kReleased : EndCause::kAbandoned);
 }

@@ -52,9 +52,8 @@ absl::StatusOr<std::vector<BusExtent>> ExtentsOf(const Lease& lease, const PeerR
 
 }  // namespace
 
-absl::StatusOr<Lease*> Broker::OpenPeerView(Transaction& transaction,
-                                            const std::function<absl::StatusOr<Lease*>()>& find,
-                                            UniqueFd container, const DmaLimits& limits) {
+absl::StatusOr<Lease*> Broker::OpenPeerView(Transaction& transaction, const FindLease& find,
+                                            UniqueFd& container, const DmaLimits& limits) {
   ASSIGN_OR_RETURN(Lease * lease, find());
   if (const std::shared_ptr<PeerView> view = lease->attached) {
     const bool alive = transaction.Unlocked([&] { return view->Alive(); });
@@ -63,56 +62,77 @@ absl::StatusOr<Lease*> Broker::OpenPeerView(Transaction& transaction,
     if (!alive && lease->attached == view) ledger_.DropPeerView(*lease);
   }
   ASSIGN_OR_RETURN(const Terms terms, TermsOf(ledger_, *lease));
-  if (lease->peer_view) return lease;
-
+  if (lease->peer_view) {
+    RETURN_IF_ERROR(terms.Check(*lease->peer_view));
+    return lease;
+  }
+  if (lease->attaching) {
+    return Error(Reason::kWrongState,
+                 "another call is making the peer view of lease %d; wait for that", Raw(lease->id));
+  }
   RETURN_IF_ERROR(journal_.CheckRoom());
   ASSIGN_OR_RETURN(const DeviceCharge reserved, ReserveAperture(*lease));
-  const PeerRequest request{.peer = lease->peer,
-                            .target = lease->target->device->identity.pci_address,
-                            .memory = lease->target->memory,
-                            .pages = lease->pages,
-                            .writable = lease->access != Access::kRead,
-                            .id = HandleId{++ledger_.counters.handle},
+
+  // The peer reaches the range before we hear of it, so the lease must not end meanwhile.
+  const LeaseId id = lease->id;
+  lease->attaching = {HandleId{++ledger_.counters.handle}, static_cast<bool>(container)};
+  ledger_.Touch(*lease);
+  const absl::Status status =
+      Attach(transaction, *lease, find, container, limits, reserved.total.amount());
+  if (const auto found = ledger_.leases.find(id); found != ledger_.leases.end()) {
+    found->second.attaching.reset();
+    ledger_.Touch(found->second);
+    if (found->second.cutting()) ledger_.Settle(found->second);
+  }
+  RETURN_IF_ERROR(status);
+  return find();
+}
+
+absl::Status Broker::Attach(Transaction& transaction, const Lease& begun, const FindLease& find,
+                            UniqueFd& container, const DmaLimits& limits, uint64_t aperture_bytes) {
+  ASSIGN_OR_RETURN(const Terms terms, TermsOf(ledger_, begun));
+  const LeaseId id = begun.id;
+  const PeerRequest request{.peer = begun.peer,
+                            .target = begun.target->device->identity.pci_address,
+                            .memory = begun.target->memory,
+                            .pages = begun.pages,
+                            .writable = begun.access != Access::kRead,
+                            .id = begun.attaching->id,
                             .limits = limits};
   PeerPlan plan;
-  absl::StatusOr<Attached> attached = transaction.Unlocked([&]() -> absl::StatusOr<Attached> {
-    ASSIGN_OR_RETURN(plan, ledger_.peers.Plan(request));
+  bool mastering = false;
+  ASSIGN_OR_RETURN(Attached attached, transaction.Unlocked([&]() -> absl::StatusOr<Attached> {
+    ASSIGN_OR_RETURN(plan, peers_.Plan(request));
     RETURN_IF_ERROR(terms.Check(plan));
     RETURN_IF_ERROR(CheckContainer(request.peer, plan, static_cast<bool>(container)));
-    return ledger_.peers.Attach(request, plan.route, std::move(container));
-  });
-  RETURN_IF_ERROR(attached.status());
-  const PeerRecord record{plan,
-                          request.id,
-                          attached->anchor != nullptr,
-                          reserved.total.amount(),
-                          std::move(attached->extents),
-                          attached->container};
-
+    mastering = peers_.MasteringOf(request.peer) == Mastering::kOn;
+    return peers_.Attach(request, plan.route, std::move(container));
+  }));
+  PeerRecord record{plan,           request.id,       attached.anchor != nullptr,
+                    aperture_bytes, attached.extents, attached.container};
   const absl::Status status = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(lease, find());
+    ASSIGN_OR_RETURN(const Lease* lease, find());
     ASSIGN_OR_RETURN(const Terms latest, TermsOf(ledger_, *lease));
     RETURN_IF_ERROR(latest.Check(plan));
     return ExtentsOf(*lease, record, limits).status();
   }();
-  if (status.ok() && !lease->peer_view) {
-    ledger_.AddPeerView(*lease, record, std::move(attached->view), std::move(attached->anchor));
-    lease->device_may_run |= !plan.revocable();
-    lease->peer_seen_mastering |=
-        lease->device_may_run && ledger_.peers.MasteringOf(lease->peer) == Mastering::kOn;
-    return lease;
-  }
 
-  // It has failed, or another call was faster. Nobody has heard these addresses.
-  transaction.Unlocked([&] {
-    const Attached unwanted = *std::move(attached);
-    return unwanted.view->Cut(/*device_stopped=*/true);
-  });
-  RETURN_IF_ERROR(status);
-  ASSIGN_OR_RETURN(lease, find());
-  if (lease->peer_view) return lease;
-  return Error(Reason::kWrongState, "the peer view of lease %d went while it was made; ask again",
-               Raw(lease->id));
+  // Nobody has heard its addresses, so they may be used again.
+  const auto undo = [&] {
+    if (!attached.view->Cut(/*device_stopped=*/true)) return false;
+    attached = {};
+    return true;
+  };
+  if (!status.ok() && transaction.Unlocked(undo)) return status;
+  const auto found = ledger_.leases.find(id);
+  if (found == ledger_.leases.end()) return status;
+  Lease& lease = found->second;
+  if (!status.ok()) record.why_quarantine = kCannotBeCut;
+  lease.device_may_run |= !record.revocable();
+  lease.peer_seen_mastering |= mastering;
+  ledger_.AddPeerView(lease, std::move(record), std::move(attached.view),
+                      std::move(attached.anchor));
+  return status;
 }
 
 absl::StatusOr<BusAddresses> Broker::GetBusAddress(const Caller& caller, LeaseRef ref,
@@ -120,7 +140,8 @@ absl::StatusOr<BusAddresses> Broker::GetBusAddress(const Caller& caller, LeaseRe
   RETURN_IF_ERROR(CheckDmaLimits(limits));
   Transaction transaction(*this);
   const auto find = [&] { return FindActiveLease(ledger_, caller, ref); };
-  ASSIGN_OR_RETURN(Lease * lease, OpenPeerView(transaction, find, UniqueFd(), limits));
+  UniqueFd none;
+  ASSIGN_OR_RETURN(Lease * lease, OpenPeerView(transaction, find, none, limits));
   ASSIGN_OR_RETURN(auto extents, ExtentsOf(*lease, *lease->peer_view, limits));
   return BusAddresses{
       std::move(extents), lease->Describe(ledger_.now),
@@ -144,13 +165,24 @@ absl::Status Broker::PassContainer(const Identity& identity, Ticket ticket, Uniq
                  "`vfio_container` goes with a peer view's ticket and with the container's "
                  "descriptor; see descriptors.proto");
   }
-  ASSIGN_OR_RETURN(Lease * lease, OpenPeerView(transaction, find, std::move(container), limits));
+  // If it is not used, it is closed after the lock is let go, since that may block.
+  ASSIGN_OR_RETURN(Lease * lease, OpenPeerView(transaction, find, container, limits));
   ledger_.DropTicket(*lease, TicketKind::kPeer);
   return absl::OkStatus();
 }
 
+void Broker::AbandonAttaching(Lease& lease) {
+  const Attaching attaching = std::exchange(lease.attaching, std::nullopt).value();
+  // Where in the container the mapping went, if it was made, is not known.
+  lease.device_may_run |= attaching.through_vfio;
+  PeerRecord record{{PeerRoute::kShim}, attaching.id};
+  if (const std::shared_ptr<PeerView> view = peers_.Restore(lease.peer, record)) {
+    lease.device_may_run |= !view->Cut(/*device_stopped=*/true);
+  }
+}
+
 bool Broker::RestorePeerView(Lease& lease, PeerRecord record) {
-  std::shared_ptr<PeerView> view = ledger_.peers.Restore(lease.peer, record);
+  std::shared_ptr<PeerView> view = peers_.Restore(lease.peer, record);
   std::shared_ptr<Anchor> anchor =
       record.anchored ? lease.target->memory->RestoreAnchor(record.id) : nullptr;
   if (!view) return false;

@@ -180,8 +180,7 @@ absl::StatusOr<Addresses> Broker::GetPhysicalAddress(const Caller& caller, Lease
   ASSIGN_OR_RETURN(auto extents, FitExtents(SliceExtents(record.extents, bytes), limits));
   if (!lease->anchor) {
     lease->device_may_run = true;
-    if (!lease->peer.empty())
-      lease->peer_seen_mastering |= ledger_.peers.MasteringOf(lease->peer) == Mastering::kOn;
+
     ledger_.AddAnchor(*lease, std::move(fresh), std::move(anchor));
   }
   return Addresses{std::move(extents), ledger_.IssueTicket(*lease, TicketKind::kAnchor)};

@@ -125,6 +125,8 @@ class Device {
   virtual bool CutsWindows() const { return false; }
   // Slow. Opens and proves the device. It calls `on_fault`, from any thread, if it fails later.
   virtual absl::StatusOr<DeviceTraits> Start(std::function<void(std::string)> on_fault) = 0;
+  // Slow. Reports a fault that nothing else would show, if there is one.
+  virtual void Inspect() {}
   // Lets go of the device, and then calls `done` from any thread. Memory that is left stays valid.
   virtual void Stop(std::function<void()> done) = 0;
 

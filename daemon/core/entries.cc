@@ -103,7 +103,8 @@ std::vector<Proof> Lease::AwaitedProofs() const {
     proofs.push_back(Proof::kWindowClosed);
   }
   if (gpu_view) proofs.push_back(Proof::kGpuViewReleased);
-  if (device_may_run || (stuck && peer_view)) proofs.push_back(Proof::kDeviceStopped);
+  if (device_may_run || (stuck && (peer_view || attaching)))
+    proofs.push_back(Proof::kDeviceStopped);
   return proofs;
 }
 

@@ -117,18 +117,22 @@ struct Lease : LeaseRecord {
   // When Tick next looks at it.
   Time alarm = kNever;
 
-  // While its views are being cut off: when to stop waiting for that.
+  // Which of its Cuts are under way.
+  bool cut_running = false;
+  bool poll_running = false;
+  // While its end waits for a cut, or for `attaching`: when to stop waiting, and quarantine it.
   Time cut_overdue = kNever;
   std::vector<std::function<void(const LeaseInfo&)>> cut_waiters;
   bool released_on_purpose = false;
-  // Its holder has released or abandoned it, or has exited.
-  bool holder_gone = false;
-  bool peer_seen_mastering = false;
+  // Of its peer's bus mastering.
+  bool looked_at_peer = false;
+  Time next_look;
 
   bool VisibleTo(const Tenant& tenant) const {
     return holder->tenant == tenant.name || target->VisibleTo(tenant);
   }
   bool cutting() const { return cut_overdue != kNever; }
+  bool PeerMayRun() const { return device_may_run && !peer.empty(); }
   bool HasWindow(ViewKind view) const;
   // A revocable view is cut at once. Any other peer view keeps its addresses until the proof.
   bool PeerViewIsDue() const { return peer_view && (peer_view->revocable() || !device_may_run); }

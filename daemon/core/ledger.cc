@@ -117,6 +117,7 @@ void Ledger::ProcessExited(Process process) {
     ForEach(leases, session.leases, [&](Lease& lease) {
       lease.gpu_view = false;
       lease.holder_gone = true;
+      lease.next_look = now;
       Touch(lease);
       Finish(lease, EndCause::kHolderExited);
     });
@@ -163,6 +164,7 @@ Lease& Ledger::Grant(Session& session, Buffer& buffer, Range range, const LeaseS
   if (heir_to != nullptr) {
     // The old holder's device may still run, and now it is the new holder's to stop.
     lease.device_may_run = true;
+
     if (heir_to->anchor) AddAnchor(lease, *heir_to->anchor, heir_to->pinned);
     if (heir_to->peer_view) {
       AddPeerView(lease, *heir_to->peer_view, heir_to->attached, heir_to->peer_anchor);
@@ -241,21 +243,21 @@ LeaseInfo Ledger::Finish(Lease& lease, EndCause cause) {
   // What began a lease's end stays its cause.
   if (lease.state != LeaseState::kActive) cause = lease.end_cause;
   PruneWindows(lease);
-  CheckMastering(lease);
-  if (!lease.cutting() && OrderCut(lease, lease.PeerViewIsDue())) {
+  OrderWhatIsDue(lease);
+  if (!lease.cut_running && !lease.attaching) {
+    lease.cut_overdue = kNever;
+    if (lease.AwaitedProofs().empty()) return Erase(lease, cause);
+  } else if (!lease.cutting()) {
     lease.cut_overdue = now + kCutPatience;
-    if (lease.state == LeaseState::kActive) {
-      SetState(lease, LeaseState::kRevoking, cause);
-      lease.deadline = now;
-      watchers.Publish(lease, now, ByHolder(cause));
-    }
-    lease.deadline = lease.state == LeaseState::kRevoking ? now : kNever;
+    const bool active = lease.state == LeaseState::kActive;
+    if (active) SetState(lease, LeaseState::kRevoking, cause);
+    if (lease.state == LeaseState::kRevoking) lease.deadline = now;
+    if (active) watchers.Publish(lease, now, ByHolder(cause));
   }
   if (lease.cutting() && now < lease.cut_overdue) {
     SetAlarm(lease, lease.cut_overdue);
     return lease.Describe(now);
   }
-  if (!lease.cutting() && lease.AwaitedProofs().empty()) return Erase(lease, cause);
 
   if (lease.state != LeaseState::kQuarantined) {
     SetState(lease, LeaseState::kQuarantined, cause);
@@ -264,69 +266,12 @@ LeaseInfo Ledger::Finish(Lease& lease, EndCause cause) {
   }
   // A request that waits to take it over may now be able to.
   if (lease.windows.empty()) stirred.insert(lease.buffer);
-  const bool polled = !lease.windows.empty() || (lease.device_may_run && !lease.peer.empty());
-  SetAlarm(lease,
-           polled ? now + std::clamp((now - lease.since) / 16, kFirstPoll, kSlowestPoll) : kNever);
+  const Time poll = now + std::clamp((now - lease.since) / 16, kFirstPoll, kSlowestPoll);
+  if (lease.next_look <= now) lease.next_look = poll;
+  SetAlarm(lease, !lease.windows.empty() ? poll : kNever);
+  if (lease.PeerMayRun()) SetAlarm(lease, std::min(poll, lease.next_look));
   AnswerCutWaiters(lease);
   return lease.Describe(now);
-}
-
-void Ledger::CheckMastering(Lease& lease) {
-  if (!lease.device_may_run || lease.peer.empty()) return;
-  Mastering mastering = peers.MasteringOf(lease.peer);
-  if (mastering == Mastering::kOn) {
-    lease.peer_seen_mastering = true;
-    // Once only: later on, the device may be running for the driver's next life.
-    const Tenant* tenant = policy.Find(lease.holder->tenant);
-    if (lease.state == LeaseState::kQuarantined || tenant == nullptr || !tenant->clear_bus_master ||
-        !tenant->Owns(lease.peer)) {
-      return;
-    }
-    peers.StopMastering(lease.peer);
-    mastering = peers.MasteringOf(lease.peer);
-  }
-  // A holder that lives may be about to start its device, or, through VFIO, to start it again.
-  if (lease.holder_gone ? mastering != Mastering::kOn
-                        : mastering == Mastering::kOff && lease.peer_seen_mastering) {
-    lease.device_may_run = false;
-    Touch(lease);
-  }
-}
-
-bool Ledger::OrderCut(const Lease& lease, bool with_peer_view) {
-  std::vector<HandleId> windows;
-  for (const WindowRecord& window : lease.windows) {
-    if (window.revocable) windows.push_back(window.id);
-  }
-  if (windows.empty() && !with_peer_view) return false;
-  cuts.push_back({lease.id, lease.target->memory, std::move(windows), lease.peer_anchor,
-                  with_peer_view ? lease.attached : nullptr, lease.released_on_purpose});
-  return true;
-}
-
-void Ledger::CutDone(const Cut& cut, bool peer_is_cut) {
-  const auto found = leases.find(cut.lease);
-  if (found == leases.end()) return;
-  Lease& lease = found->second;
-  lease.cut_overdue = kNever;
-  // Whatever has withstood the cut needs a proof, like any other view.
-  for (WindowRecord& window : lease.windows) window.revocable = false;
-  if (cut.peer_view) {
-    if (peer_is_cut || lease.released_on_purpose || !lease.peer_view->revocable()) {
-      DropPeerView(lease);
-    } else {
-      lease.peer_view->why_quarantine = "its mapping could not be taken out of the IOMMU";
-      lease.device_may_run = true;
-    }
-  }
-  Touch(lease);
-  Settle(lease);
-}
-
-void Ledger::AnswerCutWaiters(Lease& lease) {
-  for (auto& waiter : std::exchange(lease.cut_waiters, {})) {
-    outbox.emplace_back([waiter = std::move(waiter), info = lease.Describe(now)] { waiter(info); });
-  }
 }
 
 LeaseInfo Ledger::Erase(Lease& lease, EndCause cause) {
@@ -334,7 +279,7 @@ LeaseInfo Ledger::Erase(Lease& lease, EndCause cause) {
   watchers.Publish(lease, now, ByHolder(cause));
   AnswerCutWaiters(lease);
   // Only an admin's clear leaves a peer view to here.
-  if (lease.peer_view) OrderCut(lease, /*with_peer_view=*/true);
+  if (lease.peer_view) cuts.push_back(CutOf(lease, /*with_peer_view=*/true));
   LeaseInfo info = lease.Describe(now);
   Remove(lease);
   return info;

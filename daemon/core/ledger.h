@@ -6,7 +6,8 @@
 // that awaits no proof, and an admin's word. A take-over hands the reservation on without a gap.
 //
 // Finish first has the revocable views cut off. A tenant can hold that up, so it happens in the
-// background, and the lease is `revoking` until CutDone, or for a second at the most.
+// background, and the lease is `revoking` until CutDone, or for a second at the most. It waits in
+// the same way for a peer view that is still being made.
 //
 // The ledger checks no rights and takes no lock; Broker does both. Its functions cannot fail, so a
 // call that has passed its checks is never left half done. What a change means for the world
@@ -43,7 +44,7 @@ struct TicketEntry {
   TicketKind kind = TicketKind::kCpu;
 };
 
-// What is to be cut off, with all that must stay alive until it is.
+// A job for the background, with all that must stay alive until it is done.
 struct Cut {
   LeaseId lease{};
   std::shared_ptr<Memory> memory;
@@ -51,12 +52,23 @@ struct Cut {
   std::shared_ptr<Anchor> peer_anchor;
   std::shared_ptr<PeerView> peer_view;
   bool device_stopped = false;
+  // If set, this peer's bus mastering is looked at, which waits while the device is being reset.
+  std::string look_at;
+  bool stop_mastering = false;
+  bool holder_gone = false;
+  // It only looks, for a quarantine, and so holds nothing up.
+  bool poll = false;
+
+  // Slow. Sets the three below.
+  void Run(Peers& peers);
+  bool peer_is_cut = false;
+  bool was_mastering = false;
+  Mastering mastering = Mastering::kOn;
 };
 
 class Ledger {
  public:
-  Ledger(uint64_t page_size, Peers& peers)
-      : page_size(page_size), peers(peers), watchers(policy, outbox) {}
+  explicit Ledger(uint64_t page_size) : page_size(page_size), watchers(policy, outbox) {}
 
   Buffer& AddBuffer(BufferRecord record, DeviceEntry& device, std::shared_ptr<Memory> memory);
   // Frees the name and revokes the leases; the memory goes with the last of them.
@@ -87,7 +99,7 @@ class Ledger {
   LeaseInfo Finish(Lease& lease, EndCause cause);
   LeaseInfo Settle(Lease& lease) { return Finish(lease, lease.end_cause); }
   LeaseInfo Erase(Lease& lease, EndCause cause);
-  void CutDone(const Cut& cut, bool peer_is_cut);
+  void CutDone(const Cut& cut);
 
   // Replaces any unused ticket of that kind.
   Ticket IssueTicket(Lease& lease, TicketKind kind);
@@ -105,7 +117,6 @@ class Ledger {
   std::optional<Changes> TakeChanges();
 
   const uint64_t page_size;
-  Peers& peers;
   // Read once for each transaction.
   Time now;
   Policy policy;
@@ -134,10 +145,9 @@ class Ledger {
  private:
   void SetState(Lease& lease, LeaseState state, EndCause cause);
   void SetAlarm(Lease& lease, Time time);
-  // Takes a peer's bus mastering being off as the proof that it has stopped, where it is one.
-  void CheckMastering(Lease& lease);
-  // Returns whether there was anything to cut.
-  bool OrderCut(const Lease& lease, bool with_peer_view);
+  static Cut CutOf(const Lease& lease, bool with_peer_view);
+  // For a lease that is ending: the cut of its revocable views, and a look at its peer.
+  void OrderWhatIsDue(Lease& lease);
   void AnswerCutWaiters(Lease& lease);
   void Remove(Lease& lease);
   void EraseIfSpent(Buffer& buffer);

@@ -31,6 +31,8 @@ struct PeerPlan {
   bool operator==(const PeerPlan&) const = default;
 };
 
+inline constexpr const char* kCannotBeCut = "its mapping could not be taken out of the IOMMU";
+
 struct PeerRecord : PeerPlan {
   HandleId id{};
   // The memory has an Anchor under that id.
@@ -93,8 +95,9 @@ class Peers {
   // record is changed to say so.
   virtual std::shared_ptr<PeerView> Restore(const std::string& peer, PeerRecord& record) = 0;
 
+  // Slow.
   virtual Mastering MasteringOf(const std::string& peer) = 0;
-  // MasteringOf says whether it worked.
+  // Slow. MasteringOf says whether it worked.
   virtual void StopMastering(const std::string& peer) = 0;
 };
 

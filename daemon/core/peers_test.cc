@@ -194,6 +194,50 @@ TEST_CASE_METHOD(PeerLab, "a peer view that is not handed out leaves nothing beh
   CHECK(State(ref) == LeaseState::kEnded);
 }
 
+TEST_CASE_METHOD(PeerLab, "a range is not free while a view of it is being made") {
+  const LeaseRef ref = Acquire(guest, For(kIsolated)).value();
+  machine.meanwhile = [&] {
+    CHECK(Why(Attach(guest, ref)) == Reason::kWrongState);
+    Release(guest, ref);
+    CHECK(Contend() == Reason::kRangeConflict);
+    Advance(1h);
+    CHECK(Contend() == Reason::kRangeQuarantined);
+  };
+  CHECK(Why(Attach(guest, ref)) == Reason::kLeaseLost);
+  CHECK((machine.peer_views.empty() && Contend() == Reason{}));
+}
+
+TEST_CASE_METHOD(PeerLab, "a view that a broker died over is cut by the next") {
+  const LeaseRef ref = Acquire(guest, For(kIsolated)).value();
+  Changes at_death;
+  machine.meanwhile = [&] { at_death = machine.stored; };
+  view = Attach(guest, ref).value();
+  machine.stored = at_death;
+  Restart();
+  CHECK((!Mapped() && State(ref) == LeaseState::kActive));
+  machine.anchors.erase(view);
+  CHECK(Attach(guest, ref).value() != view);
+}
+
+TEST_CASE_METHOD(PeerLab, "closing a session is done only when its views are cut") {
+  Hold(kIsolated);
+  machine.stalling = true;
+  REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());
+  bool done = false;
+  broker->AfterCuts(guest.session, [&] { done = true; });
+  CHECK(!done);
+  Unstall();
+  CHECK((done && !Mapped()));
+}
+
+TEST_CASE_METHOD(PeerLab, "a take-over gives no raw address to a tenant that has lost the right") {
+  Hold(kBare);
+  Daq().physical_addresses = false;
+  Reload();
+  Advance(2s);
+  CHECK(Why(Attach(guest, Acquire(guest, For(kBare, true)).value())) == Reason::kRightMissing);
+}
+
 TEST_CASE_METHOD(PeerLab, "a view that has gone by itself is never told again") {
   const LeaseRef ref = Hold(kIsolated);
   machine.peer_views.clear();

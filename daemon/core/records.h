@@ -61,6 +61,13 @@ struct AnchorRecord {
   bool operator==(const AnchorRecord&) const = default;
 };
 
+// A peer view that is being made.
+struct Attaching {
+  HandleId id{};
+  bool through_vfio = false;
+  bool operator==(const Attaching&) const = default;
+};
+
 struct LeaseRecord {
   LeaseId id{};
   uint64_t fencing_number = 0;
@@ -88,6 +95,10 @@ struct LeaseRecord {
   std::string peer;
   std::optional<PeerRecord> peer_view;
   bool require_revocable = false;
+  std::optional<Attaching> attaching;
+  // Its holder has released or abandoned it, or has exited.
+  bool holder_gone = false;
+  bool peer_seen_mastering = false;
   bool operator==(const LeaseRecord&) const = default;
 };
 

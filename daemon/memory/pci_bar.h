@@ -7,7 +7,7 @@
 
 #include "daemon/core/device.h"
 
-struct pci_device;
+struct pci_device;  // NOLINT(readability-identifier-naming): libpciaccess's.
 
 namespace barlease::memory {
 

@@ -69,7 +69,10 @@ core::DeviceIdentity PciDevice::Identify() const {
 
 absl::StatusOr<core::DeviceTraits> PciDevice::Start(std::function<void(std::string)> on_fault) {
   Stop([] {});
-  ASSIGN_OR_RETURN(const std::shared_ptr<PciBar> bar, PciBar::Open(name_));
+  std::shared_ptr<PciBar> bar = last_bar_.lock();
+  if (!bar || !bar->CheckPresent().ok()) {
+    ASSIGN_OR_RETURN(bar, PciBar::Open(name_));
+  }
   // What a lost state, or a broker on another socket, has left would reach our buffers.
   for (const peer::ShimWindow& window : shim_.List()) {
     if (!shim_.OfThisState(window.key) && bar->Contains({window.first_byte, 1}) &&
@@ -84,7 +87,7 @@ absl::StatusOr<core::DeviceTraits> PciDevice::Start(std::function<void(std::stri
                  "its BAR has moved away from under its buffers; stop its peers, then drain the "
                  "device and resume it");
   }
-  bar_ = bar;
+  last_bar_ = bar_ = bar;
   on_fault_ = std::move(on_fault);
   const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
   return core::DeviceTraits{.granule = page,
@@ -103,14 +106,14 @@ void PciDevice::Stop(std::function<void()> done) {
 
 absl::StatusOr<std::shared_ptr<PciBar>> PciDevice::Bar() {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<PciBar> bar = bar_;
+  std::shared_ptr<PciBar> bar = bar_;
   const std::function<void(std::string)> on_fault = on_fault_;
   lock.unlock();
   if (!bar) {
     return Error(Reason::kDeviceUnavailable, "%s has just been closed; see `barlease devices`",
                  name_.Full());
   }
-  const absl::Status status = bar->CheckPresent();
+  absl::Status status = bar->CheckPresent();
   if (status.ok()) return bar;
   on_fault(std::string(status.message()));
   return status;
@@ -131,7 +134,7 @@ absl::StatusOr<std::shared_ptr<core::Memory>> PciDevice::Allocate(core::BufferId
                  text::FormatSize(footprint), name_.Full(), text::FormatSize(longest));
   }
   lock.unlock();
-  const auto memory = std::make_shared<PciMemory>(*this, *range);
+  auto memory = std::make_shared<PciMemory>(*this, *range);
   RETURN_IF_ERROR(bar->Wipe(memory->ExtentOf({0, footprint})));
   return memory;
 }

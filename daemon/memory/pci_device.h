@@ -24,6 +24,7 @@ class PciDevice final : public core::Device {
   core::DeviceIdentity Identify() const override;
   bool CutsWindows() const override { return shim_.Loaded(); }
   absl::StatusOr<core::DeviceTraits> Start(std::function<void(std::string)> on_fault) override;
+  void Inspect() override { Bar().IgnoreError(); }
   void Stop(std::function<void()> done) override;
   absl::StatusOr<std::shared_ptr<core::Memory>> Allocate(core::BufferId id,
                                                          uint64_t footprint) override;
@@ -44,6 +45,8 @@ class PciDevice final : public core::Device {
   std::mutex mutex_;
   // Null while stopped.
   std::shared_ptr<PciBar> bar_;
+  // A VFIO view may keep it, and its lock, after a stop.
+  std::weak_ptr<PciBar> last_bar_;
   std::function<void(std::string)> on_fault_;
   // Of physical addresses.
   RangeAllocator ranges_;

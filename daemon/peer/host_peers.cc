@@ -21,8 +21,10 @@ using core::PeerRoute;
 using core::Raw;
 using core::Reason;
 
-// Each revoked window keeps some kernel memory, so now and then they are looked at unasked.
-constexpr uint64_t kAttachmentsPerSweep = 1024;
+// What a revoked window keeps of the kernel's memory: about 2 KiB, and 40 bytes for each 4 KiB
+// page.
+constexpr uint64_t CostOfRevoked(uint64_t length) { return 2048 + length / 100; }
+constexpr uint64_t kCostOfRevokedPerPeer = uint64_t{64} << 20;
 
 #ifdef __x86_64__
 constexpr bool kBusAddressIsPhysical = true;
@@ -35,23 +37,6 @@ class DirectView final : public core::PeerView {
  public:
   bool Alive() override { return true; }
   bool Cut(bool /*device_stopped*/) override { return true; }
-};
-
-// A window of the shim: in the peer's domain, or only to keep host pages pinned.
-class ShimView final : public core::PeerView {
- public:
-  ShimView(Shim& shim, core::HandleId id, PeerRoute route) : shim_(shim), id_(id), route_(route) {}
-
-  bool Alive() override { return shim_.Reaches(id_); }
-  bool Cut(bool device_stopped) override {
-    const barlease_key key = shim_.KeyOf(id_);
-    return device_stopped || route_ == PeerRoute::kDirect ? shim_.Destroy(key) : shim_.Revoke(key);
-  }
-
- private:
-  Shim& shim_;
-  const core::HandleId id_;
-  const PeerRoute route_;
 };
 
 // A mapping in a container whose descriptor did not survive a restart.
@@ -102,26 +87,48 @@ std::vector<core::BusExtent> AsBusExtents(const std::vector<core::Extent>& physi
 
 }  // namespace
 
+// A window of the shim: in the peer's domain, or only to keep host pages pinned.
+class HostPeers::ShimView final : public core::PeerView {
+ public:
+  ShimView(HostPeers& peers, std::string peer, core::HandleId id, PeerRoute route)
+      : peers_(peers), peer_(std::move(peer)), id_(id), route_(route) {}
+
+  bool Alive() override { return peers_.shim_.Reaches(id_); }
+  bool Cut(bool device_stopped) override {
+    const barlease_key key = peers_.shim_.KeyOf(id_);
+    if (device_stopped || route_ == PeerRoute::kDirect) return peers_.shim_.Destroy(key);
+    const bool revoked = peers_.shim_.Revoke(key);
+    const std::lock_guard lock(peers_.mutex_);
+    peers_.within_limit_.erase(peer_);
+    return revoked;
+  }
+
+ private:
+  HostPeers& peers_;
+  const std::string peer_;
+  const core::HandleId id_;
+  const PeerRoute route_;
+};
+
 class HostPeers::VfioView final : public core::PeerView {
  public:
-  VfioView(VfioPeer& peer, std::shared_ptr<Container> container, core::BusExtent range,
+  VfioView(std::shared_ptr<Container> container, core::BusExtent range,
            std::shared_ptr<std::byte> source)
-      : peer_(peer), container_(std::move(container)), range_(range), source_(std::move(source)) {}
+      : container_(std::move(container)), range_(range), source_(std::move(source)) {}
 
   bool Alive() override {
-    const std::lock_guard lock(peer_.mutex);
-    gone_ = gone_ || !VfioSpace::Mapped(container_->fd(), range_);
+    const std::lock_guard lock(container_->mutex);
+    gone_ = gone_ || !VfioMapper::Mapped(container_->entry.fd(), range_);
     return !gone_;
   }
   // Once only: by the second time, the address may be another view's.
   bool Cut(bool device_stopped) override {
-    const std::lock_guard lock(peer_.mutex);
-    gone_ = gone_ || VfioSpace::Unmap(container_->fd(), range_, !device_stopped);
+    const std::lock_guard lock(container_->mutex);
+    gone_ = gone_ || VfioMapper::Unmap(container_->entry.fd(), range_, !device_stopped);
     return gone_;
   }
 
  private:
-  VfioPeer& peer_;
   const std::shared_ptr<Container> container_;
   const core::BusExtent range_;
   const std::shared_ptr<std::byte> source_;
@@ -164,7 +171,6 @@ absl::StatusOr<core::PeerPlan> HostPeers::Plan(const core::PeerRequest& request)
 
 absl::StatusOr<core::Attached> HostPeers::Attach(const core::PeerRequest& request, PeerRoute route,
                                                  UniqueFd container) {
-  EndStrays();
   ASSIGN_OR_RETURN(const PciFunction function, Find(request.peer));
   if (route == PeerRoute::kVfio) return AttachThroughVfio(request, function, std::move(container));
   ASSIGN_OR_RETURN(core::Attached attached, route == PeerRoute::kShim ? AttachThroughShim(request)
@@ -186,7 +192,7 @@ absl::StatusOr<core::Attached> HostPeers::AttachDirectly(const core::PeerRequest
   // Nothing keeps the peer from writing, so the pages are pinned for that.
   RETURN_IF_ERROR(shim_.Hold(exposed.data.get(), request.pages.length, /*writable=*/true,
                              request.id, request.peer));
-  const auto view = std::make_shared<ShimView>(shim_, request.id, PeerRoute::kDirect);
+  const auto view = std::make_shared<ShimView>(*this, request.peer, request.id, PeerRoute::kDirect);
   const absl::StatusOr<std::vector<core::Extent>> extents = shim_.Extents(request.id);
   if (extents.ok()) return core::Attached{.view = view, .extents = AsBusExtents(*extents)};
   view->Cut(/*device_stopped=*/true);
@@ -194,22 +200,23 @@ absl::StatusOr<core::Attached> HostPeers::AttachDirectly(const core::PeerRequest
 }
 
 absl::StatusOr<core::Attached> HostPeers::AttachThroughShim(const core::PeerRequest& request) {
-  if (++shim_attachments_ % kAttachmentsPerSweep == 0) FreeRevoked();
+  RETURN_IF_ERROR(CheckHeldBack(request.peer));
   ASSIGN_OR_RETURN(core::Exposed exposed, request.memory->Expose(request.pages, request.id));
   RETURN_IF_ERROR(shim_.Hold(exposed.data.get(), request.pages.length, request.writable, request.id,
                              request.peer));
   std::optional<core::BusAddress> address = shim_.Attach(request.id, request.peer);
-  if (!address && errno == ENOSPC) {
-    FreeRevoked();
+  int error = errno;
+  if (!address && error == ENOSPC && FreeRevoked(request.peer)) {
     address = shim_.Attach(request.id, request.peer);
+    error = errno;
   }
   if (address) {
-    return core::Attached{std::move(exposed.anchor),
-                          std::make_shared<ShimView>(shim_, request.id, PeerRoute::kShim),
-                          {{*address, request.pages.length}}};
+    return core::Attached{
+        std::move(exposed.anchor),
+        std::make_shared<ShimView>(*this, request.peer, request.id, PeerRoute::kShim),
+        {{*address, request.pages.length}}};
   }
 
-  const int error = errno;
   shim_.Destroy(shim_.KeyOf(request.id));
   if (error == ENOSPC) {
     return Error(Reason::kDmaLimitsUnmet,
@@ -235,23 +242,21 @@ absl::StatusOr<core::Attached> HostPeers::AttachThroughVfio(const core::PeerRequ
                    KeepContainer(std::move(container), container_id));
   ASSIGN_OR_RETURN(core::Exposed exposed, request.memory->Expose(request.pages, request.id));
 
-  VfioSpace::Request map{exposed.data.get(), request.pages.length, request.writable,
-                         request.limits};
+  VfioMapper::Request map{exposed.data.get(), request.pages.length, request.writable,
+                          request.limits};
   std::vector<std::string> neighbours = topology_.GroupMates(function);
   neighbours.insert(neighbours.end(), function.bridges.begin(), function.bridges.end());
   for (const std::string& neighbour : neighbours) {
     const std::vector<PciRange> ranges = topology_.Find(neighbour).value_or(PciFunction()).ranges;
     map.avoid.insert(map.avoid.end(), ranges.begin(), ranges.end());
   }
-  VfioPeer& peer = VfioPeerOf(request.peer);
-  const std::lock_guard lock(peer.mutex);
-  ASSIGN_OR_RETURN(const core::BusAddress address, peer.space.Map(kept->fd(), map));
+  const std::lock_guard lock(kept->mutex);
+  ASSIGN_OR_RETURN(const core::BusAddress address, vfio_.Map(kept->entry.fd(), map));
   const core::BusExtent range{address, request.pages.length};
-  return core::Attached{
-      std::move(exposed.anchor),
-      std::make_shared<VfioView>(peer, std::move(kept), range, std::move(exposed.data)),
-      {range},
-      container_id};
+  return core::Attached{std::move(exposed.anchor),
+                        std::make_shared<VfioView>(kept, range, std::move(exposed.data)),
+                        {range},
+                        container_id};
 }
 
 // systemd keeps one open file once only, under the name that it first came with.
@@ -261,37 +266,32 @@ absl::StatusOr<std::shared_ptr<HostPeers::Container>> HostPeers::KeepContainer(U
   std::erase_if(containers_, [](const auto& row) { return row.second.expired(); });
   for (const auto& [kept_id, weak] : containers_) {
     std::shared_ptr<Container> kept = weak.lock();
-    if (kept && syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, fd.get(), kept->fd()) == 0) {
+    if (kept && syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, fd.get(), kept->entry.fd()) == 0) {
       id = kept_id;
       return kept;
     }
   }
-  ASSIGN_OR_RETURN(Container entry, store_.Keep(memory::ContainerKey(id), std::move(fd)));
+  ASSIGN_OR_RETURN(auto entry, store_.Keep(memory::ContainerKey(id), std::move(fd)));
   auto kept = std::make_shared<Container>(std::move(entry));
   containers_[id] = kept;
   return kept;
 }
 
-HostPeers::VfioPeer& HostPeers::VfioPeerOf(const std::string& peer) {
-  const std::lock_guard lock(mutex_);
-  return vfio_peers_[peer];
-}
-
 std::shared_ptr<core::PeerView> HostPeers::Restore(const std::string& peer,
                                                    core::PeerRecord& record) {
   if (record.route == PeerRoute::kDirect && record.anchored) return std::make_shared<DirectView>();
-  VfioPeer& vfio = VfioPeerOf(peer);
   const std::lock_guard lock(mutex_);
   if (record.route != PeerRoute::kVfio) {
     restored_.insert(record.id);
-    return shim_.Reaches(record.id) ? std::make_shared<ShimView>(shim_, record.id, record.route)
-                                    : nullptr;
+    return shim_.Reaches(record.id)
+               ? std::make_shared<ShimView>(*this, peer, record.id, record.route)
+               : nullptr;
   }
   std::shared_ptr<Container> container = containers_[record.container].lock();
-  if (std::optional<Container> entry = store_.Claim(memory::ContainerKey(record.container))) {
+  if (auto entry = store_.Claim(memory::ContainerKey(record.container))) {
     containers_[record.container] = container = std::make_shared<Container>(*std::move(entry));
   }
-  if (container) return std::make_shared<VfioView>(vfio, container, record.extents.at(0), nullptr);
+  if (container) return std::make_shared<VfioView>(container, record.extents.at(0), nullptr);
   record.why_quarantine = "no descriptor store kept its VFIO container over the broker's restart";
   return std::make_shared<LostView>();
 }
@@ -320,46 +320,63 @@ void HostPeers::StopMastering(const std::string& peer) {
   spdlog::warn("cannot clear the bus mastering of {}: {}", peer, ErrnoText(errno));
 }
 
-void HostPeers::FreeRevoked() {
+absl::Status HostPeers::CheckHeldBack(const std::string& peer) {
+  if (const std::lock_guard lock(mutex_); !within_limit_.insert(peer).second)
+    return absl::OkStatus();
+  uint64_t cost = 0;
   for (const ShimWindow& window : shim_.List()) {
-    if (shim_.OfThisBroker(window.key) && window.revoked() && !window.peer.empty() &&
-        MasteringOf(window.peer) == core::Mastering::kOff) {
-      shim_.Destroy(window.key);
-    }
+    if (window.peer == peer && window.revoked()) cost += CostOfRevoked(window.length);
   }
+  if (cost <= kCostOfRevokedPerPeer || FreeRevoked(peer)) return absl::OkStatus();
+  const std::lock_guard lock(mutex_);
+  within_limit_.erase(peer);
+  return Error(
+      Reason::kLimitExceeded,
+      "the bus addresses of leases that peer %s lost without a release are held back, at a "
+      "cost of %s to the kernel; turn its bus mastering off and ask again, which frees them",
+      peer, text::FormatSize(cost));
 }
 
-void HostPeers::AdoptStrays(core::HandleId last_stored) {
-  std::unique_lock lock(mutex_);
+bool HostPeers::FreeRevoked(const std::string& peer) {
+  if (MasteringOf(peer) != core::Mastering::kOff) return false;
   for (const ShimWindow& window : shim_.List()) {
-    if (!shim_.OfThisBroker(window.key) || (window.flags & BARLEASE_DESCRIPTOR) != 0) continue;
-    const core::HandleId id{window.key.id};
-    const bool ours = shim_.OfThisState(window.key);
-    if (ours && id > last_stored) {
-      shim_.Destroy(window.key);
-    } else if (!window.revoked() && !(ours && restored_.contains(id))) {
-      strays_.push_back(window);
-    }
+    if (window.peer == peer && window.revoked()) shim_.Destroy(window.key);
   }
-  restored_.clear();
-  lock.unlock();
-  EndStrays();
-  lock.lock();
-  for (const ShimWindow& window : strays_) {
+  return true;
+}
+
+void HostPeers::AdoptStrays() {
+  const std::lock_guard lock(mutex_);
+  for (const ShimWindow& window : shim_.List()) {
+    if (!shim_.OfThisBroker(window.key) || (window.flags & BARLEASE_DESCRIPTOR) != 0 ||
+        window.revoked() ||
+        (shim_.OfThisState(window.key) && restored_.contains(core::HandleId{window.key.id}))) {
+      continue;
+    }
+    strays_.push_back({window, MasteringOf(window.peer) == core::Mastering::kOn});
     spdlog::warn(
         "peer {} still reaches memory of a lease that was lost; it is freed once the device's bus "
-        "mastering is off",
+        "mastering goes from on to off",
         window.peer);
   }
+  restored_.clear();
 }
 
+// Off is not enough: a driver that has yet to start its device has that too.
 void HostPeers::EndStrays() {
-  const std::lock_guard lock(mutex_);
-  std::erase_if(strays_, [&](const ShimWindow& window) {
-    if (MasteringOf(window.peer) == core::Mastering::kOn) return false;
-    return (window.flags & BARLEASE_ATTACHED) != 0 ? shim_.Revoke(window.key)
-                                                   : shim_.Destroy(window.key);
-  });
+  for (auto it = strays_.begin(); it != strays_.end();) {
+    const ShimWindow& window = it->window;
+    const bool on = MasteringOf(window.peer) == core::Mastering::kOn;
+    it->seen_mastering |= on;
+    if (!on && it->seen_mastering &&
+        ((window.flags & BARLEASE_ATTACHED) != 0 ? shim_.Revoke(window.key)
+                                                 : shim_.Destroy(window.key))) {
+      spdlog::info("peer {} has stopped, so a lost lease's memory is freed", window.peer);
+      it = strays_.erase(it);
+    } else {
+      ++it;
+    }
+  }
 }
 
 }  // namespace barlease::peer

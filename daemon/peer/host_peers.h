@@ -32,17 +32,23 @@ class HostPeers final : public core::Peers {
   void StopMastering(const std::string& peer) override;
 
   // Call it once, after Restore. Peers' windows that no lease has claimed belong to memory that is
-  // lost to us, so they harm nobody, and a loop may still run through them. Each is ended once its
-  // peer's bus mastering is off. One with an id above `last_stored` never left the last broker.
-  void AdoptStrays(core::HandleId last_stored);
+  // lost to us, so they harm nobody, and a loop may still run through them.
+  void AdoptStrays();
+  // Ends those whose peer's bus mastering has been seen to go off. One thread may call these two.
+  void EndStrays();
 
  private:
+  class ShimView;
   class VfioView;
-  using Container = state::DescriptorStore::Entry;
-  struct VfioPeer {
-    // A holder can stall its container, so nothing else is done under this.
+  struct Container {
+    explicit Container(state::DescriptorStore::Entry kept) : entry(std::move(kept)) {}
+    const state::DescriptorStore::Entry entry;
+    // Its holder can stall it, so nothing else is done under this.
     std::mutex mutex;
-    VfioSpace space;
+  };
+  struct Stray {
+    ShimWindow window;
+    bool seen_mastering = false;
   };
 
   absl::StatusOr<PciFunction> Find(const std::string& peer) const;
@@ -52,22 +58,23 @@ class HostPeers final : public core::Peers {
                                                    const PciFunction& function, UniqueFd container);
   // Sets `id` to what it is stored under, which is an earlier view's if that has it too.
   absl::StatusOr<std::shared_ptr<Container>> KeepContainer(UniqueFd fd, core::HandleId& id);
-  VfioPeer& VfioPeerOf(const std::string& peer);
-  // Frees the addresses that revoked windows hold back, where the peer's bus mastering is off.
-  void FreeRevoked();
-  void EndStrays();
+  // Fails if the peer's revoked windows take too much of the kernel's memory.
+  absl::Status CheckHeldBack(const std::string& peer);
+  // Frees the addresses that its revoked windows hold back, if its bus mastering is off.
+  bool FreeRevoked(const std::string& peer);
 
   Shim& shim_;
   state::DescriptorStore& store_;
   const Topology topology_;
-  std::atomic<uint64_t> shim_attachments_ = 0;
+  VfioMapper vfio_;
+  std::vector<Stray> strays_;
 
   // Guards all below.
   std::mutex mutex_;
   std::map<core::HandleId, std::weak_ptr<Container>> containers_;
-  std::map<std::string, VfioPeer> vfio_peers_;
   std::set<core::HandleId> restored_;
-  std::vector<ShimWindow> strays_;
+  // The peers that passed CheckHeldBack, and have had no window revoked since.
+  std::set<std::string> within_limit_;
 };
 
 }  // namespace barlease::peer

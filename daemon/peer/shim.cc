@@ -130,8 +130,8 @@ std::vector<ShimWindow> Shim::List() {
   std::vector<ShimWindow> windows;
   barlease_query query{.query_flags = BARLEASE_QUERY_FROM};
   while (Call(BARLEASE_QUERY, &query) == 0) {
-    windows.push_back(
-        {query.key, query.flags, PeerOf(query.note), core::PhysicalAddress{query.run_address}});
+    windows.push_back({query.key, query.flags, PeerOf(query.note),
+                       core::PhysicalAddress{query.run_address}, query.length});
     if (++query.key.id == 0 && ++query.key.owner == 0) break;
   }
   return windows;

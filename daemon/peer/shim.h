@@ -23,6 +23,7 @@ struct ShimWindow {
   // The peer that it was made for; empty for a CPU's.
   std::string peer;
   core::PhysicalAddress first_byte{};
+  uint64_t length = 0;
 
   bool revoked() const { return (flags & BARLEASE_REVOKED) != 0; }
 };

@@ -23,9 +23,12 @@ using core::Reason;
 // /dev/vfio/vfio.
 constexpr unsigned kContainerMajor = 10;
 constexpr unsigned kContainerMinor = 196;
-// Nearly every device reaches the first zone, and every IOMMU translates both.
-constexpr std::array<core::Range, 2> kZones = {
-    {{1U << 20, (uint64_t{1} << 32) - (1U << 20)}, {uint64_t{1} << 32, uint64_t{127} << 32}}};
+// IOMMU_DESTROY, which a container knows only if iommufd stands in for VFIO.
+constexpr unsigned long kIommufdDestroy = _IO(VFIO_TYPE, 0x80);
+// Nearly every device reaches the first, and every IOMMU translates the second.
+constexpr uint64_t kLowEnd = uint64_t{1} << 32;
+constexpr uint64_t kHighEnd = uint64_t{1} << 39;
+constexpr uint64_t kLowest = uint64_t{1} << 20;
 constexpr uint64_t kHugePage = uint64_t{2} << 20;
 constexpr uint64_t kZerosBytes = uint64_t{256} << 20;
 
@@ -65,7 +68,7 @@ core::Range FirstPage(core::BusExtent range) {
 }
 
 // Tries addresses from the end of `zone` down, in ever longer steps. EEXIST if none was free.
-int Search(int container, const VfioSpace::Request& request, core::Range zone, uint64_t& address) {
+int Search(int container, const VfioMapper::Request& request, core::Range zone, uint64_t& address) {
   // Huge pages in the IOMMU need the alignment too.
   const uint64_t alignment =
       std::max(std::min(std::bit_floor(request.length), kHugePage), request.limits.alignment_bytes);
@@ -97,6 +100,13 @@ absl::Status CheckContainer(int fd) {
                  "the descriptor is no VFIO container; pass the one of /dev/vfio/vfio, not the "
                  "group's or the device's");
   }
+  // There the holder could copy our mapping to where we cannot take it out. No object has id 0.
+  if (std::array<uint32_t, 2> destroy = {8, 0};
+      ioctl(fd, kIommufdDestroy, destroy.data()) != 0 && errno == ENOENT) {
+    return Error(Reason::kViewUnsupported,
+                 "this kernel's VFIO containers are emulated by iommufd, where a mapping cannot be "
+                 "revoked; use a kernel with CONFIG_VFIO_CONTAINER, or a kernel or UIO driver");
+  }
   vfio_iommu_type1_info info{.argsz = sizeof info};
   if (ioctl(fd, VFIO_IOMMU_GET_INFO, &info) == 0) return absl::OkStatus();
   return Error(Reason::kBadRequest,
@@ -104,16 +114,19 @@ absl::Status CheckContainer(int fd) {
                "VFIO_SET_IOMMU with VFIO_TYPE1v2_IOMMU first");
 }
 
-absl::StatusOr<core::BusAddress> VfioSpace::Map(int container, const Request& request) {
+absl::StatusOr<core::BusAddress> VfioMapper::Map(int container, const Request& request) {
   const uint64_t mask = request.limits.address_mask != 0 ? request.limits.address_mask : UINT64_MAX;
-  for (size_t i = 0; i < kZones.size(); ++i) {
-    const uint64_t top = std::min(kZones.at(i).end() - 1, mask) + 1;
-    for (const uint64_t end : {std::min(cursors_.at(i), top), top}) {
-      const uint64_t bottom = kZones.at(i).offset;
+  const uint64_t low = std::min(kLowEnd - 1, mask) + 1;
+  // The lower half comes last, as the holder's own mappings tend to be there.
+  for (const auto& [bottom, top] :
+       {std::pair(std::max(low / 2, kLowest), low),
+        std::pair(kLowEnd, std::min(kHighEnd - 1, mask) + 1), std::pair(kLowest, low)}) {
+    std::atomic<uint64_t>& cursor = cursors_.at(std::bit_width(top - 1));
+    for (const uint64_t end : {cursor.load(), top}) {
       if (end <= bottom) continue;
       uint64_t address = 0;
       const int error = Search(container, request, {bottom, end - bottom}, address);
-      if (error == 0) return core::BusAddress{cursors_.at(i) = address};
+      if (error == 0) return core::BusAddress{cursor = address};
       if (error == ENOMEM || error == ENOSPC) {
         return Error(Reason::kLimitExceeded, "VFIO will not map %s more; %s",
                      text::FormatSize(request.length),
@@ -131,12 +144,12 @@ absl::StatusOr<core::BusAddress> VfioSpace::Map(int container, const Request& re
                text::FormatSize(request.length), mask);
 }
 
-bool VfioSpace::Mapped(int container, core::BusExtent range) {
+bool VfioMapper::Mapped(int container, core::BusExtent range) {
   const int error = MapZeros(container, FirstPage(range));
   return error != 0 && error != EINVAL;
 }
 
-bool VfioSpace::Unmap(int container, core::BusExtent range, bool keep_reserved) {
+bool VfioMapper::Unmap(int container, core::BusExtent range, bool keep_reserved) {
   const core::Range whole{Raw(range.address), range.length};
   uint64_t unmapped = 0;
   // EINVAL: the container is empty, or the holder has put a larger mapping in the place of ours.

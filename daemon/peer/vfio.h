@@ -7,6 +7,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <vector>
 
 #include "daemon/core/extents.h"
@@ -17,8 +18,8 @@ namespace barlease::peer {
 // Whether `fd` is a container with an IOMMU. Ask first: on another file the requests mean anything.
 absl::Status CheckContainer(int fd);
 
-// One peer's address space, in whatever container has it now. One thread at a time may call it.
-class VfioSpace {
+// Chooses addresses. Thread-safe, but calls for one container must take turns.
+class VfioMapper {
  public:
   struct Request {
     // It must stay mapped until Unmap, as the container may come back to it.
@@ -36,9 +37,9 @@ class VfioSpace {
   static bool Unmap(int container, core::BusExtent range, bool keep_reserved);
 
  private:
-  // For each zone, the last address given out. The search goes on below it, so that an address is
-  // reused as late as can be.
-  std::array<uint64_t, 2> cursors_{};
+  // By the width of a zone's addresses: the last one given out there, in any container. The search
+  // goes on below it, so that an address is reused as late as can be.
+  std::array<std::atomic<uint64_t>, 65> cursors_{};
 };
 
 }  // namespace barlease::peer

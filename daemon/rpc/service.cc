@@ -14,6 +14,7 @@ using core::Raw;
 using Context = grpc::CallbackServerContext;
 using Reactor = grpc::ServerUnaryReactor;
 using Ended = absl::StatusOr<core::LeaseInfo>;
+using Finish = std::function<void()>;
 using Handler = std::function<Status(const Caller&)>;
 
 template <class Request>
@@ -128,9 +129,12 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* CloseSession(Context* context, const v1::CloseSessionRequest* in,
                         v1::CloseSessionResponse* /*out*/) override {
-    return Quick(context, __func__, [&](const Caller& caller) {
+    return Deferred(context, __func__, [&](const Caller& caller, const Finish& finish) {
+      const core::SessionId session{in->session_id()};
       client_.backend.AwaitHandover(caller.identity);
-      return broker_.CloseSession(caller, core::SessionId{in->session_id()});
+      RETURN_IF_ERROR(broker_.CloseSession(caller, session));
+      broker_.AfterCuts(session, finish);
+      return absl::OkStatus();
     });
   }
 
@@ -309,24 +313,36 @@ class Service final : public v1::BrokerService::CallbackService {
     return reactor;
   }
 
-  // For a call that may end a lease. It answers once the views are cut, and waits on no thread.
-  Reactor* Ending(Context* context, const char* method, v1::Lease* out,
-                  const std::function<Ended(const Caller&)>& handler) {
+  // For a call that waits on no thread. Unless `handler` fails, it sees to it that `finish` is
+  // called.
+  Reactor* Deferred(Context* context, const char* method,
+                    const std::function<Status(const Caller&, const Finish&)>& handler) {
     const auto call = std::make_shared<Call>(client_, *context, method);
     Reactor* reactor = context->DefaultReactor();
-    const auto finish = [=](const Ended& lease) {
-      const grpc::Status status = call->Conclude(FillFrom(lease, out));
+    const auto conclude = [call, reactor](const Status& status) {
+      const grpc::Status result = call->Conclude(status);
       // This closure may outlive the connection.
       call->Retire();
-      reactor->Finish(status);
+      reactor->Finish(result);
     };
-    const Ended lease = call->admitted().ok() ? handler(call->caller()) : call->admitted();
-    if (lease.ok() && lease->cutting) {
-      broker_.AfterCut(*lease, finish);
-    } else {
-      finish(lease);
-    }
+    Status status = call->admitted();
+    if (status.ok()) status = handler(call->caller(), [conclude] { conclude(absl::OkStatus()); });
+    if (!status.ok()) conclude(status);
     return reactor;
+  }
+
+  // For a call that may end a lease. It answers once the views are cut.
+  Reactor* Ending(Context* context, const char* method, v1::Lease* out,
+                  const std::function<Ended(const Caller&)>& handler) {
+    return Deferred(context, method, [&](const Caller& caller, const Finish& finish) -> Status {
+      ASSIGN_OR_RETURN(const core::LeaseInfo lease, handler(caller));
+      const auto answer = [out, finish](const core::LeaseInfo& latest) {
+        Fill(latest, *out);
+        finish();
+      };
+      lease.cutting ? broker_.AfterCut(lease, answer) : answer(lease);
+      return absl::OkStatus();
+    });
   }
 
   // A reactor of its own costs a call more trips through gRPC's threads, so the usual request,

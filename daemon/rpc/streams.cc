@@ -182,7 +182,7 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
     return absl::OkStatus();
   }
 
-  absl::Status Granted(core::Acquired acquired) {
+  absl::Status Granted(const core::Acquired& acquired) {
     if (!request_.physical_address() && acquired.lease.peer.empty()) {
       Announce(acquired, {});
       return absl::OkStatus();
@@ -221,7 +221,8 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
   // The lease is gone before the caller hears that the call failed.
   void Refuse(const absl::Status& status) {
     Close();
-    End(status);
+    backend().broker.AfterCuts(session_,
+                               [this, self = shared_from_this(), status] { End(status); });
   }
 
   void Announce(const core::Acquired& acquired, v1::HoldLeaseResponse response) {

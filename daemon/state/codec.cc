@@ -128,6 +128,12 @@ void Write(const core::LeaseRecord& in, stored::Lease& out) {
   out.set_peer(in.peer);
   out.set_require_revocable(in.require_revocable);
   if (in.peer_view) Write(*in.peer_view, *out.mutable_peer_view());
+  if (in.attaching) {
+    out.set_attaching(Raw(in.attaching->id));
+    out.set_attaching_through_vfio(in.attaching->through_vfio);
+  }
+  out.set_holder_gone(in.holder_gone);
+  out.set_peer_seen_mastering(in.peer_seen_mastering);
   if (!in.anchor) return;
   stored::Anchor& anchor = *out.mutable_anchor();
   anchor.set_id(Raw(in.anchor->id));
@@ -152,7 +158,11 @@ core::LeaseRecord Read(const stored::Lease& in) {
       .gpu_view = in.gpu_view(),
       .device_may_run = in.device_may_run(),
       .peer = in.peer(),
-      .require_revocable = in.require_revocable()};
+      .require_revocable = in.require_revocable(),
+      .holder_gone = in.holder_gone(),
+      .peer_seen_mastering = in.peer_seen_mastering()};
+  if (in.has_attaching())
+    out.attaching = {core::HandleId{in.attaching()}, in.attaching_through_vfio()};
   if (in.has_peer_view()) out.peer_view = Read(in.peer_view());
   for (const stored::Window& window : in.windows()) {
     out.windows.push_back({core::HandleId{window.id()}, static_cast<core::ViewKind>(window.view()),

@@ -85,15 +85,19 @@ TEST_CASE_METHOD(StateFile, "peers and placements are stored, in bytes that must
   lease.peer = "0000:3b:00.0";
   lease.peer_view = {{PeerRoute::kVfio, "why"},      HandleId{5}, true, 4096,
                      {{BusAddress{0xfff000}, 4096}}, HandleId{4}};
-  Open()->Append(state);
-  CHECK(Open()->state() == state);
+
   const std::string bytes =
       "08631001180220032804320c303030303a36353a30302e303a3a080112066f70746963731a03616463220c30"
       "3030303a31373a30302e30288827308040380442070a0364617110024801520272316080a080800c42150804"
       "10ac06180720e8072a020506320364617138014a6b0802100318042001280a30143803400248055032583c60"
       "466a027232720908021002188020200178018001018a010d08031080401a0608802010802092010c30303030"
       "3a33623a30302e30980101a2011a080510031a03776879200128802032080880e0ff071080203804";
-  CHECK(absl::BytesToHexString(Encode(state)) == bytes);
+  CHECK(Decode(absl::HexStringToBytes(bytes)).value() == state);
+
+  lease.attaching = {HandleId{6}, true};
+  lease.holder_gone = lease.peer_seen_mastering = true;
+  Open()->Append(state);
+  CHECK(Open()->state() == state);
 }
 
 TEST_CASE_METHOD(StateFile, "a record that a dying broker left half written is no damage") {

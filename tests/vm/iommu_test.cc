@@ -161,7 +161,8 @@ TEST_CASE("with no descriptor store, a lost container is said not to be revocabl
   kernel.Store(address);
   CHECK(ReadText(lost.window(), Edu::kBytes) == Frame("sample"));
   SetMastering(kEdu, false);
-  lab.session.Acquire(kernel.Spec("adc", 0, kPage)).Release();
+  REQUIRE(
+      Eventually([&] { return lab.broker.Log().find("memory is freed") != std::string::npos; }));
   SetMastering(kEdu, true);
   kernel.Store(address + 64);
   CHECK(ReadText(lost.window().Subwindow(64, Edu::kBytes), Edu::kBytes) == kNothing);

@@ -103,6 +103,8 @@ TEST_CASE("with its state lost, a BAR waits for an admin, and old windows are re
   lab.broker.Stop(SIGKILL);
   std::ofstream(lab.broker.socket() + ".state") << "damage";
   lab.broker.Start();
+  lab.broker.Stop();
+  lab.broker.Start();
   const Session session = lab.Connect();
   CHECK_THAT(Outcome([&] { session.CreateBuffer("new", 1, {.device = kBar}); }),
              Says("is drained"));
@@ -141,9 +143,8 @@ TEST_CASE("a device that is removed takes its windows along, and can be resumed"
   const Lease lease = lab.session.Acquire({.buffer = "adc"});
   REQUIRE(WriteFile(SysfsOf(kGpu) + "/remove", "1") == 0);
   CHECK(!TryLoad(lease.window().data()));
-  CHECK_THAT(Outcome([&] { lab.session.CreateBuffer("x", 1, {.device = kBar}); }),
-             Says("has been removed"));
   CHECK(lab.Ends(lease.info().id));
+  CHECK_THAT(Describe(lab, kBar).problem, Says("has been removed"));
 
   REQUIRE(WriteFile("/sys/bus/pci/rescan", "1") == 0);
   CHECK(Eventually([&] { return Outcome([&] { lab.session.ResumeDevice(kBar); }) == "OK"; }));

@@ -78,6 +78,37 @@ TEST_CASE("no store lands once a revoke has returned, however it races with a fa
   CHECK(landed_before >= 100);
 }
 
+TEST_CASE("a holder that forks and moves its mapping as it is revoked keeps none of it", "[shim]") {
+  const ShimCalls shim;
+  const WholeBar bar;
+  auto* const byte = reinterpret_cast<volatile char*>(bar.mapping.data());
+  for (int round = 0; round < 20; ++round) {
+    UniqueFd fd(shim.Create(1, bar.mapping.data(), kMiB, BARLEASE_DESCRIPTOR | BARLEASE_WRITE));
+    *byte = 0;
+    // Each process stores until it faults, so one that kept its mapping never exits.
+    if (fork() == 0) {
+      signal(SIGBUS, SIG_DFL);
+      void* window = mmap(nullptr, kMiB, PROT_WRITE, MAP_SHARED, fd.get(), 0);
+      for (char forks = 1;; forks = std::min<char>(forks, 7) + 1) {
+        *static_cast<volatile char*>(window) = forks;
+        void* elsewhere = mmap(nullptr, kMiB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        window = mremap(window, kMiB, kMiB, MREMAP_MAYMOVE | MREMAP_FIXED, elsewhere);
+        if (forks < 8 && fork() == 0) {
+          for (;; sched_yield()) static_cast<volatile char*>(window)[1] = 1;
+        }
+      }
+    }
+    while (*byte <= round % 4) std::this_thread::yield();
+    REQUIRE(shim.Revoke(1) == 0);
+    byte[0] = 0;
+    byte[1] = 0;
+    wait(nullptr);
+    fd.Reset();
+    REQUIRE(Eventually([&] { return shim.Flags(1) == -ENOENT; }));
+    REQUIRE((byte[0] == 0 && byte[1] == 0));
+  }
+}
+
 // Lazy mode flushes the IOMMU's cache some 10 ms after an unmap, so only a transfer that comes
 // sooner can tell. A round in which it came too soon or too late is not counted.
 TEST_CASE("a transfer just after a revoke is blocked, though the IOMMU had its page cached",

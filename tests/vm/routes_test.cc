@@ -8,7 +8,7 @@
 #include <set>
 
 #include "tests/support/raw_client.h"
-#include "tests/vm/machine.h"
+#include "tests/vm/shim_calls.h"
 
 namespace barlease::testing {
 namespace {
@@ -149,7 +149,7 @@ TEST_CASE("scattered host pages are one range, and a hole in their file harms no
   CHECK(lab.Peek(kPage) == Frame("sample"));
 }
 
-TEST_CASE("a kernel driver's own traffic and its unbinding are safe beside a lease", "[routes]") {
+TEST_CASE("a kernel driver's unbinding stops its device and ends its view", "[routes]") {
   const GuestLab lab;
   Bind(kNic, "e1000");
   Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite, .peer = kNic});
@@ -180,6 +180,26 @@ TEST_CASE("revoked bus addresses come back only when they run out and the peer h
   CHECK_THAT(outcome, Says("turn its bus mastering off"));
   SetMastering(kEdu, false);
   CHECK(Try(lab, spec) == "OK");
+}
+
+TEST_CASE("revoked windows cannot take the kernel's memory without bound", "[routes]") {
+  const GuestLab lab;
+  const Edu edu(kEdu, kUio);
+  // As 6.5 GiB of them, which a peer with a wider mask could have, would.
+  const ShimCalls shim;
+  const Mapping bar(
+      UniqueFd(open("/sys/bus/pci/devices/0000:04:00.0/resource2_wc", O_RDWR | O_CLOEXEC)).get(), 0,
+      512 * kMiB, /*writable=*/false);
+  for (uint64_t id = 0; id < 13; ++id) {
+    barlease_create creation = ShimCalls::Creation(id, bar.data(), bar.size(), 0);
+    creation.note = 5 << 3;
+    REQUIRE((shim.Call(BARLEASE_CREATE, creation) == 0 && shim.Revoke(id) == 0));
+  }
+  CHECK_THAT(Try(lab, edu.Spec("adc", 0, kPage)),
+             Says("LIMIT_EXCEEDED: the bus addresses of leases"));
+  SetMastering(kEdu, false);
+  CHECK(Try(lab, edu.Spec("adc", 0, kPage)) == "OK");
+  CHECK(shim.Flags(0) == -ENOENT);
 }
 
 TEST_CASE("the command and a single streaming call give bus addresses too", "[routes]") {

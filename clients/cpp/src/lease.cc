@@ -101,6 +101,7 @@ void Lease::Impl::PassContainer(int container) {
          "vfio_container is %d, which is no open descriptor; pass the one of /dev/vfio/vfio",
          container);
   }
+  through_vfio_ = true;
   WithTicket(View::kPeer, 0, [&](uint64_t ticket) {
     v1::RedeemTicketRequest request;
     request.set_ticket(ticket);
@@ -270,14 +271,24 @@ LeaseState Lease::Impl::Release(bool on_purpose, bool patient) {
     status_->cause = on_purpose ? EndCause::kReleased : EndCause::kAbandoned;
   }
   status_->state = LeaseState::kEnded;
-  const std::array anchors = {std::move(anchor_), std::move(peer_anchor_)};
+  std::array anchors = {std::move(anchor_), std::move(peer_anchor_)};
+  // A broker that has lost the lease has left it in the container, which holds no memory by itself.
+  // The memory must then stay for as long as this process does.
+  const auto keep_memory = [&] {
+    if (through_vfio_ &&
+        (status_->cause <= EndCause::kAbandoned || status_->cause == EndCause::kBrokerRestarted)) {
+      std::ignore = anchors[1].Release();
+    }
+  };
   try {
     const auto response = session->transport().Call(
         &Stub::ReleaseLease, request, patient ? internal::CallOptions() : internal::Hasty());
     status_->state = static_cast<LeaseState>(response.lease().state());
   } catch (const LeaseLostError&) {
+    keep_memory();
     return LeaseState::kEnded;
   } catch (const Error&) {
+    keep_memory();
     session->monitor().ReleaseLater(request);
     throw;
   }

@@ -59,6 +59,7 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   const DmaLimits limits_;
   // Whether a device may have been told of the range: by our caller, or by the one it took over.
   bool device_may_know_;
+  bool through_vfio_ = false;
   Mapping mapping_;
   std::optional<Window> window_;
   std::unique_ptr<internal::GpuMapping> gpu_;
