@@ -2,6 +2,7 @@
 barlease_program(barlease-vm-tests COMPONENT never
   SOURCES
     direct_test.cc
+    examples_test.cc
     iommu_test.cc
     machine.cc
     pci_test.cc
@@ -12,7 +13,7 @@ barlease_program(barlease-vm-tests COMPONENT never
 target_compile_options(barlease-vm-tests PRIVATE -O0)
 
 set(strict "[iommu],[shim]")
-set(lazy "[iommu],[restart],[routes]")
+set(lazy "[iommu],[restart],[routes],[examples]")
 set(pt "[direct],[pt]")
 set(off "[direct],[pci]")
 foreach(kernel 6.1 6.12)
