@@ -89,7 +89,7 @@ class VfioDevice {
     };
     std::string modalias;
     std::ifstream(sysfs / "modalias") >> modalias;
-    require(!modalias.empty(), "is no PCI device here; see `lspci -D`");
+    require(!modalias.empty(), "is no PCI device here; write it in full, as `lspci -D` does");
     require(modalias.find(id) != std::string::npos, "is no " + kind + "; see `lspci -D`");
     require(!link("iommu_group").empty(), "is behind no IOMMU, which VFIO needs; turn it on");
     require(link("driver") == "vfio-pci", "is not bound to vfio-pci; have an admin bind it");

@@ -76,7 +76,12 @@ Findings ExamineDevice(const Survey& survey, const MemoryDevice& device) {
                             ", so CUDA cannot use it",
                         "bind it to `nvidia`, unless it is meant for something else"});
   }
-  findings.push_back(ExamineBar(device));
+  // Why the broker cannot use the BAR that the config names is among the broker's findings.
+  const bool failed = std::ranges::any_of(survey.broker.devices, [&](const DeviceInfo& info) {
+    return info.name == device.name && info.kind == DeviceKind::kPci &&
+           info.state == DeviceState::kFailed;
+  });
+  if (!failed) findings.push_back(ExamineBar(device));
   if (const std::optional<Finding> link = ExamineLink(survey, device.address, device.gpu)) {
     findings.push_back(*link);
   }

@@ -201,6 +201,17 @@ TEST_CASE_METHOD(Patient, "a peer whose DMA is not translated gets raw addresses
   CHECK(Of("group").empty());
 }
 
+TEST_CASE_METHOD(Patient, "a peer that would be refused is not said to reach its device") {
+  AddPeer("e1000", "", Redirect::kOff);
+  Set(kGpu, "resource", "0x1000 0x1fff 0x200\n0x100000000 0x1ffffffff 0x2200\n");
+  Set(kPeer, "dma_mask_bits", "32\n");
+  Expect("mask", kError, "needs 33 address bits to reach 0000:03:00.0", "IOMMU");
+  CHECK(Of("acs").empty());
+  Set(kPeer, "dma_mask_bits", "64\n");
+  CHECK(Of("mask").empty());
+  Expect("acs", kOk, "directly");
+}
+
 TEST_CASE_METHOD(Patient, "a peer in a group of an unknown mode cannot be served") {
   AddPeer("nvme", "blocked");
   Expect("peer", kError, "unknown mode", "iommu_groups/7/type");

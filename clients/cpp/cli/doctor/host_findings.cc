@@ -56,7 +56,9 @@ Finding ExamineIommu(const Survey& survey) {
 
 Finding ExamineShim(const Shim& shim) {
   if (!shim.loaded) {
-    return {kNote, "shim", "the shim is not loaded, so no CPU view is revocable", kLoadShim};
+    return {kNote, "shim",
+            "the shim is not loaded, so no CPU view is revocable, and a `pci` device has none",
+            kLoadShim};
   }
   if (!shim.node) {
     return {kError, "shim", "the shim is loaded, but there is no /dev/barlease",

@@ -3,6 +3,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include <bit>
+
 #include "clients/cpp/cli/doctor/findings.h"
 #include "clients/cpp/cli/doctor/route.h"
 #include "clients/cpp/cli/doctor/words.h"
@@ -55,6 +57,24 @@ Finding ExamineService(const Survey& survey, const Peer& peer, const Node& node)
           absl::StrCat("bind it to vfio-pci, or unbind its driver and write DMA to "
                        "/sys/kernel/iommu_groups/",
                        node.iommu_group, "/type")};
+}
+
+// A driver in user space declares no mask to the kernel.
+std::optional<Finding> ExamineMask(const Survey& survey, const Peer& peer, const Node& node,
+                                   const std::string& target) {
+  if (peer.service != Service::kRaw || node.DrivenFromUserSpace()) return std::nullopt;
+  for (const MemoryDevice& device : survey.devices) {
+    if (device.address != target || !device.bar) continue;
+    const auto needed =
+        static_cast<int>(std::bit_width(device.bar->address + device.bar->size - 1));
+    if (needed <= node.dma_mask_bits) continue;
+    return Finding{
+        kError, "mask",
+        absl::StrFormat("needs %d address bits to reach %s, and its driver's DMA mask has %d",
+                        needed, target, node.dma_mask_bits),
+        "have an IOMMU translate it, which can give it a low address"};
+  }
+  return std::nullopt;
 }
 
 std::optional<Finding> ExamineTenant(const Survey& survey, const Peer& peer) {
@@ -154,7 +174,11 @@ Findings ExaminePeer(const Survey& survey, const Peer& peer) {
   add(ExamineGroup(peer));
   add(ExamineLink(survey, peer.address, /*gpu=*/node.driver == "nvidia"));
   for (const Route& route : peer.routes) {
-    add(ExamineAcs(peer, route), route.device);
+    const std::optional<Finding> mask = ExamineMask(survey, peer, node, route.device);
+    add(mask, route.device);
+    // What cannot be served is not said to reach anything.
+    const Finding acs = ExamineAcs(peer, route);
+    if (acs.level != kOk || (!mask && findings.front().level != kError)) add(acs, route.device);
     add(ExamineNuma(node, survey.nodes.at(route.device)), route.device);
     add(ExamineBottleneck(survey, peer, route), route.device);
   }
