@@ -51,7 +51,8 @@ endfunction()
 
 # barlease_tests(name SOURCES ... LINK ...): a Catch2 program; CTest runs each case by itself.
 function(barlease_tests name)
-  if(NOT BARLEASE_TESTS)
+  # The GPU tests would only be skipped.
+  if(NOT BARLEASE_TESTS OR (BARLEASE_SANITIZE AND name STREQUAL gpu))
     return()
   endif()
   cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})

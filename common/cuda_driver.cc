@@ -58,6 +58,22 @@ Loaded Load() {
   FIND(cuMemHostGetDevicePointer, "_v2");
   FIND(cuMemcpyHtoD, "_v2");
   FIND(cuMemcpyDtoH, "_v2");
+  FIND(cuMemcpyHtoDAsync, "_v2");
+  FIND(cuMemcpyDtoHAsync, "_v2");
+  FIND(cuMemFreeHost, "");
+  FIND(cuMemGetAddressRange, "_v2");
+  FIND(cuMemRetainAllocationHandle, "");
+  FIND(cuMemGetAllocationPropertiesFromHandle, "");
+  FIND(cuPointerGetAttributes, "");
+  FIND(cuDeviceCanAccessPeer, "");
+  FIND(cuStreamCreate, "");
+  FIND(cuStreamDestroy, "_v2");
+  FIND(cuStreamQuery, "");
+  FIND(cuStreamSynchronize, "");
+  FIND(cuModuleLoadData, "");
+  FIND(cuModuleUnload, "");
+  FIND(cuModuleGetFunction, "");
+  FIND(cuLaunchKernel, "");
 #undef FIND
   if (!loaded.problem.empty()) return loaded;
   if (const Result result = loaded.driver.cuInit(0); result != kSuccess) {
@@ -68,6 +84,12 @@ Loaded Load() {
 }
 
 }  // namespace
+
+Result Driver::Import(Handle& handle, int fd) const {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA takes the descriptor's number as a pointer.
+  void* shareable = reinterpret_cast<void*>(static_cast<intptr_t>(fd));
+  return cuMemImportFromShareableHandle(&handle, shareable, kPosixDescriptor);
+}
 
 std::string Driver::Explain(Result result) const {
   const char* text = nullptr;

@@ -15,20 +15,33 @@ namespace barlease::cuda {
 using Result = int;
 using Device = int;
 using Context = struct OpaqueContext*;
+using Stream = struct OpaqueStream*;
+using Module = struct OpaqueModule*;
+using Function = struct OpaqueFunction*;
 using Pointer = uint64_t;
 using Handle = uint64_t;
 using Uuid = std::array<unsigned char, 16>;
 
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kOutOfMemory = 2;
+inline constexpr Result kNotReady = 600;
 inline constexpr int kPosixDescriptor = 1;
 inline constexpr int kAllocationPinned = 1;
 inline constexpr int kLocationDevice = 1;
 inline constexpr int kAccessReadWrite = 3;
 inline constexpr int kAttributePosixDescriptors = 103;
 inline constexpr int kAttributeRdmaWithVirtualMemory = 110;
+inline constexpr int kAttributeWritesOrdering = 118;
+inline constexpr int kWritesOrderedForOwner = 100;
 inline constexpr int kAttributeDmaBuf = 124;
+inline constexpr int kAttributeMps = 133;
 inline constexpr int kDmaBufDescriptor = 1;
+inline constexpr int kPointerMemoryType = 2;
+inline constexpr int kPointerOnDevice = 3;
+inline constexpr int kPointerRangeStart = 11;
+inline constexpr int kPointerRangeSize = 12;
+inline constexpr unsigned kMemoryOfHost = 1;
+inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kRegisterPortableAndMapped = 3;
 inline constexpr unsigned kScheduleBlockingSync = 4;
 
@@ -87,7 +100,26 @@ struct Driver {
   Result (*cuMemHostGetDevicePointer)(Pointer*, void*, unsigned);
   Result (*cuMemcpyHtoD)(Pointer, const void*, size_t);
   Result (*cuMemcpyDtoH)(void*, Pointer, size_t);
+  Result (*cuMemcpyHtoDAsync)(Pointer, const void*, size_t, Stream);
+  Result (*cuMemcpyDtoHAsync)(void*, Pointer, size_t, Stream);
+  Result (*cuMemFreeHost)(void*);
+  Result (*cuMemGetAddressRange)(Pointer*, size_t*, Pointer);
+  Result (*cuMemRetainAllocationHandle)(Handle*, void*);
+  Result (*cuMemGetAllocationPropertiesFromHandle)(AllocationProperties*, Handle);
+  Result (*cuPointerGetAttributes)(unsigned, int*, void**, Pointer);
+  Result (*cuDeviceCanAccessPeer)(int*, Device, Device);
+  Result (*cuStreamCreate)(Stream*, unsigned);
+  Result (*cuStreamDestroy)(Stream);
+  Result (*cuStreamQuery)(Stream);
+  Result (*cuStreamSynchronize)(Stream);
+  Result (*cuModuleLoadData)(Module*, const void*);
+  Result (*cuModuleUnload)(Module);
+  Result (*cuModuleGetFunction)(Function*, Module, const char*);
+  Result (*cuLaunchKernel)(Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                           unsigned, Stream, void**, void**);
 
+  // The allocation that `fd` was exported for.
+  Result Import(Handle& handle, int fd) const;
   // "out of memory (CUDA error 2)".
   std::string Explain(Result result) const;
 };

@@ -80,7 +80,7 @@ barlease_library(barlease_rpc
     barlease_os barlease_api barlease_health_proto absl::synchronization gRPC::grpc++_reflection
     prometheus-cpp::pull spdlog::spdlog)
 
-barlease_library(barlease_daemon SOURCES daemon.cc LINK barlease_config barlease_memory barlease_rpc)
+barlease_library(barlease_daemon SOURCES daemon.cc mps/service.cc LINK barlease_config barlease_memory barlease_rpc)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)
 
 barlease_tests(core
@@ -100,6 +100,7 @@ barlease_tests(daemon
     config/config_test.cc
     memory/range_allocator_test.cc
     memory/window_watch_test.cc
+    mps/service_test.cc
     os/os_test.cc
     rpc/convert_test.cc
     state/file_journal_test.cc

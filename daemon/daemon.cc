@@ -16,6 +16,7 @@
 #include "daemon/memory/absent_device.h"
 #include "daemon/memory/host_device.h"
 #include "daemon/memory/pci_device.h"
+#include "daemon/mps/service.h"
 #include "daemon/os/running_clock.h"
 #include "daemon/os/system_error.h"
 #include "daemon/peer/host_peers.h"
@@ -253,6 +254,9 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   RETURN_IF_ERROR(ExposeMetrics(options, metrics));
 
   rpc::Backend backend(broker, exits, metrics);
+  backend.mps_pipe_directory = [&](const std::string& gpu) {
+    return mps::PipeDirectoryIfRunning(options.socket, gpu);
+  };
   rpc::Server server(backend, *loop, *sockets);
   // One thread, as both of its jobs use `devices`.
   os::Workers housekeeper(1);
@@ -268,6 +272,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
     housekeeper.Post([&] {
       peers.EndStrays();
       for (const auto& device : devices) device->Inspect();
+      broker.InspectPeerViews();
     });
   }));
   RETURN_IF_ERROR(loop->Add(signals.get(), EPOLLIN, [&] {

@@ -10,6 +10,7 @@
 #include "daemon/memory/cuda_device.h"
 #include "daemon/memory/gpu_agent.h"
 #include "daemon/metrics/metrics.h"
+#include "daemon/mps/service.h"
 
 namespace barlease {
 namespace {
@@ -26,6 +27,19 @@ absl::Status CheckConfig(const DaemonOptions& options) {
                  buffer.grants.size());
   }
   return absl::OkStatus();
+}
+
+absl::Status RunMps(const DaemonOptions& options, const std::string& selector) {
+  ASSIGN_OR_RETURN(const core::Policy policy, LoadPolicy(options));
+  ASSIGN_OR_RETURN(const std::vector<memory::Card> cards, memory::ListCards());
+  for (size_t i = 0; i < cards.size(); ++i) {
+    const core::DeviceIdentity gpu{"cuda:" + std::to_string(i), core::DeviceKind::kCuda,
+                                   cards[i].model, cards[i].uuid, cards[i].pci_address};
+    if (gpu.Matches(selector)) return mps::RunService(policy, gpu, options.socket);
+  }
+  return core::Error(core::Reason::kDeviceNotFound,
+                     "there is no GPU %s; see `nvidia-smi -q` for their PCI addresses",
+                     text::Quote(selector));
 }
 
 int Main(int argc, char** argv) {
@@ -52,9 +66,15 @@ int Main(int argc, char** argv) {
                      "this user get in")
           ->type_name("FILE");
   app.add_flag("--check-config", check_config, "Check the config and exit")->needs(config);
+  std::optional<std::string> mps_gpu;
+  app.add_option("--mps", mps_gpu, "Be this GPU's MPS service, and not the broker")
+      ->type_name("GPU")
+      ->needs(config)
+      ->excludes("--check-config");
   if (const std::optional<int> status = flags::Parse(app, argc, argv)) return *status;
 
-  const absl::Status status = check_config ? CheckConfig(options) : RunDaemon(options);
+  const auto run = [&] { return mps_gpu ? RunMps(options, *mps_gpu) : RunDaemon(options); };
+  const absl::Status status = check_config ? CheckConfig(options) : run();
   if (!status.ok()) absl::FPrintF(stderr, "barleased: %s\n", status.message());
   return status.ok() ? 0 : 1;
 }

@@ -27,13 +27,17 @@ barlease_tests(gpu
   SOURCES
     gpu/address_test.cc
     gpu/channel_test.cc
+    gpu/copier_test.cc
     gpu/device_test.cc
     gpu/gpu_lab.cc
     gpu/peer_test.cc
+    gpu/ring_test.cc
+    gpu/sharing_test.cc
+    gpu/space_test.cc
     gpu/window_test.cc
   LINK barlease_harness barlease_objects)
-if(BARLEASE_HAVE_CUDA)
-  target_sources(barlease-gpu-tests PRIVATE gpu/relay_kernel.cu)
+if(BARLEASE_HAVE_CUDA AND NOT BARLEASE_SANITIZE)
+  target_sources(barlease-gpu-tests PRIVATE gpu/relay_kernel.cu gpu/ring_kernel.cu gpu/space_kernel.cu)
 endif()
 
 barlease_tests(process
@@ -45,6 +49,7 @@ barlease_tests(process
     lease_test.cc
     programs_test.cc
     restart_test.cc
+    space_test.cc
   LINK barlease_harness barlease_objects nlohmann_json::nlohmann_json)
 
 # The distribution's Python, which has its grpcio.

@@ -8,6 +8,7 @@
 #include <deque>
 #include <future>
 
+#include "barlease/copier.h"
 #include "common/mapping.h"
 #include "tests/support/harness.h"
 #include "tests/support/raw_client.h"
@@ -220,6 +221,46 @@ TEST_CASE("a list longer than a page comes whole") {
     batches.push_back(
         lab.session.AcquireAll(std::vector(64, LeaseSpec{.buffer = "adc", .views = {}})));
   CHECK(lab.session.Leases().size() == 1280);
+}
+
+TEST_CASE("with no CUDA a copier has the CPU's engine, and says what the others need") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kMiB);
+  const Lease lease =
+      lab.session.Acquire({.buffer = "adc", .offset = 3, .length = 100, .access = Access::kWrite});
+  Copier copier(lab.session, lease, {.resident_kernel = true});
+  Copier::Pending pending = copier.StartWrite(95, "hello", 5);
+  CHECK((pending.engine() == Engine::kBar && pending.Done()));
+  const std::shared_ptr<std::byte> back = copier.AllocatePinned(5);
+  copier.Read(95, back.get(), 5);
+  CHECK(std::string(reinterpret_cast<char*>(back.get()), 5) == "hello");
+  CHECK(copier.Calibrate() == Crossovers());
+
+  CHECK_THAT(Outcome([&] { copier.Write(96, "hello", 5); }), Says("RANGE_PAST_END"));
+  CHECK_THAT(Outcome([&] { copier.Write(0, "hello", 5, Engine::kDma); }), Says("with a GPU view"));
+  CHECK_THAT(Outcome([&] { copier.Write(0, "hello", 5, Engine::kKernel); }),
+             Says("with resident_kernel"));
+  const Lease reader = lab.session.Acquire({.buffer = "adc"});
+  CHECK_THAT(Outcome([&] { Copier(lab.session, reader).Write(0, "x", 1); }), Says("RIGHT_MISSING"));
+  const Lease bare = lab.session.Acquire({.buffer = "adc", .views = {}});
+  CHECK_THAT(Outcome([&] { Copier(lab.session, bare); }), Says("has no view to copy through"));
+}
+
+TEST_CASE("a second resident loop on a GPU with no MPS is told what will happen") {
+  const Lab lab(WithMockGpu());
+  lab.session.CreateBuffer("adc", kMiB);
+  std::string warnings;
+  const Session session({.socket = lab.broker.socket(),
+                         .on_warning = [&](const std::string& text) { warnings += text; }});
+  const Lease first = session.Acquire({.buffer = "adc", .resident_loop = true});
+  CHECK(warnings.empty());
+  Puppet other(lab.broker);
+  other.AskNumber("acquire adc 0 1 read resident");
+  const Lease plain = session.Acquire({.buffer = "adc"});
+  CHECK(warnings.empty());
+  const Lease second = session.Acquire({.buffer = "adc", .resident_loop = true});
+  CHECK_THAT(warnings, Says("1 other process(es) have a resident loop on cuda:0"));
+  CHECK(!session.JoinMps());
 }
 
 }  // namespace

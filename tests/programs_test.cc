@@ -163,9 +163,13 @@ TEST_CASE("each benchmark runs and checks its results") {
   };
   CHECK(bench({"loop", "--device", "host"})["loops"]["cpu"]["trailer"]["count"] == 2000);
   CHECK(bench({"map", "--device", "host"})["acquire_and_map"]["count"] == 20);
+  CHECK(bench({"copy", "--device", "host", "--rounds", "1"})["read"]["16 MiB"]["copy_us"] > 0);
+  CHECK(bench({"plants", "--device", "host", "--rounds", "1", "--plants", "2"})["plants"].size() ==
+        2);
   CHECK(bench({"restart", "--device", "host"})["second_writer_refused"] == 3);
   CHECK(bench({"neighbor", "--device", "host", "--rounds", "1"})["unpaced"]["cycles_per_s"] > 0);
   CHECK(bench({"control", "--rounds", "1"})["clients"]["at_once"] == 20);
+  CHECK(bench({"ring", "--device", "host"})["soak"]["frames"] == 20000);
 }
 
 }  // namespace

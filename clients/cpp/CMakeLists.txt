@@ -5,16 +5,38 @@ target_include_directories(barlease_headers INTERFACE include)
 # the API only once.
 add_library(barlease_objects OBJECT
   src/convert.cc
+  src/copier/copier.cc
+  src/copier/resident_kernel.cc
   src/copy.cc
+  src/cuda_context.cc
   src/fail.cc
   src/gpu_mapping.cc
   src/lease.cc
   src/lease_monitor.cc
+  src/mps.cc
+  src/own_memory.cc
+  src/realtime.cc
   src/session.cc
   src/session_state.cc
+  src/space.cc
   src/transport.cc
   src/window.cc)
 target_link_libraries(barlease_objects PUBLIC barlease_headers barlease_api barlease_common)
+
+# A fat binary, so that the library needs no CUDA runtime.
+if(BARLEASE_HAVE_CUDA)
+  set(kernel ${CMAKE_CURRENT_BINARY_DIR}/copy_kernel.fatbin)
+  add_custom_command(
+    OUTPUT ${kernel}
+    COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 -fatbin -gencode=arch=compute_75,code=[compute_75,sm_75]
+            -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90
+            -I${PROJECT_SOURCE_DIR} -I${CMAKE_CURRENT_SOURCE_DIR}/include -o ${kernel}
+            ${CMAKE_CURRENT_SOURCE_DIR}/src/copier/kernel.cu
+    DEPENDS src/copier/kernel.cu src/copier/protocol.h include/barlease/channel.cuh
+    VERBATIM)
+  set_source_files_properties(src/copier/resident_kernel.cc PROPERTIES
+    OBJECT_DEPENDS ${kernel} COMPILE_DEFINITIONS BARLEASE_COPY_KERNEL="${kernel}")
+endif()
 
 add_library(barlease SHARED)
 target_link_libraries(barlease PUBLIC barlease_headers PRIVATE barlease_objects)
@@ -41,7 +63,13 @@ barlease_program(barlease_cli
   LINK barlease barlease_common barlease_doctor barlease_nvidia CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(barlease_cli PROPERTIES OUTPUT_NAME barlease)
 
-barlease_tests(client SOURCES src/channel_test.cc src/copy_test.cc LINK barlease_objects)
+barlease_tests(client
+  SOURCES src/channel_test.cc src/copier/choice_test.cc src/copy_test.cc src/realtime_test.cc src/ring_test.cc
+  LINK barlease_fake_host barlease_objects)
+if(BARLEASE_TESTS)
+  set_source_files_properties(src/ring_test.cc PROPERTIES
+    COMPILE_DEFINITIONS BARLEASE_RING_VECTORS="${PROJECT_SOURCE_DIR}/tests/ring_vectors.txt")
+endif()
 barlease_tests(doctor
   SOURCES cli/diagnose_test.cc cli/doctor/findings_test.cc cli/doctor/survey_test.cc
   LINK barlease_doctor barlease_fake_host barlease_harness barlease_objects)

@@ -14,17 +14,20 @@ struct int4 {
   int x, y, z, w;
 };
 extern const struct Index {
-  unsigned x;
-} threadIdx;
+  unsigned x, y, z;
+} threadIdx, blockDim, blockIdx;
 
 int max(int, int);
 int __dp2a_lo(int, int, int);
 int __dp2a_hi(int, int, int);
+unsigned atomicAdd(unsigned*, unsigned);
 void __syncwarp();
 void __syncthreads();
 bool __syncthreads_and(bool);
 bool __all_sync(unsigned, bool);
 bool __any_sync(unsigned, bool);
+template <class T>
+T __ldcv(const T*);
 void __threadfence();
 void __threadfence_system();
 template <class T>

@@ -45,6 +45,10 @@ absl::Status ReadDevice(const Value& value, std::string& out) {
                    "`nvidia-smi -q` shows them, or a BAR like \"pci:0000:3b:00.0/2\""));
 }
 
+bool IsGpu(const std::string& selector) {
+  return selector != "host" && !selector.starts_with("pci:");
+}
+
 // Reads a list of names or numbers. `find` is getpwnam_r or getgrnam_r.
 template <class Record, class Find>
 absl::Status ReadIds(const Value& list, Find find, uint32_t Record::* id,
@@ -86,6 +90,16 @@ class PolicyReader {
     }
     RETURN_IF_ERROR((Value{"", root}.ReadTable({
         {"grace_period", [&](const Value& v) { return v.ReadDuration(policy_.grace_period); }},
+        {"mps",
+         [&](const Value& v) {
+           return v.ForEachItem([&](const Value& item) {
+             std::string& gpu = policy_.mps.emplace_back();
+             RETURN_IF_ERROR(ReadDevice(item, gpu));
+             return IsGpu(gpu)
+                        ? absl::OkStatus()
+                        : item.Error("has \"" + gpu + "\", which is no GPU; only GPUs have MPS");
+           });
+         }},
         {"tenants",
          [&](const Value& v) {
            return v.ForEachEntry([&](const Value& entry) { return ReadTenant(entry); });
@@ -98,6 +112,9 @@ class PolicyReader {
   absl::Status ReadTenant(const Value& entry) {
     RETURN_IF_ERROR(CheckKeyIsName("tenant", entry));
     core::Tenant tenant{.name = entry.key};
+    const auto misplaced = [](const Value& v) {
+      return v.Error("is no tenant's key; move it above the first [table]");
+    };
     RETURN_IF_ERROR(entry.ReadTable({
         {"users",
          [&](const Value& v) { return ReadIds(v, getpwnam_r, &passwd::pw_uid, tenant.uids); }},
@@ -115,10 +132,8 @@ class PolicyReader {
         {"max_connections", [&](const Value& v) { return v.ReadCount(tenant.max_connections); }},
         {"physical_addresses", [&](const Value& v) { return v.Read(tenant.physical_addresses); }},
         {"clear_bus_master", [&](const Value& v) { return v.Read(tenant.clear_bus_master); }},
-        {"grace_period",
-         [](const Value& v) {
-           return v.Error("is no tenant's key; move it above the first [table]");
-         }},
+        {"grace_period", misplaced},
+        {"mps", misplaced},
         {"admin", [&](const Value& v) { return v.Read(tenant.admin); }},
         {"peers",
          [&](const Value& v) {
@@ -143,11 +158,8 @@ class PolicyReader {
     for (const core::DeclaredBuffer& buffer : policy_.buffers) {
       if (buffer.name.tenant != tenant.name) continue;
       const auto same_kind = [&](const std::string& device) {
-        const auto gpu = [](const std::string& name) {
-          return name != "host" && !name.starts_with("pci:");
-        };
         return buffer.device.empty() || device == buffer.device ||
-               (gpu(device) && gpu(buffer.device));
+               (IsGpu(device) && IsGpu(buffer.device));
       };
       if (tenant.devices &&
           std::none_of(tenant.devices->begin(), tenant.devices->end(), same_kind)) {

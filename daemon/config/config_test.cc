@@ -94,6 +94,14 @@ devices = ["pci:3B:00.0/2", "0000:3b:00.0"]
   CHECK((policy.tenants[0].clear_bus_master && !policy.tenants[1].clear_bus_master));
 }
 
+TEST_CASE("MPS is chosen for GPUs alone") {
+  const core::Policy policy = Parse("mps = ['17:00.0']").value();
+  CHECK(policy.WantsMps({.name = "cuda:0", .pci_address = "0000:17:00.0"}));
+  CHECK(!policy.WantsMps({.name = "cuda:1", .pci_address = "0000:65:00.0"}));
+  CHECK_THAT(std::string(Parse("mps = ['host']").status().message()),
+             Says(":1: \"mps\" has \"host\", which is no GPU"));
+}
+
 TEST_CASE("an empty file is refused") {
   CHECK_THAT(std::string(Parse("\xef\xbb\xbf\r\n").status().message()), Says("lab.toml is empty"));
 }
@@ -112,6 +120,7 @@ TEST_CASE("each mistake is an error with its line") {
       {"groups = [true]", ":3: \"groups\" must hold names, or numbers"},
       {"devices = ['gpu0']", ":3: \"devices\" has \"gpu0\", which is no device"},
       {"devices = ['pci:3b:00.0']", "a BAR like \"pci:0000:3b:00.0/2\""},
+      {"mps = ['cuda:0']", "move it above the first [table]"},
       {"devices = ['pci:3b:00.0/6']", "which is no device"},
       {"peers = ['3b:20.0']", "which is no PCI address"},
       {"devices = ['cuda:0']\nbuffers.x = {size = 1, device = 'pci:3b:00.0/2'}",

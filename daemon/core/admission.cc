@@ -42,9 +42,10 @@ std::string WayOutOfQuarantine(const Lease& lease, const std::string& tenant) {
   return absl::StrCat(
       "its device was given the address and may still run; ",
       lease.holder->tenant == tenant
-          ? absl::StrFormat("ask with take_over for %s on bytes %d-%d, with %s, or ",
-                            Name(lease.access), lease.range.offset, lease.range.end() - 1,
-                            lease.peer.empty() ? "no peer" : "peer " + lease.peer)
+          ? absl::StrFormat(
+                "ask with take_over for %s on bytes %d-%d, with %s, all of which must match, or ",
+                Name(lease.access), lease.range.offset, lease.range.end() - 1,
+                lease.peer.empty() ? "no peer" : "peer " + lease.peer)
           : "",
       lease.peer.empty()
           ? ""
@@ -258,6 +259,15 @@ Acquired Admission::WithTickets(Lease& lease, const LeaseSpec& spec) {
   for (const ViewKind view : spec.views) {
     acquired.tickets.push_back(ledger_.IssueTicket(lease, static_cast<TicketKind>(view)));
   }
+  if (!lease.resident_loop) return acquired;
+  // One process's kernels share its context, and so run side by side.
+  std::set<Process> processes;
+  for (const LeaseId id : lease.target->device->resident_loops) {
+    const Lease& loop = ledger_.leases.at(id);
+    if (loop.state != LeaseState::kQuarantined || loop.gpu_view)
+      processes.insert(loop.holder->identity.process);
+  }
+  acquired.other_resident_loops = processes.size() - 1;
   return acquired;
 }
 

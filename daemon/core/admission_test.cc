@@ -136,5 +136,35 @@ TEST_CASE_METHOD(Fixture, "one uid's waiters are limited") {
   CHECK(!Request(owner, {Spec(kWrite)}, 1s)->has_value());
 }
 
+TEST_CASE_METHOD(Fixture, "a resident loop hears how many other processes have one on its GPU") {
+  REQUIRE(Create(owner, "ram", kPage, "host").ok());
+  const auto others = [&](const Client& client, const char* buffer = "optics/adc") {
+    return Request(client, {{.buffer = buffer, .resident_loop = true}})
+        ->value()
+        .value()
+        .front()
+        .other_resident_loops;
+  };
+  REQUIRE(Acquire(guest, Spec(Access::kRead)).ok());
+  CHECK(others(owner) == 0);
+  CHECK(others(owner) == 0);
+  Restart();
+  CHECK(others(guest) == 1);
+  CHECK(others(owner, "ram") == 0);
+  Kill(guest);
+  CHECK(others(owner) == 0);
+}
+
+TEST_CASE_METHOD(Fixture, "memory is registered only by its session, with its descriptor") {
+  const BufferSpec spec{.name = "own", .size = kGranule, .device = "host"};
+  const auto attempt = [&](const Client& client, UniqueFd fd) {
+    return Why(broker->RegisterBuffer(client.caller.identity, owner.session, spec, std::move(fd)));
+  };
+  CHECK(attempt(guest, UniqueFd::Duplicate(2)) == Reason::kSessionLost);
+  CHECK(attempt(owner, {}) == Reason::kBadRequest);
+  CHECK(attempt(owner, UniqueFd::Duplicate(2)) == Reason::kViewUnsupported);
+  CHECK(Why(broker->GetBuffer(owner.caller, "own")) == Reason::kBufferNotFound);
+}
+
 }  // namespace
 }  // namespace barlease::core::fake

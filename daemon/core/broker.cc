@@ -177,6 +177,13 @@ absl::Status Broker::Authenticate(const Caller& caller) {
 absl::StatusOr<const Tenant*> Broker::AuthenticateAdmin(const Caller& caller, const char* action) {
   ASSIGN_OR_RETURN(const Tenant* tenant, ledger_.policy.Authenticate(caller));
   if (tenant->admin) return tenant;
+  for (const Tenant& other : ledger_.policy.tenants) {
+    if (!other.admin || !other.Includes(caller.identity)) continue;
+    return Error(
+        Reason::kRightMissing,
+        "only an admin may %s, and tenant %s is none; act as your tenant %s (`--tenant %s`)",
+        action, tenant->name, other.name, other.name);
+  }
   return Error(Reason::kRightMissing,
                "only an admin may %s, and tenant %s is none; act as a tenant with `admin = true`",
                action, tenant->name);

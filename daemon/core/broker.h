@@ -57,6 +57,8 @@ class Broker {
   absl::Status ApplyPolicy(Policy policy);
   // Call it when the clock says.
   void Tick();
+  // Slow. Revokes the leases whose view in the shim has gone, as with its peer's driver.
+  void InspectPeerViews();
   void ProcessExited(Process process);
   // Counts a connection against the caller's first tenant, if it has one.
   absl::StatusOr<Charge> AdmitConnection(const Identity& identity);
@@ -79,6 +81,10 @@ class Broker {
   void Unwatch(WatchScope scope, const Watcher& watcher);
 
   absl::StatusOr<BufferInfo> CreateBuffer(const Caller& caller, const BufferSpec& spec);  // Slow.
+  // Slow. `id` is the caller's session, whether or not the buffer is transient.
+  absl::StatusOr<BufferInfo> RegisterBuffer(const Identity& identity, SessionId id,
+                                            const BufferSpec& spec, UniqueFd allocation);
+  bool HasSession(const Identity& identity, SessionId id);
   absl::StatusOr<BufferInfo> GetBuffer(const Caller& caller, const std::string& name);
   absl::StatusOr<Page<BufferInfo>> ListBuffers(const Caller& caller, PageRequest page);
   absl::Status DeleteBuffer(const Caller& caller, const std::string& name);
@@ -146,7 +152,7 @@ class Broker {
   absl::StatusOr<DeviceEntry*> FindGpuForAdmin(const Caller& caller, const std::string& selector,
                                                const char* action);
   absl::StatusOr<Buffer*> Create(Transaction& transaction, const Tenant& tenant,
-                                 const BufferSpec& spec);
+                                 const BufferSpec& spec, UniqueFd* allocation = nullptr);
   void RevokeUnauthorized(Buffer& buffer);
   absl::StatusOr<DeviceCharge> ReserveAperture(const Lease& lease);
   // Gives the lease, if it is still active, each time that the lock has been taken again.

@@ -49,8 +49,26 @@ absl::StatusOr<BufferInfo> Broker::CreateBuffer(const Caller& caller, const Buff
   return buffer->Describe(tenant);
 }
 
+absl::StatusOr<BufferInfo> Broker::RegisterBuffer(const Identity& identity, SessionId id,
+                                                  const BufferSpec& spec, UniqueFd allocation) {
+  Transaction transaction(*this);
+  ASSIGN_OR_RETURN(const Session* session, FindSession(ledger_, {identity, ""}, id));
+  if (!allocation) {
+    return Error(Reason::kBadRequest,
+                 "`register_buffer` needs the allocation's descriptor; see descriptors.proto");
+  }
+  const Tenant tenant = TenantOf(ledger_, *session);
+  ASSIGN_OR_RETURN(const Buffer* buffer, Create(transaction, tenant, spec, &allocation));
+  return buffer->Describe(tenant);
+}
+
+bool Broker::HasSession(const Identity& identity, SessionId id) {
+  const std::lock_guard lock(mutex_);
+  return FindSession(ledger_, {identity, ""}, id).ok();
+}
+
 absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& tenant,
-                                       const BufferSpec& spec) {
+                                       const BufferSpec& spec, UniqueFd* allocation) {
   ASSIGN_OR_RETURN(const BufferName name, ParseBufferName(spec.name, tenant.name));
   if (name.tenant != tenant.name) {
     return Error(Reason::kRightMissing,
@@ -97,7 +115,10 @@ absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& t
   const DeviceCharge reserved = device->memory.Take(tenant.name, footprint);
   const BufferId id{++ledger_.counters.buffer};
   creating_.insert(name);
-  auto memory = transaction.Unlocked([&] { return device->device->Allocate(id, footprint); });
+  auto memory = transaction.Unlocked([&] {
+    return allocation != nullptr ? device->device->Adopt(id, footprint, std::move(*allocation))
+                                 : device->device->Allocate(id, footprint);
+  });
   creating_.erase(name);
   RETURN_IF_ERROR(memory.status());
   ledger_.garbage.push_back(*memory);

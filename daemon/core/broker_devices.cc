@@ -24,6 +24,7 @@ absl::StatusOr<std::vector<DeviceInfo>> Broker::ListDevices(const Caller& caller
   std::vector<DeviceInfo> infos;
   for (const DeviceEntry* device : visible) {
     DeviceInfo& info = infos.emplace_back(device->Describe());
+    info.mps = ledger_.policy.WantsMps(info.identity);
     if (info.state != DeviceState::kReady || info.identity.kind == DeviceKind::kHost) continue;
     const auto usage = transaction.Unlocked([&] { return device->device->Usage(); });
     if (usage.ok()) {

@@ -21,10 +21,11 @@ struct Terms {
                    peer, plan.why_quarantine);
     }
     if (plan.route == PeerRoute::kDirect && !physical_addresses) {
-      return Error(Reason::kRightMissing,
-                   "peer %s needs physical addresses, as %s, and tenant %s may not have those; ask "
-                   "an admin to turn the IOMMU on, or to give it `physical_addresses = true`",
-                   peer, plan.why_quarantine, tenant);
+      return Error(
+          Reason::kRightMissing,
+          "peer %s needs physical addresses, as %s, and tenant %s may not have those; ask "
+          "an admin for `physical_addresses = true`, or for translation (see `barlease doctor`)",
+          peer, plan.why_quarantine, tenant);
     }
     return absl::OkStatus();
   }
@@ -39,9 +40,11 @@ absl::StatusOr<Terms> TermsOf(const Ledger& ledger, const Lease& lease) {
 
 absl::Status CheckContainer(const std::string& peer, const PeerPlan& plan, bool passed) {
   if (passed == (plan.route == PeerRoute::kVfio)) return absl::OkStatus();
-  return Error(Reason::kBadRequest, "peer %s %s", peer,
-               passed ? "is not behind an IOMMU that VFIO drives; pass no container"
-                      : "is driven through VFIO; pass its container with the lease");
+  return Error(
+      Reason::kBadRequest, "peer %s %s", peer,
+      passed ? "is not bound to vfio-pci behind an IOMMU; bind it to that, or pass no container"
+             : "is bound to vfio-pci, so only its driver can lease for it; there, pass its "
+               "container as vfio_container");
 }
 
 absl::StatusOr<std::vector<BusExtent>> ExtentsOf(const Lease& lease, const PeerRecord& record,
@@ -169,6 +172,28 @@ absl::Status Broker::PassContainer(const Identity& identity, Ticket ticket, Uniq
   ASSIGN_OR_RETURN(Lease * lease, OpenPeerView(transaction, find, container, limits));
   ledger_.DropTicket(*lease, TicketKind::kPeer);
   return absl::OkStatus();
+}
+
+void Broker::InspectPeerViews() {
+  Transaction transaction(*this);
+  std::vector<std::pair<LeaseId, std::shared_ptr<PeerView>>> views;
+  for (const auto& [id, lease] : ledger_.leases) {
+    // A holder can stall its container, and needs no telling that it has closed that.
+    if (lease.state == LeaseState::kActive && lease.peer_view &&
+        lease.peer_view->route == PeerRoute::kShim) {
+      views.emplace_back(id, lease.attached);
+    }
+  }
+  if (views.empty()) return;
+  transaction.Unlocked(
+      [&] { return std::erase_if(views, [](const auto& view) { return view.second->Alive(); }); });
+  for (const auto& [id, view] : views) {
+    const auto found = ledger_.leases.find(id);
+    if (found == ledger_.leases.end() || found->second.attached != view || found->second.cutting())
+      continue;
+    ledger_.DropPeerView(found->second);
+    ledger_.Revoke(found->second, EndCause::kDeviceFailed, ledger_.policy.grace_period);
+  }
 }
 
 void Broker::AbandonAttaching(Lease& lease) {

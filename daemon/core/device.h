@@ -19,7 +19,7 @@ namespace barlease::core {
 
 // A descriptor on its way to a holder.
 struct Handout {
-  enum class Kind { kWindow, kCudaAllocation, kAnchor, kPeer, kDmaBuf };
+  enum class Kind { kWindow, kCudaAllocation, kAnchor, kDmaBuf };
   Kind kind = Kind::kWindow;
   UniqueFd fd;
   // The bytes of the buffer that it maps.
@@ -132,6 +132,12 @@ class Device {
 
   // Slow. `footprint` zeroed bytes, a whole number of granules.
   virtual absl::StatusOr<std::shared_ptr<Memory>> Allocate(BufferId id, uint64_t footprint) = 0;
+  // Slow. Takes over a caller's own allocation of `footprint` bytes, as it is.
+  virtual absl::StatusOr<std::shared_ptr<Memory>> Adopt(BufferId /*id*/, uint64_t /*footprint*/,
+                                                        UniqueFd /*allocation*/) {
+    return Error(Reason::kViewUnsupported,
+                 "only a GPU's memory can be registered; name the allocation's GPU as the device");
+  }
   // What an earlier broker allocated under `id`; null if it did not survive. Needs no Start.
   virtual std::shared_ptr<Memory> RestoreMemory(BufferId id, uint64_t footprint,
                                                 uint64_t placement) = 0;

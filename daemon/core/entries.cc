@@ -32,10 +32,11 @@ absl::Status DeviceEntry::CheckView(ViewKind view, bool require_revocable) const
     return absl::OkStatus();
   }
   if (view == ViewKind::kCpu && pci) {
-    return Error(Reason::kViewUnsupported,
-                 "a CPU view of %s needs the kernel shim, since the only other descriptor reaches "
-                 "the whole BAR; ask for no CPU view, or have an admin see `barlease doctor`",
-                 identity.name);
+    return Error(
+        Reason::kViewUnsupported,
+        "a CPU view of %s needs the kernel shim, since the only other descriptor reaches "
+        "the whole BAR; have an admin load it (see `barlease doctor`), or do with a peer view",
+        identity.name);
   }
   if (!require_revocable) return absl::OkStatus();
   const bool wants_shim = view == ViewKind::kCpu && identity.kind == DeviceKind::kCuda;
@@ -125,7 +126,8 @@ LeaseInfo Lease::Describe(Time now) const {
                  .state_age = now - since,
                  .time_to_live = time_to_live,
                  .peer = peer,
-                 .cutting = cutting()};
+                 .cutting = cutting(),
+                 .resident_loop = resident_loop};
   if (HasWindow(ViewKind::kCpu)) {
     info.views.push_back({ViewKind::kCpu, std::all_of(windows.begin(), windows.end(),
                                                       [](const WindowRecord& window) {

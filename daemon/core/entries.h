@@ -47,6 +47,7 @@ struct DeviceEntry {
   std::optional<std::string> early_fault;
   DeviceAccounts memory;
   DeviceAccounts aperture;
+  std::set<LeaseId> resident_loops;
 
   const std::string& key() const {
     return identity.kind == DeviceKind::kCuda ? identity.pci_address : identity.name;

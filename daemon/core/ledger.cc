@@ -140,6 +140,7 @@ Lease& Ledger::AddLease(LeaseRecord record) {
     lease.holder->leases_by_request.emplace(lease.request_id, lease.id);
   lease.target->leases.insert(lease.id);
   lease.target->index.Insert(lease.pages, lease.access, lease.id);
+  if (lease.resident_loop) lease.target->device->resident_loops.insert(lease.id);
   const bool quarantined = lease.state == LeaseState::kQuarantined;
   if (quarantined) lease.target->quarantines.insert(lease.id);
   SetAlarm(lease, quarantined ? now : lease.deadline);
@@ -149,18 +150,20 @@ Lease& Ledger::AddLease(LeaseRecord record) {
 
 Lease& Ledger::Grant(Session& session, Buffer& buffer, Range range, const LeaseSpec& spec,
                      const std::string& request_id, Lease* heir_to) {
-  Lease& lease = AddLease({.id = LeaseId{++counters.lease},
-                           .fencing_number = ++counters.serial,
-                           .session = session.id,
-                           .buffer = buffer.id,
-                           .range = range,
-                           .access = spec.access,
-                           .since = now,
-                           .time_to_live = spec.time_to_live.value_or(Duration::zero()),
-                           .deadline = spec.time_to_live ? now + *spec.time_to_live : kNever,
-                           .request_id = request_id,
-                           .peer = spec.peer,
-                           .require_revocable = spec.require_revocable});
+  Lease& lease = AddLease(
+      {.id = LeaseId{++counters.lease},
+       .fencing_number = ++counters.serial,
+       .session = session.id,
+       .buffer = buffer.id,
+       .range = range,
+       .access = spec.access,
+       .since = now,
+       .time_to_live = spec.time_to_live.value_or(Duration::zero()),
+       .deadline = spec.time_to_live ? now + *spec.time_to_live : kNever,
+       .request_id = request_id,
+       .peer = spec.peer,
+       .require_revocable = spec.require_revocable,
+       .resident_loop = spec.resident_loop && buffer.device->identity.kind == DeviceKind::kCuda});
   if (heir_to != nullptr) {
     // The old holder's device may still run, and now it is the new holder's to stop.
     lease.device_may_run = true;
@@ -292,6 +295,7 @@ void Ledger::Remove(Lease& lease) {
   buffer.index.Erase(lease.pages, lease.access, lease.id);
   buffer.leases.erase(lease.id);
   buffer.quarantines.erase(lease.id);
+  buffer.device->resident_loops.erase(lease.id);
   session.leases.erase(lease.id);
   for (auto [it, end] = session.leases_by_request.equal_range(lease.request_id); it != end; ++it) {
     if (it->second == lease.id) {

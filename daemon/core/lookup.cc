@@ -85,8 +85,10 @@ absl::Status CheckPeer(const Tenant& tenant, const std::string& peer) {
   }
   if (tenant.Owns(peer)) return absl::OkStatus();
   return Error(Reason::kRightMissing,
-               "tenant %s does not own the peer %s; ask an admin to add it to the tenant's `peers`",
-               tenant.name, peer);
+               "tenant %s does not own the peer %s, but %s; check the address, or ask an admin to "
+               "add it to the tenant's `peers`",
+               tenant.name, peer,
+               tenant.peers.empty() ? "none" : absl::StrJoin(tenant.peers, ", "));
 }
 
 absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id) {

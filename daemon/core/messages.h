@@ -21,6 +21,8 @@ struct DeviceInfo {
   std::string problem;
   DeviceUsage usage;
   uint64_t aperture_leased = 0;
+  // The policy chooses it for MPS.
+  bool mps = false;
 };
 
 struct BufferSpec {
@@ -58,6 +60,7 @@ struct LeaseSpec {
   bool require_revocable = false;
   std::optional<Duration> time_to_live;
   std::string peer;
+  bool resident_loop = false;
 };
 
 struct AcquireRequest {
@@ -101,11 +104,13 @@ struct LeaseInfo {
   std::string peer;
   // Its views are being cut off. Broker::AfterCut tells how that ends.
   bool cutting = false;
+  bool resident_loop = false;
 };
 
 struct Acquired {
   LeaseInfo lease;
   std::vector<Ticket> tickets;
+  size_t other_resident_loops = 0;
 };
 
 using AcquireResult = absl::StatusOr<std::vector<Acquired>>;

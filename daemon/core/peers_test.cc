@@ -251,6 +251,15 @@ TEST_CASE_METHOD(PeerLab, "a view that has gone by itself is never told again") 
   CHECK(State(ref) == LeaseState::kEnded);
 }
 
+TEST_CASE_METHOD(PeerLab, "a holder hears when its peer's driver has taken its view along") {
+  const LeaseRef ref = Hold(kIsolated);
+  broker->InspectPeerViews();
+  CHECK(State(ref) == LeaseState::kActive);
+  machine.peer_views.clear();
+  broker->InspectPeerViews();
+  CHECK((Info(ref).end_cause == EndCause::kDeviceFailed && Info(ref).views.empty()));
+}
+
 TEST_CASE_METHOD(PeerLab, "an admin's clear takes the mapping away too") {
   const LeaseRef ref = Hold(kShared);
   Kill(guest);

@@ -41,6 +41,11 @@ absl::StatusOr<const Tenant*> Policy::Authenticate(const Caller& caller) const {
                caller.tenant.empty() ? "" : " named " + text::Quote(caller.tenant));
 }
 
+bool Policy::WantsMps(const DeviceIdentity& device) const {
+  return std::any_of(mps.begin(), mps.end(),
+                     [&](const std::string& entry) { return device.Matches(entry); });
+}
+
 bool Policy::Wants(const DeviceIdentity& device) const {
   if (device.kind == DeviceKind::kPci && !NamedDevices().contains(device.name)) return false;
   return std::any_of(tenants.begin(), tenants.end(),
@@ -48,7 +53,7 @@ bool Policy::Wants(const DeviceIdentity& device) const {
 }
 
 std::set<std::string> Policy::NamedDevices() const {
-  std::set<std::string> named;
+  std::set<std::string> named(mps.begin(), mps.end());
   for (const Tenant& tenant : tenants) {
     if (tenant.devices) named.insert(tenant.devices->begin(), tenant.devices->end());
   }

@@ -58,7 +58,11 @@ struct Policy {
   std::vector<DeclaredBuffer> buffers;
   Duration grace_period = std::chrono::seconds(1);
 
+  // Selectors of the GPUs that have an MPS service.
+  std::vector<std::string> mps;
+
   const Tenant* Find(const std::string& name) const;
+  bool WantsMps(const DeviceIdentity& device) const;
   // The tenant that `caller` acts as.
   absl::StatusOr<const Tenant*> Authenticate(const Caller& caller) const;
   // A device that no tenant may use is never opened, nor is a `pci` device that is not named.

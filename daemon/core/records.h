@@ -95,6 +95,7 @@ struct LeaseRecord {
   std::string peer;
   std::optional<PeerRecord> peer_view;
   bool require_revocable = false;
+  bool resident_loop = false;
   std::optional<Attaching> attaching;
   // Its holder has released or abandoned it, or has exited.
   bool holder_gone = false;

@@ -255,6 +255,20 @@ absl::StatusOr<std::shared_ptr<core::Memory>> CudaDevice::Allocate(core::BufferI
   return std::make_shared<GpuMemory>(*this, std::move(exported), footprint);
 }
 
+absl::StatusOr<std::shared_ptr<core::Memory>> CudaDevice::Adopt(core::BufferId id,
+                                                                uint64_t footprint,
+                                                                UniqueFd allocation) {
+  if (!IsControlNode(allocation.get())) {
+    return Error(
+        Reason::kBadRequest,
+        "the descriptor is not the NVIDIA driver's; pass one from cuMemExportToShareableHandle");
+  }
+  ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, Agent());
+  RETURN_IF_ERROR(agent->CheckForeign(allocation.get(), footprint));
+  ASSIGN_OR_RETURN(Entry exported, store_.Keep(BufferKey(id), std::move(allocation)));
+  return std::make_shared<GpuMemory>(*this, std::move(exported), footprint);
+}
+
 std::shared_ptr<core::Memory> CudaDevice::RestoreMemory(core::BufferId id, uint64_t footprint,
                                                         uint64_t /*placement*/) {
   std::optional<Entry> exported = store_.Claim(BufferKey(id));

@@ -38,6 +38,8 @@ class CudaDevice final : public core::Device {
                                                          uint64_t footprint) override;
   std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint,
                                               uint64_t placement) override;
+  absl::StatusOr<std::shared_ptr<core::Memory>> Adopt(core::BufferId id, uint64_t footprint,
+                                                      UniqueFd allocation) override;
   absl::StatusOr<core::DeviceUsage> Usage() override;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,6 +81,13 @@ absl::StatusOr<std::string> DriverVersion() {
   RETURN_IF_ERROR(Invoke(control.get(), query, "ask the NVIDIA driver's version"));
   query.version.back() = '\0';
   return std::string(query.version.data());
+}
+
+bool IsControlNode(int fd) {
+  struct stat node{};
+  struct stat file{};
+  return stat(kControlNode, &node) == 0 && fstat(fd, &file) == 0 && S_ISCHR(file.st_mode) &&
+         file.st_rdev == node.st_rdev;
 }
 
 absl::StatusOr<UniqueFd> OpenGpu(const Card& card) { return OpenNode(card.Node()); }

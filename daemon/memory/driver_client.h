@@ -35,6 +35,9 @@ absl::StatusOr<std::vector<Card>> ListCards();
 // "580.178.04".
 absl::StatusOr<std::string> DriverVersion();
 
+// Whether `fd` is an open /dev/nvidiactl, as that of an exported allocation is.
+bool IsControlNode(int fd);
+
 absl::StatusOr<UniqueFd> OpenGpu(const Card& card);
 // A descriptor that keeps the client of `control_fd` alive. It can be mapped once a range is bound.
 absl::StatusOr<UniqueFd> OpenGpu(const Card& card, int control_fd);

@@ -41,6 +41,8 @@ absl::Status Answer(const Card& card, const GpuContext& gpu, const agent::Reques
   if (request.allocate_bytes() != 0) {
     ASSIGN_OR_RETURN(GpuContext::Allocation allocation, gpu.Allocate(request.allocate_bytes()));
     fd = std::move(allocation.fd);
+  } else if (request.check_bytes() != 0) {
+    RETURN_IF_ERROR(gpu.CheckForeign(passed, request.check_bytes()));
   } else if (request.has_dma_buf()) {
     const agent::DmaBuf& range = request.dma_buf();
     ASSIGN_OR_RETURN(fd,
@@ -184,6 +186,13 @@ absl::StatusOr<UniqueFd> GpuAgent::ExportDmaBuf(int allocation, uint64_t footpri
   request.mutable_dma_buf()->set_length(pages.length);
   agent::Reply reply;
   return Ask(request, reply, allocation);
+}
+
+absl::Status GpuAgent::CheckForeign(int allocation, uint64_t footprint) {
+  agent::Request request;
+  request.set_check_bytes(footprint);
+  agent::Reply reply;
+  return Ask(request, reply, allocation).status();
 }
 
 absl::StatusOr<core::DeviceUsage> GpuAgent::Usage() {

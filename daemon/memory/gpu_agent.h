@@ -41,6 +41,7 @@ class GpuAgent {
   const core::DeviceTraits& traits() const { return traits_; }
   absl::StatusOr<UniqueFd> Allocate(uint64_t footprint);
   absl::StatusOr<UniqueFd> ExportDmaBuf(int allocation, uint64_t footprint, core::Range pages);
+  absl::Status CheckForeign(int allocation, uint64_t footprint);
   absl::StatusOr<core::DeviceUsage> Usage();
 
   // Tells the agent to exit.

@@ -89,6 +89,30 @@ absl::StatusOr<GpuContext::Allocation> GpuContext::Allocate(uint64_t footprint) 
   return Allocation{std::move(mapped), UniqueFd(fd)};
 }
 
+absl::Status GpuContext::CheckForeign(int allocation, uint64_t footprint) const {
+  cuda::Handle handle = 0;
+  // This process sees one GPU, so the memory of any other is refused here.
+  if (const cuda::Result result = driver_->Import(handle, allocation); result != cuda::kSuccess) {
+    return Error(Reason::kBadRequest,
+                 "the descriptor is of no allocation on %s: %s; export one with "
+                 "cuMemExportToShareableHandle, and name its GPU",
+                 uuid_, driver_->Explain(result));
+  }
+  cuda::AllocationProperties properties;
+  const cuda::Result described =
+      driver_->cuMemGetAllocationPropertiesFromHandle(&properties, handle);
+  const cuda::MappedAllocation mapped(*driver_, properties_.location.id, handle, footprint);
+  RETURN_IF_ERROR(Check(described, "look at an allocation"));
+  if (properties.location.type != cuda::kLocationDevice || properties.compression != 0) {
+    return Error(Reason::kViewUnsupported,
+                 "the allocation is compressed, or not in the GPU's own memory; make a plain one "
+                 "with cuMemCreate");
+  }
+  if (mapped.result() == cuda::kSuccess) return absl::OkStatus();
+  return Error(Reason::kBadSize, "%s of the allocation cannot be mapped: %s; give its whole size",
+               text::FormatSize(footprint), driver_->Explain(mapped.result()));
+}
+
 absl::StatusOr<UniqueFd> GpuContext::ExportDmaBuf(int allocation, uint64_t footprint,
                                                   core::Range pages) const {
   int supported = 0;
@@ -99,11 +123,7 @@ absl::StatusOr<UniqueFd> GpuContext::ExportDmaBuf(int allocation, uint64_t footp
                  "GPU and NVIDIA's open kernel modules, so use those, or a peer view");
   }
   cuda::Handle handle = 0;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA takes a descriptor as a pointer.
-  void* shared = reinterpret_cast<void*>(static_cast<intptr_t>(allocation));
-  RETURN_IF_ERROR(
-      Check(driver_->cuMemImportFromShareableHandle(&handle, shared, cuda::kPosixDescriptor),
-            "import GPU memory"));
+  RETURN_IF_ERROR(Check(driver_->Import(handle, allocation), "import GPU memory"));
   const cuda::MappedAllocation mapped(*driver_, properties_.location.id, handle, footprint);
   RETURN_IF_ERROR(Check(mapped.result(), "map GPU memory"));
   int fd = -1;

@@ -24,6 +24,8 @@ class GpuContext {
   };
   // Zeroed.
   absl::StatusOr<Allocation> Allocate(uint64_t footprint) const;
+  // Whether `allocation` is `footprint` bytes of this GPU's memory, laid out as ours is.
+  absl::Status CheckForeign(int allocation, uint64_t footprint) const;
   // `allocation` is the descriptor of one of `footprint` bytes. The dma-buf keeps it alive.
   absl::StatusOr<UniqueFd> ExportDmaBuf(int allocation, uint64_t footprint,
                                         core::Range pages) const;

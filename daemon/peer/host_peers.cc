@@ -66,14 +66,14 @@ absl::Status CheckMasks(const core::PeerRequest& request, const PciFunction& fun
   if (!asked_fails && (function.DrivenFromUserSpace() || needed <= function.dma_mask_bits)) {
     return absl::OkStatus();
   }
-  return Error(Reason::kDmaLimitsUnmet,
-               "peer %s needs %d address bits for the range, and %s has %d; %s", request.peer,
-               needed, asked_fails ? "the address mask" : "its driver's DMA mask",
-               asked_fails ? asked : function.dma_mask_bits,
-               route == PeerRoute::kDirect
-                   ? "turn the IOMMU on, which can give it a low address"
-                   : "the kernel chooses by the mask that the driver declares, so declare it "
-                     "there, or drive the device through VFIO");
+  return Error(
+      Reason::kDmaLimitsUnmet, "peer %s needs %d address bits for the range, and %s has %d; %s",
+      request.peer, needed, asked_fails ? "the address mask" : "its driver's DMA mask",
+      asked_fails ? asked : function.dma_mask_bits,
+      route == PeerRoute::kDirect
+          ? "only an IOMMU that translates can give it a low address, so see `barlease doctor`"
+          : "the kernel chooses by the mask that the driver declares, so declare it "
+            "there, or drive the device through VFIO");
 }
 
 std::vector<core::BusExtent> AsBusExtents(const std::vector<core::Extent>& physical) {
@@ -158,7 +158,8 @@ absl::StatusOr<core::PeerPlan> HostPeers::Plan(const core::PeerRequest& request)
     plan.route = PeerRoute::kVfio;
   } else if (function.driver.empty() || function.driver == "pci-stub") {
     return Error(Reason::kViewUnsupported,
-                 "peer %s has no driver, so its IOMMU domain could be replaced under the lease; "
+                 "peer %s has no driver that does DMA, so its IOMMU domain could be replaced under "
+                 "the lease; "
                  "bind it to its own driver, to uio_pci_generic or to vfio-pci",
                  request.peer);
   } else if (!shim_.Loaded()) {

@@ -48,6 +48,8 @@ class Backend {
   core::Broker& broker;
   os::ExitWatch& exits;
   metrics::Metrics& metrics;
+  // Of the GPU at a PCI address; empty unless its service runs.
+  std::function<std::string(const std::string&)> mps_pipe_directory;
   std::atomic<bool> stopping = false;
 
  private:

@@ -99,6 +99,7 @@ void Fill(const core::LeaseInfo& in, v1::Lease& out) {
   out.mutable_holder()->set_pid(in.pid);
   out.mutable_holder()->set_uid(in.uid);
   out.set_peer(in.peer);
+  out.set_resident_loop(in.resident_loop);
   for (const core::ViewInfo& info : in.views) {
     v1::View& view = *out.add_views();
     view.set_kind(static_cast<v1::ViewKind>(info.kind));
@@ -116,6 +117,7 @@ void Fill(const core::LeaseInfo& in, v1::Lease& out) {
 void Fill(const core::Acquired& in, v1::AcquiredLease& out) {
   Fill(in.lease, *out.mutable_lease());
   for (const core::Ticket ticket : in.tickets) out.add_tickets(Raw(ticket));
+  out.set_other_resident_loops(static_cast<uint32_t>(in.other_resident_loops));
 }
 
 void Fill(const core::Extent& in, v1::Extent& out) {
@@ -171,8 +173,7 @@ void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out) {
     window.set_enforcement(EnforcementOf(handout.revocable));
   } else if (handout.kind == core::Handout::Kind::kDmaBuf) {
     out.mutable_dma_buf()->set_lease_offset(in.lease_offset);
-  } else if (handout.kind == core::Handout::Kind::kPeer) {
-    out.mutable_peer();
+
   } else if (handout.kind == core::Handout::Kind::kCudaAllocation) {
     v1::CudaAllocation& allocation = *out.mutable_cuda_allocation();
     allocation.set_gpu_uuid(in.gpu_uuid);
@@ -209,7 +210,8 @@ absl::StatusOr<core::LeaseSpec> Read(const v1::LeaseSpec& spec) {
   core::LeaseSpec out{.buffer = spec.buffer(),
                       .offset = spec.offset(),
                       .take_over = spec.take_over(),
-                      .require_revocable = spec.require_revocable()};
+                      .require_revocable = spec.require_revocable(),
+                      .resident_loop = spec.resident_loop()};
   if (spec.has_length()) out.length = spec.length();
   if (!spec.peer().empty()) {
     out.peer = text::ParsePciAddress(spec.peer()).value_or("");

@@ -34,25 +34,42 @@ class DescriptorConnection final : public Connection {
     // A client that does not read its answers is dropped, and never waited for.
     const timeval no_wait{.tv_sec = 0, .tv_usec = 1};
     setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &no_wait, sizeof no_wait);
-    while (std::optional<Packet> packet = ReceivePacket(socket_.get(), BringsContainer())) {
+    while (std::optional<Packet> packet = ReceivePacket(socket_.get(), BringsDescriptor())) {
       if (!Answer(*std::move(packet))) break;
     }
     shutdown(socket_.get(), SHUT_RDWR);
   }
 
   // Waits for the next packet. Merely closing a stranger's descriptor can block for good, as on a
-  // FUSE file, so we take one only from the holder of a peer view's ticket.
-  bool BringsContainer() {
-    std::array<char, 128> bytes{};
+  // FUSE file, so we take one only from a tenant whose request needs it.
+  bool BringsDescriptor() {
+    std::array<char, 512> bytes;
     const ssize_t size =
         TEMP_FAILURE_RETRY(recv(socket_.get(), bytes.data(), bytes.size(), MSG_PEEK));
     v1::RedeemTicketRequest request;
-    return size > 0 && request.ParseFromArray(bytes.data(), static_cast<int>(size)) &&
-           request.has_vfio_container() &&
+    if (size <= 0 || !request.ParseFromArray(bytes.data(), static_cast<int>(size))) return false;
+    if (request.has_register_buffer()) {
+      return backend_.broker.HasSession(identity_,
+                                        core::SessionId{request.register_buffer().session_id()});
+    }
+    return request.has_vfio_container() &&
            backend_.broker.AwaitsContainer(identity_, core::Ticket{request.ticket()});
   }
 
-  absl::StatusOr<core::Redeemed> Redeem(Packet packet) {
+  absl::Status Register(const v1::CreateBufferRequest& request, UniqueFd allocation,
+                        v1::Buffer& buffer) {
+    ASSIGN_OR_RETURN(const core::BufferSpec spec, Read(request));
+    RETURN_IF_ERROR(
+        FillFrom(backend_.broker.RegisterBuffer(identity_, core::SessionId{request.session_id()},
+                                                spec, std::move(allocation)),
+                 &buffer));
+    AuditAction({identity_, ""}, absl::StrFormat("registered buffer=%s device=%s size=%d",
+                                                 buffer.name(), buffer.device(), spec.size));
+    return absl::OkStatus();
+  }
+
+  // Returns the descriptor that goes with `response`, if any.
+  absl::StatusOr<UniqueFd> Redeem(Packet packet, v1::RedeemTicketResponse& response) {
     RETURN_IF_ERROR(refusal_);
     v1::RedeemTicketRequest request;
     if (!request.ParseFromString(packet.bytes)) {
@@ -60,23 +77,31 @@ class DescriptorConnection final : public Connection {
                          "the packet is no RedeemTicketRequest; see descriptors.proto");
     }
     const core::Ticket ticket{request.ticket()};
-    if (!request.has_vfio_container()) return backend_.broker.Redeem(identity_, ticket);
-    RETURN_IF_ERROR(backend_.broker.PassContainer(identity_, ticket, std::move(packet.fd),
-                                                  Read(request.vfio_container().limits())));
-    return core::Redeemed{.handout = {.kind = core::Handout::Kind::kPeer}};
+    if (request.has_register_buffer()) {
+      RETURN_IF_ERROR(
+          Register(request.register_buffer(), std::move(packet.fd), *response.mutable_buffer()));
+    } else if (request.has_vfio_container()) {
+      RETURN_IF_ERROR(backend_.broker.PassContainer(identity_, ticket, std::move(packet.fd),
+                                                    Read(request.vfio_container().limits())));
+      response.mutable_peer();
+    } else {
+      ASSIGN_OR_RETURN(core::Redeemed redeemed, backend_.broker.Redeem(identity_, ticket));
+      Fill(redeemed, response);
+      return std::move(redeemed.handout.fd);
+    }
+    return UniqueFd();
   }
 
   bool Answer(Packet packet) {
     const auto start = std::chrono::steady_clock::now();
-    absl::StatusOr<core::Redeemed> redeemed = Redeem(std::move(packet));
+    v1::RedeemTicketResponse response;
+    absl::StatusOr<UniqueFd> redeemed = Redeem(std::move(packet), response);
     const absl::Status status = redeemed.status();
     const auto duration = std::chrono::steady_clock::now() - start;
-    v1::RedeemTicketResponse response;
     bool sent = false;
     if (status.ok()) {
-      Fill(*redeemed, response);
       const std::lock_guard lock(backend_.HandoverLock(identity_));
-      const UniqueFd fd = std::move(redeemed->handout.fd);
+      const UniqueFd fd = *std::move(redeemed);
       sent = SendPacket(socket_.get(), response.SerializeAsString(), fd.get());
     } else {
       AuditRefusal({identity_, ""}, kMethod, status);

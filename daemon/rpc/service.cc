@@ -87,8 +87,16 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* ListDevices(Context* context, const v1::ListDevicesRequest* /*in*/,
                        v1::ListDevicesResponse* out) override {
-    return Slow(context, __func__, [=, this](const Caller& caller) {
-      return FillFrom(broker_.ListDevices(caller), out->mutable_devices());
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const std::vector<core::DeviceInfo> devices, broker_.ListDevices(caller));
+      for (const core::DeviceInfo& info : devices) {
+        v1::Device& device = *out->add_devices();
+        Fill(info, device);
+        if (info.mps)
+          device.set_mps_pipe_directory(
+              client_.backend.mps_pipe_directory(info.identity.pci_address));
+      }
+      return absl::OkStatus();
     });
   }
 

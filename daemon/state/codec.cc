@@ -132,6 +132,7 @@ void Write(const core::LeaseRecord& in, stored::Lease& out) {
     out.set_attaching(Raw(in.attaching->id));
     out.set_attaching_through_vfio(in.attaching->through_vfio);
   }
+  out.set_resident_loop(in.resident_loop);
   out.set_holder_gone(in.holder_gone);
   out.set_peer_seen_mastering(in.peer_seen_mastering);
   if (!in.anchor) return;
@@ -159,6 +160,7 @@ core::LeaseRecord Read(const stored::Lease& in) {
       .device_may_run = in.device_may_run(),
       .peer = in.peer(),
       .require_revocable = in.require_revocable(),
+      .resident_loop = in.resident_loop(),
       .holder_gone = in.holder_gone(),
       .peer_seen_mastering = in.peer_seen_mastering()};
   if (in.has_attaching())

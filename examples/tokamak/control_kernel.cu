@@ -13,10 +13,39 @@ namespace {
 
 constexpr int kThreadsPerCoil = 2;
 constexpr int kThreads = kCoils * kThreadsPerCoil;
+constexpr unsigned kReadingWarp = 0;
+constexpr unsigned kWritingWarp = 1;
 constexpr int kSensorsPerThread = kSensors / kThreadsPerCoil;
 
-// The first warp talks to the channels, and all of them multiply.
-template <barlease::Format kFormat>
+// The loop's two channels, in each format. Every warp calls Answer, once the currents are whole.
+struct Tagged {
+  barlease::WarpReader<Samples> reader;
+  barlease::WarpWriter<Currents> writer;
+
+  __device__ barlease::ReadStatus Read(Samples& samples, uint64_t timeout_ns) {
+    return reader.Read(samples, timeout_ns);
+  }
+  __device__ void Answer(const Currents& currents, unsigned warp) {
+    if (warp == kWritingWarp) writer.Write(currents);
+  }
+};
+
+struct Trailer {
+  barlease::WarpGuesser<Samples> reader;
+  barlease::WarpWriter<Currents, barlease::Format::kTrailer> writer;
+
+  __device__ barlease::ReadStatus Read(Samples& samples, uint64_t timeout_ns) {
+    return reader.Guess(samples, timeout_ns);
+  }
+  __device__ void Answer(const Currents& currents, unsigned warp) {
+    if (warp == kWritingWarp) writer.Stage(currents);
+    const bool right = __syncthreads_and(warp != kReadingWarp || reader.Confirm());
+    if (right && warp == kWritingWarp) writer.Publish();
+  }
+};
+
+// One warp reads, one writes, and all of them multiply.
+template <class Channels>
 __global__ void __launch_bounds__(kThreads)
     Control(void* input, void* output, uint64_t patience_ns) {
   __shared__ Samples samples;
@@ -30,14 +59,13 @@ __global__ void __launch_bounds__(kThreads)
     gains[i / 4] |= (Gain(coil, first + i) & 0xff) << (8 * (i % 4));
   }
 
-  const bool talks = threadIdx.x < 32;
-  // The sensor may be quicker with its first frame than the launch is.
-  barlease::WarpReader<Samples, kFormat> reader(input, barlease::Start::kLatest);
-  // Every warp builds one, and only the first writes.
-  barlease::WarpWriter<Currents, kFormat> writer(output);
+  const unsigned warp = threadIdx.x / 32;
+  // Every warp builds these. The sensor may be quicker with its first frame than the launch is.
+  Channels channels{decltype(Channels::reader)(input, barlease::Start::kLatest),
+                    decltype(Channels::writer)(output)};
   __syncthreads();
-  while (__syncthreads_and(!talks ||
-                           reader.Read(samples, patience_ns) == barlease::ReadStatus::kFrame)) {
+  while (__syncthreads_and(warp != kReadingWarp ||
+                           channels.Read(samples, patience_ns) == barlease::ReadStatus::kFrame)) {
     const auto* vectors = reinterpret_cast<const int4*>(samples.sensor + first);
     // Two sums, so that each multiply-add need not wait for the last.
     int even = 0;
@@ -52,9 +80,9 @@ __global__ void __launch_bounds__(kThreads)
     const int sum = part + __shfl_xor_sync(0xffffffff, part, 1);
     if (first == 0) currents.coil[coil] = Scale(sum);
     __syncthreads();
-    if (talks) writer.Write(currents);
+    channels.Answer(currents, warp);
   }
-  if (talks) writer.Close();
+  if (warp == kWritingWarp) channels.writer.Close();
 }
 
 void Check(cudaError_t error) {
@@ -66,6 +94,10 @@ void Check(cudaError_t error) {
 
 void LaunchController(const barlease::GpuView& samples, const barlease::GpuView& currents,
                       barlease::Format format) {
+  if (format == barlease::Format::kTrailer && !samples.peer_writes_ordered) {
+    throw std::runtime_error(
+        "this GPU may show a kernel a frame's trailer before its samples; use the tagged format");
+  }
   Check(cudaSetDevice(samples.ordinal));
   Check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
   void* input = samples.pointer.As();
@@ -73,8 +105,7 @@ void LaunchController(const barlease::GpuView& samples, const barlease::GpuView&
   uint64_t patience_ns = std::chrono::nanoseconds(kPatience).count();
   // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): as CUDA takes them.
   void* arguments[] = {&input, &output, &patience_ns};
-  Check(cudaLaunchKernel(format == barlease::Format::kTagged ? Control<barlease::Format::kTagged>
-                                                             : Control<barlease::Format::kTrailer>,
+  Check(cudaLaunchKernel(format == barlease::Format::kTagged ? Control<Tagged> : Control<Trailer>,
                          1, kThreads, arguments));
 }
 

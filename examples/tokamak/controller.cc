@@ -52,12 +52,12 @@ void ControlOnGpu([[maybe_unused]] const barlease::Lease& input,
 int Control(const char* samples_buffer, const char* currents_buffer, bool gpu, Format format) {
   const barlease::Session session;
   const std::vector views = {gpu ? barlease::View::kGpu : barlease::View::kCpu};
-  const std::vector<barlease::Lease> leases =
-      session.AcquireAll({{.buffer = samples_buffer, .length = kChannelPage, .views = views},
-                          {.buffer = currents_buffer,
-                           .length = kChannelPage,
-                           .access = barlease::Access::kWrite,
-                           .views = views}});
+  const std::vector<barlease::Lease> leases = session.AcquireAll(
+      {{.buffer = samples_buffer, .length = kChannelPage, .views = views, .resident_loop = gpu},
+       {.buffer = currents_buffer,
+        .length = kChannelPage,
+        .access = barlease::Access::kWrite,
+        .views = views}});
   if (gpu) {
     ControlOnGpu(leases[0], leases[1], format);
   } else {

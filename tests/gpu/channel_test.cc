@@ -18,14 +18,15 @@ Lease NewChannel(const GpuLab& lab, const std::string& name, const std::string& 
 }
 
 template <Format kFormat>
-void RaceThroughKernel(const std::string& in_device, const std::string& out_device) {
-  INFO(in_device << " to " << out_device);
+void RaceThroughKernel(const std::string& in_device, const std::string& out_device,
+                       bool guess = false) {
+  INFO(in_device << " to " << out_device << (guess ? ", guessing" : ""));
   const GpuLab lab;
   const Lease in = NewChannel(lab, "in", in_device);
   const Lease out = NewChannel(lab, "out", out_device);
   ChannelWriter<RelayFrame, kFormat> writer(in.window());
   ChannelReader<RelayFrame, kFormat> reader(out.window());
-  LaunchRelay(kFormat, in.gpu_view(), out.gpu_view(), kTenSeconds);
+  LaunchRelay(kFormat, in.gpu_view(), out.gpu_view(), kTenSeconds, guess);
   RelayFrame frame{};
   writer.Write(RelayFrame::Of(1));
   REQUIRE(reader.Read(frame, 10s) == ReadStatus::kFrame);
@@ -61,6 +62,7 @@ TEST_CASE("a kernel and the CPU never take a torn frame and count what they miss
   for (const auto& [in, out] : {std::pair("cuda:0", "host"), std::pair("host", "cuda:0")}) {
     RaceThroughKernel<Format::kTagged>(in, out);
     RaceThroughKernel<Format::kTrailer>(in, out);
+    RaceThroughKernel<Format::kTrailer>(in, out, /*guess=*/true);
   }
 }
 

@@ -20,8 +20,9 @@ struct RelayResult {
 };
 
 // A warp checks each frame that it gets from `in` and sends it on to `out`, which it closes at the
-// end.
-void LaunchRelay(Format format, const GpuView& in, const GpuView& out, uint64_t timeout_ns);
+// end. With `guess`, which is for the trailer format, a WarpGuesser reads.
+void LaunchRelay(Format format, const GpuView& in, const GpuView& out, uint64_t timeout_ns,
+                 bool guess = false);
 RelayResult AwaitRelay();
 
 }  // namespace barlease::testing

@@ -16,6 +16,7 @@
 #include <sstream>
 
 #include "barlease/session.h"
+#include "common/cuda_driver.h"
 #include "tests/support/raw_client.h"
 
 namespace barlease::testing {
@@ -49,6 +50,7 @@ class Puppet {
     if (command == "bus-address") {
       return std::to_string(static_cast<uint64_t>(lease_->BusExtents().at(0).address));
     }
+    if (command == "under-mps") return UnderMps();
     if (command == "release") return Name(lease_->Release());
     if (command == "await-loss") return Name(lost_.get_future().get());
     if (command == "crash") throw Crash();
@@ -72,8 +74,8 @@ class Puppet {
 
   const Session& session() { return session_ ? *session_ : session_.emplace(options_); }
 
-  // BUFFER OFFSET LENGTH ACCESS, then any of: take-over, gpu, ttl MS, wait MS, peer ADDRESS,
-  // container FD.
+  // BUFFER OFFSET LENGTH ACCESS, then any of: take-over, gpu, resident, ttl MS, wait MS, peer
+  // ADDRESS, container FD.
   std::string Acquire(std::istream& words) {
     LeaseSpec spec{.buffer = Next<std::string>(words),
                    .offset = Next<uint64_t>(words),
@@ -85,6 +87,7 @@ class Puppet {
       if (word == "take-over") spec.take_over = true;
       if (word == "peer") spec.peer = Next<std::string>(words);
       if (word == "container") spec.vfio_container = Next<int>(words);
+      if (word == "resident") spec.resident_loop = true;
       if (word == "gpu") spec.views = {View::kGpu};
       if (word == "ttl") spec.time_to_live = milliseconds(Next<int>(words));
       if (word == "wait") wait = milliseconds(Next<int>(words));
@@ -93,6 +96,14 @@ class Puppet {
     lost_ = {};
     lease_ = session().Acquire(spec, wait);
     return std::to_string(lease_->info().id);
+  }
+
+  std::string UnderMps() const {
+    std::string problem;
+    int enabled = 0;
+    cuda::LoadDriver(problem)->cuDeviceGetAttribute(&enabled, cuda::kAttributeMps,
+                                                    lease_->gpu_view().ordinal);
+    return std::to_string(enabled);
   }
 
   // The child keeps our sockets open until the test closes our input.

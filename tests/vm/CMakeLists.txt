@@ -7,6 +7,7 @@ barlease_program(barlease-vm-tests COMPONENT never
     machine.cc
     pci_test.cc
     race_test.cc
+    ring_test.cc
     routes_test.cc
     shim_test.cc
   LINK barlease_harness barlease_objects nlohmann_json::nlohmann_json)

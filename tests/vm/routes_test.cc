@@ -71,7 +71,7 @@ TEST_CASE("a peer that cannot be served gets the reason, and leaves nothing behi
   spec.peer = kEdu;
   for (const char* driver : {"", "pci-stub"}) {
     Bind(kEdu, driver);
-    CHECK_THAT(Try(lab, spec), Says("has no driver"));
+    CHECK_THAT(Try(lab, spec), Says("has no driver that does DMA"));
   }
   {
     const Edu edu(kEdu, kVfio);
@@ -156,7 +156,7 @@ TEST_CASE("a kernel driver's unbinding stops its device and ends its view", "[ro
   CHECK(lease.info().views.at(View::kPeer) == Enforcement::kRevocable);
   Bind(kNic, "");
   CHECK(!Mastering(kNic));
-  CHECK_THAT(Outcome([&] { lease.BusExtents(); }), Says("has no driver"));
+  CHECK(Eventually([&] { return lease.state() != LeaseState::kActive; }));
   CHECK(lease.Release() == LeaseState::kEnded);
 }
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "clients/cpp/cli/commands.h"
@@ -109,7 +110,11 @@ int HoldLease(const Session& session, const Arguments& arguments) {
   }
   lease.reset();
   if (received == kLostSignal) absl::FPrintF(stderr, "barlease: lost %s\n", Describe(lost));
-  if (!held.awaited_proofs.empty()) {
+  const auto quarantined = [&] {
+    return std::ranges::count(session.Leases({}, LeaseState::kQuarantined), held.id,
+                              &LeaseInfo::id) != 0;
+  };
+  if (!held.awaited_proofs.empty() && (arguments.peer.empty() || quarantined())) {
     absl::FPrintF(
         stderr,
         "barlease: a device may still use the addresses, so see `barlease quarantine list`\n");

@@ -38,7 +38,9 @@ Json ToJson(const DeviceInfo& device) {
           {"granule_bytes", device.granule_bytes},
           {"memory_bytes", device.memory_bytes},
           {"memory_used_bytes", device.memory_used_bytes},
-          {"aperture", aperture}};
+          {"aperture", aperture},
+          {"mps_pipe_directory",
+           device.mps_pipe_directory.empty() ? Json() : Json(device.mps_pipe_directory)}};
 }
 
 Json ToJson(const BufferInfo& buffer) {
@@ -70,6 +72,7 @@ Json ToJson(const LeaseInfo& lease) {
           {"end_cause", lease.end_cause == EndCause::kNone ? Json() : Json(Name(lease.end_cause))},
           {"holder", {{"tenant", lease.tenant}, {"pid", lease.pid}, {"uid", lease.uid}}},
           {"peer", lease.peer.empty() ? Json() : Json(lease.peer)},
+          {"resident_loop", lease.resident_loop},
           {"views", views},
           {"why_quarantine", lease.why_quarantine.empty() ? Json() : Json(lease.why_quarantine)},
           {"awaited_proofs", proofs},

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "tests/support/pattern.h"
+#include "tests/support/shared_pages.h"
 #include "tests/support/testing.h"
 
 namespace barlease::testing {
@@ -183,6 +184,59 @@ TEMPLATE_TEST_CASE("a reader that races a writer takes no torn frame", "", Tagge
   writing.get();
   CHECK(torn == 0);
   CHECK(received + reader.missed() == kFrames);
+}
+
+// One process dies in frame `last` + 1, and another goes on past `wrap`.
+template <Format kFormat>
+void OutliveAWriter(uint64_t wrap) {
+  using Layout = ChannelLayout<Frame, kFormat>;
+  constexpr uint64_t kFrames = 20'000;
+  const uint64_t last = wrap - 1001;
+  // The frame that follows `last` has one line on the first page, and the rest on the second.
+  const size_t page = SharedPages::PageSize();
+  const SharedPages pages(2 * page);
+  const Window window(pages.data() + page - 64, Layout::kBytes, true, true);
+  std::array<uint64_t, Layout::kBytes / 8> words{};
+  if constexpr (kFormat == Format::kTagged) {
+    words.fill(Layout::SequenceWord(last - 1));
+  } else {
+    words.fill(last - 1);
+  }
+  window.Write(0, words.data(), sizeof words);
+  ChannelReader<Frame, kFormat> reader(window, Start::kNext, 0s);
+  ChannelWriter<Frame, kFormat>(window).Write(Frame::Of(last));
+  Frame frame{};
+  REQUIRE((reader.Read(frame, 0s) == kFrame && reader.sequence() == last));
+
+  Forked dying([&] {
+    ChannelWriter<Frame, kFormat> writer(window);
+    DieOnStoreTo(pages.data() + page);
+    writer.Write(Frame::Of(7));
+  });
+  REQUIRE(dying.Wait() == 128 + SIGKILL);
+  REQUIRE(window.data()[0] == std::byte{7});
+  CHECK(reader.Read(frame, 0s) == kTimedOut);
+
+  // A tagged writer passes over the number that the dead one used.
+  const uint64_t first = last + (kFormat == Format::kTagged ? 2 : 1);
+  Forked successor([&] {
+    ChannelWriter<Frame, kFormat> writer(window);
+    for (uint64_t i = 0; i < kFrames; ++i) writer.Write(Frame::Of(first + i));
+    writer.Close();
+  });
+  uint64_t torn = 0;
+  while (reader.Read(frame, 1min) == kFrame) {
+    torn += frame.Whole() && frame.Number() == reader.sequence() ? 0 : 1;
+  }
+  CHECK((torn == 0 && reader.sequence() == first + kFrames - 1));
+  CHECK(successor.Wait() == 0);
+}
+
+TEST_CASE("a channel between processes outlives a writer's death and its numbers' low bits wrap") {
+  for (const int bits : {16, 32, 62}) {
+    OutliveAWriter<Format::kTagged>(uint64_t{1} << bits);
+    OutliveAWriter<Format::kTrailer>(uint64_t{1} << bits);
+  }
 }
 
 }  // namespace

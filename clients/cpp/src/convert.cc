@@ -49,7 +49,8 @@ DeviceInfo Read(const v1::Device& in) {
                  .pci_address = in.pci_address(),
                  .granule_bytes = in.granule_bytes(),
                  .memory_bytes = in.memory_bytes(),
-                 .memory_used_bytes = in.memory_used_bytes()};
+                 .memory_used_bytes = in.memory_used_bytes(),
+                 .mps_pipe_directory = in.mps_pipe_directory()};
   if (in.has_aperture()) {
     const v1::Aperture& aperture = in.aperture();
     out.aperture = {PhysicalAddress{aperture.physical_address()}, aperture.size_bytes(),
@@ -81,7 +82,8 @@ LeaseInfo Read(const v1::Lease& in) {
                 .pid = in.holder().pid(),
                 .uid = in.holder().uid(),
                 .state_age = ReadDuration(in.state_age()),
-                .peer = in.peer()};
+                .peer = in.peer(),
+                .resident_loop = in.resident_loop()};
   for (const v1::View& view : in.views()) {
     out.views[static_cast<View>(view.kind())] = static_cast<Enforcement>(view.enforcement());
     if (view.kind() == v1::VIEW_KIND_PEER) out.why_quarantine = view.why_quarantine();
@@ -122,6 +124,7 @@ void Fill(const LeaseSpec& in, v1::LeaseSpec& out) {
   out.set_access(static_cast<v1::Access>(in.access));
   for (const View view : in.views) out.add_views(static_cast<v1::ViewKind>(view));
   out.set_peer(Sendable(in.peer));
+  out.set_resident_loop(in.resident_loop);
   out.set_take_over(in.take_over);
   out.set_require_revocable(in.require_revocable);
   if (in.time_to_live) Fill(*in.time_to_live, *out.mutable_time_to_live());

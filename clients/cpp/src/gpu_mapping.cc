@@ -5,103 +5,94 @@
 namespace barlease::internal {
 namespace {
 
-const cuda::Driver& LoadOrThrow() {
-  std::string problem;
-  const cuda::Driver* driver = cuda::LoadDriver(problem);
-  if (driver == nullptr) {
-    Fail(grpc::UNIMPLEMENTED, "VIEW_UNSUPPORTED", "a GPU view needs CUDA in this process, but %s",
-         problem);
-  }
-  return *driver;
+int CountGpus() {
+  int count = 0;
+  Cuda().cuDeviceGetCount(&count);
+  return count;
 }
 
-cuda::Device FindByUuid(const cuda::Driver& driver, const std::string& wanted) {
-  int count = 0;
-  driver.cuDeviceGetCount(&count);
+cuda::Device FindByUuid(const std::string& wanted) {
+  const int count = CountGpus();
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     cuda::Device device = 0;
     cuda::Uuid uuid{};
-    if (driver.cuDeviceGet(&device, ordinal) == cuda::kSuccess &&
-        driver.cuDeviceGetUuid(&uuid, device) == cuda::kSuccess &&
+    if (Cuda().cuDeviceGet(&device, ordinal) == cuda::kSuccess &&
+        Cuda().cuDeviceGetUuid(&uuid, device) == cuda::kSuccess &&
         cuda::FormatUuid(uuid) == wanted) {
       return device;
     }
   }
   Fail(grpc::UNIMPLEMENTED, "VIEW_UNSUPPORTED",
        "the buffer is on %s, which is not among the %d GPUs that this process sees; add it to "
-       "CUDA_VISIBLE_DEVICES",
+       "CUDA_VISIBLE_DEVICES, and mind that a process under MPS sees only its service's GPU",
        wanted, count);
 }
 
-// Leaves the thread's current context as it found it.
-class ScopedContext {
- public:
-  ScopedContext(const cuda::Driver& driver, cuda::Context context)
-      : driver_(driver), pushed_(driver.cuCtxPushCurrent(context) == cuda::kSuccess) {}
-  ScopedContext(const ScopedContext&) = delete;
-  ScopedContext& operator=(const ScopedContext&) = delete;
-  ~ScopedContext() {
-    cuda::Context popped = nullptr;
-    if (pushed_) driver_.cuCtxPopCurrent(&popped);
-  }
+std::optional<cuda::Device> FindByOrdinal(std::optional<int> ordinal) {
+  if (!ordinal || (*ordinal >= 0 && *ordinal < CountGpus())) return ordinal;
+  Fail(grpc::INVALID_ARGUMENT, "BAD_REQUEST",
+       "gpu_ordinal is %d, and this process sees %d GPUs; give one from 0 up, or none", *ordinal,
+       CountGpus());
+}
 
- private:
-  const cuda::Driver& driver_;
-  const bool pushed_;
-};
+// The GPU whose kernels are to use memory of the GPU `uuid`.
+cuda::Device FindUser(const std::string& uuid, std::optional<int> ordinal) {
+  const cuda::Device owner = FindByUuid(uuid);
+  const cuda::Device user = FindByOrdinal(ordinal).value_or(owner);
+  int reaches = 0;
+  if (user == owner ||
+      (Cuda().cuDeviceCanAccessPeer(&reaches, user, owner) == cuda::kSuccess && reaches != 0)) {
+    return user;
+  }
+  Fail(grpc::UNIMPLEMENTED, "VIEW_UNSUPPORTED",
+       "CUDA reports no peer access from GPU %d to GPU %d, which has the buffer; see `nvidia-smi "
+       "topo -p2p r`, or put the buffer on host, which every GPU reaches",
+       user, owner);
+}
 
 }  // namespace
 
-GpuMapping::GpuMapping(const v1::CudaAllocation& allocation, int fd) : driver_(LoadOrThrow()) {
-  ChooseContext(FindByUuid(driver_, allocation.gpu_uuid()));
-  const ScopedContext scope(driver_, context_);
+GpuMapping::GpuMapping(const v1::CudaAllocation& allocation, int fd, std::optional<int> ordinal)
+    : context_(FindUser(allocation.gpu_uuid(), ordinal)) {
+  const CudaContext::Scope scope(context_);
   cuda::Handle handle = 0;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA takes the descriptor's number as a pointer.
-  void* shareable = reinterpret_cast<void*>(static_cast<intptr_t>(fd));
-  Check(driver_.cuMemImportFromShareableHandle(&handle, shareable, cuda::kPosixDescriptor),
-        "import the buffer");
-  imported_.emplace(driver_, device_, handle, allocation.size_bytes());
-  Check(imported_->result(), "map the buffer");
+  CheckCuda(Cuda().Import(handle, fd), "import the buffer for a GPU view");
+  imported_.emplace(Cuda(), context_.device(), handle, allocation.size_bytes());
+  CheckCuda(imported_->result(), "map the buffer for a GPU view");
   pointer_ = imported_->pointer() + allocation.lease_offset();
+  // For another GPU's kernels it would take the ordering for all devices, of the buffer's GPU.
+  ordered_ = context_.device() == FindByUuid(allocation.gpu_uuid()) &&
+             context_.Attribute(cuda::kAttributeWritesOrdering) >= cuda::kWritesOrderedForOwner;
 }
 
-GpuMapping::GpuMapping(Mapping host, uint64_t lease_offset) : driver_(LoadOrThrow()) {
-  ChooseContext(std::nullopt);
-  const ScopedContext scope(driver_, context_);
-  Check(driver_.cuMemHostRegister(host.data(), host.size(), cuda::kRegisterPortableAndMapped),
-        "register host memory");
-  const cuda::Result found = driver_.cuMemHostGetDevicePointer(&pointer_, host.data(), 0);
-  if (found != cuda::kSuccess) driver_.cuMemHostUnregister(host.data());
-  Check(found, "find the device pointer");
+GpuMapping::GpuMapping(Mapping host, uint64_t lease_offset, std::optional<int> ordinal)
+    : context_(FindByOrdinal(ordinal)) {
+  const CudaContext::Scope scope(context_);
+  CheckCuda(Cuda().cuMemHostRegister(host.data(), host.size(), cuda::kRegisterPortableAndMapped),
+            "register host memory for a GPU view");
+  const cuda::Result found = Cuda().cuMemHostGetDevicePointer(&pointer_, host.data(), 0);
+  if (found != cuda::kSuccess) Cuda().cuMemHostUnregister(host.data());
+  CheckCuda(found, "find a GPU view's device pointer");
   pointer_ += lease_offset;
   registered_ = std::move(host);
 }
 
-// The thread's current context if it suits, or else the GPU's primary one, as the runtime uses.
-void GpuMapping::ChooseContext(std::optional<cuda::Device> device) {
-  if (driver_.cuCtxGetCurrent(&context_) == cuda::kSuccess && context_ != nullptr &&
-      driver_.cuCtxGetDevice(&device_) == cuda::kSuccess && device.value_or(device_) == device_) {
-    return;
+std::optional<bool> GpuMapping::UnderMps() const {
+  int enabled = 0;
+  if (Cuda().cuDeviceGetAttribute(&enabled, cuda::kAttributeMps, context_.device()) !=
+      cuda::kSuccess) {
+    return std::nullopt;
   }
-  device_ = device.value_or(0);
-  Check(driver_.cuDevicePrimaryCtxRetain(&context_, device_), "create a context");
-  primary_ = {context_, ReleaseContext{&driver_, device_}};
+  return enabled != 0;
 }
 
 bool GpuMapping::Unmap() {
-  const ScopedContext scope(driver_, context_);
+  const CudaContext::Scope scope(context_);
   if (imported_ && imported_->Unmap() != cuda::kSuccess) return false;
-  if (registered_ && driver_.cuMemHostUnregister(registered_.data()) != cuda::kSuccess)
-    return false;
+  if (registered_ && Cuda().cuMemHostUnregister(registered_.data()) != cuda::kSuccess) return false;
   imported_.reset();
   registered_.Reset();
   return true;
-}
-
-void GpuMapping::Check(cuda::Result result, const char* action) const {
-  if (result == cuda::kSuccess) return;
-  Fail(grpc::INTERNAL, "SYSTEM_ERROR", "cannot %s for a GPU view: %s; see nvidia-smi", action,
-       driver_.Explain(result));
 }
 
 }  // namespace barlease::internal

@@ -1,44 +1,35 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 
 #include "barlease/lease.h"
 #include "barlease/v1/descriptors.pb.h"
-#include "common/cuda_driver.h"
+#include "clients/cpp/src/cuda_context.h"
 #include "common/mapping.h"
 
 namespace barlease::internal {
 
-// A GPU view in this process. CUDA is loaded when the first one is made.
+// A GPU view in this process.
 class GpuMapping {
  public:
-  // Imports a GPU's allocation, on the GPU that has its UUID.
-  GpuMapping(const v1::CudaAllocation& allocation, int fd);
+  // Imports a GPU's allocation, for the kernels of the GPU `ordinal`, or else of its own.
+  GpuMapping(const v1::CudaAllocation& allocation, int fd, std::optional<int> ordinal);
   // Registers host memory.
-  GpuMapping(Mapping host, uint64_t lease_offset);
+  GpuMapping(Mapping host, uint64_t lease_offset, std::optional<int> ordinal);
   GpuMapping(const GpuMapping&) = delete;
   GpuMapping& operator=(const GpuMapping&) = delete;
   ~GpuMapping() { Unmap(); }
 
-  GpuView view(uint64_t length) const { return {{pointer_}, length, device_}; }
+  GpuView view(uint64_t length) const { return {{pointer_}, length, context_.device(), ordered_}; }
+  // Whether this process's kernels run under MPS. Absent for a driver that is too old to say.
+  std::optional<bool> UnderMps() const;
   // False if CUDA refused, and so kernels may still reach the memory.
   bool Unmap();
 
  private:
-  struct ReleaseContext {
-    const cuda::Driver* driver;
-    cuda::Device device;
-    void operator()(cuda::Context /*context*/) const { driver->cuDevicePrimaryCtxRelease(device); }
-  };
-
-  void ChooseContext(std::optional<cuda::Device> device);
-  void Check(cuda::Result result, const char* action) const;
-
-  const cuda::Driver& driver_;
-  cuda::Device device_ = 0;
-  std::unique_ptr<cuda::OpaqueContext, ReleaseContext> primary_;
-  cuda::Context context_ = nullptr;
+  const CudaContext context_;
   cuda::Pointer pointer_ = 0;
+  bool ordered_ = true;
   std::optional<cuda::MappedAllocation> imported_;
   Mapping registered_;
 };

@@ -8,30 +8,27 @@
 #include "clients/cpp/src/convert.h"
 #include "clients/cpp/src/fail.h"
 #include "clients/cpp/src/lease_impl.h"
+#include "clients/cpp/src/mps.h"
 #include "common/unix_socket.h"
 
 namespace barlease {
 namespace {
 
 using internal::Fail;
+using internal::ThrowNoDescriptorSocket;
 using Stub = internal::Transport::Stub;
 
 // A restart of the broker voids tickets and breaks the connection that they are redeemed on.
 constexpr int kTicketAttempts = 8;
 
-[[noreturn]] void ThrowNoDescriptorSocket() {
-  Fail(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE",
-       "the broker's descriptor socket, its own path plus \".fd\", does not answer; in a "
-       "container, mount the socket's whole folder");
-}
-
 }  // namespace
 
 Lease::Impl::Impl(std::shared_ptr<internal::SessionState> session, const v1::Lease& granted,
-                  const DmaLimits& limits)
+                  const LeaseSpec& spec)
     : session_(std::move(session)),
       info_(internal::Read(granted)),
-      limits_(limits),
+      limits_(spec.dma_limits),
+      gpu_ordinal_(spec.gpu_ordinal),
       device_may_know_(!info_.awaited_proofs.empty()) {
   status_->granted = info_;
   session_->monitor().Track(status_);
@@ -86,8 +83,29 @@ DmaBufView Lease::Impl::dma_buf() const {
   return {dma_buf_.get(), dma_buf_offset_, info_.length};
 }
 
+std::vector<DeviceInfo> Lease::Impl::Devices() const {
+  return internal::Read(
+      session_->transport().Call(&Stub::ListDevices, v1::ListDevicesRequest()).devices());
+}
+
+void Lease::Impl::JoinMps() const {
+  if (session_->join_mps() && !internal::MpsIsSettled()) internal::JoinMps(Devices(), info_.device);
+}
+
+void Lease::Impl::WarnOfStalls(uint32_t other_loops) const {
+  const std::optional<bool> under_mps = gpu_ ? gpu_->UnderMps() : std::nullopt;
+  if (!info_.resident_loop || under_mps == true) return;
+  for (const DeviceInfo& device : Devices()) {
+    if (device.name != info_.device) continue;
+    const std::string warning = internal::WarnOfStalls(
+        device.name, other_loops, !device.mps_pipe_directory.empty(), under_mps);
+    if (!warning.empty()) session_->Warn(warning);
+  }
+}
+
 void Lease::Impl::Map(View view, uint64_t ticket) {
   CheckActive();
+  if (view == View::kGpu) JoinMps();
   if (view == View::kPeer) {
     BusExtents();
   } else if (!info_.views.contains(view)) {
@@ -169,9 +187,10 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
     return true;
   }
   try {
-    gpu_ = allocation
-               ? std::make_unique<internal::GpuMapping>(answer.cuda_allocation(), allocation.get())
-               : std::make_unique<internal::GpuMapping>(std::move(mapping), window.lease_offset());
+    gpu_ = allocation ? std::make_unique<internal::GpuMapping>(answer.cuda_allocation(),
+                                                               allocation.get(), gpu_ordinal_)
+                      : std::make_unique<internal::GpuMapping>(std::move(mapping),
+                                                               window.lease_offset(), gpu_ordinal_);
   } catch (const Error&) {
     // The broker counts the view from when it gave the descriptor.
     allocation.Reset();

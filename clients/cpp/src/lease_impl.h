@@ -13,7 +13,7 @@ namespace barlease {
 class __attribute__((visibility("hidden"))) Lease::Impl {
  public:
   Impl(std::shared_ptr<internal::SessionState> session, const v1::Lease& granted,
-       const DmaLimits& limits);
+       const LeaseSpec& spec);
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
   ~Impl();
@@ -28,7 +28,11 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   DmaBufView dma_buf() const;
   // `ticket` may be zero.
   void Map(View view, uint64_t ticket);
+  // If it is the first in this process to need CUDA.
+  void JoinMps() const;
   void Unmap(View view);
+  // Once it has its views.
+  void WarnOfStalls(uint32_t other_loops) const;
   void PassContainer(int container);
   std::vector<BusExtent> BusExtents();
   std::vector<Extent> PhysicalExtents(const DmaLimits& limits);
@@ -48,6 +52,7 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   // Sends `request` until the anchor that the response has a ticket for is in `anchor`.
   template <class Method, class Request>
   auto AskAddresses(Method method, const Request& request, UniqueFd& anchor);
+  std::vector<DeviceInfo> Devices() const;
   bool TryMap(View view, uint64_t ticket);
   void DropView(View view);
   [[noreturn]] void ThrowNotMapped(View view) const;
@@ -57,6 +62,7 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   const std::shared_ptr<internal::LeaseStatus> status_ = std::make_shared<internal::LeaseStatus>();
   LeaseInfo info_;
   const DmaLimits limits_;
+  const std::optional<int> gpu_ordinal_;
   // Whether a device may have been told of the range: by our caller, or by the one it took over.
   bool device_may_know_;
   bool through_vfio_ = false;

@@ -2,8 +2,13 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include <algorithm>
+
 #include "clients/cpp/src/convert.h"
+#include "clients/cpp/src/fail.h"
 #include "clients/cpp/src/lease_impl.h"
+#include "clients/cpp/src/mps.h"
+#include "clients/cpp/src/own_memory.h"
 #include "clients/cpp/src/session_state.h"
 
 namespace barlease {
@@ -88,6 +93,39 @@ BufferInfo Session::CreateBuffer(const std::string& name, uint64_t size,
   return Read(state_->transport().Call(&Stub::CreateBuffer, request).buffer());
 }
 
+BufferInfo Session::RegisterBuffer(const std::string& name, DevicePointer memory,
+                                   bool transient) const {
+  internal::CheckNotForked();
+  const internal::ExportedMemory exported = internal::ExportOwnMemory(memory);
+  v1::RedeemTicketRequest request;
+  v1::CreateBufferRequest& buffer = *request.mutable_register_buffer();
+  buffer.set_name(Sendable(name).substr(0, 160));
+  buffer.set_size_bytes(exported.size);
+  buffer.set_device(exported.gpu_uuid);
+  buffer.set_transient(transient);
+  buffer.set_session_id(state_->id());
+  buffer.set_request_id(state_->NewRequestId());
+  BufferInfo info;
+  const auto keep = [&](const v1::RedeemTicketResponse& response, const UniqueFd&) {
+    info = Read(response.buffer());
+  };
+  // The second time after waiting for a broker that has restarted.
+  for (int attempt = 0; attempt < 2; ++attempt, Ping()) {
+    if (state_->transport().Redeem(request, exported.fd.get(), keep)) return info;
+  }
+  internal::ThrowNoDescriptorSocket();
+}
+
+bool Session::JoinMps(const std::string& device) const {
+  const std::vector<DeviceInfo> devices = Devices();
+  if (!device.empty() && std::ranges::find(devices, device, &DeviceInfo::name) == devices.end()) {
+    internal::Fail(grpc::NOT_FOUND, "DEVICE_NOT_FOUND",
+                   "there is no device named \"%s\"; give a name from Devices(), like cuda:0",
+                   Sendable(device));
+  }
+  return internal::JoinMps(devices, device);
+}
+
 BufferInfo Session::Buffer(const std::string& name) const {
   v1::GetBufferRequest request;
   request.set_name(Sendable(name));
@@ -149,8 +187,14 @@ std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Dura
   // Every lease has its owner before anything can throw, so a failure gives them all back.
   std::vector<Lease> leases;
   for (const v1::AcquiredLease& acquired : response.acquired()) {
-    leases.push_back(Lease(
-        std::make_unique<Lease::Impl>(state_, acquired.lease(), specs[leases.size()].dma_limits)));
+    leases.push_back(
+        Lease(std::make_unique<Lease::Impl>(state_, acquired.lease(), specs[leases.size()])));
+  }
+  // A GPU's buffer says whose MPS service to join, and one on `host` does not.
+  for (size_t i = 0; i < leases.size(); ++i) {
+    if (leases[i].info().device != "host" && std::ranges::count(specs[i].views, View::kGpu) != 0) {
+      leases[i].impl_->JoinMps();
+    }
   }
   for (size_t i = 0; i < leases.size(); ++i) {
     const auto& tickets = response.acquired(static_cast<int>(i)).tickets();
@@ -160,6 +204,7 @@ std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Dura
     }
     if (specs[i].vfio_container != -1) lease.PassContainer(specs[i].vfio_container);
     if (!specs[i].peer.empty()) lease.Map(View::kPeer, 0);
+    lease.WarnOfStalls(response.acquired(static_cast<int>(i)).other_resident_loops());
   }
   for (size_t i = 0; i < leases.size(); ++i) leases[i].impl_->Arm(specs[i].on_lost);
   return leases;

@@ -1,6 +1,7 @@
 #include "clients/cpp/src/session_state.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 
 namespace barlease::internal {
 
@@ -30,12 +31,22 @@ SessionState::~SessionState() {
 }
 
 SessionState::SessionState(const SessionOptions& options)
-    : transport_(std::make_shared<Transport>(options)) {
+    : transport_(std::make_shared<Transport>(options)),
+      join_mps_(options.join_mps),
+      on_warning_(options.on_warning) {
   const v1::OpenSessionResponse response = transport_->Call(
       &Transport::Stub::OpenSession, v1::OpenSessionRequest(), {.patience = Duration::zero()});
   id_ = response.session().id();
   tenant_ = response.session().tenant();
   monitor_ = std::make_shared<LeaseMonitor>(transport_, id_);
+}
+
+void SessionState::Warn(const std::string& warning) const {
+  if (on_warning_) {
+    on_warning_(warning);
+  } else {
+    absl::FPrintF(stderr, "barlease: warning: %s\n", warning);
+  }
 }
 
 std::string SessionState::NewRequestId() {

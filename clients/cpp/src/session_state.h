@@ -22,6 +22,8 @@ class SessionState {
   LeaseMonitor& monitor() const { return *monitor_; }
   uint64_t id() const { return id_; }
   const std::string& tenant() const { return tenant_; }
+  bool join_mps() const { return join_mps_; }
+  void Warn(const std::string& warning) const;
   // Unique on this host.
   std::string NewRequestId();
   void Close();
@@ -30,6 +32,8 @@ class SessionState {
   explicit SessionState(const SessionOptions& options);
 
   std::shared_ptr<Transport> transport_;
+  const bool join_mps_;
+  const std::function<void(const std::string&)> on_warning_;
   uint64_t id_ = 0;
   std::string tenant_;
   std::shared_ptr<LeaseMonitor> monitor_;

@@ -114,6 +114,12 @@ void CheckNotForked() {
        "exec, or fork before the first session");
 }
 
+void ThrowNoDescriptorSocket() {
+  Fail(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE",
+       "the broker's descriptor socket, its own path plus \".fd\", does not answer; in a "
+       "container, mount the socket's whole folder");
+}
+
 SignalsBlocked::SignalsBlocked() {
   sigset_t all;
   sigfillset(&all);

@@ -23,6 +23,8 @@ bool InForkedChild();
 // Throws if it is.
 void CheckNotForked();
 
+[[noreturn]] void ThrowNoDescriptorSocket();
+
 // Blocks all signals for its lifetime, so that threads started meanwhile take none of the host
 // program's.
 class SignalsBlocked {

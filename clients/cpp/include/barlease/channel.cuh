@@ -40,6 +40,10 @@ __device__ inline uint64_t LoadAcquire(const volatile uint64_t* word) {
   return value;
 }
 
+// Orders earlier accesses before later ones, for the host and for peers too. It lacks only the
+// total order of __threadfence_system, which passing a message does not need.
+__device__ inline void FenceSystem() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
+
 // Moves word `index` of a frame that is cut into words of kWidth bytes.
 template <class Frame, size_t kWidth>
 struct FrameWords {
@@ -72,6 +76,22 @@ struct FrameWords {
   }
 };
 
+// Calls `look` until it has an answer, or the time is up.
+template <class Look>
+__device__ ReadStatus Await(uint64_t timeout_ns, Look look) {
+  // The warp is done with the last frame before this one overwrites it.
+  __syncwarp();
+  for (const uint64_t start = NowNs();;) {
+    const bool late = __any_sync(kWholeWarp, NowNs() - start >= timeout_ns);
+    // At least two looks after the deadline, as the first may be one that cannot be trusted.
+    for (int looks = late ? 2 : 32; looks != 0; --looks) {
+      const ReadStatus status = look();
+      if (status != ReadStatus::kTimedOut) return status;
+    }
+    if (late) return ReadStatus::kTimedOut;
+  }
+}
+
 }  // namespace internal
 
 template <class Frame, Format kFormat = Format::kTagged>
@@ -96,12 +116,14 @@ class WarpWriter {
 
   // Returns the frame's number.
   __device__ uint64_t Write(const Frame& frame) {
-    ++sequence_;
-    // The warp's stores to the frame come before its loads here.
-    __syncwarp();
-    if constexpr (kFormat == Format::kTagged) {
+    if constexpr (kFormat == Format::kTrailer) {
+      Stage(frame);
+      return Publish();
+    } else {
       using Words = internal::FrameWords<Frame, 6>;
-      sequence_word_ = Layout::SequenceWord(sequence_);
+      sequence_word_ = Layout::SequenceWord(++sequence_);
+      // The warp's stores to the frame come before its loads here.
+      __syncwarp();
 #pragma unroll
       for (size_t row = 0; row < Layout::kBytes / 8; row += internal::kLanes) {
         const size_t i = row + lane_;
@@ -111,13 +133,26 @@ class WarpWriter {
         if (i < Layout::kBytes / 8) words_[i] = word;
       }
       __syncwarp();
-    } else {
-      using Words = internal::FrameWords<Frame, 8>;
-      volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence_) / 8;
-      for (size_t i = lane_; i < Words::kCount; i += internal::kLanes)
-        slot[i] = Words::Get(frame, i);
-      Announce(sequence_);
+      return sequence_;
     }
+  }
+
+  // Write in two steps, for a frame that may yet be withdrawn. Stage takes nearly all the time. No
+  // reader sees the frame before Publish, and another Stage replaces it.
+  __device__ void Stage(const Frame& frame)
+    requires(kFormat == Format::kTrailer)
+  {
+    using Words = internal::FrameWords<Frame, 8>;
+    // The warp's stores to the frame come before its loads here.
+    __syncwarp();
+    volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence_ + 1) / 8;
+    for (size_t i = lane_; i < Words::kCount; i += internal::kLanes) slot[i] = Words::Get(frame, i);
+    Fence();
+  }
+  __device__ uint64_t Publish()
+    requires(kFormat == Format::kTrailer)
+  {
+    Store(++sequence_);
     return sequence_;
   }
 
@@ -128,12 +163,22 @@ class WarpWriter {
   using Layout = ChannelLayout<Frame, kFormat>;
   static constexpr size_t kSequenceIndex = Layout::kSequenceOffset / 8;
 
-  __device__ void Announce(uint64_t word) {
-    // Every lane's stores reach the readers, host and peers included, before the sequence word.
-    __threadfence_system();
+  // Every lane's stores reach the readers, host and peers included, before the next Store.
+  __device__ void Fence() {
     __syncwarp();
+    if (lane_ == 0) internal::FenceSystem();
+    __syncwarp();
+  }
+
+  __device__ void Store(uint64_t word) {
     sequence_word_ = word;
     if (lane_ == 0) words_[kSequenceIndex] = word;
+    __syncwarp();
+  }
+
+  __device__ void Announce(uint64_t word) {
+    Fence();
+    Store(word);
   }
 
   volatile uint64_t* const words_;
@@ -152,17 +197,7 @@ class WarpReader {
 
   // As ChannelReader::Read. The timeout is what lets a kernel end when its writer has died.
   __device__ ReadStatus Read(Frame& frame, uint64_t timeout_ns) {
-    // The warp is done with the last frame before this one overwrites it.
-    __syncwarp();
-    for (const uint64_t start = internal::NowNs();;) {
-      const bool late = __any_sync(internal::kWholeWarp, internal::NowNs() - start >= timeout_ns);
-      // At least two looks after the deadline, as the first may be one that cannot be trusted.
-      for (int look = late ? 2 : 32; look != 0; --look) {
-        const ReadStatus status = Look(frame);
-        if (status != ReadStatus::kTimedOut) return status;
-      }
-      if (late) return ReadStatus::kTimedOut;
-    }
+    return internal::Await(timeout_ns, [&] { return Look(frame); });
   }
 
   __device__ uint64_t sequence() const { return progress_.sequence(); }
@@ -215,15 +250,16 @@ class WarpReader {
     if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
     const volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence) / 8;
     for (size_t i = lane_; i < Words::kCount; i += internal::kLanes) Words::Put(frame, i, slot[i]);
-    // Every lane's loads of the slot come before the second load of the sequence word.
-    __threadfence();
+    // The slot's loads wait for the sequence word, which gives their address. The second load of
+    // that waits for them, as the barrier keeps it behind the stores of what they brought. None is
+    // served from L1, so no fence is needed, and one would cost as much as the loads.
     __syncwarp();
     if (!Layout::SlotSurvived(sequence, LoadSequenceWord())) return ReadStatus::kTimedOut;
     return Deliver(sequence);
   }
 
   __device__ uint64_t LoadSequenceWord() const {
-    return __shfl_sync(internal::kWholeWarp, internal::LoadAcquire(words_ + kSequenceIndex), 0);
+    return __shfl_sync(internal::kWholeWarp, uint64_t{words_[kSequenceIndex]}, 0);
   }
 
   __device__ ReadStatus Deliver(uint64_t sequence) {
@@ -237,6 +273,92 @@ class WarpReader {
   const unsigned lane_ = internal::Lane();
   uint64_t last_word_;
   ReadProgress<Layout> progress_;
+};
+
+// A reader of small trailer frames, for a loop that answers each with one. To be sure of a frame
+// takes two more trips to memory after its number has come. This one hands over what the slot held
+// at that moment, so that one warp can make sure while another stages the answer:
+//
+//   reading warp            both                                writing warp
+//   Guess(samples)          barrier; compute; barrier
+//   right = Confirm()                                           Stage(currents)
+//                           right = __syncthreads_and(right)    if (right) Publish()
+//
+// A guess may be torn, so nothing that is computed from it may count until it is confirmed.
+template <class Frame>
+class WarpGuesser {
+ public:
+  __device__ explicit WarpGuesser(const void* channel, Start start = Start::kNext)
+      : words_(static_cast<const uint64_t*>(channel)),
+        last_word_(__shfl_sync(internal::kWholeWarp, uint64_t{words_[kSequenceIndex]}, 0)),
+        progress_(last_word_, start) {}
+
+  __device__ ReadStatus Guess(Frame& frame, uint64_t timeout_ns) {
+    return internal::Await(timeout_ns, [&] { return Look(frame); });
+  }
+
+  // Whether the last guess was the frame. If not, the next Guess brings one again.
+  __device__ bool Confirm() {
+    const uint64_t sequence = Layout::Sequence(last_word_);
+    // These loads wait for the sequence word, which gives their address, so they find the frame.
+    uint64_t truth[kRows];
+    LoadSlot(sequence, truth);
+    bool same = true;
+#pragma unroll
+    for (size_t row = 0; row < kRows; ++row) same &= guess_[row] == truth[row];
+    // The load of the sequence word waits for the vote, and so for every lane's loads of the slot.
+    const bool right =
+        __all_sync(internal::kWholeWarp, same) &&
+        __all_sync(internal::kWholeWarp, Layout::SlotSurvived(sequence, words_[kSequenceIndex]));
+    if (right) progress_.Advance(sequence);
+    return right;
+  }
+
+  // These two count only the frames that proved right.
+  __device__ uint64_t sequence() const { return progress_.sequence(); }
+  __device__ uint64_t missed() const { return progress_.missed(); }
+
+ private:
+  using Layout = ChannelLayout<Frame, Format::kTrailer>;
+  using Words = internal::FrameWords<Frame, 8>;
+  static constexpr size_t kSequenceIndex = Layout::kSequenceOffset / 8;
+  static constexpr size_t kRows = (Words::kCount + internal::kLanes - 1) / internal::kLanes;
+  static_assert(kRows <= 8, "use WarpReader for a frame of this size");
+
+  __device__ void LoadSlot(uint64_t sequence, uint64_t (&rows)[kRows]) const {
+    const volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence) / 8;
+#pragma unroll
+    for (size_t row = 0; row < kRows; ++row) {
+      const size_t i = row * internal::kLanes + lane_;
+      rows[row] = slot[i < Words::kCount ? i : 0];
+    }
+  }
+
+  __device__ ReadStatus Look(Frame& frame) {
+    const uint64_t seen = Layout::Sequence(last_word_);
+    const uint64_t expected = progress_.IsNew(seen) ? seen : seen + 1;
+    // The number first, so that the slot tends to be the later of the two.
+    const uint64_t word = words_[kSequenceIndex];
+    LoadSlot(expected, guess_);
+    last_word_ = __shfl_sync(internal::kWholeWarp, word, 0);
+    const uint64_t sequence = Layout::Sequence(last_word_);
+    if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
+    if (sequence != expected) LoadSlot(sequence, guess_);
+#pragma unroll
+    for (size_t row = 0; row < kRows; ++row) {
+      const size_t i = row * internal::kLanes + lane_;
+      if (i < Words::kCount) Words::Put(frame, i, guess_[row]);
+    }
+    // Each lane sees the whole frame.
+    __syncwarp();
+    return ReadStatus::kFrame;
+  }
+
+  const volatile uint64_t* const words_;
+  const unsigned lane_ = internal::Lane();
+  uint64_t last_word_;
+  ReadProgress<Layout> progress_;
+  uint64_t guess_[kRows] = {};
 };
 
 }  // namespace barlease

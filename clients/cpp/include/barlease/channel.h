@@ -192,7 +192,15 @@ class ChannelReader {
   {
     last_word_ = LoadSequenceWord();
     const uint64_t sequence = Layout::Sequence(last_word_);
-    if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
+    if (!progress_.IsNew(sequence)) {
+      // A small frame arrives well before its number, and can be in the cache by then.
+      const std::byte* next = window_.data() + Layout::SlotOffset(sequence + 1);
+      if (Layout::kSlotBytes <= 512 && !window_.write_combined()) {
+        for (size_t at = 0; at < Layout::kSlotBytes; at += kChannelAlignment)
+          __builtin_prefetch(next + at);
+      }
+      return progress_.NoFrame(last_word_);
+    }
     window_.Read(Layout::SlotOffset(sequence), &frame, sizeof frame);
     last_word_ = LoadSequenceWord();
     if (!Layout::SlotSurvived(sequence, last_word_)) return ReadStatus::kTimedOut;

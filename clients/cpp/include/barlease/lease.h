@@ -21,6 +21,11 @@ struct LeaseSpec {
   Access access = Access::kRead;
   // Mapped at once. A driver that only wants addresses can leave it empty.
   std::vector<View> views = {View::kCpu};
+  // The GPU whose kernels are to use the GPU view, as cudaSetDevice counts. Absent: the buffer's
+  // own. Another needs CUDA's peer access to that.
+  std::optional<int> gpu_ordinal = std::nullopt;
+  // A kernel will stay on the buffer's GPU for it. The session warns if that will stall others.
+  bool resident_loop = false;
   // The PCI address of the device that is to reach the range: one of the tenant's peers. It gets
   // its view at once, and BusExtents says where.
   std::string peer = {};
@@ -47,6 +52,9 @@ struct GpuView {
   uint64_t length = 0;
   // This process's number for the GPU, as cudaSetDevice takes it.
   int ordinal = 0;
+  // Whether a running kernel sees another device's writes here in the order of their arrival:
+  // GPU_DIRECT_RDMA_WRITES_ORDERING is OWNER or more, or this is host memory.
+  bool peer_writes_ordered = false;
 };
 
 // The lease's bytes for an RDMA stack: ibv_reg_dmabuf_mr(pd, offset, length, iova, fd, access).

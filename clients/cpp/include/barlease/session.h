@@ -27,6 +27,10 @@ struct SessionOptions {
   std::string tenant = {};
   // How long a call waits for a broker that has gone to come back.
   Duration reconnect_timeout = std::chrono::seconds(10);
+  // Call JoinMps before the process's first GPU view, for that view's GPU.
+  bool join_mps = true;
+  // Told of what will work, but badly. Empty: it goes to standard error.
+  std::function<void(const std::string&)> on_warning = nullptr;
 };
 
 struct BufferOptions {
@@ -58,9 +62,19 @@ class BARLEASE_API Session {
   std::vector<DeviceInfo> Devices() const;
   std::vector<TenantInfo> Tenants() const;
 
+  // Puts this process's kernels under the MPS service of a GPU (by name; empty: the first), which
+  // is then the only one that it sees. Call it before anything starts CUDA; only the first call in
+  // a process counts. Returns whether there is a service, and CUDA is pointed at it.
+  bool JoinMps(const std::string& device = {}) const;
+
   // The buffer reads as zeros.
   BufferInfo CreateBuffer(const std::string& name, uint64_t size,
                           const BufferOptions& options = {}) const;
+  // Makes a buffer of the caller's own allocation, with its bytes as they are. `memory` is where
+  // one from cuMemCreate, exportable as a POSIX descriptor, is mapped. The buffer keeps it alive.
+  // The caller's mapping is outside the leases, so it should write only where it holds one.
+  BufferInfo RegisterBuffer(const std::string& name, DevicePointer memory,
+                            bool transient = false) const;
   BufferInfo Buffer(const std::string& name) const;
   std::vector<BufferInfo> Buffers() const;
   void DeleteBuffer(const std::string& name) const;

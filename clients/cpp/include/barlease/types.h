@@ -110,6 +110,8 @@ struct DeviceInfo {
   uint64_t memory_bytes = 0;
   uint64_t memory_used_bytes = 0;
   std::optional<Aperture> aperture;
+  // Empty unless the GPU's MPS service runs.
+  std::string mps_pipe_directory;
 };
 
 struct BufferInfo {
@@ -145,6 +147,7 @@ struct LeaseInfo {
   std::string peer;
   // Why the peer view is not revocable.
   std::string why_quarantine;
+  bool resident_loop = false;
 };
 
 struct Quota {

@@ -1,0 +1,121 @@
+#include "clients/cpp/src/copier/resident_kernel.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "clients/cpp/src/fail.h"
+
+#if BARLEASE_HAVE_CUDA
+asm(".pushsection .rodata\n.balign 16\nbarlease_copy_kernel:\n.incbin \"" BARLEASE_COPY_KERNEL
+    "\"\n.popsection");
+extern "C" const char barlease_copy_kernel;
+#endif
+
+namespace barlease::internal {
+namespace {
+
+using namespace copy_protocol;  // NOLINT(google-build-using-namespace)
+
+// Each block that has a part costs a doorbell, a fence and a report.
+constexpr size_t kBytesPerBlock = size_t{8} << 10;
+
+const void* KernelImage() {
+#if BARLEASE_HAVE_CUDA
+  return &barlease_copy_kernel;
+#else
+  Fail(grpc::UNIMPLEMENTED, "VIEW_UNSUPPORTED",
+       "this libbarlease has no resident copy kernel; build it with nvcc, or leave out "
+       "resident_kernel");
+#endif
+}
+
+}  // namespace
+
+ResidentKernel::ResidentKernel(const Session& session, const std::string& device,
+                               std::shared_ptr<const CudaContext> context, Duration life)
+    : context_(std::move(context)),
+      life_ns_(life.count()),
+      scratch_(session, device, kBlocks * kDoorbellWords * sizeof(uint64_t),
+               {View::kCpu, View::kGpu},
+               /*resident_loop=*/true),
+      doorbell_(scratch_.lease().window()),
+      pinned_(AllocatePinned(context_, kBlocks * sizeof(Report))),
+      reports_(reinterpret_cast<Report*>(pinned_.get())),
+      stream_(*context_) {
+  std::memset(reports_, 0, kBlocks * sizeof(Report));
+  const CudaContext::Scope scope(*context_);
+  cuda::Module module = nullptr;
+  CheckCuda(Cuda().cuModuleLoadData(&module, KernelImage()), "load the resident copy kernel");
+  module_.reset(module, [&context = *context_](cuda::Module loaded) {
+    const CudaContext::Scope inner(context);
+    Cuda().cuModuleUnload(loaded);
+  });
+  CheckCuda(Cuda().cuModuleGetFunction(&function_, module, "BarleaseCopy"),
+            "find the resident copy kernel");
+}
+
+ResidentKernel::~ResidentKernel() {
+  // A doorbell that has been revoked would fault, and the kernel leaves by itself.
+  if (scratch_.lease().state() == LeaseState::kActive) Ring(kBlocks, 0, 0, 0);
+}
+
+void ResidentKernel::Ring(unsigned blocks, cuda::Pointer from, cuda::Pointer to, size_t length) {
+  // Whole lines, which leave the write-combining buffers at once.
+  std::array<std::array<uint64_t, kDoorbellWords>, kBlocks> orders;
+  for (unsigned block = 0; block < blocks; ++block) {
+    const uint64_t tag = uint64_t{++tags_.of[block]} << kTagShift;
+    orders[block] = {from | tag, to | tag, length | tag, blocks | tag};
+  }
+  doorbell_.Write(0, orders.data(), blocks * sizeof orders[0]);
+}
+
+void ResidentKernel::Start(cuda::Pointer from, cuda::Pointer to, size_t length) {
+  Wait();
+  scratch_.lease().CheckActive();
+  blocks_ = static_cast<unsigned>(
+      std::min<size_t>((length + kBytesPerBlock - 1) / kBytesPerBlock, kBlocks));
+  Ring(blocks_, from, to, length);
+  Done();
+}
+
+bool ResidentKernel::Done() {
+  for (unsigned block = 0; block < blocks_; ++block) {
+    // In this order, as a block reports before it leaves. The second load also comes before the
+    // caller's loads of what was copied.
+    const uint64_t left = __atomic_load_n(&reports_[block].left, __ATOMIC_ACQUIRE);
+    if (__atomic_load_n(&reports_[block].done, __ATOMIC_ACQUIRE) ==
+        Receipt(launch_, tags_.of[block]))
+      continue;
+    if (left == launch_) Launch();
+    return false;
+  }
+  blocks_ = 0;
+  return true;
+}
+
+// It starts once the last launch has ended, and does the whole order again.
+void ResidentKernel::Launch() {
+  cuda::Pointer doorbell = scratch_.lease().gpu_view().pointer.value;
+  Report* reports = reports_;
+  uint32_t launch = launch_ + 1;
+  Tags done = tags_;
+  for (unsigned block = 0; block < blocks_; ++block) --done.of[block];
+  uint64_t life_ns = life_ns_;
+  std::array<void*, 5> arguments = {&doorbell, static_cast<void*>(&reports), &launch, &done,
+                                    &life_ns};
+  const CudaContext::Scope scope(*context_);
+  CheckCuda(Cuda().cuLaunchKernel(function_, kBlocks, 1, 1, kThreads, 1, 1, 0, stream_.get(),
+                                  arguments.data(), nullptr),
+            "launch the resident copy kernel");
+  launch_ = launch;
+}
+
+void ResidentKernel::Wait() {
+  // A kernel that has faulted reports nothing, but its stream does.
+  for (uint32_t looks = 1; !Done(); ++looks) {
+    if (looks % (1U << 20) == 0) stream_.Idle();
+  }
+}
+
+}  // namespace barlease::internal

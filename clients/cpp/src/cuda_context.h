@@ -1,0 +1,70 @@
+// CUDA in the holder's process. It is loaded at its first use.
+
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "common/cuda_driver.h"
+
+namespace barlease::internal {
+
+// Throws UnsupportedError if this process cannot have it.
+const cuda::Driver& Cuda();
+void CheckCuda(cuda::Result result, const char* action);
+
+// The thread's current context if that is on `device`, or else the GPU's primary one, as the
+// runtime uses. With no device, any current context will do, or else GPU 0's.
+class CudaContext {
+ public:
+  explicit CudaContext(std::optional<cuda::Device> device);
+  CudaContext(const CudaContext&) = delete;
+  CudaContext& operator=(const CudaContext&) = delete;
+  ~CudaContext();
+
+  cuda::Device device() const { return device_; }
+  // Zero if the driver does not know it.
+  int Attribute(int attribute) const;
+
+  // Makes it the thread's context, and puts the former one back.
+  class Scope {
+   public:
+    explicit Scope(const CudaContext& context);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    const bool pushed_;
+  };
+
+ private:
+  cuda::Device device_ = 0;
+  cuda::Context context_ = nullptr;
+  bool retained_ = false;
+};
+
+// Page-locked host memory, which kernels reach at the same address. It keeps the context.
+std::shared_ptr<std::byte> AllocatePinned(const std::shared_ptr<const CudaContext>& context,
+                                          size_t size);
+
+// A stream that waits for no other.
+class Stream {
+ public:
+  explicit Stream(const CudaContext& context);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  // Waits for its work.
+  ~Stream();
+
+  cuda::Stream get() const { return stream_; }
+  bool Idle() const;
+  void Wait() const;
+
+ private:
+  const CudaContext& context_;
+  cuda::Stream stream_ = nullptr;
+};
+
+}  // namespace barlease::internal
