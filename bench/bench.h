@@ -32,6 +32,8 @@ struct Options {
   uint64_t rounds = 5;
   std::vector<std::string> schemes;
   std::vector<std::string> formats;
+  uint64_t plants = 8;
+  bool no_mps = false;
 
   // An empty list chooses all.
   static bool Chosen(const std::vector<std::string>& choices, const std::string& name) {
@@ -96,16 +98,20 @@ Json ToJson(const Percentiles& percentiles);
 // To three decimals.
 double Rounded(double value);
 
-// A report whose "wrong" or "lost" is not zero anywhere makes the program fail.
+// A report whose "wrong", "lost" or "reordered" is not zero anywhere makes the program fail.
 Json Loop(const Options& options);
 Json Map(const Options& options);
 Json Control(const Options& options);
 Json Restart(const Options& options);
 Json Neighbor(const Options& options);
+Json Copy(const Options& options);
+Json Plants(const Options& options);
+Json Ring(const Options& options);
 
-// The other processes of Control and Neighbor, which run until their input ends.
+// The other processes of Control, Neighbor and Plants, which run until their input ends.
 int Flood(const Options& options);
 int Hold(const Options& options);
 int Churn(const Options& options);
+int Plant(const Options& options);
 
 }  // namespace barlease::bench

@@ -10,7 +10,7 @@ namespace {
 void PrintText(const Json& report, int depth) {
   for (const auto& [key, value] : report.items()) {
     absl::PrintF("%*s%s:", 2 * depth, "", key);
-    if (value.contains("p50_us")) {
+    if (value.contains("p50_us") || value.contains("copy_us")) {
       for (const auto& [name, number] : value.items()) absl::PrintF("  %s %s", name, number.dump());
       absl::PrintF("\n");
     } else if (value.is_object()) {
@@ -26,6 +26,7 @@ bool AllRight(const Json& report) {
   const Json flat = report.flatten();
   for (const auto& [path, value] : flat.items()) {
     if ((path.ends_with("/wrong") || path.ends_with("/lost")) && value != 0) return false;
+    if (path.ends_with("/reordered") && value != 0) return false;
   }
   return true;
 }
@@ -60,11 +61,24 @@ int Main(int argc, char** argv) {
       add("restart", "A loop while the broker is killed and restarted", "Restarts", Restart);
   CLI::App* neighbor =
       add("neighbor", "A loop beside a tenant that churns buffers", "Frames a round", Neighbor);
+  CLI::App* ring =
+      add("ring", "A ring's rate against plain stores, and a soak", "Frames of the soak", Ring);
   CLI::App* flood =
       app.add_subcommand("flood")->group("")->callback([&] { status = Flood(options); });
   CLI::App* hold = app.add_subcommand("hold")->group("")->callback([&] { status = Hold(options); });
   CLI::App* churn =
       app.add_subcommand("churn")->group("")->callback([&] { status = Churn(options); });
+
+  CLI::App* copy = add("copy", "The copy call at each size, against each engine and cuMemcpy",
+                       "Copies of each small size in a round", Copy);
+  CLI::App* plants = add("plants", "Several loops on one GPU under MPS, against one alone",
+                         "Frames a round", Plants);
+  CLI::App* plant =
+      app.add_subcommand("plant")->group("")->callback([&] { status = Plant(options); });
+  flags::AddCount(plants, "--plants", options.plants, "How many, each on a core from --cpu on (8)",
+                  uint64_t{2});
+  plants->add_flag("--no-mps", options.no_mps, "Let them take turns; give a small --count");
+  flags::AddCount(plant, "--count", options.count, "");
 
   control->add_option("--part", options.parts, "Only these; `connections` takes minutes")
       ->check(CLI::IsMember({"leases", "kill", "flood", "clients", "connections"}));
@@ -72,14 +86,14 @@ int Main(int argc, char** argv) {
       ->check(CLI::IsMember({"bar1-host", "dmap", "hpin", "cpu"}));
   loop->add_option("--format", options.formats, "Only these")
       ->check(CLI::IsMember({"tagged", "trailer"}));
-  for (CLI::App* command : {loop, map, flood, hold, churn}) {
+  for (CLI::App* command : {loop, map, copy, ring, flood, hold, churn, plant}) {
     command->add_option("--socket", options.socket, "Use this broker")->type_name("PATH");
   }
-  for (CLI::App* command : {loop, map, restart, neighbor, churn}) {
+  for (CLI::App* command : {loop, map, restart, neighbor, copy, plants, ring, churn, plant}) {
     command->add_option("--device", options.device, "The device (the first GPU, else host)");
     flags::AddCount(command, "--cpu", options.cpu, "The core for the measuring thread");
   }
-  for (CLI::App* command : {control, neighbor}) {
+  for (CLI::App* command : {control, neighbor, copy, plants, ring}) {
     flags::AddCount(command, "--rounds", options.rounds, "Interleaved rounds (5)", uint64_t{1});
   }
   const std::optional<int> usage = flags::Parse(app, argc, argv);

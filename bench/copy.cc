@@ -1,0 +1,130 @@
+// `barlease-bench copy`: the copy call from 64 B to 16 MiB, timed until the bytes have arrived.
+
+#include <cstring>
+#include <functional>
+#include <map>
+#include <random>
+
+#include "barlease/copier.h"
+#include "bench/bench.h"
+#include "common/cuda_driver.h"
+#include "common/text.h"
+
+namespace barlease::bench {
+namespace {
+
+constexpr size_t kLongest = size_t{16} << 20;
+// Loads through BAR1 take a millisecond for each MiB.
+constexpr size_t kLongestLoad = size_t{256} << 10;
+
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+class CopyRig {
+ public:
+  CopyRig(const Bed& bed, const Options& options)
+      : options_(options),
+        kernel_(bed.on_gpu() && BARLEASE_HAVE_CUDA != 0),
+        lease_(bed.session().Acquire({.buffer = bed.NewBuffer(kLongest, bed.device().name),
+                                      .access = Access::kWrite,
+                                      .views = bed.on_gpu() ? std::vector{View::kCpu, View::kGpu}
+                                                            : std::vector{View::kCpu}})),
+        copier_(bed.session(), lease_, {.resident_kernel = kernel_}),
+        host_(copier_.AllocatePinned(kLongest)) {
+    if (!bed.on_gpu()) return;
+    std::string problem;
+    cuda_ = cuda::LoadDriver(problem);
+    cuda::Context context = nullptr;
+    cuda_->cuDevicePrimaryCtxRetain(&context, lease_.gpu_view().ordinal);
+    cuda_->cuCtxPushCurrent(context);
+  }
+
+  Copier& copier() { return copier_; }
+
+  // Each way's median, from rounds in which they take turns.
+  Json Measure(bool write, size_t length) {
+    std::vector<std::pair<const char*, std::function<void()>>> ways;
+    const auto add = [&](const char* name, Engine engine) {
+      ways.emplace_back(name, [=, this] {
+        write ? copier_.Write(0, host_.get(), length, engine)
+              : copier_.Read(0, host_.get(), length, engine);
+      });
+    };
+    add("copy_us", Engine::kAuto);
+    if (cuda_ != nullptr) {
+      if (write || length <= kLongestLoad) add("bar_us", Engine::kBar);
+      add("dma_us", Engine::kDma);
+      if (kernel_) add("kernel_us", Engine::kKernel);
+      ways.emplace_back("cuMemcpy_us", [=, this, gpu = lease_.gpu_view().pointer.value] {
+        write ? cuda_->cuMemcpyHtoD(gpu, host_.get(), length)
+              : cuda_->cuMemcpyDtoH(host_.get(), gpu, length);
+      });
+    }
+    const uint64_t copies =
+        std::max<uint64_t>(options_.CountOr(301, 3) / (1 + length / (64 << 10)), 5);
+    std::map<std::string, std::vector<double>> times;
+    for (uint64_t round = 0; round < options_.rounds; ++round) {
+      for (const auto& [name, copy] : ways) {
+        copy();
+        for (uint64_t i = 0; i < copies; ++i)
+          times[name].push_back(static_cast<double>(Time(std::ref(copy)).count()) / 1000);
+      }
+    }
+    Json result;
+    for (const auto& way : ways) result[way.first] = Rounded(Median(times[way.first]));
+    if (cuda_ != nullptr)
+      result["times_faster"] = Rounded(Median(times["cuMemcpy_us"]) / Median(times["copy_us"]));
+    return result;
+  }
+
+  // Whether fresh bytes come back from a trip through the lease.
+  bool RoundTrips(size_t length) {
+    std::vector<uint64_t> sent(length / sizeof(uint64_t));
+    for (uint64_t& word : sent) word = random_();
+    std::memcpy(host_.get(), sent.data(), length);
+    copier_.Write(0, host_.get(), length);
+    std::memset(host_.get(), 0, length);
+    copier_.Read(0, host_.get(), length);
+    return std::memcmp(host_.get(), sent.data(), length) == 0;
+  }
+
+ private:
+  const Options& options_;
+  const bool kernel_;
+  const Lease lease_;
+  Copier copier_;
+  const std::shared_ptr<std::byte> host_;
+  const cuda::Driver* cuda_ = nullptr;
+  std::mt19937_64 random_{std::random_device()()};
+};
+
+Json ToJson(const Crossover& crossover) {
+  return {{"bar_over_kernel", crossover.bar_over_kernel},
+          {"bar_over_dma", crossover.bar_over_dma},
+          {"kernel_over_dma", crossover.kernel_over_dma}};
+}
+
+}  // namespace
+
+Json Copy(const Options& options) {
+  const Bed bed(options);
+  CopyRig rig(bed, options);
+  const Pinned pinned(options.cpu);
+  Json report = bed.Describe();
+  Crossovers crossovers;
+  report["calibration_ms"] =
+      Time([&] { crossovers = rig.copier().Calibrate(); }) / std::chrono::milliseconds(1);
+  report["crossovers"] = {{"write", ToJson(crossovers.write)}, {"read", ToJson(crossovers.read)}};
+  uint64_t wrong = 0;
+  for (size_t length = 64; length <= kLongest; length *= 4) {
+    wrong += rig.RoundTrips(length) ? 0 : 1;
+    report["write"][text::FormatSize(length)] = rig.Measure(/*write=*/true, length);
+    report["read"][text::FormatSize(length)] = rig.Measure(/*write=*/false, length);
+  }
+  report["wrong"] = wrong;
+  return report;
+}
+
+}  // namespace barlease::bench
