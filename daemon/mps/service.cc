@@ -67,6 +67,40 @@ absl::Status Control(std::vector<const char*> arguments, const std::string& inpu
   return Error(Reason::kSystemError, "%s has failed; see what it printed, and its logs", kControl);
 }
 
+// Whether nobody but root and this user can change what is in `folder`, which is no link.
+bool IsTrusted(const std::string& folder) {
+  struct stat status{};
+  return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+         (status.st_uid == 0 || status.st_uid == geteuid()) &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+// Makes `folder`, from FolderOf, and what is in it.
+absl::Status MakeFolders(const std::string& folder) {
+  const std::filesystem::path all = std::filesystem::path(folder).parent_path();
+  for (const std::string& path : {all.string(), folder, folder + "/pipe", folder + "/log"}) {
+    std::error_code error;
+    std::filesystem::create_directories(path, error);
+    if (error) return os::SystemError("create " + path, error.value());
+    // MPS sets the modes of the two inner ones.
+    if (path.size() <= folder.size() && !IsTrusted(path)) {
+      return Error(Reason::kRightMissing,
+                   "%s is a link, or another user can write to it; remove it", path);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// A file that is locked before any other user can open it, and so lock it first.
+absl::StatusOr<UniqueFd> CreateLocked(const std::string& path) {
+  unlink(path.c_str());
+  UniqueFd file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file || fcntl(file.get(), F_SETLK, &kWholeFile) != 0 || fchmod(file.get(), 0644) != 0) {
+    return os::SystemError("create and lock " + path);
+  }
+  return file;
+}
+
 // Reaps those that have ended.
 bool HasChildren() {
   pid_t ended = 0;
@@ -79,6 +113,7 @@ bool HasChildren() {
 
 std::string PipeDirectoryIfRunning(const std::string& socket, const std::string& pci_address) {
   const std::string folder = FolderOf(socket, pci_address);
+  if (!IsTrusted(std::filesystem::path(folder).parent_path()) || !IsTrusted(folder)) return "";
   const UniqueFd ready(open((folder + "/ready").c_str(), O_RDONLY | O_CLOEXEC));
   struct flock lock = kWholeFile;
   lock.l_type = F_RDLCK;
@@ -115,14 +150,9 @@ absl::Status RunService(const core::Policy& policy, const core::DeviceIdentity& 
 
   const std::string folder = FolderOf(socket, gpu.pci_address);
   umask(022);
-  for (const char* part : {"/pipe", "/log"}) {
-    std::error_code error;
-    std::filesystem::create_directories(folder + part, error);
-    if (error) return os::SystemError("create " + folder + part, error.value());
-  }
+  RETURN_IF_ERROR(MakeFolders(folder));
   const UniqueFd owner(open((folder + "/owner").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  UniqueFd ready(open((folder + "/ready").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644));
-  if (!owner || !ready) return os::SystemError("create the locks in " + folder);
+  if (!owner) return os::SystemError("create " + folder + "/owner");
   if (fcntl(owner.get(), F_SETLK, &kWholeFile) != 0) {
     return Error(Reason::kWrongState, "the MPS service of %s runs already; stop that one first",
                  gpu.name);
@@ -141,8 +171,11 @@ absl::Status RunService(const core::Policy& policy, const core::DeviceIdentity& 
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   RETURN_IF_ERROR(
       Control(multi_user ? std::vector{"-d", "-multiuser-server"} : std::vector{"-d"}, ""));
-  if (fcntl(ready.get(), F_SETLK, &kWholeFile) != 0)
-    return os::SystemError("lock " + folder + "/ready");
+  absl::StatusOr<UniqueFd> ready = CreateLocked(folder + "/ready");
+  if (!ready.ok()) {
+    Control({}, "quit\n").IgnoreError();
+    return ready.status();
+  }
   spdlog::info("MPS serves {} ({}) for {}", gpu.name, gpu.pci_address,
                multi_user ? "all users" : "this user");
   sd_notify(0, "READY=1");
@@ -153,7 +186,7 @@ absl::Status RunService(const core::Policy& policy, const core::DeviceIdentity& 
       return Error(Reason::kSystemError, "MPS has ended; see the logs in %s/log", folder);
     sigwait(&signals, &received);
   }
-  ready.Reset();
+  ready->Reset();
   // It waits for its clients: ending one with work in flight can harm the others.
   return Control({}, "quit\n");
 }

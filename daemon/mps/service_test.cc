@@ -4,6 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fcntl.h>
+
+#include <filesystem>
 #include <fstream>
 
 #include "common/private_broker.h"
@@ -66,6 +69,24 @@ TEST_CASE_METHOD(MockMps, "the service is advertised while MPS runs, and only th
   CHECK(Await(service) == (crash ? core::Reason::kSystemError : core::Reason{}));
   CHECK(os::ReadFile(pipe + "/quit").ok() == !crash);
   CHECK(Advertised().empty());
+}
+
+TEST_CASE_METHOD(MockMps, "a lock on the last service's file does not hold up the next") {
+  umask(022);
+  std::filesystem::create_directories(socket + ".mps/0000-17-00.0");
+  const UniqueFd old(
+      open((socket + ".mps/0000-17-00.0/ready").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644));
+  const struct flock lock = {.l_type = F_RDLCK};
+  REQUIRE(fcntl(old.get(), F_OFD_SETLK, &lock) == 0);
+  const pid_t service = Start();
+  CHECK(Eventually([&] { return !Advertised().empty(); }));
+  SECTION("nor is a folder that others can write to advertised") {
+    chmod((socket + ".mps").c_str(), 0777);
+    CHECK(Advertised().empty());
+    CHECK(Await(Start()) == core::Reason::kRightMissing);
+  }
+  kill(service, SIGTERM);
+  CHECK(Await(service) == core::Reason{});
 }
 
 TEST_CASE_METHOD(MockMps, "the service needs the config's choice, and NVIDIA's program") {

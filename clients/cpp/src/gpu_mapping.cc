@@ -24,7 +24,8 @@ cuda::Device FindByUuid(const std::string& wanted) {
   }
   Fail(grpc::UNIMPLEMENTED, "VIEW_UNSUPPORTED",
        "the buffer is on %s, which is not among the %d GPUs that this process sees; add it to "
-       "CUDA_VISIBLE_DEVICES, and mind that a process under MPS sees only its service's GPU",
+       "CUDA_VISIBLE_DEVICES, or, as a process under MPS sees only its service's GPU, call JoinMps "
+       "for this one first",
        wanted, count);
 }
 

@@ -58,6 +58,7 @@ std::vector<LeaseSpec> SpaceLeases(const SpaceSpec& spec, uint32_t rank) {
                      .length = count * stride,
                      .access = access,
                      .views = {View::kGpu},
+                     .gpu_ordinal = spec.gpu_ordinal,
                      .on_lost = spec.on_lost};
   };
   std::vector<LeaseSpec> leases;
@@ -88,6 +89,13 @@ SpaceMember::SpaceMember(const Session& session, const SpaceSpec& spec, uint32_t
             .slot_stride = SlotStride(spec),
             .inbox = leases_.back().gpu_view().pointer.As<const std::byte>()};
   for (uint32_t to = 0; to < spec.ranks; ++to) {
+    const int other = leases_[to].gpu_view().ordinal;
+    if (other != ordinal() && leases_[to].info().device != "host") {
+      internal::Fail(grpc::UNIMPLEMENTED, "VIEW_UNSUPPORTED",
+                     "the inbox of rank %d is on GPU %d and that of rank %d on GPU %d; set "
+                     "gpu_ordinal to the GPU that this rank's kernels run on",
+                     to, other, rank, ordinal());
+    }
     space_.slots[to] = leases_[to].gpu_view().pointer.As<SlotHeader>();
   }
 }

@@ -123,7 +123,7 @@ TEST_CASE_METHOD(Patient, "NVIDIA's driver is judged by its release") {
 TEST_CASE_METHOD(Patient, "MPS is found among the processes") {
   AddGpu(kGpu, "");
   Write("proc/1/comm", "systemd\n");
-  Expect("mps", kNote, "stall", "nvidia-cuda-mps-control -d");
+  Expect("mps", kNote, "stall", "barlease-mps@");
   Write("proc/812/comm", "nvidia-cuda-mps\n");
   Expect("mps", kOk, "running");
 }

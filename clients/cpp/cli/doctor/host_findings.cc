@@ -99,8 +99,8 @@ Finding ExamineMps(bool running) {
   return {kNote, "mps",
           "no MPS daemon is to be seen, so two processes' kernels on one GPU stall each other for "
           "milliseconds",
-          "if a loop shares its GPU, start `nvidia-cuda-mps-control -d` first, with "
-          "`-multiuser-server` for several users; processes under MPS share their faults"};
+          "if a loop shares its GPU, add that to `mps` in the broker's config, and start "
+          "barlease-mps@ADDRESS; processes under MPS share their faults"};
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ class BARLEASE_API Copier {
   ~Copier();
 
   // These return once the bytes have arrived: any kernel launched afterwards sees those written.
-  // They wait for none of the caller's kernels.
+  // They are in no order with the caller's kernels.
   void Write(size_t offset, const void* from, size_t length, Engine engine = Engine::kAuto);
   void Read(size_t offset, void* to, size_t length, Engine engine = Engine::kAuto);
 

@@ -36,13 +36,15 @@ struct alignas(256) SlotHeader {
 
 inline constexpr uint32_t kMaxRanks = 32;
 
-// All ranks must give the same, `on_lost` aside.
+// All ranks must give the same, the last two fields aside.
 struct SpaceSpec {
   // One buffer that has every inbox, or one for each rank, in the order of the ranks.
   std::vector<std::string> buffers;
   uint32_t ranks = 0;
   // The data that one rank can have in another's inbox.
   uint64_t slot_bytes = 0;
+  // The GPU that this rank's kernels run on, as in LeaseSpec. Needed if the buffers are on several.
+  std::optional<int> gpu_ordinal = std::nullopt;
   // As in LeaseSpec, but called for each lease that is lost.
   std::function<void(const LeaseInfo&)> on_lost = nullptr;
 };

@@ -24,6 +24,10 @@ constexpr size_t kStagingBytes = size_t{256} << 10;
 constexpr size_t kRememberedAllocations = 16;
 constexpr size_t kCalibrationBytes = size_t{8} << 20;
 
+}  // namespace
+
+namespace internal {
+
 // A lease's bytes, by each view that it has.
 struct Target {
   explicit Target(const Lease& lease)
@@ -37,6 +41,12 @@ struct Target {
   std::optional<Window> window;
   std::optional<GpuView> gpu;
 };
+
+}  // namespace internal
+
+namespace {
+
+using internal::Target;
 
 struct Order {
   bool write = false;
@@ -99,7 +109,7 @@ class __attribute__((visibility("hidden"))) Copier::Impl {
     const internal::Engines engines = EnginesFor(target_);
     if (!engines.dma || (!engines.bar && !engines.kernel) || device_ == "host") return crossovers_;
     const CudaContext::Scope scope(*context_);
-    const internal::Scratch scratch(session_, device_, kCalibrationBytes, {View::kCpu, View::kGpu},
+    const internal::Scratch scratch(session_, device_, context_->device(), kCalibrationBytes,
                                     /*resident_loop=*/false);
     const Target target(scratch.lease());
     const std::shared_ptr<std::byte> host = AllocatePinned(kCalibrationBytes);
@@ -145,7 +155,7 @@ class __attribute__((visibility("hidden"))) Copier::Impl {
   };
 
   internal::Engines EnginesFor(const Target& target) const {
-    return {target.window.has_value(), target.gpu.has_value(), kernel_.has_value()};
+    return {target.window.has_value(), target.gpu.has_value(), kernel_ && kernel_->HasDoorbell()};
   }
   const internal::Stream& StreamFor(bool write) const { return *streams_.at(write ? 1 : 0); }
 
@@ -182,11 +192,16 @@ class __attribute__((visibility("hidden"))) Copier::Impl {
     return engine;
   }
 
-  static void CheckHas(internal::Engines engines, Engine engine) {
+  void CheckHas(internal::Engines engines, Engine engine) const {
     if (engine == Engine::kBar   ? engines.bar
         : engine == Engine::kDma ? engines.dma
                                  : engines.kernel)
       return;
+    if (engine == Engine::kKernel && kernel_) {
+      Fail(grpc::FAILED_PRECONDITION, "LEASE_LOST",
+           "the resident kernel has lost the lease on its doorbell; make a new Copier, or use "
+           "another engine");
+    }
     Fail(grpc::UNIMPLEMENTED, "VIEW_UNSUPPORTED", "this copier lacks that engine; make it %s",
          engine == Engine::kBar ? "from a lease with a CPU view"
          : engine == Engine::kDma

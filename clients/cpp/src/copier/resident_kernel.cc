@@ -36,8 +36,7 @@ ResidentKernel::ResidentKernel(const Session& session, const std::string& device
                                std::shared_ptr<const CudaContext> context, Duration life)
     : context_(std::move(context)),
       life_ns_(life.count()),
-      scratch_(session, device, kBlocks * kDoorbellWords * sizeof(uint64_t),
-               {View::kCpu, View::kGpu},
+      scratch_(session, device, context_->device(), kBlocks * kDoorbellWords * sizeof(uint64_t),
                /*resident_loop=*/true),
       doorbell_(scratch_.lease().window()),
       pinned_(AllocatePinned(context_, kBlocks * sizeof(Report))),
@@ -57,7 +56,7 @@ ResidentKernel::ResidentKernel(const Session& session, const std::string& device
 
 ResidentKernel::~ResidentKernel() {
   // A doorbell that has been revoked would fault, and the kernel leaves by itself.
-  if (scratch_.lease().state() == LeaseState::kActive) Ring(kBlocks, 0, 0, 0);
+  if (HasDoorbell()) Ring(kBlocks, 0, 0, 0);
 }
 
 void ResidentKernel::Ring(unsigned blocks, cuda::Pointer from, cuda::Pointer to, size_t length) {
@@ -105,9 +104,11 @@ void ResidentKernel::Launch() {
   std::array<void*, 5> arguments = {&doorbell, static_cast<void*>(&reports), &launch, &done,
                                     &life_ns};
   const CudaContext::Scope scope(*context_);
-  CheckCuda(Cuda().cuLaunchKernel(function_, kBlocks, 1, 1, kThreads, 1, 1, 0, stream_.get(),
-                                  arguments.data(), nullptr),
-            "launch the resident copy kernel");
+  const cuda::Result result = Cuda().cuLaunchKernel(function_, kBlocks, 1, 1, kThreads, 1, 1, 0,
+                                                    stream_.get(), arguments.data(), nullptr);
+  // The caller may free the memory of an order that has failed, so no later launch must run it.
+  if (result != cuda::kSuccess) blocks_ = 0;
+  CheckCuda(result, "launch the resident copy kernel");
   launch_ = launch;
 }
 

@@ -13,13 +13,15 @@ namespace barlease::internal {
 
 class ResidentKernel {
  public:
-  // Its doorbell lies on `device`, which is the context's GPU.
+  // Its doorbell lies on `device`.
   ResidentKernel(const Session& session, const std::string& device,
                  std::shared_ptr<const CudaContext> context, Duration life);
   ResidentKernel(const ResidentKernel&) = delete;
   ResidentKernel& operator=(const ResidentKernel&) = delete;
   ~ResidentKernel();
 
+  // False once the doorbell's lease is lost.
+  bool HasDoorbell() const { return scratch_.lease().state() == LeaseState::kActive; }
   // Waits for the order before. The two pointers are equal modulo kUnit, and `length` is not zero.
   void Start(cuda::Pointer from, cuda::Pointer to, size_t length);
   // Launches the kernel again if it has left without carrying the order out.

@@ -14,12 +14,14 @@ namespace barlease::internal {
 // A buffer of the library's own, leased whole, and deleted with this object or the session.
 class Scratch {
  public:
-  Scratch(Session session, const std::string& device, uint64_t size, const std::vector<View>& views,
+  // It has a CPU view, and a GPU view for the kernels of the GPU `ordinal`.
+  Scratch(Session session, const std::string& device, int ordinal, uint64_t size,
           bool resident_loop)
       : buffer_(std::move(session), device, size),
         lease_(buffer_.session.Acquire({.buffer = buffer_.name,
                                         .access = Access::kExclusive,
-                                        .views = views,
+                                        .views = {View::kCpu, View::kGpu},
+                                        .gpu_ordinal = ordinal,
                                         .resident_loop = resident_loop})) {}
 
   const Lease& lease() const { return lease_; }
