@@ -73,6 +73,11 @@ std::string TwoTenants() {
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }
 
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
 Json ToJson(const Percentiles& percentiles) {
   return {{"count", percentiles.count},
           {"p50_us", Rounded(percentiles.p50)},

@@ -95,6 +95,7 @@ Duration Time(Work work) {
 std::string TwoTenants();
 
 Json ToJson(const Percentiles& percentiles);
+double Median(std::vector<double> values);
 // To three decimals.
 double Rounded(double value);
 
@@ -107,6 +108,7 @@ Json Neighbor(const Options& options);
 Json Copy(const Options& options);
 Json Plants(const Options& options);
 Json Ring(const Options& options);
+Json Metering(const Options& options);
 
 // The other processes of Control, Neighbor and Plants, which run until their input ends.
 int Flood(const Options& options);

@@ -17,11 +17,6 @@ constexpr size_t kLongest = size_t{16} << 20;
 // Loads through BAR1 take a millisecond for each MiB.
 constexpr size_t kLongestLoad = size_t{256} << 10;
 
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 class CopyRig {
  public:
   CopyRig(const Bed& bed, const Options& options)
@@ -100,7 +95,7 @@ class CopyRig {
   std::mt19937_64 random_{std::random_device()()};
 };
 
-Json ToJson(const Crossover& crossover) {
+Json CrossoverToJson(const Crossover& crossover) {
   return {{"bar_over_kernel", crossover.bar_over_kernel},
           {"bar_over_dma", crossover.bar_over_dma},
           {"kernel_over_dma", crossover.kernel_over_dma}};
@@ -116,7 +111,8 @@ Json Copy(const Options& options) {
   Crossovers crossovers;
   report["calibration_ms"] =
       Time([&] { crossovers = rig.copier().Calibrate(); }) / std::chrono::milliseconds(1);
-  report["crossovers"] = {{"write", ToJson(crossovers.write)}, {"read", ToJson(crossovers.read)}};
+  report["crossovers"] = {{"write", CrossoverToJson(crossovers.write)},
+                          {"read", CrossoverToJson(crossovers.read)}};
   uint64_t wrong = 0;
   for (size_t length = 64; length <= kLongest; length *= 4) {
     wrong += rig.RoundTrips(length) ? 0 : 1;

@@ -63,6 +63,8 @@ int Main(int argc, char** argv) {
       add("neighbor", "A loop beside a tenant that churns buffers", "Frames a round", Neighbor);
   CLI::App* ring =
       add("ring", "A ring's rate against plain stores, and a soak", "Frames of the soak", Ring);
+  CLI::App* meter =
+      add("meter", "What a meter adds to a channel's frame", "Frames a round", Metering);
   CLI::App* flood =
       app.add_subcommand("flood")->group("")->callback([&] { status = Flood(options); });
   CLI::App* hold = app.add_subcommand("hold")->group("")->callback([&] { status = Hold(options); });
@@ -86,14 +88,14 @@ int Main(int argc, char** argv) {
       ->check(CLI::IsMember({"bar1-host", "dmap", "hpin", "cpu"}));
   loop->add_option("--format", options.formats, "Only these")
       ->check(CLI::IsMember({"tagged", "trailer"}));
-  for (CLI::App* command : {loop, map, copy, ring, flood, hold, churn, plant}) {
+  for (CLI::App* command : {loop, map, copy, ring, meter, flood, hold, churn, plant}) {
     command->add_option("--socket", options.socket, "Use this broker")->type_name("PATH");
   }
   for (CLI::App* command : {loop, map, restart, neighbor, copy, plants, ring, churn, plant}) {
     command->add_option("--device", options.device, "The device (the first GPU, else host)");
     flags::AddCount(command, "--cpu", options.cpu, "The core for the measuring thread");
   }
-  for (CLI::App* command : {control, neighbor, copy, plants, ring}) {
+  for (CLI::App* command : {control, neighbor, copy, plants, ring, meter}) {
     flags::AddCount(command, "--rounds", options.rounds, "Interleaved rounds (5)", uint64_t{1});
   }
   const std::optional<int> usage = flags::Parse(app, argc, argv);

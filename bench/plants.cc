@@ -101,8 +101,7 @@ double MedianOf(const std::vector<Json>& rounds, const char* key) {
   std::vector<double> values;
   values.reserve(rounds.size());
   for (const Json& round : rounds) values.push_back(round[key]);
-  std::ranges::sort(values);
-  return values[values.size() / 2];
+  return Median(std::move(values));
 }
 
 Json Summarize(const std::vector<Json>& rounds) {

@@ -65,6 +65,7 @@ barlease_protos(barlease_health_proto ROOT ${GRPC_PROTO_DIR} FILES grpc/health/v
 
 barlease_library(barlease_rpc
   SOURCES
+    metrics/meters.cc
     metrics/metrics.cc
     rpc/audit.cc
     rpc/call.cc
@@ -77,8 +78,8 @@ barlease_library(barlease_rpc
     rpc/sockets.cc
     rpc/streams.cc
   LINK
-    barlease_os barlease_api barlease_health_proto absl::synchronization gRPC::grpc++_reflection
-    prometheus-cpp::pull spdlog::spdlog)
+    barlease_os barlease_api barlease_headers barlease_health_proto absl::synchronization
+    gRPC::grpc++_reflection prometheus-cpp::pull spdlog::spdlog)
 
 barlease_library(barlease_daemon SOURCES daemon.cc mps/service.cc LINK barlease_config barlease_memory barlease_rpc)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)

@@ -16,6 +16,7 @@
 #include "daemon/memory/absent_device.h"
 #include "daemon/memory/host_device.h"
 #include "daemon/memory/pci_device.h"
+#include "daemon/metrics/meters.h"
 #include "daemon/mps/service.h"
 #include "daemon/os/running_clock.h"
 #include "daemon/os/system_error.h"
@@ -273,6 +274,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
       peers.EndStrays();
       for (const auto& device : devices) device->Inspect();
       broker.InspectPeerViews();
+      metrics.meters().Sweep();
     });
   }));
   RETURN_IF_ERROR(loop->Add(signals.get(), EPOLLIN, [&] {

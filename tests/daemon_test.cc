@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "barlease/channel.h"
 #include "common/unix_socket.h"
 #include "tests/support/harness.h"
 #include "tests/support/raw_client.h"
@@ -84,6 +85,49 @@ TEST_CASE("connections and sessions leave no descriptor behind") {
   const size_t before = OpenFiles(pid).size();
   for (int i = 0; i < 20; ++i) Puppet(lab.broker).AskNumber("acquire adc 0 1 read");
   CHECK(Eventually([&] { return OpenFiles(pid).size() == before; }));
+}
+
+TEST_CASE("a channel's meter reaches the metrics, also after the broker's restart") {
+  PrivateBrokerOptions options = HostOnly();
+  const uint16_t port = FreePort();
+  options.metrics = absl::StrCat("127.0.0.1:", port);
+  options.store_size = 128;
+  Lab lab(options);
+  const auto has = [&](const std::string& metric, const std::string& rest) {
+    return Scrape(port).find("barlease_meter" + metric + R"({tenant="default",meter="loop")" +
+                             rest + "\n") != std::string::npos;
+  };
+  lab.session.CreateBuffer("adc", kPage);
+  const Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite});
+  ChannelWriter<int> writer(lease.window());
+  ChannelReader<int> reader(lease.window());
+  std::optional<Meter> meter(std::in_place, lab.session, "loop", 1h);
+  writer.set_meter(&*meter);
+  reader.set_meter(&*meter);
+  int frame = 0;
+  for (int i = 0; i < 3; ++i) writer.Write(i);
+  CHECK(reader.Read(frame, 0s) == ReadStatus::kFrame);
+  CHECK(reader.Read(frame, 0s) == ReadStatus::kTimedOut);
+  meter->Begin();
+  CHECK(reader.Read(frame, 140ms) == ReadStatus::kTimedOut);
+  meter->End();
+  meter->RecordLatency(2h);
+  meter->RecordLatency(0s);
+  CHECK(has("_frames_written_total", "} 3"));
+  CHECK(has("_frames_read_total", "} 1"));
+  CHECK(has("_frames_dropped_total", "} 2"));
+  CHECK(has("_missed_deadlines_total", "} 2"));
+  CHECK(has("_latency_seconds_bucket", R"(,le="0.131072"} 2)"));
+  CHECK(has("_latency_seconds_count", "} 4"));
+
+  lab.broker.Stop(SIGKILL);
+  lab.broker.Start();
+  REQUIRE(Eventually([&] { return has("s", "} 1"); }));
+  writer.Write(3);
+  meter.reset();
+  CHECK((has("_frames_written_total", "} 1") && has("s", "} 0")));
+  CHECK_THAT(Outcome([&] { Meter(lab.session, "a\"b"); }), Says("BAD_NAME"));
+  CHECK_THAT(Outcome([&] { Meter(lab.session, "a", 0s); }), Says("the deadline is 0 ns"));
 }
 
 TEST_CASE("metrics count what the clients did") {

@@ -169,6 +169,7 @@ TEST_CASE("each benchmark runs and checks its results") {
   CHECK(bench({"restart", "--device", "host"})["second_writer_refused"] == 3);
   CHECK(bench({"neighbor", "--device", "host", "--rounds", "1"})["unpaced"]["cycles_per_s"] > 0);
   CHECK(bench({"control", "--rounds", "1"})["clients"]["at_once"] == 20);
+  CHECK(bench({"meter", "--rounds", "1"})["metered_ns_a_frame"] > 0);
   CHECK(bench({"ring", "--device", "host"})["soak"]["frames"] == 20000);
 }
 

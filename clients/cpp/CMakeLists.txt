@@ -13,6 +13,7 @@ add_library(barlease_objects OBJECT
   src/gpu_mapping.cc
   src/lease.cc
   src/lease_monitor.cc
+  src/meter.cc
   src/mps.cc
   src/own_memory.cc
   src/realtime.cc
@@ -67,8 +68,7 @@ barlease_tests(client
   SOURCES src/channel_test.cc src/copier/choice_test.cc src/copy_test.cc src/realtime_test.cc src/ring_test.cc
   LINK barlease_fake_host barlease_objects)
 if(BARLEASE_TESTS)
-  set_source_files_properties(src/ring_test.cc PROPERTIES
-    COMPILE_DEFINITIONS BARLEASE_RING_VECTORS="${PROJECT_SOURCE_DIR}/tests/ring_vectors.txt")
+  target_compile_definitions(barlease-client-tests PRIVATE BARLEASE_VECTORS="${PROJECT_SOURCE_DIR}/tests")
 endif()
 barlease_tests(doctor
   SOURCES cli/diagnose_test.cc cli/doctor/findings_test.cc cli/doctor/survey_test.cc

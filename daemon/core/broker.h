@@ -84,7 +84,7 @@ class Broker {
   // Slow. `id` is the caller's session, whether or not the buffer is transient.
   absl::StatusOr<BufferInfo> RegisterBuffer(const Identity& identity, SessionId id,
                                             const BufferSpec& spec, UniqueFd allocation);
-  bool HasSession(const Identity& identity, SessionId id);
+  absl::StatusOr<SessionInfo> GetSession(const Identity& identity, SessionId id);
   absl::StatusOr<BufferInfo> GetBuffer(const Caller& caller, const std::string& name);
   absl::StatusOr<Page<BufferInfo>> ListBuffers(const Caller& caller, PageRequest page);
   absl::Status DeleteBuffer(const Caller& caller, const std::string& name);

@@ -62,9 +62,10 @@ absl::StatusOr<BufferInfo> Broker::RegisterBuffer(const Identity& identity, Sess
   return buffer->Describe(tenant);
 }
 
-bool Broker::HasSession(const Identity& identity, SessionId id) {
+absl::StatusOr<SessionInfo> Broker::GetSession(const Identity& identity, SessionId id) {
   const std::lock_guard lock(mutex_);
-  return FindSession(ledger_, {identity, ""}, id).ok();
+  ASSIGN_OR_RETURN(const Session* session, FindSession(ledger_, {identity, ""}, id));
+  return SessionInfo{id, session->tenant};
 }
 
 absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& tenant,

@@ -21,6 +21,8 @@ inline constexpr size_t kWatchesPerSession = 4;
 inline constexpr size_t kWatchesPerUid = 32;
 inline constexpr uint64_t kBufferBytes = uint64_t{1} << 60;
 inline constexpr uint64_t kBuffersPerTenant = 1024;
+inline constexpr size_t kMetersPerTenant = 256;
+inline constexpr size_t kMeterNamesPerTenant = 64;
 inline constexpr uint64_t kSessionsPerUid = 4096;
 // Counted in ranges.
 inline constexpr uint64_t kWaitersPerUid = 512;

@@ -14,7 +14,8 @@ struct BufferName {
   auto operator<=>(const BufferName&) const = default;
 };
 
-// `what` is "buffer" or "tenant". Names are plain ASCII, so they are safe in logs and labels.
+// `what` is "buffer", "tenant" or "meter". Names are plain ASCII, so they are safe in logs and
+// labels.
 absl::Status CheckName(const char* what, const std::string& name);
 
 // Reads "adc" as `own_tenant`'s, and "optics/adc" as anyone's.

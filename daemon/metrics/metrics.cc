@@ -7,6 +7,7 @@
 #include <prometheus/registry.h>
 
 #include "common/text.h"
+#include "daemon/metrics/meters.h"
 
 namespace barlease::metrics {
 namespace {
@@ -50,6 +51,7 @@ class CensusCollector final : public prometheus::Collectable {
 
 struct Metrics::State {
   std::shared_ptr<prometheus::Collectable> census;
+  std::shared_ptr<Meters> meters = std::make_shared<Meters>();
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   prometheus::Family<prometheus::Histogram>& durations =
       prometheus::BuildHistogram()
@@ -88,8 +90,11 @@ absl::Status Metrics::Expose(const std::string& address) {
   }
   state_->exposer->RegisterCollectable(state_->registry);
   state_->exposer->RegisterCollectable(state_->census);
+  state_->exposer->RegisterCollectable(state_->meters);
   return absl::OkStatus();
 }
+
+Meters& Metrics::meters() { return *state_->meters; }
 
 void Metrics::RecordCall(const char* method, const std::string& reason, core::Duration duration) {
   static const auto& buckets = *new prometheus::Histogram::BucketBoundaries{

@@ -11,7 +11,10 @@ namespace barlease::metrics {
 
 inline constexpr const char* kDefaultAddress = "127.0.0.1:9747";
 
-// Prometheus metrics. No label holds a caller's text. Thread-safe.
+class Meters;
+
+// Prometheus metrics. Of a caller's text, only a meter's checked name gets into a label.
+// Thread-safe.
 class Metrics {
  public:
   explicit Metrics(std::function<core::Census()> take_census);
@@ -21,6 +24,7 @@ class Metrics {
   absl::Status Expose(const std::string& address);
   // `reason` is empty for a call that succeeded.
   void RecordCall(const char* method, const std::string& reason, core::Duration duration);
+  Meters& meters();
 
  private:
   struct State;

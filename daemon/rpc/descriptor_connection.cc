@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "common/unix_socket.h"
+#include "daemon/metrics/meters.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/connection.h"
 #include "daemon/rpc/convert.h"
@@ -48,9 +49,11 @@ class DescriptorConnection final : public Connection {
         TEMP_FAILURE_RETRY(recv(socket_.get(), bytes.data(), bytes.size(), MSG_PEEK));
     v1::RedeemTicketRequest request;
     if (size <= 0 || !request.ParseFromArray(bytes.data(), static_cast<int>(size))) return false;
-    if (request.has_register_buffer()) {
-      return backend_.broker.HasSession(identity_,
-                                        core::SessionId{request.register_buffer().session_id()});
+    if (request.has_register_buffer() || request.has_register_meter()) {
+      const core::SessionId id{request.has_register_buffer()
+                                   ? request.register_buffer().session_id()
+                                   : request.register_meter().session_id()};
+      return backend_.broker.GetSession(identity_, id).ok();
     }
     return request.has_vfio_container() &&
            backend_.broker.AwaitsContainer(identity_, core::Ticket{request.ticket()});
@@ -68,6 +71,15 @@ class DescriptorConnection final : public Connection {
     return absl::OkStatus();
   }
 
+  absl::Status Register(const v1::MeterPage& request, const UniqueFd& page) {
+    const core::SessionId id{request.session_id()};
+    ASSIGN_OR_RETURN(const core::SessionInfo session, backend_.broker.GetSession(identity_, id));
+    return backend_.metrics.meters().Add(session.tenant, request.name(), page,
+                                         [&broker = backend_.broker, identity = identity_, id] {
+                                           return broker.GetSession(identity, id).ok();
+                                         });
+  }
+
   // Returns the descriptor that goes with `response`, if any.
   absl::StatusOr<UniqueFd> Redeem(Packet packet, v1::RedeemTicketResponse& response) {
     RETURN_IF_ERROR(refusal_);
@@ -80,6 +92,9 @@ class DescriptorConnection final : public Connection {
     if (request.has_register_buffer()) {
       RETURN_IF_ERROR(
           Register(request.register_buffer(), std::move(packet.fd), *response.mutable_buffer()));
+    } else if (request.has_register_meter()) {
+      RETURN_IF_ERROR(Register(request.register_meter(), packet.fd));
+      response.mutable_meter();
     } else if (request.has_vfio_container()) {
       RETURN_IF_ERROR(backend_.broker.PassContainer(identity_, ticket, std::move(packet.fd),
                                                     Read(request.vfio_container().limits())));

@@ -34,12 +34,19 @@ class MockAnchor final : public core::Anchor {
 
 class MockMemory final : public core::Memory {
  public:
-  MockMemory(std::shared_ptr<core::Memory> host, state::DescriptorStore& store)
-      : host_(std::move(host)), store_(store) {}
+  MockMemory(std::shared_ptr<core::Memory> host, uint64_t footprint, state::DescriptorStore& store)
+      : host_(std::move(host)), footprint_(footprint), store_(store) {}
 
   absl::StatusOr<core::Handout> OpenView(core::ViewKind view, core::Range pages, bool writable,
                                          core::HandleId id) override {
-    return host_->OpenView(view, pages, writable, id);
+    ASSIGN_OR_RETURN(core::Handout handout, host_->OpenView(view, pages, writable, id));
+    handout.write_combined = true;
+    if (view == core::ViewKind::kGpu) {
+      // As tests/python/mock_cuda.c imports it.
+      handout.kind = core::Handout::Kind::kCudaAllocation;
+      handout.covers = {0, footprint_};
+    }
+    return handout;
   }
   bool WindowOpen(core::HandleId id) override { return host_->WindowOpen(id); }
 
@@ -62,6 +69,7 @@ class MockMemory final : public core::Memory {
 
  private:
   std::shared_ptr<core::Memory> host_;
+  const uint64_t footprint_;
   state::DescriptorStore& store_;
 };
 
@@ -71,7 +79,8 @@ class MockGpu final : public core::Device {
       : store_(store), host_(store), go_file_(std::move(go_file)) {}
 
   core::DeviceIdentity Identify() const override {
-    return {"cuda:0", core::DeviceKind::kCuda, "a mock", "", "0000:17:00.0"};
+    return {"cuda:0", core::DeviceKind::kCuda, "a mock", "GPU-00010203-0405-0607-0809-0a0b0c0d0e0f",
+            "0000:17:00.0"};
   }
 
   absl::StatusOr<core::DeviceTraits> Start(std::function<void(std::string)> on_fault) override {
@@ -92,13 +101,13 @@ class MockGpu final : public core::Device {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     ASSIGN_OR_RETURN(auto memory, host_.Allocate(id, footprint));
-    return std::make_shared<MockMemory>(std::move(memory), store_);
+    return std::make_shared<MockMemory>(std::move(memory), footprint, store_);
   }
 
   std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t footprint,
                                               uint64_t placement) override {
     auto memory = host_.RestoreMemory(id, footprint, placement);
-    return memory ? std::make_shared<MockMemory>(std::move(memory), store_) : nullptr;
+    return memory ? std::make_shared<MockMemory>(std::move(memory), footprint, store_) : nullptr;
   }
 
   absl::StatusOr<core::DeviceUsage> Usage() override { return core::DeviceUsage{}; }

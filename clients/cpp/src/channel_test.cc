@@ -9,6 +9,7 @@
 #include "tests/support/pattern.h"
 #include "tests/support/shared_pages.h"
 #include "tests/support/testing.h"
+#include "tests/support/vectors.h"
 
 namespace barlease::testing {
 namespace {
@@ -237,6 +238,77 @@ TEST_CASE("a channel between processes outlives a writer's death and its numbers
     OutliveAWriter<Format::kTagged>(uint64_t{1} << bits);
     OutliveAWriter<Format::kTrailer>(uint64_t{1} << bits);
   }
+}
+
+// Runs those steps of tests/channel_vectors.txt that are for one format.
+template <Format kFormat>
+class ChannelPlayer {
+ public:
+  void Play(VectorStep line) {
+    const std::string step = line.Word();
+    if (step == "channel") {
+      playing_ = (line.Word() == "tagged") == (kFormat == Format::kTagged);
+      frame_bytes_ = line.Number();
+      memory_.fill({});
+      if (playing_) CHECK(ChannelBytes(frame_bytes_, kFormat) == line.Number());
+    } else if (playing_) {
+      Do(step, line);
+    }
+  }
+
+ private:
+  void Do(const std::string& step, VectorStep& line) {
+    const Window window(memory_.data(), memory_.size(), true, false);
+    std::vector<std::byte> frame(frame_bytes_);
+    if (step == "put" || step == "at") {
+      std::byte* const at = memory_.data() + line.Number();
+      const std::vector<std::byte> bytes = line.Hex();
+      if (step == "put") std::ranges::copy(bytes, at);
+      CHECK(std::equal(bytes.begin(), bytes.end(), at));
+    } else if (step == "writer") {
+      writer_.emplace(window, frame_bytes_);
+    } else if (step == "reader") {
+      reader_.emplace(window, frame_bytes_, line.Word() == "next" ? Start::kNext : Start::kLatest);
+    } else if (step == "write") {
+      const uint64_t number = writer_->Write(line.Hex().data());
+      CHECK(number == line.Number());
+    } else if (step == "close") {
+      writer_->Close();
+    } else if (step == "read") {
+      REQUIRE(reader_->Read(frame.data(), 0s) == kFrame);
+      CHECK(frame == line.Hex());
+      CHECK(reader_->sequence() == line.Number());
+      CHECK(reader_->missed() == line.Number());
+    } else {
+      CHECK(reader_->Read(frame.data(), 0s) == (step == "closed" ? kClosed : kTimedOut));
+    }
+  }
+
+  alignas(64) std::array<std::byte, 1024> memory_{};
+  size_t frame_bytes_ = 0;
+  bool playing_ = false;
+  std::optional<ByteChannelWriter<kFormat>> writer_;
+  std::optional<ByteChannelReader<kFormat>> reader_;
+};
+
+TEST_CASE("channels lie in memory as the shared vectors say") {
+  PlayVectors("channel_vectors.txt", ChannelPlayer<Format::kTagged>());
+  PlayVectors("channel_vectors.txt", ChannelPlayer<Format::kTrailer>());
+}
+
+TEST_CASE("a frame of no bytes, or too many for its format, is refused") {
+  Tagged channel;
+  CHECK_THROWS_WITH(ByteChannelWriter(channel.window, 0), Says("cannot have 0 bytes"));
+  CHECK_THROWS_WITH(ByteChannelReader(channel.window, 3073), Says("use the trailer format"));
+}
+
+TEST_CASE("a latency falls into the first bucket whose bound it does not pass") {
+  CHECK(MeterBucket(0) == 0);
+  for (size_t bucket = 0; bucket + 1 < kMeterBuckets; ++bucket) {
+    CHECK(MeterBucket(MeterBucketBound(bucket)) == bucket);
+    CHECK(MeterBucket(MeterBucketBound(bucket) + 1) == bucket + 1);
+  }
+  CHECK(MeterBucket(UINT64_MAX) == kMeterBuckets - 1);
 }
 
 }  // namespace

@@ -107,6 +107,13 @@ void LeaseMonitor::ReleaseLater(const v1::ReleaseLeaseRequest& request) {
   });
 }
 
+void LeaseMonitor::RepeatOnReconnection(std::weak_ptr<const Chore> chore) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(repeated_, [](const auto& old) { return old.expired(); });
+  repeated_.push_back(std::move(chore));
+  Start(watcher_, &LeaseMonitor::WatchLoop);
+}
+
 bool LeaseMonitor::DoChores() {
   const std::lock_guard doing(doing_chores_);
   std::unique_lock lock(mutex_);
@@ -147,6 +154,9 @@ void LeaseMonitor::CatchUp(const v1::WatchStart& start) {
       if (id <= ended_through_) news.emplace(id, Ended(lease->granted, EndCause::kBrokerRestarted));
     }
     if (acquiring_ != 0) early_news_ = news;
+    for (const auto& repeated : repeated_) {
+      if (const auto chore = repeated.lock()) chores_.push_back(*chore);
+    }
   }
   for (const auto& [id, lease] : news) Hear(lease);
   if (DoChores()) return;

@@ -60,6 +60,8 @@ class LeaseMonitor : public std::enable_shared_from_this<LeaseMonitor> {
   using Chore = std::function<void(Transport&)>;
   void Later(Chore chore);
   void ReleaseLater(const v1::ReleaseLeaseRequest& request);
+  // For what a restarted broker has forgotten: it is done each time that the watch begins.
+  void RepeatOnReconnection(std::weak_ptr<const Chore> chore);
   // Returns whether none is left. It also waits for those that another thread is doing.
   bool DoChores();
 
@@ -85,6 +87,7 @@ class LeaseMonitor : public std::enable_shared_from_this<LeaseMonitor> {
   std::map<uint64_t, std::shared_ptr<LeaseStatus>> leases_;
   std::multiset<Duration> times_to_live_;
   std::deque<Chore> chores_;
+  std::vector<std::weak_ptr<const Chore>> repeated_;
   size_t acquiring_ = 0;
   std::map<uint64_t, LeaseInfo> early_news_;
   // An untracked lease with an id up to this has ended, unless it is in `early_news_`.

@@ -1,16 +1,15 @@
 #include <sys/mman.h>
 
 #include <csignal>
-#include <fstream>
 #include <optional>
-#include <sstream>
 
 #include "barlease/raw_ring.h"
 #include "tests/support/ring_frames.h"
 #include "tests/support/shared_pages.h"
 #include "tests/support/testing.h"
+#include "tests/support/vectors.h"
 
-namespace barlease::testing {
+namespace barlease::testing::rings {
 namespace {
 
 using enum RingStatus;
@@ -191,19 +190,18 @@ TEST_CASE("a raw reader that is overrun during its copy says so") {
 // Runs the steps of tests/ring_vectors.txt.
 class VectorPlayer {
  public:
-  void Play(const std::string& line) {
-    words_ = std::istringstream(line);
-    const std::string step = Word();
+  void Play(VectorStep line) {
+    const std::string step = line.Word();
     if (step == "ring" || step == "raw") {
-      const uint64_t capacity = Number();
-      const uint64_t position = Number();
+      const uint64_t capacity = line.Number();
+      const uint64_t position = line.Number();
       memory_.emplace(capacity, position);
       if (step == "raw") Put(memory_->ring, capacity + 8, position);
-      if (step == "raw") publisher_.emplace(memory_->ring, Number());
+      if (step == "raw") publisher_.emplace(memory_->ring, line.Number());
     } else if (step == "write") {
-      CHECK(RingProducer(memory_->ring, memory_->index).Write(Hex(), 0s) == kOk);
+      CHECK(RingProducer(memory_->ring, memory_->index).Write(line.Hex(), 0s) == kOk);
     } else if (step == "read") {
-      const Bytes expected = Hex();
+      const Bytes expected = line.Hex();
       Bytes frame(expected.size());
       size_t length = 0;
       CHECK(RingConsumer(memory_->ring, memory_->index).Read(frame, length, 0s) == kOk);
@@ -211,47 +209,26 @@ class VectorPlayer {
     } else if (step == "close") {
       RingProducer(memory_->ring, memory_->index).Close();
     } else if (step == "advance") {
-      publisher_->Advance(Number());
+      publisher_->Advance(line.Number());
     } else if (step == "close-raw") {
       publisher_->Close();
     } else {
       REQUIRE((step == "at" || step == "index"));
-      const std::byte* at = step == "at" ? memory_->ring.data() + Number() : memory_->index.data();
-      const Bytes expected = Hex();
+      const std::byte* at =
+          step == "at" ? memory_->ring.data() + line.Number() : memory_->index.data();
+      const Bytes expected = line.Hex();
       CHECK(std::equal(expected.begin(), expected.end(), at));
     }
   }
 
  private:
-  std::string Word() {
-    std::string word;
-    words_ >> word;
-    return word;
-  }
-  uint64_t Number() { return std::stoull(Word(), nullptr, 16); }
-  Bytes Hex() {
-    const std::string text = Word();
-    Bytes bytes;
-    for (size_t i = 0; i + 1 < text.size(); i += 2) {
-      bytes.push_back(static_cast<std::byte>(std::stoi(text.substr(i, 2), nullptr, 16)));
-    }
-    return bytes;
-  }
-
-  std::istringstream words_;
   std::optional<Ring> memory_;
   std::optional<RawRingPublisher> publisher_;
 };
 
 TEST_CASE("rings lie in memory as the shared vectors say") {
-  std::ifstream file(BARLEASE_RING_VECTORS);
-  REQUIRE(file.is_open());
-  VectorPlayer player;
-  for (std::string line; std::getline(file, line);) {
-    INFO(line);
-    if (!line.empty() && line[0] != '#') player.Play(line);
-  }
+  PlayVectors("ring_vectors.txt", VectorPlayer());
 }
 
 }  // namespace
-}  // namespace barlease::testing
+}  // namespace barlease::testing::rings

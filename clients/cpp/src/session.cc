@@ -105,15 +105,7 @@ BufferInfo Session::RegisterBuffer(const std::string& name, DevicePointer memory
   buffer.set_transient(transient);
   buffer.set_session_id(state_->id());
   buffer.set_request_id(state_->NewRequestId());
-  BufferInfo info;
-  const auto keep = [&](const v1::RedeemTicketResponse& response, const UniqueFd&) {
-    info = Read(response.buffer());
-  };
-  // The second time after waiting for a broker that has restarted.
-  for (int attempt = 0; attempt < 2; ++attempt, Ping()) {
-    if (state_->transport().Redeem(request, exported.fd.get(), keep)) return info;
-  }
-  internal::ThrowNoDescriptorSocket();
+  return Read(state_->transport().Register(request, exported.fd.get()).buffer());
 }
 
 bool Session::JoinMps(const std::string& device) const {

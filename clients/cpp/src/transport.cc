@@ -248,4 +248,14 @@ bool Transport::Redeem(const v1::RedeemTicketRequest& request, int passed,
   return true;
 }
 
+v1::RedeemTicketResponse Transport::Register(const v1::RedeemTicketRequest& request, int passed,
+                                             const CallOptions& options) {
+  v1::RedeemTicketResponse answer;
+  const auto keep = [&](const auto& response, const UniqueFd&) { answer = response; };
+  if (Redeem(request, passed, keep)) return answer;
+  Call(&Stub::Ping, v1::PingRequest(), options);
+  if (Redeem(request, passed, keep)) return answer;
+  ThrowNoDescriptorSocket();
+}
+
 }  // namespace barlease::internal

@@ -91,6 +91,10 @@ class Transport {
     return Redeem(request, -1, use);
   }
 
+  // Sends a request that has a descriptor and no ticket, and so rides out a restart.
+  v1::RedeemTicketResponse Register(const v1::RedeemTicketRequest& request, int passed,
+                                    const CallOptions& options = {});
+
  private:
   void Retry(const CallOptions& options,
              const std::function<grpc::Status(grpc::ClientContext&)>& attempt);

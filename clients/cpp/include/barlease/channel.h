@@ -6,7 +6,8 @@
 //   barlease::ChannelReader<Samples> reader(other_lease.window());
 //   while (reader.Read(samples, 10ms) == barlease::ReadStatus::kFrame) Use(samples);
 //
-// Each object belongs to one thread. No call allocates or locks.
+// ByteChannelWriter and ByteChannelReader do the same for a size that is known only at run time.
+// Each object belongs to one thread. Only the constructors throw, and no call allocates or locks.
 
 #pragma once
 
@@ -16,11 +17,13 @@
 #include <bit>
 #include <chrono>
 #include <cstring>
+#include <string>
 #include <thread>
 #include <utility>
 
 #include "barlease/channel_layout.h"
 #include "barlease/error.h"
+#include "barlease/meter.h"
 #include "barlease/window.h"
 
 namespace barlease {
@@ -57,79 +60,155 @@ inline void LoadWords(const Window& window, size_t offset, uint64_t* to, size_t 
   for (size_t i = 0; i < count; ++i) to[i] = __atomic_load_n(from + i, __ATOMIC_ACQUIRE);
 }
 
-}  // namespace internal
+// The sides are written once, over a frame's size. Where that is a constant they unroll.
+template <size_t kBytes>
+struct FixedSize {
+  static constexpr size_t kLongestTagged = kBytes;
+  constexpr size_t bytes() const { return kBytes; }
+};
 
-// There must be one at a time, as a write lease ensures. It goes on from the last writer's frames.
-template <class Frame, Format kFormat = Format::kTagged>
-class ChannelWriter {
+class RunTimeSize {
  public:
-  explicit ChannelWriter(const Window& window)
-      : window_(internal::ChannelWindow(window, Layout::kBytes, /*for_writing=*/true)) {
-    internal::LoadWords(window_, Layout::kSequenceOffset, &sequence_word_, 1);
+  static constexpr size_t kLongestTagged = kLongestTaggedFrame;
+
+  RunTimeSize(size_t bytes, Format format) : bytes_(bytes) {
+    const size_t longest = format == Format::kTagged ? kLongestTagged : size_t{1} << 60;
+    if (bytes != 0 && bytes <= longest) return;
+    throw InvalidArgumentError(
+        3, "BAD_SIZE",
+        "a frame cannot have " + std::to_string(bytes) +
+            " bytes; give at least 1, and above 3072 use the trailer format");
+  }
+  size_t bytes() const { return bytes_; }
+
+ private:
+  size_t bytes_;
+};
+
+// Where the parts of a channel lie.
+template <class Size, Format kFormat>
+struct ChannelShape : Size {
+  // For its rules, which hold at every size.
+  using Layout = ChannelLayout<std::byte, kFormat>;
+  using TaggedWords = std::array<uint64_t, ChannelBytes(Size::kLongestTagged, Format::kTagged) / 8>;
+
+  size_t channel_bytes() const { return ChannelBytes(this->bytes(), kFormat); }
+  size_t payload_words() const { return (this->bytes() + 5) / 6; }
+  size_t slot_bytes() const { return InWholeLines(this->bytes()); }
+  size_t slot_offset(uint64_t sequence) const { return sequence % Layout::kSlots * slot_bytes(); }
+  size_t sequence_offset() const {
+    return kFormat == Format::kTagged ? 8 * payload_words() : channel_bytes() - kChannelAlignment;
+  }
+};
+
+template <class Size, Format kFormat>
+class WritingSide {
+ public:
+  WritingSide(const Window& window, Size size)
+      : shape_{size}, window_(ChannelWindow(window, shape_.channel_bytes(), /*for_writing=*/true)) {
+    LoadWords(window_, shape_.sequence_offset(), &sequence_word_, 1);
     sequence_ = Layout::Sequence(sequence_word_);
     if constexpr (kFormat == Format::kTagged) {
-      std::array<uint64_t, Layout::kPayloadWords> words;
-      internal::LoadWords(window_, 0, words.data(), words.size());
+      typename Shape::TaggedWords words;
+      LoadWords(window_, 0, words.data(), shape_.payload_words());
       int lead = 0;
-      for (const uint64_t word : words) lead = std::max(lead, Layout::Lead(word, sequence_word_));
+      for (size_t i = 0; i < shape_.payload_words(); ++i) {
+        lead = std::max(lead, Layout::Lead(words[i], sequence_word_));
+      }
       sequence_ += static_cast<uint64_t>(lead);
     }
     if ((sequence_word_ & Layout::kClosed) != 0) Announce(sequence_word_ & ~Layout::kClosed);
   }
 
-  // Returns the frame's number.
-  uint64_t Write(const Frame& frame) {
-    ++sequence_;
-    if constexpr (kFormat == Format::kTagged) {
-      // Whole lines, which leave the write-combining buffers at once.
-      alignas(kChannelAlignment) std::array<uint64_t, Layout::kBytes / 8> words{};
-      const auto* bytes = reinterpret_cast<const std::byte*>(&frame);
-#pragma GCC unroll 64
-      for (size_t i = 0; i < Layout::kPayloadWords; ++i) {
-        uint64_t word = 0;
-        // Eight bytes are one load, where there are eight left.
-        std::memcpy(&word, bytes + 6 * i, std::min<size_t>(8, sizeof(Frame) - 6 * i));
-        words[i] = (word << 16 >> 16) | Layout::Tag(sequence_);
-      }
-      words[Layout::kPayloadWords] = sequence_word_ = Layout::SequenceWord(sequence_);
-      internal::StoreWords(window_, 0, words.data(), words.size());
-    } else {
-      window_.Write(Layout::SlotOffset(sequence_), &frame, sizeof frame);
-      Announce(sequence_);
-    }
-    return sequence_;
-  }
+  // Each frame is counted, and starts the meter's clock. Null takes the meter away again.
+  void set_meter(Meter* meter) { meter_ = meter; }
 
   // Tells the readers that no frame follows. The next writer opens the channel again.
   void Close() { Announce(sequence_word_ | Layout::kClosed); }
 
+ protected:
+  uint64_t WriteBytes(const std::byte* frame) {
+    if (meter_ != nullptr) meter_->Begin();
+    ++sequence_;
+    if constexpr (kFormat == Format::kTagged) {
+      // Whole lines, which leave the write-combining buffers at once.
+      alignas(kChannelAlignment) typename Shape::TaggedWords words;
+      const size_t count = shape_.channel_bytes() / 8;
+      std::fill_n(words.data() + count - 8, 8, 0);
+      const size_t payload = shape_.payload_words();
+#pragma GCC unroll 64
+      for (size_t i = 0; i < payload; ++i) {
+        uint64_t word = 0;
+        // Eight bytes are one load, where there are eight left.
+        const size_t left = shape_.bytes() - 6 * i;
+        left >= 8 ? std::memcpy(&word, frame + 6 * i, 8) : std::memcpy(&word, frame + 6 * i, left);
+        words[i] = (word << 16 >> 16) | Layout::Tag(sequence_);
+      }
+      words[shape_.payload_words()] = sequence_word_ = Layout::SequenceWord(sequence_);
+      StoreWords(window_, 0, words.data(), count);
+    } else {
+      window_.Write(shape_.slot_offset(sequence_), frame, shape_.bytes());
+      Announce(sequence_);
+    }
+    if (meter_ != nullptr) meter_->CountWritten();
+    return sequence_;
+  }
+
  private:
-  using Layout = ChannelLayout<Frame, kFormat>;
+  using Shape = ChannelShape<Size, kFormat>;
+  using Layout = typename Shape::Layout;
 
   void Announce(uint64_t word) {
     sequence_word_ = word;
-    internal::StoreWords(window_, Layout::kSequenceOffset, &word, 1);
+    StoreWords(window_, shape_.sequence_offset(), &word, 1);
   }
 
+  [[no_unique_address]] Shape shape_;
   Window window_;
   uint64_t sequence_ = 0;
   uint64_t sequence_word_ = 0;
+  Meter* meter_ = nullptr;
 };
 
-template <class Frame, Format kFormat = Format::kTagged>
-class ChannelReader {
+template <class Size, Format kFormat>
+class ReadingSide {
  public:
-  // A wait spins for `spin`, and from then on offers its core to other threads between looks.
-  explicit ChannelReader(const Window& window, Start start = Start::kNext,
-                         Duration spin = std::chrono::microseconds(100))
-      : window_(internal::ChannelWindow(window, Layout::kBytes, /*for_writing=*/false)),
+  ReadingSide(const Window& window, Size size, Start start, Duration spin)
+      : shape_{size},
+        window_(ChannelWindow(window, shape_.channel_bytes(), /*for_writing=*/false)),
         spin_(spin),
         last_word_(LoadSequenceWord()),
         progress_(last_word_, start) {}
 
-  // Waits for a whole frame that it has not returned yet. With any other status, `frame` holds
-  // nothing of use. A timeout of zero only looks.
-  ReadStatus Read(Frame& frame, Duration timeout) {
+  // Each frame is counted, with those missed before it, and stops the meter's clock. A wait that
+  // times out is a missed deadline. Null takes the meter away again.
+  void set_meter(Meter* meter) { meter_ = meter; }
+
+  // The number of the last frame read, or passed over at the start.
+  uint64_t sequence() const { return progress_.sequence(); }
+  // How many frames since then were overwritten unread, or never finished.
+  uint64_t missed() const { return progress_.missed(); }
+
+ protected:
+  ReadStatus ReadBytes(std::byte* frame, Duration timeout) {
+    const uint64_t missed_before = missed();
+    const ReadStatus status = Await(frame, timeout);
+    if (meter_ == nullptr) return status;
+    if (status == ReadStatus::kFrame) {
+      meter_->End();
+      meter_->CountRead();
+      meter_->CountDropped(missed() - missed_before);
+    } else if (status == ReadStatus::kTimedOut && timeout > Duration::zero()) {
+      meter_->CountMissedDeadline();
+    }
+    return status;
+  }
+
+ private:
+  using Shape = ChannelShape<Size, kFormat>;
+  using Layout = typename Shape::Layout;
+
+  ReadStatus Await(std::byte* frame, Duration timeout) {
     ReadStatus status = Look(frame);
     if (status != ReadStatus::kTimedOut || timeout <= Duration::zero()) return status;
     const auto start = std::chrono::steady_clock::now();
@@ -146,23 +225,15 @@ class ChannelReader {
     }
   }
 
-  // The number of the last frame read, or passed over at the start.
-  uint64_t sequence() const { return progress_.sequence(); }
-  // How many frames since then were overwritten unread, or never finished.
-  uint64_t missed() const { return progress_.missed(); }
-
- private:
-  using Layout = ChannelLayout<Frame, kFormat>;
-
-  ReadStatus Look(Frame& frame)
+  ReadStatus Look(std::byte* frame)
     requires(kFormat == Format::kTagged)
   {
-    alignas(kChannelAlignment) std::array<uint64_t, Layout::kBytes / 8> words;
+    alignas(kChannelAlignment) typename Shape::TaggedWords words;
     uint64_t before = 0;
     // A second pass if the first cannot be trusted, or may have begun before the last frame.
     for (int pass = 0; pass < 2; ++pass) {
-      internal::LoadWords(window_, 0, words.data(), words.size());
-      before = std::exchange(last_word_, words[Layout::kPayloadWords]);
+      LoadWords(window_, 0, words.data(), shape_.channel_bytes() / 8);
+      before = std::exchange(last_word_, words[shape_.payload_words()]);
       if (Layout::TagsAreUnique(before, last_word_) &&
           ((before ^ last_word_) & Layout::kClosed) == 0) {
         break;
@@ -171,14 +242,15 @@ class ChannelReader {
     const uint64_t sequence = Layout::Sequence(last_word_);
     if (progress_.IsNew(sequence) && Layout::TagsAreUnique(before, last_word_)) {
       uint64_t differences = 0;
-      for (size_t i = 0; i < Layout::kPayloadWords; ++i) differences |= words[i] ^ last_word_;
+      for (size_t i = 0; i < shape_.payload_words(); ++i) differences |= words[i] ^ last_word_;
       if (Layout::SameTag(differences, 0)) {
-        auto* bytes = reinterpret_cast<std::byte*>(&frame);
+        const size_t payload = shape_.payload_words();
 #pragma GCC unroll 64
-        for (size_t i = 0; i < Layout::kPayloadWords; ++i) {
+        for (size_t i = 0; i < payload; ++i) {
           // The next word overwrites this one's tag.
-          const size_t left = sizeof(Frame) - 6 * i;
-          std::memcpy(bytes + 6 * i, &words[i], std::min<size_t>(8, left));
+          const size_t left = shape_.bytes() - 6 * i;
+          left >= 8 ? std::memcpy(frame + 6 * i, &words[i], 8)
+                    : std::memcpy(frame + 6 * i, &words[i], left);
         }
         progress_.Advance(sequence);
         return ReadStatus::kFrame;
@@ -187,21 +259,21 @@ class ChannelReader {
     return before == last_word_ ? progress_.NoFrame(last_word_) : ReadStatus::kTimedOut;
   }
 
-  ReadStatus Look(Frame& frame)
+  ReadStatus Look(std::byte* frame)
     requires(kFormat == Format::kTrailer)
   {
     last_word_ = LoadSequenceWord();
     const uint64_t sequence = Layout::Sequence(last_word_);
     if (!progress_.IsNew(sequence)) {
       // A small frame arrives well before its number, and can be in the cache by then.
-      const std::byte* next = window_.data() + Layout::SlotOffset(sequence + 1);
-      if (Layout::kSlotBytes <= 512 && !window_.write_combined()) {
-        for (size_t at = 0; at < Layout::kSlotBytes; at += kChannelAlignment)
+      const std::byte* next = window_.data() + shape_.slot_offset(sequence + 1);
+      if (shape_.slot_bytes() <= 512 && !window_.write_combined()) {
+        for (size_t at = 0; at < shape_.slot_bytes(); at += kChannelAlignment)
           __builtin_prefetch(next + at);
       }
       return progress_.NoFrame(last_word_);
     }
-    window_.Read(Layout::SlotOffset(sequence), &frame, sizeof frame);
+    window_.Read(shape_.slot_offset(sequence), frame, shape_.bytes());
     last_word_ = LoadSequenceWord();
     if (!Layout::SlotSurvived(sequence, last_word_)) return ReadStatus::kTimedOut;
     progress_.Advance(sequence);
@@ -210,15 +282,77 @@ class ChannelReader {
 
   uint64_t LoadSequenceWord() const {
     uint64_t word = 0;
-    internal::LoadWords(window_, Layout::kSequenceOffset, &word, 1);
+    LoadWords(window_, shape_.sequence_offset(), &word, 1);
     return word;
   }
 
+  [[no_unique_address]] Shape shape_;
   Window window_;
   Duration spin_;
   // The sequence word, as last loaded.
   uint64_t last_word_;
   ReadProgress<Layout> progress_;
+  Meter* meter_ = nullptr;
+};
+
+}  // namespace internal
+
+// How long a wait spins before it offers its core to other threads between looks.
+inline constexpr Duration kChannelSpin = std::chrono::microseconds(100);
+
+// There must be one at a time, as a write lease ensures. It goes on from the last writer's frames.
+// It also has Close and set_meter.
+template <class Frame, Format kFormat = Format::kTagged>
+class ChannelWriter : public internal::WritingSide<internal::FixedSize<sizeof(Frame)>, kFormat> {
+  static_assert(kChannelBytes<Frame, kFormat> != 0, "instantiates the layout's checks");
+
+ public:
+  explicit ChannelWriter(const Window& window) : ChannelWriter::WritingSide(window, {}) {}
+
+  // Returns the frame's number.
+  uint64_t Write(const Frame& frame) {
+    return this->WriteBytes(reinterpret_cast<const std::byte*>(&frame));
+  }
+};
+
+// There may be any number. It also has sequence, missed and set_meter.
+template <class Frame, Format kFormat = Format::kTagged>
+class ChannelReader : public internal::ReadingSide<internal::FixedSize<sizeof(Frame)>, kFormat> {
+  static_assert(kChannelBytes<Frame, kFormat> != 0, "instantiates the layout's checks");
+
+ public:
+  explicit ChannelReader(const Window& window, Start start = Start::kNext,
+                         Duration spin = kChannelSpin)
+      : ChannelReader::ReadingSide(window, {}, start, spin) {}
+
+  // Waits for a whole frame that it has not returned yet. With any other status, `frame` holds
+  // nothing of use. A timeout of zero only looks.
+  ReadStatus Read(Frame& frame, Duration timeout) {
+    return this->ReadBytes(reinterpret_cast<std::byte*>(&frame), timeout);
+  }
+};
+
+template <Format kFormat = Format::kTagged>
+class ByteChannelWriter : public internal::WritingSide<internal::RunTimeSize, kFormat> {
+ public:
+  ByteChannelWriter(const Window& window, size_t frame_bytes)
+      : ByteChannelWriter::WritingSide(window, {frame_bytes, kFormat}) {}
+
+  uint64_t Write(const void* frame) {
+    return this->WriteBytes(static_cast<const std::byte*>(frame));
+  }
+};
+
+template <Format kFormat = Format::kTagged>
+class ByteChannelReader : public internal::ReadingSide<internal::RunTimeSize, kFormat> {
+ public:
+  ByteChannelReader(const Window& window, size_t frame_bytes, Start start = Start::kNext,
+                    Duration spin = kChannelSpin)
+      : ByteChannelReader::ReadingSide(window, {frame_bytes, kFormat}, start, spin) {}
+
+  ReadStatus Read(void* frame, Duration timeout) {
+    return this->ReadBytes(static_cast<std::byte*>(frame), timeout);
+  }
 };
 
 }  // namespace barlease

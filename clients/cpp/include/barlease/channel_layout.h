@@ -82,6 +82,14 @@ BARLEASE_ANYWHERE constexpr size_t InWholeLines(size_t bytes) {
   return (bytes + kChannelAlignment - 1) / kChannelAlignment * kChannelAlignment;
 }
 
+inline constexpr size_t kLongestTaggedFrame = 3072;
+
+// For a frame whose size is known only at run time. kChannelBytes is the same for a type.
+BARLEASE_ANYWHERE constexpr size_t ChannelBytes(size_t frame_bytes, Format format) {
+  return format == Format::kTagged ? InWholeLines((frame_bytes + 5) / 6 * 8 + 8)
+                                   : 4 * InWholeLines(frame_bytes) + kChannelAlignment;
+}
+
 template <class Frame, Format kFormat>
 struct ChannelLayout;
 
@@ -89,11 +97,12 @@ struct ChannelLayout;
 template <class Frame>
 struct ChannelLayout<Frame, Format::kTagged> {
   static_assert(std::is_trivially_copyable_v<Frame>);
-  static_assert(sizeof(Frame) <= 3072, "use Format::kTrailer for a frame of this size");
+  static_assert(sizeof(Frame) <= kLongestTaggedFrame,
+                "use Format::kTrailer for a frame of this size");
 
   static constexpr size_t kPayloadWords = (sizeof(Frame) + 5) / 6;
   static constexpr size_t kSequenceOffset = 8 * kPayloadWords;
-  static constexpr size_t kBytes = InWholeLines(kSequenceOffset + 8);
+  static constexpr size_t kBytes = ChannelBytes(sizeof(Frame), Format::kTagged);
   static constexpr uint64_t kClosed = uint64_t{1} << 47;
 
   BARLEASE_ANYWHERE static uint64_t Tag(uint64_t sequence) { return sequence << 48; }
@@ -128,7 +137,7 @@ struct ChannelLayout<Frame, Format::kTrailer> {
   static constexpr size_t kSlots = 4;
   static constexpr size_t kSlotBytes = InWholeLines(sizeof(Frame));
   static constexpr size_t kSequenceOffset = kSlots * kSlotBytes;
-  static constexpr size_t kBytes = kSequenceOffset + kChannelAlignment;
+  static constexpr size_t kBytes = ChannelBytes(sizeof(Frame), Format::kTrailer);
   static constexpr uint64_t kClosed = uint64_t{1} << 63;
 
   BARLEASE_ANYWHERE static size_t SlotOffset(uint64_t sequence) {

@@ -106,6 +106,8 @@ class BARLEASE_API Session {
   void Close() const;
 
  private:
+  friend class Meter;
+
   std::shared_ptr<internal::SessionState> state_;
 };
 

@@ -1,0 +1,66 @@
+// The pages in which clients count their loops' frames (barlease/meter_layout.h).
+//
+// A page is untrusted: its holder can write anything there at any time. So each word is loaded
+// once a look, only rises are added to totals that we keep, and those are labelled with the
+// holder's own tenant. Thread-safe.
+
+#pragma once
+
+#include <prometheus/collectable.h>
+
+#include <array>
+#include <functional>
+#include <list>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "barlease/meter_layout.h"
+#include "common/mapping.h"
+#include "common/unique_fd.h"
+#include "daemon/core/errors.h"
+
+namespace barlease::metrics {
+
+class Meters final : public prometheus::Collectable {
+ public:
+  // Counts what `file` gains from now on, until its holder closes it or `session_open` is false.
+  // A page that is there already stays as it is.
+  absl::Status Add(const std::string& tenant, const std::string& name, const UniqueFd& file,
+                   std::function<bool()> session_open);
+  // Lets go of the pages that have ended. Their totals stay.
+  void Sweep();
+  std::vector<prometheus::MetricFamily> Collect() const override;
+
+ private:
+  struct Series {
+    std::array<double, kMeterWords> totals{};
+    size_t pages = 0;
+    // The value of `looks_` when it last had a page.
+    uint64_t last_used = 0;
+  };
+  struct Page {
+    Mapping memory;
+    ino_t inode = 0;
+    std::function<bool()> session_open;
+    Series* series = nullptr;
+    // The highest that each word has been.
+    std::array<uint64_t, kMeterWords> seen{};
+
+    uint64_t Load(size_t word) const;
+  };
+  struct Tenant {
+    std::map<std::string, Series> series;
+    std::list<Page> pages;
+  };
+
+  // Adds up what the tenant's pages have gained, and drops those that have ended.
+  void Look(Tenant& tenant) const;
+  static absl::Status MakeRoom(Tenant& tenant, const std::string& name);
+
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, Tenant> tenants_;
+  mutable uint64_t looks_ = 0;
+};
+
+}  // namespace barlease::metrics
