@@ -13,6 +13,7 @@ endfunction()
 file(REMOVE_RECURSE ${BUNDLE})
 run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${BUNDLE} --strip)
 run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${BUNDLE} --strip --component gpu-tests)
+run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${BUNDLE} --strip --component python)
 
 file(GLOB programs ${BUNDLE}/bin/*)
 file(GLOB library ${BUNDLE}/lib/libbarlease.so.*.*)

@@ -68,6 +68,25 @@ add_test(NAME "stubs:a client of generated stubs alone leases a range"
   COMMAND ${BARLEASE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/stubs_test.py
           $<TARGET_FILE:barleased> $<TARGET_FILE:barlease-mock-gpu-broker> ${stubs})
 
+if(BARLEASE_HAVE_CUDA)
+  add_library(mock_cuda MODULE python/mock_cuda.c)
+  target_include_directories(mock_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  target_compile_options(mock_cuda PRIVATE -fvisibility=default -Wno-unused-parameter)
+  set_target_properties(mock_cuda PROPERTIES
+    OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mock-cuda)
+endif()
+
+file(GLOB python_tests CONFIGURE_DEPENDS python/*_test.py)
+foreach(file IN LISTS python_tests)
+  cmake_path(GET file STEM name)
+  # Python is not built with the sanitizers.
+  if(NOT BARLEASE_SANITIZE)
+    add_test(NAME python:${name} COMMAND ${BARLEASE_PYTHON} -B -m pytest -q ${file})
+    set_tests_properties(python:${name} PROPERTIES
+      ENVIRONMENT BARLEASE_BUILD=${PROJECT_BINARY_DIR} SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " TIMEOUT 600)
+  endif()
+endforeach()
+
 add_test(NAME "examples:the example config is valid"
   COMMAND barleased --check-config --config ${PROJECT_SOURCE_DIR}/examples/barlease.toml)
 

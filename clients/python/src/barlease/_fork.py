@@ -1,0 +1,49 @@
+"""What a fork does to this package.
+
+gRPC does not survive a fork, and a child with a copy of a window would keep its range quarantined
+after the parent had released it. So a child inherits nothing that works, and is told so.
+"""
+
+import os
+import threading
+import weakref
+from typing import Protocol
+
+from barlease.errors import UnsupportedError
+
+
+class Inheritable(Protocol):
+    def forget_in_child(self) -> None: ...
+
+
+# Held while a window's descriptor is open in this process, and over a fork.
+lock = threading.RLock()
+# Each is told in the child. Add to it under the lock.
+inheritables: weakref.WeakSet[Inheritable] = weakref.WeakSet()
+connected = False
+# Whether this process was forked from one that had connected.
+in_child = False
+
+
+def check_not_in_child() -> None:
+    if in_child:
+        raise UnsupportedError(
+            "this process was forked from one that had used barlease, and gRPC does not survive "
+            "that; use multiprocessing.get_context('spawn') or 'forkserver', or fork before the "
+            "first connect",
+            "BROKER_UNAVAILABLE",
+        )
+
+
+def _after_fork_in_child() -> None:
+    global in_child
+    lock.release()
+    if connected and not in_child:
+        in_child = True
+        for inheritable in list(inheritables):
+            inheritable.forget_in_child()
+
+
+os.register_at_fork(
+    before=lock.acquire, after_in_parent=lock.release, after_in_child=_after_fork_in_child
+)

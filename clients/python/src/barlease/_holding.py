@@ -1,0 +1,262 @@
+"""What a lease holds in this process, and the calls that get and return it.
+
+It is apart from Lease so that it can be given back when that has been collected.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from barlease import _convert, _fork, errors
+from barlease._gpu_memory import GpuMapping
+from barlease._monitor import Monitor, Status
+from barlease._transport import no_descriptor_socket
+from barlease._window import Window
+from barlease.types import DmaBuf, Enforcement, LeaseInfo, LeaseSpec, LeaseState, View
+from barlease.v1 import broker_pb2 as api
+from barlease.v1 import descriptors_pb2 as descriptors
+
+Addresses = TypeVar("Addresses", api.GetPhysicalAddressResponse, api.GetBusAddressResponse)
+
+# A restart of the broker voids tickets and breaks the connection that they are redeemed on.
+_TICKET_ATTEMPTS = 8
+
+
+class GpuUse:
+    """Shared by a lease's GPU arrays. While it lives, the GPU view stays mapped."""
+
+    def __init__(self, lease: object) -> None:
+        self.lease = lease
+
+
+class Holding:
+    def __init__(self, monitor: Monitor, granted: LeaseInfo, spec: LeaseSpec) -> None:
+        self.status = Status(granted)
+        self.limits = _convert.limits(spec.dma_limits)
+        self.ids: dict[str, Any] = {"session_id": monitor.session_id, "lease_id": granted.id}
+        self._monitor = monitor
+        self._transport = monitor.transport
+        self._gpu_ordinal = spec.gpu_ordinal
+        # Guards all below. The data path reads them without it.
+        self.lock = threading.RLock()
+        self.views: dict[View, Enforcement] = {}
+        self.why_quarantine = ""
+        self.window: Window | None = None
+        self.gpu: GpuMapping | None = None
+        self.dma_buf: DmaBuf | None = None
+        self.gpu_use: Callable[[], GpuUse | None] = _unused
+        self.released = False
+        # They keep the addresses valid if the broker dies with no descriptor store.
+        self._anchors: dict[type, int] = {}
+        self._through_vfio = False
+        with _fork.lock:
+            _fork.inheritables.add(self)
+
+    def check_active(self) -> None:
+        _fork.check_not_in_child()
+        if self.status.info.state != "active":
+            raise self.status.error()
+
+    def map(self, view: View, ticket: int = 0) -> None:
+        self.check_active()
+        with self.lock:
+            self.check_active()
+            if view == "peer":
+                self.bus_addresses()
+            elif view not in self.views:
+                try:
+                    self._with_ticket(view, ticket, functools.partial(self._take, view))
+                except BaseException:
+                    # The broker counts a GPU view from when it gave the descriptor.
+                    if view == "gpu" and self.gpu is None:
+                        with contextlib.suppress(errors.Error):
+                            self._transport.call_hastily(
+                                self._unmapping(view), api.UnmapLeaseResponse
+                            )
+                    raise
+
+    def pass_container(self, container: int) -> None:
+        try:
+            os.fstat(container)
+        except OSError:
+            raise errors.InvalidArgumentError(
+                f"vfio_container is {container}, which is no open descriptor; pass the one of "
+                "/dev/vfio/vfio"
+            ) from None
+        self._through_vfio = True
+        self._with_ticket("peer", 0, lambda *_: None, container)
+
+    def unmap(self, view: View) -> None:
+        _fork.check_not_in_child()
+        request = self._unmapping(view)
+        with self.lock:
+            if self.released:
+                return
+            if view == "gpu" and self.gpu_use():
+                raise errors.ConflictError(
+                    "a GPU array of the lease, or a tensor made from one, is still alive; delete "
+                    "it first",
+                    "VIEW_IN_USE",
+                )
+            if not self._drop(view):
+                raise errors.Error(
+                    "CUDA will not unmap the GPU view, as after a fault in a kernel; the range "
+                    "comes free when this process exits"
+                )
+            self._transport.call(request, api.UnmapLeaseResponse)
+
+    def addresses(self, request: Any, kind: type[Addresses]) -> Addresses:
+        def keep(_: object, fd: int | None) -> None:
+            if fd is not None:
+                self._anchors[kind] = os.dup(fd)
+
+        self.check_active()
+        with self.lock:
+            self.check_active()
+            for _ in range(_TICKET_ATTEMPTS):
+                response = self._transport.call(request, kind)
+                if kind in self._anchors or not response.anchor_ticket:
+                    return response
+                redeeming = descriptors.RedeemTicketRequest(ticket=response.anchor_ticket)
+                with contextlib.suppress(errors.NotFoundError):
+                    if self._transport.redeem(redeeming, keep):
+                        return response
+        raise no_descriptor_socket()
+
+    def bus_addresses(self) -> api.GetBusAddressResponse:
+        request = api.GetBusAddressRequest(limits=self.limits, **self.ids)
+        response = self.addresses(request, api.GetBusAddressResponse)
+        latest = _convert.lease(response.lease)
+        self.views["peer"] = latest.views["peer"]
+        self.why_quarantine = latest.why_quarantine
+        return response
+
+    def release(self, on_purpose: bool, patient: bool) -> LeaseState:
+        """Unless `patient`, a broker that is away gets the release later."""
+        _fork.check_not_in_child()
+        with self.lock:
+            if self.released:
+                return self.status.info.state
+            cause = "released" if on_purpose else "abandoned"
+            self._monitor.forget(self.status)
+            # A broker that has lost the lease has left it in the container, which holds no memory
+            # by itself. The memory must then stay for as long as this process does.
+            maybe_lost = self.status.info.end_cause in (None, "broker_restarted")
+            self.status.move_on("ended", cause)
+            self._drop("cpu")
+            self._drop("dma_buf")
+            in_use = self.gpu_use()
+            request = api.ReleaseLeaseRequest(
+                abandon=not on_purpose,
+                keep_gpu_view=bool(in_use) or not self._drop("gpu"),
+                **self.ids,
+            )
+            if in_use:
+                last = functools.partial(self._release_gpu_view, not on_purpose)
+                weakref.finalize(in_use, self._monitor.later, last).atexit = False
+            self.released = True
+            again = functools.partial(
+                self._transport.call_hastily, request, api.ReleaseLeaseResponse
+            )
+            try:
+                answer = (
+                    self._transport.call(request, api.ReleaseLeaseResponse) if patient else again()
+                )
+                self.status.move_on(_convert.STATE.word(answer.lease.state), cause)
+                maybe_lost = False
+            except errors.LeaseLostError:
+                pass
+            except BaseException as error:
+                self._monitor.later(again)
+                if patient or not isinstance(error, errors.Error):
+                    raise
+            finally:
+                if self._through_vfio and maybe_lost:
+                    self._anchors.pop(api.GetBusAddressResponse, None)
+                self._close_anchors()
+            return self.status.info.state
+
+    def retire_window(self) -> None:
+        """For a window that is about to be cut off, and would then give SIGBUS."""
+        if window := self.window:
+            window.retire()
+
+    def forget_in_child(self) -> None:
+        self.status.usable = False
+        self._close_anchors()
+        self._drop("dma_buf")
+
+    def _release_gpu_view(self, abandon: bool) -> None:
+        if self._drop("gpu"):
+            request = api.ReleaseLeaseRequest(abandon=abandon, **self.ids)
+            answer = self._transport.call_hastily(request, api.ReleaseLeaseResponse)
+            self.status.move_on(_convert.STATE.word(answer.lease.state), "released")
+
+    def _close_anchors(self) -> None:
+        while self._anchors:
+            os.close(self._anchors.popitem()[1])
+
+    def _unmapping(self, view: View) -> api.UnmapLeaseRequest:
+        return api.UnmapLeaseRequest(view=_convert.VIEW.number("view", view), **self.ids)
+
+    def _with_ticket(
+        self,
+        view: View,
+        ticket: int,
+        use: Callable[[descriptors.RedeemTicketResponse, int | None], object],
+        container: int | None = None,
+    ) -> None:
+        asking = api.MapLeaseRequest(view=_convert.VIEW.number("view", view), **self.ids)
+        for _ in range(_TICKET_ATTEMPTS):
+            request = descriptors.RedeemTicketRequest(
+                ticket=ticket or self._transport.call(asking, api.MapLeaseResponse).ticket
+            )
+            ticket = 0
+            if container is not None:
+                request.vfio_container.limits.CopyFrom(self.limits)
+            try:
+                if self._transport.redeem(request, use, container):
+                    return
+            except errors.NotFoundError as error:
+                if error.reason != "TICKET_NOT_FOUND":
+                    raise
+        raise no_descriptor_socket()
+
+    def _take(self, view: View, answer: descriptors.RedeemTicketResponse, fd: int | None) -> None:
+        assert fd is not None
+        length = self.status.info.length
+        if view == "cpu":
+            self.window = Window(answer.window, fd, length)
+        elif view == "gpu":
+            self.gpu = GpuMapping(answer, fd, self._gpu_ordinal)
+        else:
+            self.dma_buf = DmaBuf(os.dup(fd), answer.dma_buf.lease_offset, length)
+        self.views[view] = (
+            _convert.ENFORCEMENT.word(answer.window.enforcement) if view == "cpu" else "quarantine"
+        )
+
+    def _drop(self, view: View) -> bool:
+        """False if the view lives on."""
+        if view == "cpu":
+            self.retire_window()
+            self.window = None
+        elif view == "dma_buf" and self.dma_buf:
+            fd, self.dma_buf = self.dma_buf.fd, None
+            os.close(fd)
+        elif view == "gpu" and self.gpu:
+            if not self.gpu.unmap():
+                return False
+            self.gpu = None
+        if view != "peer":
+            self.views.pop(view, None)
+        return True
+
+
+def _unused() -> None:
+    return None

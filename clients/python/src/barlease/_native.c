@@ -1,0 +1,120 @@
+// The loads and stores that Python cannot express: whole words, fences, and the streaming
+// instructions that write-combined memory needs. _native.pyi has the contracts.
+
+#include <patchlevel.h>
+#if PY_VERSION_HEX >= 0x030B0000
+#define Py_LIMITED_API 0x030B0000
+#endif
+#include <Python.h>
+#include <immintrin.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+// As in window.py.
+enum Mode { kPlain, kWords, kCombined };
+// Copies that take a few microseconds or more let other threads run.
+enum { kLine = 64, kLongCopy = 64 << 10, kLongCombinedLoad = 4 << 10 };
+
+// Aligned words move whole and in ascending order; volatile keeps the compiler to that.
+static void StoreWords(char* window, const char* data, size_t size) {
+  for (size_t i = 0; i < size;) {
+    if (size - i >= 8 && (uintptr_t)(window + i) % 8 == 0) {
+      uint64_t word = 0;
+      memcpy(&word, data + i, 8);
+      *(volatile uint64_t*)(window + i) = word;
+      i += 8;
+    } else {
+      *(volatile char*)(window + i) = data[i];
+      ++i;
+    }
+  }
+}
+
+static void LoadWords(char* window, char* data, size_t size) {
+  for (size_t i = 0; i < size;) {
+    if (size - i >= 8 && (uintptr_t)(window + i) % 8 == 0) {
+      const uint64_t word = *(volatile uint64_t*)(window + i);
+      memcpy(data + i, &word, 8);
+      i += 8;
+    } else {
+      data[i] = *(volatile char*)(window + i);
+      ++i;
+    }
+  }
+}
+
+// Whole lines of the window. A streaming load fetches a line in one round trip.
+__attribute__((target("avx2"))) static void StreamAvx2(bool store, char* window, char* data,
+                                                       size_t size) {
+  for (size_t i = 0; store && i < size; i += 32) {
+    _mm256_stream_si256((__m256i*)(window + i), _mm256_loadu_si256((__m256i*)(data + i)));
+  }
+  for (size_t i = 0; !store && i < size; i += 32) {
+    _mm256_storeu_si256((__m256i*)(data + i), _mm256_stream_load_si256((__m256i*)(window + i)));
+  }
+}
+
+static void Move(bool store, enum Mode mode, char* window, char* data, size_t size) {
+  // Loads come after earlier stores, and not from the buffers of earlier streaming loads.
+  if (!store) _mm_mfence();
+  if (mode == kPlain) {
+    memmove(store ? window : data, store ? data : window, size);
+  } else {
+    size_t head = -(uintptr_t)window % kLine;
+    if (head > size || mode == kWords || !__builtin_cpu_supports("avx2")) head = size;
+    const size_t tail = head + (size - head) / kLine * kLine;
+    store ? StoreWords(window, data, head) : LoadWords(window, data, head);
+    if (tail != head) StreamAvx2(store, window + head, data + head, tail - head);
+    store ? StoreWords(window + tail, data + tail, size - tail)
+          : LoadWords(window + tail, data + tail, size - tail);
+  }
+  // These stores leave the CPU before any later one.
+  if (store) _mm_sfence();
+}
+
+// The arguments are the window, an offset in it, the other bytes, and the mode.
+static PyObject* Copy(bool store, PyObject* const* arguments, Py_ssize_t count) {
+  if (count != 4) return PyErr_Format(PyExc_TypeError, "4 arguments are needed, not %zd", count);
+  const Py_ssize_t offset = PyLong_AsSsize_t(arguments[1]);
+  const enum Mode mode = (enum Mode)PyLong_AsLong(arguments[3]);
+  Py_buffer window;
+  Py_buffer data;
+  if (PyErr_Occurred() || PyObject_GetBuffer(arguments[0], &window, store ? PyBUF_WRITABLE : 0)) {
+    return NULL;
+  }
+  if (PyObject_GetBuffer(arguments[2], &data, store ? 0 : PyBUF_WRITABLE) == 0) {
+    if (offset < 0 || offset > window.len - data.len) {
+      PyErr_SetString(PyExc_ValueError, "the range is not in the window");
+    } else {
+      const bool slow = data.len >= (mode == kCombined && !store ? kLongCombinedLoad : kLongCopy);
+      PyThreadState* const paused = slow ? PyEval_SaveThread() : NULL;
+      Move(store, mode, (char*)window.buf + offset, data.buf, (size_t)data.len);
+      if (slow) PyEval_RestoreThread(paused);
+    }
+    PyBuffer_Release(&data);
+  }
+  PyBuffer_Release(&window);
+  if (PyErr_Occurred()) return NULL;
+  // Not Py_RETURN_NONE, which from 3.12's headers takes no reference, as 3.11 needs.
+  return Py_NewRef(Py_None);
+}
+
+static PyObject* Store(PyObject* Py_UNUSED(module), PyObject* const* arguments, Py_ssize_t count) {
+  return Copy(/*store=*/true, arguments, count);
+}
+
+static PyObject* Load(PyObject* Py_UNUSED(module), PyObject* const* arguments, Py_ssize_t count) {
+  return Copy(/*store=*/false, arguments, count);
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): Python looks for this name.
+PyMODINIT_FUNC PyInit__native(void) {
+  static PyMethodDef methods[] = {
+      {"store", (PyCFunction)(void (*)(void))Store, METH_FASTCALL, NULL},
+      {"load", (PyCFunction)(void (*)(void))Load, METH_FASTCALL, NULL},
+      {NULL, NULL, 0, NULL}};
+  static PyModuleDef module = {
+      .m_base = PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = methods};
+  return PyModuleDef_Init(&module);
+}

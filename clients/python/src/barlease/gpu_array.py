@@ -1,0 +1,102 @@
+"""Arrays in GPU memory, for PyTorch, CuPy and whatever else takes DLPack."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import types
+from typing import Any
+
+import numpy as np
+
+from barlease import errors
+
+_DLPACK_CUDA = 2
+# Where DLTensor's device lies: after its data pointer, and in DLManagedTensorVersioned after a
+# version, a context, a deleter and flags.
+_DEVICE_OFFSETS = {b"dltensor": 8, b"dltensor_versioned": 40}
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class GpuArray:
+    """Leased bytes as a C-ordered array for kernels. It computes nothing itself.
+
+    `torch.from_dlpack`, `cupy.from_dlpack` and `cupy.asarray` take it with no copy. It and each
+    array made from it keep the lease alive. It is always writable, whatever the lease's access.
+    """
+
+    def __init__(
+        self,
+        pointer: int,
+        ordinal: int,
+        dtype: np.dtype[Any],
+        shape: tuple[int, ...],
+        owner: object,
+    ) -> None:
+        if dtype.kind not in "biufc" or not dtype.isnative or dtype.char in "gG":
+            raise errors.InvalidArgumentError(
+                f"a GPU array cannot have the dtype {dtype}; give a plain number type"
+            )
+        if pointer % dtype.itemsize:
+            raise errors.InvalidArgumentError(
+                f"a kernel would fault on {dtype} at an address that is no multiple of "
+                f"{dtype.itemsize}; move the lease or the array"
+            )
+        self.pointer = pointer
+        self.ordinal = ordinal
+        self.dtype = dtype
+        self.shape = shape
+        self._owner = owner
+
+    @property
+    def nbytes(self) -> int:
+        return self.dtype.itemsize * math.prod(self.shape)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return {
+            "version": 3,
+            "data": (self.pointer if self.nbytes else 0, False),
+            "typestr": self.dtype.str,
+            "shape": self.shape,
+            "strides": None,
+        }
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CUDA, self.ordinal
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """No work of ours is ever queued on the array, so `stream` has nothing to wait for."""
+        if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
+            raise BufferError("a GpuArray is shared as it is, on its GPU; copy it afterwards")
+        # NumPy makes the capsule, whose deleter any thread may call at any time. It takes the
+        # address for the CPU's, but never loads from it.
+        interface = {**self.__cuda_array_interface__, "data": (self.pointer, False)}
+        stand_in = np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=self))
+        versioned = max_version is not None and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
+        capsule = (
+            stand_in.__dlpack__(max_version=max_version) if versioned else stand_in.__dlpack__()
+        )
+        name = _capsule_name(capsule)
+        device = _capsule_pointer(capsule, name) + _DEVICE_OFFSETS[name]
+        (ctypes.c_int32 * 2).from_address(device)[:] = [_DLPACK_CUDA, self.ordinal]
+        return capsule
+
+    def __array__(self, *_: object, **__: object) -> Any:
+        raise TypeError("a GpuArray is for kernels; for NumPy use the lease's array or read")
+
+    def __repr__(self) -> str:
+        return f"<GpuArray {self.dtype} {self.shape} at {self.pointer:#x} on GPU {self.ordinal}>"

@@ -1,0 +1,293 @@
+"""A lease, and the ways to its bytes."""
+
+from __future__ import annotations
+
+import ctypes
+import dataclasses
+import functools
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from barlease import _arguments, _convert, _cuda, _fork, errors
+from barlease._holding import GpuUse, Holding
+from barlease._window import Window
+from barlease.gpu_array import GpuArray
+from barlease.types import (
+    BusExtent,
+    DmaBuf,
+    DmaLimits,
+    Extent,
+    LeaseInfo,
+    LeaseSpec,
+    LeaseState,
+    Size,
+    View,
+)
+from barlease.v1 import broker_pb2 as api
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+    from typing_extensions import Buffer, Self
+
+    from barlease.session import Session
+
+Shape = int | tuple[int, ...] | None
+
+# Loads through BAR1 take over a microsecond a KiB, and a DMA copy about ten in all.
+_DMA_FROM = 16 << 10
+# From here on a read is worth starting CUDA for, and a CPU array a warning.
+_LARGE = 256 << 10
+# How long before a revocable window is cut off it makes way for anonymous pages.
+_RETIRE_AHEAD = 0.02
+
+
+class Lease:
+    """The right to a byte range, from `Session.lease`. Thread-safe.
+
+    A `with` block that ends normally releases it on purpose: its device has stopped. An exception,
+    or dropping the last reference, abandons it. Its arrays and memoryviews are references too.
+
+    Each use raises LeaseLostError once it is being revoked. If only a restart of the broker lost
+    it, the views that it has go on working.
+    """
+
+    def __init__(self, session: Session, holding: Holding, spec: LeaseSpec) -> None:
+        granted = holding.status.info
+        self.id = granted.id
+        self.fencing_number = granted.fencing_number
+        self.buffer = granted.buffer
+        self.device = granted.device
+        self.offset = granted.offset
+        self.length = granted.length
+        self.access = granted.access
+        self._session = session
+        self._holding = holding
+        self._status = holding.status
+        self._may_try_dma = self.device.startswith("cuda:") and not spec.require_revocable
+        abandon = functools.partial(holding.release, on_purpose=False, patient=False)
+        self._finalizer = weakref.finalize(self, session._monitor.later, abandon)
+        self._finalizer.atexit = False
+
+    @property
+    def info(self) -> LeaseInfo:
+        """As last heard, with the views that this process has and how each is enforced."""
+        holding = self._holding
+        return dataclasses.replace(
+            self._status.info, views=dict(holding.views), why_quarantine=holding.why_quarantine
+        )
+
+    @property
+    def state(self) -> LeaseState:
+        return self._status.info.state
+
+    def check_active(self) -> None:
+        """Raises LeaseLostError unless the lease is active."""
+        self._holding.check_active()
+
+    @property
+    def memory(self) -> memoryview:
+        """Exactly the lease's bytes, with no fence. Once it has ended they are anonymous zeros."""
+        return self._window().view(self)
+
+    def array(
+        self, dtype: DTypeLike = "uint8", shape: Shape = None, *, offset: Size = 0
+    ) -> NDArray[Any]:
+        """`memory`, from `offset` on, as a NumPy array. With no shape, or a -1, it takes all."""
+        start, item, sizes = self._layout(dtype, shape, offset)
+        window = self._window()
+        count = int(np.prod(sizes))
+        if window.write_combined and count * item.itemsize >= _LARGE:
+            _warn_of_slow_loads()
+        flat = np.frombuffer(window.view(self), item, count, start)
+        return flat.reshape(sizes + item.shape)
+
+    def gpu_array(
+        self, dtype: DTypeLike = "uint8", shape: Shape = None, *, offset: Size = 0
+    ) -> GpuArray:
+        """As `array`, for `torch.from_dlpack` or `cupy.from_dlpack`. It needs CUDA.
+
+        A lease that is released while such an array lives is quarantined until the last has gone.
+        """
+        start, item, sizes = self._layout(dtype, shape, offset)
+        self._check_usable()
+        holding = self._holding
+        with holding.lock:
+            if holding.gpu is None:
+                self.map("gpu")
+            self._check_usable()
+            assert holding.gpu
+            use = holding.gpu_use() or GpuUse(self)
+            array = GpuArray(holding.gpu.pointer + start, holding.gpu.ordinal, item, sizes, use)
+            holding.gpu_use = weakref.ref(use)
+            holding.gpu.shared = True
+            return array
+
+    def write(self, offset: Size, data: Buffer) -> None:
+        """Returns once the bytes have arrived: any kernel launched afterwards sees them."""
+        window = self._window(for_writing=True)
+        source = data if type(data) is bytes else _arguments.flat_bytes(data)
+        window.write(self._checked(offset, len(source)), source)
+        window.flush()
+
+    def read(self, offset: Size = 0, length: Size | None = None) -> bytes:
+        """With no length, up to the end. It waits for no kernel, so wait for yours first."""
+        start = self._checked(offset, 0)
+        count = self.length - start if length is None else _arguments.size("length", length)
+        self._checked(start, count)
+        out = bytearray(count)
+        self.read_into(start, out)
+        return bytes(out)
+
+    def read_into(self, offset: Size, out: Buffer) -> None:
+        """As `read`, but it fills a bytearray or NumPy array. Large reads go by DMA if they can."""
+        window = self._window()
+        target = _arguments.flat_bytes(out, writable=True)
+        start = self._checked(offset, len(target))
+        if not (window.write_combined and len(target) >= _DMA_FROM and self._dma(start, target)):
+            window.read(start, target)
+        # Another thread's release may have put zeros there meanwhile.
+        self._check_usable()
+
+    def flush(self) -> None:
+        """Returns once this thread's stores through `memory` and arrays have arrived."""
+        self._window().flush()
+
+    def physical_extents(self, limits: DmaLimits | None = None) -> list[Extent]:
+        """Where the bytes lie in BAR1, in order. Valid until the lease and any quarantine end."""
+        request = api.GetPhysicalAddressRequest(limits=_convert.limits(limits), **self._holding.ids)
+        response = self._holding.addresses(request, api.GetPhysicalAddressResponse)
+        return [Extent(extent.address, extent.length) for extent in response.extents]
+
+    def bus_extents(self) -> list[BusExtent]:
+        """What to program the lease's `peer` with, in order, within its `dma_limits`."""
+        return [BusExtent(e.address, e.length) for e in self._holding.bus_addresses().extents]
+
+    def dma_buf(self) -> DmaBuf:
+        """For an RDMA stack. Deregister before the release, or the range waits for that."""
+        with self._holding.lock:
+            self.map("dma_buf")
+            assert self._holding.dma_buf
+            return self._holding.dma_buf
+
+    def map(self, view: View) -> None:
+        """Makes a view now, and not at its first use. Mapping one twice does nothing."""
+        _convert.VIEW.number("view", view)
+        if view == "gpu":
+            self._session._join_mps_by_default(self.device)
+        self._holding.map(view)
+
+    def unmap(self, view: View) -> None:
+        """Gives a view up, and keeps the lease. Arrays on the CPU's become anonymous zeros."""
+        self._holding.unmap(view)
+
+    def release(self) -> LeaseState:
+        """Unmaps, and ends the lease on the caller's word that its device has stopped.
+
+        Returns "ended", or "quarantined" if a view lives on. A second call does nothing.
+        """
+        return self._end(on_purpose=True)
+
+    def abandon(self) -> LeaseState:
+        """As `release`, with no word on the device: addresses that were given out quarantine it."""
+        return self._end(on_purpose=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if not _fork.in_child:
+            self._end(on_purpose=kind is None)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Lease {self.id}, {self.access} on bytes {self.offset}-"
+            f"{self.offset + self.length - 1} of {self.buffer} on {self.device}, {self.state}>"
+        )
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a lease belongs to one process; send the buffer's name, and lease it there"
+        )
+
+    def _end(self, on_purpose: bool) -> LeaseState:
+        state = self._holding.release(on_purpose, patient=on_purpose)
+        self._finalizer.detach()
+        return state
+
+    def _arm(self, on_lost: Callable[[LeaseInfo], object] | None) -> None:
+        """The last step of acquiring. Raises if the lease is lost already."""
+        with self._session._monitor.changed:
+            self.check_active()
+            self._status.on_lost = functools.partial(_lost, self._holding, on_lost)
+
+    def _check_usable(self) -> None:
+        if not self._status.usable:
+            self.check_active()
+
+    def _window(self, for_writing: bool = False) -> Window:
+        if not self._status.usable:
+            self.check_active()
+        while (window := self._holding.window) is None:
+            self.map("cpu")
+        if for_writing and not window.writable:
+            raise errors.AccessDeniedError("the lease is read-only; lease the range for write")
+        return window
+
+    def _checked(self, offset: Size, length: int) -> int:
+        start = offset if type(offset) is int and offset >= 0 else _arguments.size("offset", offset)
+        if start + length > self.length:
+            raise _arguments.past_end(start, length, self.length)
+        return start
+
+    def _layout(
+        self, dtype: DTypeLike, shape: Shape, offset: Size
+    ) -> tuple[int, np.dtype[Any], tuple[int, ...]]:
+        start = self._checked(offset, 0)
+        return start, *_arguments.layout(dtype, shape, self.length - start)
+
+    def _dma(self, start: int, target: memoryview) -> bool:
+        holding = self._holding
+        with holding.lock:
+            if holding.gpu is None and self._may_try_dma and len(target) >= _LARGE:
+                self._may_try_dma = False
+                try:
+                    self.map("gpu")
+                except errors.Error:
+                    # No CUDA here, no right to a GPU view, or no broker just now.
+                    return False
+            if holding.gpu is None:
+                return False
+            self.flush()
+            address = ctypes.addressof(ctypes.c_char.from_buffer(target))
+            _cuda.copy(holding.gpu.ordinal, address, holding.gpu.pointer + start, len(target))
+            return True
+
+
+def _lost(holding: Holding, on_lost: Callable[[LeaseInfo], object] | None, now: LeaseInfo) -> None:
+    def retire_in_time() -> None:
+        time.sleep(max(0.0, (now.time_left or 0.0) - _RETIRE_AHEAD))
+        holding.retire_window()
+
+    if holding.views.get("cpu") == "revocable" and now.end_cause != "broker_restarted":
+        threading.Thread(target=retire_in_time, name="barlease-lost", daemon=True).start()
+    if on_lost:
+        on_lost(now)
+
+
+_unwarned = threading.Lock()
+
+
+def _warn_of_slow_loads() -> None:
+    if _unwarned.acquire(blocking=False):
+        warnings.warn(
+            "this array is in GPU memory, which the CPU stores to quickly but loads from at under "
+            "1 GB/s; compute on gpu_array(), or take a copy with read()",
+            errors.PerformanceWarning,
+            stacklevel=3,
+        )

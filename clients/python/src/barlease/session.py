@@ -1,0 +1,386 @@
+"""The way in: `connect`, and all that can be asked of the broker."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import os
+import time
+import warnings
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+from barlease import _arguments, _convert, _fork, _gpu_memory, _mps, errors
+from barlease._holding import Holding
+from barlease._monitor import Monitor
+from barlease._transport import DEFAULT_SOCKET, Transport
+from barlease.events import Events
+from barlease.lease import Lease
+from barlease.meter import Meter
+from barlease.types import (
+    Access,
+    BufferInfo,
+    DeviceInfo,
+    LeaseInfo,
+    LeaseOptions,
+    LeaseSpec,
+    LeaseState,
+    Seconds,
+    Size,
+    TenantInfo,
+)
+from barlease.v1 import broker_pb2 as api
+from barlease.v1 import descriptors_pb2 as descriptors
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+def connect(
+    socket: str | os.PathLike[str] | None = None,
+    tenant: str | None = None,
+    *,
+    reconnect_timeout: Seconds = 10.0,
+    join_mps: bool = True,
+) -> Session:
+    """Opens a session with the broker at `socket`, $BARLEASE_SOCKET or /run/barlease/broker.sock.
+
+    With no `tenant`, it acts as the first that this user is in. A call waits `reconnect_timeout`
+    for a broker that has gone to come back. With `join_mps`, the process's first GPU view joins
+    that GPU's MPS service.
+    """
+    if not isinstance(socket, str | os.PathLike | None) or "\0" in os.fspath(socket or ""):
+        raise errors.InvalidArgumentError(f"socket is {socket!r}; give a path")
+    path = os.fspath(socket or os.environ.get("BARLEASE_SOCKET") or DEFAULT_SOCKET)
+    path = path.removeprefix("unix://")
+    # So that a reconnection finds it after a chdir, if a socket's address has room for that.
+    if len(os.fsencode(absolute := os.path.abspath(path))) <= 100:
+        path = absolute
+    patience = _arguments.seconds("reconnect_timeout", reconnect_timeout)
+    return Session(Transport(path, _arguments.text("tenant", tenant or ""), patience), join_mps)
+
+
+class Session:
+    """This process's standing with the broker. It outlasts a restart of the broker. Thread-safe.
+
+    It ends with `close`, its `with` block or the process, or when it and its leases are dropped.
+    """
+
+    def __init__(self, transport: Transport, join_mps: bool) -> None:
+        try:
+            opened = transport.call(
+                api.OpenSessionRequest(), api.OpenSessionResponse, patience=0, timeout=20
+            ).session
+        except BaseException:
+            transport.disconnect()
+            raise
+        self.id = opened.id
+        self.tenant = opened.tenant
+        self.socket = transport.path
+        self._transport = transport
+        self._call = transport.call
+        self._monitor = Monitor(transport, self.id)
+        self._joins_mps = join_mps
+        self._requests = itertools.count(1)
+        self._leases: weakref.WeakValueDictionary[int, Lease] = weakref.WeakValueDictionary()
+        ending = functools.partial(_end_session, self._monitor)
+        self._finalizer = weakref.finalize(self, self._monitor.later, ending)
+        self._finalizer.atexit = False
+
+    def ping(self) -> None:
+        self._call(api.PingRequest(), api.PingResponse)
+
+    def devices(self) -> list[DeviceInfo]:
+        response = self._call(api.ListDevicesRequest(), api.ListDevicesResponse)
+        return [_convert.device(device) for device in response.devices]
+
+    def tenants(self) -> list[TenantInfo]:
+        response = self._call(api.ListTenantsRequest(), api.ListTenantsResponse)
+        return [_convert.tenant(tenant) for tenant in response.tenants]
+
+    def create_buffer(
+        self, name: str, size: Size, device: str | None = None, *, transient: bool = False
+    ) -> BufferInfo:
+        """Zeros, on the first GPU or else `host`. If transient, it ends with the session."""
+        request = self._new_buffer(name, size, device or "", transient)
+        return _convert.buffer(self._call(request, api.CreateBufferResponse).buffer)
+
+    def register_buffer(self, name: str, pointer: int, *, transient: bool = False) -> BufferInfo:
+        """Makes a buffer of the caller's own allocation from cuMemCreate, mapped at `pointer`."""
+        self._transport.check_open()
+        fd, size, gpu = _gpu_memory.export(_arguments.whole("pointer", pointer))
+        try:
+            buffer = self._new_buffer(name, size, gpu, transient)
+            request = descriptors.RedeemTicketRequest(register_buffer=buffer)
+            return _convert.buffer(self._transport.register(request, fd).buffer)
+        finally:
+            os.close(fd)
+
+    def buffer(self, name: str) -> BufferInfo:
+        request = api.GetBufferRequest(name=_arguments.text("name", name))
+        return _convert.buffer(self._call(request, api.GetBufferResponse).buffer)
+
+    def buffers(self) -> list[BufferInfo]:
+        pages = self._pages(api.ListBuffersRequest(), api.ListBuffersResponse)
+        return [_convert.buffer(buffer) for page in pages for buffer in page.buffers]
+
+    def delete_buffer(self, name: str) -> None:
+        request = api.DeleteBufferRequest(name=_arguments.text("name", name))
+        self._remove(request, api.DeleteBufferResponse)
+
+    def set_grant(
+        self, buffer: str, tenant: str, access: Literal["read", "write"] | None
+    ) -> BufferInfo:
+        """Lets another tenant lease the buffer. None withdraws that, and revokes its leases."""
+        request = api.SetGrantRequest(
+            buffer=_arguments.text("buffer", buffer),
+            tenant=_arguments.text("tenant", tenant),
+            access=None if access is None else _convert.ACCESS.number("access", access),
+        )
+        return _convert.buffer(self._call(request, api.SetGrantResponse).buffer)
+
+    def lease(
+        self,
+        buffer: str,
+        offset: Size = 0,
+        length: Size | None = None,
+        access: Access = "read",
+        *,
+        wait: Seconds = 0,
+        **options: Unpack[LeaseOptions],
+    ) -> Lease:
+        """Waits up to `wait` for the range, in order of arrival. LeaseSpec describes the rest."""
+        return self.lease_all([LeaseSpec(buffer, offset, length, access, **options)], wait=wait)[0]
+
+    def lease_all(self, specs: Sequence[LeaseSpec], *, wait: Seconds = 0) -> list[Lease]:
+        """All or none."""
+        self._transport.check_open()
+        specs = list(specs)
+        wait = min(_arguments.seconds("wait", wait), _arguments.YEAR)
+        request = api.BatchAcquireLeasesRequest(
+            session_id=self.id,
+            specs=[_convert.spec(spec) for spec in specs],
+            wait=_convert.duration("wait", wait or None),
+            request_id=self._new_request_id(),
+        )
+        leases: list[Lease] = []
+        with self._monitor.acquiring():
+            try:
+                granted = self._acquire(request, wait).acquired
+                for spec, acquired in zip(specs, granted, strict=True):
+                    holding = Holding(self._monitor, _convert.lease(acquired.lease), spec)
+                    leases.append(Lease(self, holding, spec))
+                    self._monitor.track(holding.status)
+                self._set_up(leases, specs, granted)
+            except BaseException as error:
+                # A lost connection, or Ctrl-C, leaves it open whether the request was granted.
+                unsure = not isinstance(error, errors.Error) or error.reason == "BROKER_UNAVAILABLE"
+                if unsure and len(leases) < len(specs):
+                    self._monitor.later(_UndoAcquire(self._transport, request))
+                for lease, acquired in zip(leases, granted if leases else (), strict=False):
+                    # No device has been told of the range, unless the lease took one over.
+                    lease._holding.release(not acquired.lease.awaited_proofs, patient=False)
+                raise
+        return leases
+
+    def leases(self, buffer: str | None = None, state: LeaseState | None = None) -> list[LeaseInfo]:
+        """The tenant's own, and all on the buffers that it can see."""
+        self._catch_up()
+        request = api.ListLeasesRequest(
+            buffer=_arguments.text("buffer", buffer or ""),
+            state=None if state is None else _convert.STATE.number("state", state),
+        )
+        pages = self._pages(request, api.ListLeasesResponse)
+        return [_convert.lease(lease) for page in pages for lease in page.leases]
+
+    def revoke(self, lease_id: int, grace_period: Seconds | None = None) -> LeaseInfo:
+        """For the buffer's owner or an admin. No grace period means the config's."""
+        request = api.RevokeLeaseRequest(
+            lease_id=_arguments.whole("lease_id", lease_id),
+            grace_period=_convert.duration("grace_period", grace_period),
+        )
+        return _convert.lease(self._call(request, api.RevokeLeaseResponse).lease)
+
+    def clear_quarantine(self, lease_id: int) -> None:
+        """For admins. A device that still runs then writes into the range's next use."""
+        request = api.ClearQuarantineRequest(lease_id=_arguments.whole("lease_id", lease_id))
+        self._remove(request, api.ClearQuarantineResponse)
+
+    def drain_device(self, device: str, grace_period: Seconds | None = None) -> DeviceInfo:
+        """For admins: revokes every lease on the device, and deletes its buffers."""
+        request = api.DrainDeviceRequest(
+            device=_arguments.text("device", device),
+            grace_period=_convert.duration("grace_period", grace_period),
+        )
+        return _convert.device(self._call(request, api.DrainDeviceResponse).device)
+
+    def resume_device(self, device: str) -> DeviceInfo:
+        """For admins."""
+        request = api.ResumeDeviceRequest(device=_arguments.text("device", device))
+        return _convert.device(self._call(request, api.ResumeDeviceResponse).device)
+
+    def watch(self) -> Events:
+        """Each change from now on to the leases and devices that the tenant may see."""
+        return Events(self._transport, self)
+
+    def meter(self, name: str, deadline: Seconds | None = None) -> Meter:
+        """For a channel's metrics. A latency above `deadline` counts as a missed deadline."""
+        return Meter(self._monitor, self, name, deadline)
+
+    def join_mps(self, device: str | None = None) -> bool:
+        """Puts this process's kernels under the MPS service of a GPU; by default, the first.
+
+        Call it before anything starts CUDA. Returns whether CUDA is now pointed at a service.
+        """
+        devices = self.devices()
+        if device is not None and device not in [d.name for d in devices]:
+            raise errors.NotFoundError(
+                f"there is no device named {device!r}; give a name from devices(), like cuda:0"
+            )
+        return _mps.join(devices, device)
+
+    def close(self) -> None:
+        """Ends the session, and abandons the leases that it still has."""
+        if _fork.in_child or not self._finalizer.detach():
+            return
+        self._monitor.stop()
+        with self._monitor.changed:
+            leases = list(self._leases.values())
+        with contextlib.ExitStack() as steps:
+            steps.callback(self._monitor.do_chores)
+            steps.callback(self._monitor.later, functools.partial(_end_session, self._monitor))
+            for lease in leases:
+                steps.callback(lease.abandon)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        closed = ", closed" if self._transport.closed else ""
+        return f"<Session {self.id} of tenant {self.tenant} at {self.socket}{closed}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a session belongs to one process; call barlease.connect() in each")
+
+    def _new_request_id(self) -> str:
+        return f"{self.id:x}-{next(self._requests):x}"
+
+    def _new_buffer(
+        self, name: str, size: Size, device: str, transient: bool
+    ) -> api.CreateBufferRequest:
+        return api.CreateBufferRequest(
+            name=_arguments.text("name", name),
+            size_bytes=_arguments.size("size", size),
+            device=_arguments.text("device", device),
+            transient=bool(transient),
+            session_id=self.id,
+            request_id=self._new_request_id(),
+        )
+
+    def _catch_up(self) -> None:
+        """A lease that this session has dropped must not stand in its way."""
+        self._transport.check_open()
+        self._monitor.do_chores()
+
+    def _pages(self, request: Any, response: type[Any]) -> Iterator[Any]:
+        while True:
+            yield (page := self._call(request, response))
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def _remove(self, request: Any, response: type[Any]) -> None:
+        self._catch_up()
+        retries: list[None] = []
+        try:
+            self._call(request, response, on_retry=lambda: retries.append(None))
+        except errors.NotFoundError:
+            # If it had to be sent again, the first may have done the job.
+            if not retries:
+                raise
+
+    def _acquire(
+        self, request: api.BatchAcquireLeasesRequest, wait: float
+    ) -> api.BatchAcquireLeasesResponse:
+        deadline = time.monotonic() + wait
+
+        def before_retry() -> None:
+            self._catch_up()
+            request.wait.FromNanoseconds(round(max(deadline - time.monotonic(), 0) * 1e9))
+
+        self._catch_up()
+        return self._call(request, api.BatchAcquireLeasesResponse, wait=wait, on_retry=before_retry)
+
+    def _set_up(
+        self, leases: list[Lease], specs: Sequence[LeaseSpec], granted: Sequence[api.AcquiredLease]
+    ) -> None:
+        # A GPU's buffer says whose MPS service to join, and one on `host` does not.
+        with_gpu = [
+            a.device for a, s in zip(leases, specs, strict=True) if "gpu" in (s.views or ())
+        ]
+        if with_gpu:
+            self._join_mps_by_default(min(with_gpu))
+        for lease, spec, acquired in zip(leases, specs, granted, strict=True):
+            holding = lease._holding
+            for view, ticket in zip(_convert.views_of(spec), acquired.tickets, strict=True):
+                if view != "peer":
+                    holding.map(view, ticket)
+            if spec.vfio_container is not None:
+                holding.pass_container(spec.vfio_container)
+            if spec.peer:
+                holding.map("peer")
+            if lease.info.resident_loop:
+                self._warn_of_stalls(lease, acquired.other_resident_loops)
+        with self._monitor.changed:
+            self._transport.check_open()
+            for lease, spec in zip(leases, specs, strict=True):
+                lease._arm(spec.on_lost)
+                self._leases[lease.id] = lease
+
+    def _join_mps_by_default(self, device: str) -> None:
+        if self._joins_mps and not _mps.settled:
+            _mps.join(self.devices(), device)
+
+    def _warn_of_stalls(self, lease: Lease, other_loops: int) -> None:
+        under_mps = lease._holding.gpu.under_mps() if lease._holding.gpu else None
+        for gpu in self.devices():
+            if gpu.name == lease.device and (
+                text := _mps.stall_warning(gpu, other_loops, under_mps)
+            ):
+                warnings.warn(text, errors.PerformanceWarning, stacklevel=5)
+
+
+def _end_session(monitor: Monitor) -> None:
+    monitor.stop()
+    request = api.CloseSessionRequest(session_id=monitor.session_id)
+    monitor.transport.call_hastily(request, api.CloseSessionResponse)
+
+
+class _UndoAcquire:
+    """A request that got no answer may have been granted. Sent again, it returns those leases."""
+
+    def __init__(self, transport: Transport, request: api.BatchAcquireLeasesRequest) -> None:
+        self._transport = transport
+        self._request = request
+        request.ClearField("wait")
+        for spec in request.specs:
+            spec.take_over = False
+        # Once one is released the request no longer finds the others, so the answer is kept.
+        self._left: list[int] | None = None
+
+    def __call__(self) -> None:
+        if self._left is None:
+            answer = self._transport.call_hastily(self._request, api.BatchAcquireLeasesResponse)
+            self._left = [acquired.lease.id for acquired in answer.acquired]
+        while self._left:
+            release = api.ReleaseLeaseRequest(
+                session_id=self._request.session_id, lease_id=self._left[-1], abandon=True
+            )
+            with contextlib.suppress(errors.LeaseLostError):
+                self._transport.call_hastily(release, api.ReleaseLeaseResponse)
+            self._left.pop()

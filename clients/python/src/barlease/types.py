@@ -1,0 +1,205 @@
+"""The nouns of barlease, as plain values. proto/barlease/v1/resources.proto describes each field.
+
+Sizes are in bytes, and times in seconds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import timedelta
+from typing import Literal, NamedTuple, SupportsIndex, TypedDict
+
+Access = Literal["read", "write", "exclusive"]
+View = Literal["cpu", "gpu", "peer", "dma_buf"]
+Enforcement = Literal["revocable", "quarantine"]
+LeaseState = Literal["active", "revoking", "quarantined", "ended"]
+
+Size = SupportsIndex | str
+"""4096, or as people type it: "0x1000", "64K", "2 MiB"."""
+Seconds = float | timedelta
+
+
+class Extent(NamedTuple):
+    """Where the CPU finds a run of bytes. A device behind a translating IOMMU cannot use it."""
+
+    address: int
+    length: int
+
+    def __repr__(self) -> str:
+        return f"Extent(address={self.address:#x}, length={self.length})"
+
+
+class BusExtent(NamedTuple):
+    """What one peer must put on the bus to reach a run of bytes."""
+
+    address: int
+    length: int
+
+    def __repr__(self) -> str:
+        return f"BusExtent(address={self.address:#x}, length={self.length})"
+
+
+class DmaBuf(NamedTuple):
+    """For ibv_reg_dmabuf_mr. The descriptor stays the lease's."""
+
+    fd: int
+    offset: int
+    length: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class DmaLimits:
+    """What a DMA engine can take. Zero means no limit."""
+
+    max_extents: int = 0
+    max_extent_bytes: Size = 0
+    alignment_bytes: Size = 0
+    address_mask: int = 0
+
+
+@dataclass(frozen=True)
+class Aperture:
+    physical_address: int
+    size_bytes: int
+    used_bytes: int
+    leased_bytes: int
+    page_bytes: int
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    name: str
+    kind: Literal["host", "cuda", "pci"]
+    state: Literal["ready", "failed", "draining", "drained"]
+    problem: str
+    description: str
+    uuid: str
+    pci_address: str
+    granule_bytes: int
+    memory_bytes: int
+    memory_used_bytes: int
+    aperture: Aperture | None
+    mps_pipe_directory: str
+
+    def __repr__(self) -> str:
+        problem = f": {self.problem}" if self.problem else ""
+        return f"<device {self.name}, {self.description}, {self.state}{problem}>"
+
+
+@dataclass(frozen=True)
+class BufferInfo:
+    name: str
+    """With its tenant: "optics/adc"."""
+    device: str
+    size_bytes: int
+    footprint_bytes: int
+    transient: bool
+    deleted: bool
+    lease_count: int
+    grants: dict[str, Access]
+
+    def __repr__(self) -> str:
+        deleted = ", deleted" if self.deleted else ""
+        return f"<buffer {self.name}, {self.size_bytes} bytes on {self.device}{deleted}>"
+
+
+@dataclass(frozen=True)
+class LeaseInfo:
+    id: int
+    fencing_number: int
+    buffer: str
+    device: str
+    offset: int
+    length: int
+    access: Access
+    state: LeaseState
+    end_cause: str | None
+    """Like "revoked", "expired" or "broker_restarted"."""
+    tenant: str
+    pid: int
+    uid: int
+    views: dict[View, Enforcement]
+    awaited_proofs: tuple[str, ...]
+    state_age: float
+    time_to_live: float | None
+    time_left: float | None
+    peer: str
+    why_quarantine: str
+    resident_loop: bool
+
+    def __repr__(self) -> str:
+        cause = f" ({self.end_cause})" if self.end_cause else ""
+        return (
+            f"<lease {self.id}, {self.access} on bytes {self.offset}-"
+            f"{self.offset + self.length - 1} of {self.buffer}, pid {self.pid}, "
+            f"{self.state}{cause}>"
+        )
+
+
+@dataclass(frozen=True)
+class Quota:
+    resource: Literal["memory", "aperture", "leases", "connections"]
+    device: str
+    used: int
+    limit: int | None
+
+
+@dataclass(frozen=True)
+class TenantInfo:
+    name: str
+    admin: bool
+    physical_addresses: bool
+    uids: tuple[int, ...]
+    gids: tuple[int, ...]
+    devices: tuple[str, ...]
+    quotas: tuple[Quota, ...]
+    peers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LeaseSpec:
+    """A range that a caller wants."""
+
+    buffer: str
+    """"adc" is the tenant's own; "optics/adc" is anyone's way to say it."""
+    offset: Size = 0
+    length: Size | None = None
+    """None: up to the buffer's end."""
+    access: Access = "read"
+    _: KW_ONLY
+    views: Sequence[View] | None = None
+    """Mapped at once; others come at their first use. None: the CPU's, unless there is a peer."""
+    gpu_ordinal: int | None = None
+    """The GPU whose kernels are to use the GPU view, as CUDA counts. None: the buffer's own."""
+    resident_loop: bool = False
+    """A kernel will stay on the buffer's GPU for it. That warns if it will stall others."""
+    peer: str | None = None
+    """The PCI address of the device that is to reach the range: one of the tenant's peers."""
+    vfio_container: int | None = None
+    """If the peer is driven through VFIO, its container's descriptor. It stays the caller's."""
+    dma_limits: DmaLimits | None = None
+    """What the peer's DMA engine can take."""
+    take_over: bool = False
+    """Inherit the quarantine that this tenant's crashed driver left, at the same addresses."""
+    require_revocable: bool = False
+    """Refuse any view or address that cannot be cut off by force."""
+    time_to_live: Seconds | None = None
+    """The lease is revoked if this process stops for so long. The library renews it."""
+    on_lost: Callable[[LeaseInfo], object] | None = None
+    """Called once, on a thread of its own, when anything but its release begins to end it."""
+
+
+class LeaseOptions(TypedDict, total=False):
+    """The keywords of LeaseSpec."""
+
+    views: Sequence[View] | None
+    gpu_ordinal: int | None
+    resident_loop: bool
+    peer: str | None
+    vfio_container: int | None
+    dma_limits: DmaLimits | None
+    take_over: bool
+    require_revocable: bool
+    time_to_live: Seconds | None
+    on_lost: Callable[[LeaseInfo], object] | None

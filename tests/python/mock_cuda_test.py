@@ -1,0 +1,236 @@
+"""The logic of GPU views in Python, against mock_cuda.c. gpu_test.py has the real thing."""
+
+import ctypes
+import queue
+import threading
+import types
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from lab import BUILD, eventually, python
+
+import barlease
+from barlease import _cuda
+
+MOCK = BUILD / "mock-cuda/libcuda.so.1"
+pytestmark = pytest.mark.skipif(not MOCK.exists(), reason="the build had no CUDA toolkit")
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    """The mock's variables."""
+    library = ctypes.CDLL(str(MOCK))
+    monkeypatch.setattr(_cuda, "_LIBRARY", str(MOCK))
+    caches = (_cuda.driver, _cuda._primary_context, _cuda._own_stream)
+    for cache in caches:
+        cache.cache_clear()
+    names = ("mappings", "copied_bytes", "synchronizations", "faulted")
+    found = {name: ctypes.c_long.in_dll(library, "mock_" + name) for name in names}
+    for variable in found.values():
+        variable.value = 0
+    yield types.SimpleNamespace(**found)
+    for cache in caches:
+        cache.cache_clear()
+
+
+@pytest.fixture
+def broker(start_broker):
+    return start_broker(mock_gpu=True)
+
+
+@pytest.fixture
+def gpu(broker, cuda):
+    with barlease.connect(broker.socket) as session:
+        session.create_buffer("adc", "2MiB")
+        yield session
+
+
+def kernel_view(array):
+    """What a kernel would see. The mock's GPU is ordinary memory."""
+    interface = array.__cuda_array_interface__
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface))
+
+
+class Tensor(ctypes.Structure):
+    """DLManagedTensor, as dlpack.h has it."""
+
+    _fields_ = (
+        ("data", ctypes.c_void_p), ("device", ctypes.c_int32 * 2), ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8), ("bits", ctypes.c_uint8), ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)), ("strides", ctypes.c_void_p),
+        ("byte_offset", ctypes.c_uint64), ("context", ctypes.c_void_p),
+        ("deleter", ctypes.CFUNCTYPE(None, ctypes.c_void_p)),
+    )  # fmt: skip
+
+
+def consume(capsule):
+    """Takes the tensor over, as a framework does."""
+    api = ctypes.PyDLL(None)
+    api.PyCapsule_GetName.restype = ctypes.c_char_p
+    api.PyCapsule_GetPointer.restype = ctypes.c_void_p
+    name = api.PyCapsule_GetName(ctypes.py_object(capsule))
+    address = api.PyCapsule_GetPointer(ctypes.py_object(capsule), name)
+    if name == b"dltensor":
+        api.PyCapsule_SetName(ctypes.py_object(capsule), b"used_dltensor")
+    return Tensor.from_address(address + (32 if name == b"dltensor_versioned" else 0))
+
+
+@pytest.mark.parametrize("device", ["cuda:0", "host"])
+def test_a_gpu_array_is_the_leases_own_bytes(gpu, cuda, device):
+    gpu.create_buffer("other", "2MiB", device)
+    with gpu.lease("other", 4100, 28, "write") as lease:
+        lease.write(4, np.arange(6, dtype="f4"))
+        array = lease.gpu_array("float32", (2, 3), offset=4)
+        assert kernel_view(array).tolist() == [[0, 1, 2], [3, 4, 5]]
+        for options in (
+            {},
+            {"max_version": (1, 0), "stream": 1, "dl_device": (2, 0), "copy": False},
+        ):
+            capsule = array.__dlpack__(**options)
+            tensor = consume(capsule)
+            assert (tensor.data + tensor.byte_offset, tensor.device[:]) == (array.pointer, [2, 0])
+            assert (tensor.code, tensor.bits, tensor.shape[: tensor.ndim]) == (2, 32, [2, 3])
+            if "used" in repr(capsule):
+                tensor.deleter(ctypes.addressof(tensor))
+        with pytest.raises(BufferError):
+            array.__dlpack__(copy=True)
+        del array, capsule
+    assert (lease.state, cuda.mappings.value, cuda.synchronizations.value) == ("ended", 0, 1)
+
+
+def test_a_tensor_keeps_its_lease_alive(gpu, cuda):
+    tensor = consume(gpu.lease("adc", access="write").gpu_array("u1").__dlpack__())
+    assert [lease.state for lease in gpu.leases()] == ["active"]
+    with ThreadPoolExecutor() as pool:
+        pool.submit(tensor.deleter, ctypes.addressof(tensor)).result()
+    assert (gpu.leases(), cuda.mappings.value) == ([], 0)
+
+
+@pytest.mark.parametrize("closing", [False, True])
+def test_a_lease_released_under_a_tensor_is_quarantined_until_that_goes(broker, gpu, cuda, closing):
+    holder = barlease.connect(broker.socket)
+    with holder.lease("adc", access="write") as lease:
+        array = lease.gpu_array("u1")
+        with pytest.raises(barlease.ConflictError, match="still alive"):
+            lease.unmap("gpu")
+    if closing:
+        holder.close()
+    kernel_view(array)[0] = 1
+    assert "gpu_view_released" in gpu.leases()[0].awaited_proofs
+    del array
+    eventually(lambda: lease.state == "ended")
+    assert (gpu.leases(), cuda.mappings.value) == ([], 0)
+
+
+def test_a_view_that_cuda_will_not_unmap_keeps_the_range(gpu, cuda):
+    lease = gpu.lease("adc", access="write", views=["gpu"])
+    cuda.faulted.value = 1
+    assert lease.release() == "quarantined"
+
+
+def test_a_bad_gpu_array_is_named(gpu):
+    with gpu.lease("adc", 2, 16) as lease:
+        for dtype, words in [("f4", "no multiple of 4"), (">i2", "dtype"), ("u1,u1", "dtype")]:
+            with pytest.raises(barlease.InvalidArgumentError, match=words):
+                lease.gpu_array(dtype)
+    with pytest.raises(barlease.InvalidArgumentError, match="gpu_ordinal is 1"):
+        gpu.lease("adc", views=["gpu"], gpu_ordinal=1)
+    assert gpu.leases() == []
+
+
+def test_a_large_read_goes_by_dma_where_there_is_cuda(gpu, cuda, monkeypatch):
+    data = np.random.default_rng(1).bytes(1 << 20)
+    with gpu.lease("adc", 5, len(data), "write") as lease:
+        lease.write(0, data)
+        assert (lease.read(1, 1 << 16), cuda.copied_bytes.value) == (data[1:][: 1 << 16], 0)
+        assert (lease.read(3), cuda.copied_bytes.value) == (data[3:], len(data) - 3)
+    _cuda.driver.cache_clear()
+    monkeypatch.setattr(_cuda, "_LIBRARY", "/nowhere")
+    with gpu.lease("adc", 5, len(data)) as lease:
+        assert lease.read() == data
+        with pytest.raises(barlease.UnsupportedError, match="needs CUDA"):
+            lease.gpu_array()
+        assert list(gpu.leases()[0].views) == ["cpu"]
+
+
+def test_only_a_whole_exportable_allocation_is_offered_to_the_broker(gpu):
+    for pointer, words in [(64, "not from cuMemCreate"), ((2 << 20) + 64, "lies 64 bytes into")]:
+        with pytest.raises(barlease.Error, match=words):
+            gpu.register_buffer("own", pointer)
+    # The mock GPU adopts no memory, but it has been found by its UUID.
+    with pytest.raises(barlease.UnsupportedError, match="cuda:0"):
+        gpu.register_buffer("own", 2 << 20)
+
+
+def test_a_second_resident_loop_is_warned(broker, gpu):
+    code = (
+        "import barlease; l = barlease.connect().lease('adc', resident_loop=True); print(); input()"
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        gpu.lease("adc", resident_loop=True).release()
+    other = python(code, broker)
+    other.stdout.readline()
+    with pytest.warns(barlease.PerformanceWarning, match="stall"):
+        gpu.lease("adc", resident_loop=True)
+    other.communicate("\n")
+
+
+def test_a_slot_is_freed_only_when_a_slow_streams_work_on_it_is_done(gpu):
+    ring, index = gpu.lease("adc", 4096, 4096 + 64, "write"), gpu.lease("adc", 0, 64, "write")
+    producer, consumer = barlease.RingProducer(ring, index), barlease.RingConsumer(ring, index)
+    sent = [bytes([number + 1]) * (300 + 37 * number) for number in range(40)]
+    stream, work, seen = (ctypes.c_long * 2)(), queue.Queue(), []
+    all_written = threading.Event()
+
+    def produce():
+        with producer:
+            for frame in sent:
+                producer.write(frame, timeout=20)
+        all_written.set()
+
+    def nearly_full():
+        return int(ring.array("u8")[512]) - int(index.array("u8")[0]) > 2048
+
+    def run_stream():
+        # It does nothing for as long as the producer has room to spare.
+        while (frame := work.get()) is not None:
+            eventually(lambda: all_written.is_set() or nearly_full())
+            seen.append(kernel_view(frame).tobytes())
+            stream[1] += 1
+
+    with ThreadPoolExecutor() as pool:
+        threads = [pool.submit(produce), pool.submit(run_stream)]
+        try:
+            for frame in consumer.frames(stream=ctypes.addressof(stream), timeout=20):
+                stream[0] += 1
+                work.put(frame)
+            assert seen == sent
+        finally:
+            work.put(None)
+        assert [thread.result() for thread in threads] == [None, None]
+    producer.drain(0)
+
+
+def test_a_slot_stays_taken_for_as_long_as_the_stream_stands_still(gpu):
+    ring, index = gpu.lease("adc", 4096, 256 + 64, "write"), gpu.lease("adc", 0, 64, "write")
+    producer, consumer = barlease.RingProducer(ring, index), barlease.RingConsumer(ring, index)
+    stream = (ctypes.c_long * 2)()
+    frames = consumer.frames(stream=types.SimpleNamespace(cuda_stream=ctypes.addressof(stream)))
+    for frame in (b"a", b"b"):
+        producer.write(frame)
+        assert kernel_view(next(frames)).tobytes() == frame
+        stream[0] += 1
+    with pytest.raises(TimeoutError):
+        producer.write(b"c", timeout=0)
+    with pytest.raises(barlease.ConflictError, match="under way"):
+        consumer.read()
+    with ThreadPoolExecutor() as pool:
+        leaving = pool.submit(frames.close)
+        stream[1] = 1
+        producer.write(b"c", timeout=20)
+        assert (index.array("u8")[0], leaving.done()) == (128, False)
+        stream[1] = 2
+    assert consumer.read(0) == b"c"

@@ -1,0 +1,174 @@
+"""Channels and rings in Python."""
+
+import numpy as np
+import pytest
+from lab import python, vectors
+
+import barlease
+
+
+def test_channels_lie_in_memory_as_the_shared_vectors_say(session):
+    lease = session.lease("adc", access="write")
+    for step, *words in vectors("channel_vectors.txt"):
+        if step == "channel":
+            frames = ("u1", int(words[1], 16), words[0])
+            assert barlease.channel_bytes(*frames) == int(words[2], 16)
+            lease.array()[:] = 0
+        elif step == "put":
+            lease.write(int(words[0], 16), bytes.fromhex(words[1]))
+        elif step == "at":
+            assert lease.read(int(words[0], 16), len(words[1]) // 2).hex() == words[1]
+        elif step == "writer":
+            writer = barlease.ChannelWriter(lease, *frames)
+        elif step == "reader":
+            reader = barlease.ChannelReader(lease, *frames, start=words[0])
+        elif step == "write":
+            assert writer.write(bytes.fromhex(words[0])) == int(words[1], 16)
+        elif step == "close":
+            writer.close()
+        elif step == "read":
+            assert [
+                reader.read(0).tobytes().hex(),
+                f"{reader.sequence:x}",
+                f"{reader.missed:x}",
+            ] == words
+        else:
+            with pytest.raises({"nothing": TimeoutError, "closed": EOFError}[step]):
+                reader.read(0)
+
+
+def lease_ring(session, capacity):
+    return (
+        session.lease("adc", 4096, barlease.ring_bytes(capacity), "write"),
+        session.lease("adc", 0, barlease.RING_INDEX_BYTES, "write"),
+    )
+
+
+def test_rings_lie_in_memory_as_the_shared_vectors_say(session):
+    leases = ()
+    for step, *words in vectors("ring_vectors.txt"):
+        if step in ("ring", "raw"):
+            for lease in leases:
+                lease.array()[:] = 0
+                lease.release()
+            capacity, position, *lead = (int(word, 16) for word in words)
+            ring, index = leases = lease_ring(session, capacity)
+            ring.array("u8", 1 + len(lead), offset=capacity)[:] = np.uint64(position)
+            index.array("u8")[0] = position
+            publisher = lead and barlease.RawRingPublisher(ring, *lead)
+        elif step == "write":
+            barlease.RingProducer(*leases).write(bytes.fromhex(words[0].strip("-")), 0)
+        elif step == "read":
+            assert barlease.RingConsumer(*leases).read(0).hex() == words[0].strip("-")
+        elif step == "close":
+            barlease.RingProducer(*leases).close()
+        elif step == "advance":
+            publisher.advance(int(words[0], 16))
+        elif step == "close-raw":
+            publisher.close()
+        else:
+            lease, offset = {"at": (ring, int(words[0], 16)), "index": (index, 0)}[step]
+            assert lease.read(offset, len(words[-1]) // 2).hex() == words[-1]
+
+
+@pytest.mark.parametrize("format", ["tagged", "trailer"])
+def test_a_reader_takes_no_torn_frame_from_another_process(broker, session, format):
+    reader = barlease.ChannelReader(session.lease("adc"), "i4", 700, format)
+    code = f"""
+import barlease, numpy
+with barlease.connect().lease("adc", access="write") as lease:
+    with barlease.ChannelWriter(lease, "i4", 700, "{format}") as writer:
+        for number in range(1, 30_001):
+            writer.write(numpy.full(700, number, "i4"))
+"""
+    with python(code, broker):
+        whole = [(frame == reader.sequence).all() for frame in reader.frames(timeout=60)]
+    assert all(whole) and len(whole) + reader.missed == 30_000
+
+
+def test_a_channel_refuses_what_does_not_fit_it(session):
+    lease = session.lease("adc", length=128, access="write")
+    writer = barlease.ChannelWriter(lease, "int16", 2, offset=64)
+    reader = barlease.ChannelReader(lease, "int16", 2, offset=64)
+    for words, call in [
+        ("of float64", lambda: writer.write(np.zeros(2))),
+        ("6 bytes", lambda: writer.write([1, 2, 3])),
+        ("no array of int16", lambda: writer.write(["a", "b"])),
+        ("timeout", lambda: reader.read(-1)),
+        ("multiple of 64", lambda: barlease.ChannelReader(lease, "u1", offset=8)),
+        ("do not fit", lambda: barlease.ChannelReader(lease, "u1", 100)),
+        ("trailer format", lambda: barlease.channel_bytes("u1", 3073)),
+        ("format is", lambda: barlease.channel_bytes("u1", 1, "plain")),
+    ]:
+        with pytest.raises(barlease.InvalidArgumentError, match=words):
+            call()
+    assert writer.write([1, -2]) == 1
+    assert list(reader.read(0)) == [1, -2]
+    lease.release()
+    for call in (reader.read, lambda: writer.write([1, 2])):
+        with pytest.raises(barlease.LeaseLostError):
+            call()
+
+
+def test_a_ring_loses_nothing_between_processes(broker, session):
+    code = """
+import barlease
+session = barlease.connect()
+ring, index = session.lease("adc", 4096, 4096 + 64, "write"), session.lease("adc", 0, 64)
+with barlease.RingProducer(ring, index) as producer:
+    for number in range(5000):
+        producer.write(bytes([number % 251]) * (number * 7 % 1500), timeout=60)
+    producer.drain(60)
+"""
+    consumer = barlease.RingConsumer(
+        session.lease("adc", 4096, 4096 + 64), session.lease("adc", 0, 64, "write")
+    )
+    with python(code, broker) as producer:
+        frames = [frame.tobytes() for frame in consumer.frames(timeout=60)]
+    assert frames == [bytes([number % 251]) * (number * 7 % 1500) for number in range(5000)]
+    assert producer.returncode == 0
+
+
+def test_a_full_ring_holds_its_producer_back_and_a_wrong_type_loses_no_frame(session):
+    leases = lease_ring(session, 256)
+    producer, consumer = barlease.RingProducer(*leases), barlease.RingConsumer(*leases)
+    producer.write(b"abc")
+    producer.write(b"de")
+    with pytest.raises(TimeoutError):
+        producer.write(b"f", timeout=0.001)
+    with pytest.raises(barlease.InvalidArgumentError, match="can have 192"):
+        producer.write(bytes(193))
+    with pytest.raises(barlease.InvalidArgumentError, match="2-byte items"):
+        next(consumer.frames("int16"))
+    assert (consumer.read(), consumer.read(), producer.stalls) == (b"abc", b"de", 1)
+    with pytest.raises(barlease.InvalidArgumentError, match="power of two"):
+        barlease.ring_bytes(1000)
+
+
+@pytest.mark.parametrize(("offset", "word"), [(256, 1024), (256, 130), (0, 65), (8, 256)])
+def test_a_consumer_trusts_no_word_of_the_producers(session, offset, word):
+    ring, index = lease_ring(session, 256)
+    barlease.RingProducer(ring, index).write(b"abc")
+    ring.array("u8")[offset // 8] = word
+    with pytest.raises(barlease.CorruptRingError):
+        barlease.RingConsumer(ring, index).read(0)
+    index.array("u8")[0] = 4096
+    with pytest.raises(barlease.CorruptRingError):
+        barlease.RingProducer(ring, index).write(b"")
+
+
+def test_a_raw_reader_counts_what_the_device_overran(session):
+    ring, _ = lease_ring(session, 256)
+    publisher, reader = barlease.RawRingPublisher(ring, lead=64), barlease.RawRingReader(ring)
+    ring.array()[:256] = range(256)
+    publisher.advance(192)
+    assert reader.read(10) == bytes(range(10))
+    publisher.advance(11)
+    with pytest.raises(barlease.OverrunError):
+        reader.read(10)
+    assert (reader.overruns, reader.lost_bytes, publisher.offset) == (1, 193, 203)
+    publisher.advance(60)
+    publisher.close()
+    assert reader.read(55) == bytes([*range(203, 256), 0, 1])
+    with pytest.raises(EOFError):
+        reader.read(6)
