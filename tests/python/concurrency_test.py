@@ -103,7 +103,7 @@ for _ in range(200):
 gc.collect()
 print(session.lease("adc", access="exclusive", wait=20).state)
 """
-    assert python(code, broker).communicate(timeout=120)[0] == "active\n"
+    assert python(code, broker).communicate(timeout=60)[0] == "active\n"
 
 
 def test_a_forked_child_holds_nothing_harms_nothing_and_is_told_why(broker, session):

@@ -160,7 +160,7 @@ def test_only_a_whole_exportable_allocation_is_offered_to_the_broker(gpu):
         with pytest.raises(barlease.Error, match=words):
             gpu.register_buffer("own", pointer)
     # The mock GPU adopts no memory, but it has been found by its UUID.
-    with pytest.raises(barlease.UnsupportedError, match="cuda:0"):
+    with pytest.raises(barlease.UnsupportedError, match="can be registered"):
         gpu.register_buffer("own", 2 << 20)
 
 

@@ -29,8 +29,16 @@ def gpu(start_broker):
 
 @pytest.mark.parametrize(
     ("size", "expected"),
-    [(4096, 4096), ("4096", 4096), ("0X1B", 27), ("64kb", 65536), (" 2 MiB\r", 2 << 20), ("1.5M", 3 << 19), ("100B", 100)],
-)  # fmt: skip
+    [
+        (4096, 4096),
+        ("4096", 4096),
+        ("0X1B", 27),
+        ("64kb", 65536),
+        (" 2 MiB\r", 2 << 20),
+        ("1.5M", 3 << 19),
+        ("100B", 100),
+    ],
+)
 def test_sizes_are_read_as_people_type_them(session, size, expected):
     assert session.create_buffer("b", size).size_bytes == expected
 
@@ -56,8 +64,18 @@ def test_bad_arguments_are_named_and_change_nothing(session):
     for name in ["", "a b", "é", "\0", "\ud800", "x" * 100_000, None, b"adc"]:
         with pytest.raises(barlease.InvalidArgumentError, match="name"):
             session.create_buffer(name, 1)
-    bad = {"access": "rw", "offset": -1, "length": 0, "wait": float("nan"), "views": "cpu", "time_to_live": "1s",
-           "on_lost": 1, "gpu_ordinal": -1, "vfio_container": 999, "peer": 7}  # fmt: skip
+    bad = {
+        "access": "rw",
+        "offset": -1,
+        "length": 2.0,
+        "wait": float("nan"),
+        "views": "cpu",
+        "time_to_live": "1s",
+        "on_lost": 1,
+        "gpu_ordinal": -1,
+        "vfio_container": 999,
+        "peer": 7,
+    }
     for name, value in bad.items():
         with pytest.raises(barlease.InvalidArgumentError, match=name):
             session.lease("adc", **{name: value})

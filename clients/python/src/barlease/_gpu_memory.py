@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable
-from ctypes import c_int, c_size_t, c_uint64
+from ctypes import c_size_t, c_uint64
 
 from barlease import _cuda, errors
 from barlease._window import Pages
@@ -21,11 +21,6 @@ def _checked(ordinal: int) -> int:
             "or none"
         )
     return ordinal
-
-
-def _current_gpu() -> int:
-    ordinal = c_int()
-    return 0 if _cuda.driver().cuCtxGetDevice(ordinal) else ordinal.value
 
 
 def _user_of(uuid: str, wanted: int | None) -> int:
@@ -60,7 +55,7 @@ class GpuMapping:
         if answer.HasField("cuda_allocation"):
             self.ordinal = _user_of(answer.cuda_allocation.gpu_uuid, wanted)
         else:
-            self.ordinal = _current_gpu() if wanted is None else _checked(wanted)
+            self.ordinal = _checked(wanted or 0)
         with contextlib.ExitStack() as on_failure, _cuda.on(self.ordinal):
             on_failure.callback(self.unmap)
             if answer.HasField("cuda_allocation"):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from barlease import _fork, errors
+from barlease._shield import raise_if_interrupted, shielded
 from barlease.v1 import broker_pb2 as api
 from barlease.v1 import descriptors_pb2 as descriptors
 from barlease.v1 import errors_pb2
@@ -74,6 +75,18 @@ def _raise_if_refused(failure: Any) -> None:
         ) from None
     if name == "RESOURCE_EXHAUSTED":
         raise errors.QuotaError(f"{failure.details()}; ask for less in one call") from None
+
+
+def _await(call: Any) -> Any:
+    import grpc
+
+    try:
+        while True:
+            with contextlib.suppress(grpc.FutureTimeoutError):
+                return call.result(0.05)
+            raise_if_interrupted()
+    finally:
+        call.cancel()
 
 
 def no_descriptor_socket() -> errors.Error:
@@ -142,6 +155,7 @@ class Transport:
         if self.closed:
             raise errors.LeaseLostError("the session is closed; connect again", "SESSION_LOST")
 
+    @shielded
     def call(
         self,
         request: Any,
@@ -161,7 +175,7 @@ class Transport:
         while True:
             self.check_open()
             sent = time.monotonic()
-            if (answer := self._attempt(request, response, wait + timeout)) is not None:
+            if (answer := self._attempt(request, response, timeout, wait)) is not None:
                 return answer
             now = time.monotonic()
             # A call that lasted had a broker, so this is a new outage.
@@ -171,6 +185,7 @@ class Transport:
                 self.check_open()
                 raise self.unavailable()
             time.sleep(RETRY_PAUSE)
+            raise_if_interrupted()
             if on_retry:
                 on_retry()
 
@@ -281,16 +296,20 @@ class Transport:
             self._channel = None
         channel.close()
 
-    def _attempt(self, request: Any, response: type[T], timeout: float) -> T | None:
+    def _attempt(
+        self, request: Any, response: type[T], timeout: float, wait: float = 0
+    ) -> T | None:
         channel = self._connect()
         import grpc
 
         path = "/barlease.v1.BrokerService/" + request.DESCRIPTOR.name.removesuffix("Request")
         payload = request.SerializeToString()
         try:
-            answer: bytes = channel.unary_unary(path)(
-                payload, timeout=timeout, metadata=self._metadata
-            )
+            method: Any = channel.unary_unary(path)
+            if wait:
+                answer = _await(method.future(payload, wait + timeout, self._metadata))
+            else:
+                answer = method(payload, timeout, self._metadata)
         except grpc.RpcError as failure:
             _raise_if_refused(failure)
         except ValueError:

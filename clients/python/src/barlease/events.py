@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
+import queue
+import threading
+import weakref
 from typing import TYPE_CHECKING
 
-from barlease import _convert, errors
+from barlease import _convert, _fork, errors
+from barlease._monitor import Monitor
+from barlease._shield import shielded
 from barlease._transport import Transport
 from barlease.types import DeviceInfo, LeaseInfo
 from barlease.v1 import broker_pb2 as api
@@ -13,41 +17,94 @@ from barlease.v1 import broker_pb2 as api
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+# As many as the broker keeps for a reader that is behind.
+_MOST_UNREAD = 4096
+
+
+class _Reader:
+    """Reads the stream, on a thread of its own, into a queue that ends with None."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.news: queue.SimpleQueue[LeaseInfo | DeviceInfo | errors.Error | None] = (
+            queue.SimpleQueue()
+        )
+        self.reconnections = 0
+        self.closed = False
+        self._transport = transport
+        self._begin()
+        threading.Thread(target=self._run, name="barlease-events", daemon=True).start()
+
+    def close(self) -> None:
+        self.closed = True
+        self._watch.cancel()
+
+    def _begin(self) -> None:
+        """Returns once the broker is sending."""
+        while not self.closed:
+            self._transport.call(api.PingRequest(), api.PingResponse)
+            self._watch = self._transport.watch(0)
+            self._messages = iter(self._watch)
+            if next(self._messages, None):
+                return
+
+    def _run(self) -> None:
+        try:
+            while not self.closed:
+                for message in self._messages:
+                    self._keep(message)
+                self._begin()
+                self.reconnections += not self.closed
+        except errors.Error as error:
+            if not self.closed and not self._transport.closed:
+                self.news.put(error)
+        finally:
+            self._watch.cancel()
+            self.news.put(None)
+
+    def _keep(self, message: api.WatchEventsResponse) -> None:
+        if self.news.qsize() >= _MOST_UNREAD:
+            raise errors.QuotaError(f"{_MOST_UNREAD} events were left unread; watch again")
+        if message.event.HasField("lease"):
+            self.news.put(_convert.lease(message.event.lease))
+        elif message.event.HasField("device"):
+            self.news.put(_convert.device(message.event.device))
+
 
 class Events:
     """From `Session.watch`: yields each lease or device as it is after a change.
 
-    It ends with `close`, which any thread may call, or with its session. It rides out a restart of
-    the broker, which may hide events; `reconnections` counts those.
+    It ends with `close`, which any thread may call, or with its session.
     """
 
-    def __init__(self, transport: Transport, session: object) -> None:
-        self.reconnections = 0
-        self._transport = transport
+    def __init__(self, monitor: Monitor, session: object) -> None:
         self._session = session
-        self._closed = False
-        self._begin()
+        self._reader = _Reader(monitor.transport)
+        weakref.finalize(self, monitor.later, self._reader.close).atexit = False
 
+    @property
+    def reconnections(self) -> int:
+        """How often the watch has begun again, as after a restart. Each may have hidden events."""
+        return self._reader.reconnections
+
+    @shielded
     def close(self) -> None:
-        self._closed = True
-        self._watch.cancel()
+        if not _fork.in_child:
+            self._reader.close()
+            self._reader.news.put(None)
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> LeaseInfo | DeviceInfo:
-        while not self._closed and not self._transport.closed:
-            self._transport.check_open()
-            message = next(self._messages, None)
-            if message is None and not self._closed:
-                with contextlib.suppress(errors.LeaseLostError):
-                    self._begin()
-                    self.reconnections += 1
-            elif message and message.event.HasField("lease"):
-                return _convert.lease(message.event.lease)
-            elif message and message.event.HasField("device"):
-                return _convert.device(message.event.device)
-        raise StopIteration
+        _fork.check_not_in_child()
+        news = self._reader.news.get()
+        if isinstance(news, errors.Error):
+            raise news
+        if news is None:
+            # For the next call.
+            self._reader.news.put(None)
+            raise StopIteration
+        return news
 
     def __enter__(self) -> Self:
         return self
@@ -56,15 +113,4 @@ class Events:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Events from {self._transport.path}{', closed' if self._closed else ''}>"
-
-    def _begin(self) -> None:
-        """Returns once the broker is sending."""
-        while True:
-            self._transport.call(api.PingRequest(), api.PingResponse)
-            self._watch = self._transport.watch(0)
-            self._messages = iter(self._watch)
-            if self._closed:
-                self._watch.cancel()
-            if next(self._messages, None) or self._closed:
-                return
+        return f"<Events of {self._session!r}{', closed' if self._reader.closed else ''}>"

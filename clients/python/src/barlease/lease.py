@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import dataclasses
 import functools
@@ -16,6 +17,7 @@ import numpy as np
 
 from barlease import _arguments, _convert, _cuda, _fork, errors
 from barlease._holding import GpuUse, Holding
+from barlease._shield import shielded
 from barlease._window import Window
 from barlease.gpu_array import GpuArray
 from barlease.types import (
@@ -107,6 +109,7 @@ class Lease:
         flat = np.frombuffer(window.view(self), item, count, start)
         return flat.reshape(sizes + item.shape)
 
+    @shielded
     def gpu_array(
         self, dtype: DTypeLike = "uint8", shape: Shape = None, *, offset: Size = 0
     ) -> GpuArray:
@@ -158,16 +161,19 @@ class Lease:
         """Returns once this thread's stores through `memory` and arrays have arrived."""
         self._window().flush()
 
+    @shielded
     def physical_extents(self, limits: DmaLimits | None = None) -> list[Extent]:
         """Where the bytes lie in BAR1, in order. Valid until the lease and any quarantine end."""
         request = api.GetPhysicalAddressRequest(limits=_convert.limits(limits), **self._holding.ids)
         response = self._holding.addresses(request, api.GetPhysicalAddressResponse)
         return [Extent(extent.address, extent.length) for extent in response.extents]
 
+    @shielded
     def bus_extents(self) -> list[BusExtent]:
         """What to program the lease's `peer` with, in order, within its `dma_limits`."""
         return [BusExtent(e.address, e.length) for e in self._holding.bus_addresses().extents]
 
+    @shielded
     def dma_buf(self) -> DmaBuf:
         """For an RDMA stack. Deregister before the release, or the range waits for that."""
         with self._holding.lock:
@@ -175,6 +181,7 @@ class Lease:
             assert self._holding.dma_buf
             return self._holding.dma_buf
 
+    @shielded
     def map(self, view: View) -> None:
         """Makes a view now, and not at its first use. Mapping one twice does nothing."""
         _convert.VIEW.number("view", view)
@@ -182,6 +189,7 @@ class Lease:
             self._session._join_mps_by_default(self.device)
         self._holding.map(view)
 
+    @shielded
     def unmap(self, view: View) -> None:
         """Gives a view up, and keeps the lease. Arrays on the CPU's become anonymous zeros."""
         self._holding.unmap(view)
@@ -215,6 +223,7 @@ class Lease:
             "a lease belongs to one process; send the buffer's name, and lease it there"
         )
 
+    @shielded
     def _end(self, on_purpose: bool) -> LeaseState:
         state = self._holding.release(on_purpose, patient=on_purpose)
         self._finalizer.detach()
@@ -253,14 +262,12 @@ class Lease:
 
     def _dma(self, start: int, target: memoryview) -> bool:
         holding = self._holding
+        if holding.gpu is None and self._may_try_dma and len(target) >= _LARGE:
+            self._may_try_dma = False
+            # There may be no CUDA here, no right to a GPU view, or no broker just now.
+            with contextlib.suppress(errors.Error):
+                self.map("gpu")
         with holding.lock:
-            if holding.gpu is None and self._may_try_dma and len(target) >= _LARGE:
-                self._may_try_dma = False
-                try:
-                    self.map("gpu")
-                except errors.Error:
-                    # No CUDA here, no right to a GPU view, or no broker just now.
-                    return False
             if holding.gpu is None:
                 return False
             self.flush()

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 from barlease import _arguments, _convert, _fork, _gpu_memory, _mps, errors
 from barlease._holding import Holding
 from barlease._monitor import Monitor
+from barlease._shield import raise_if_interrupted, shielded
 from barlease._transport import DEFAULT_SOCKET, Transport
 from barlease.events import Events
 from barlease.lease import Lease
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
 
+@shielded
 def connect(
     socket: str | os.PathLike[str] | None = None,
     tenant: str | None = None,
@@ -107,6 +109,7 @@ class Session:
         request = self._new_buffer(name, size, device or "", transient)
         return _convert.buffer(self._call(request, api.CreateBufferResponse).buffer)
 
+    @shielded
     def register_buffer(self, name: str, pointer: int, *, transient: bool = False) -> BufferInfo:
         """Makes a buffer of the caller's own allocation from cuMemCreate, mapped at `pointer`."""
         self._transport.check_open()
@@ -154,6 +157,7 @@ class Session:
         """Waits up to `wait` for the range, in order of arrival. LeaseSpec describes the rest."""
         return self.lease_all([LeaseSpec(buffer, offset, length, access, **options)], wait=wait)[0]
 
+    @shielded
     def lease_all(self, specs: Sequence[LeaseSpec], *, wait: Seconds = 0) -> list[Lease]:
         """All or none."""
         self._transport.check_open()
@@ -221,10 +225,12 @@ class Session:
         request = api.ResumeDeviceRequest(device=_arguments.text("device", device))
         return _convert.device(self._call(request, api.ResumeDeviceResponse).device)
 
+    @shielded
     def watch(self) -> Events:
         """Each change from now on to the leases and devices that the tenant may see."""
-        return Events(self._transport, self)
+        return Events(self._monitor, self)
 
+    @shielded
     def meter(self, name: str, deadline: Seconds | None = None) -> Meter:
         """For a channel's metrics. A latency above `deadline` counts as a missed deadline."""
         return Meter(self._monitor, self, name, deadline)
@@ -241,6 +247,7 @@ class Session:
             )
         return _mps.join(devices, device)
 
+    @shielded
     def close(self) -> None:
         """Ends the session, and abandons the leases that it still has."""
         if _fork.in_child or not self._finalizer.detach():
@@ -282,6 +289,7 @@ class Session:
             request_id=self._new_request_id(),
         )
 
+    @shielded
     def _catch_up(self) -> None:
         """A lease that this session has dropped must not stand in its way."""
         self._transport.check_open()
@@ -336,6 +344,7 @@ class Session:
                 holding.map("peer")
             if lease.info.resident_loop:
                 self._warn_of_stalls(lease, acquired.other_resident_loops)
+        raise_if_interrupted()
         with self._monitor.changed:
             self._transport.check_open()
             for lease, spec in zip(leases, specs, strict=True):
@@ -352,7 +361,7 @@ class Session:
             if gpu.name == lease.device and (
                 text := _mps.stall_warning(gpu, other_loops, under_mps)
             ):
-                warnings.warn(text, errors.PerformanceWarning, stacklevel=5)
+                warnings.warn(text, errors.PerformanceWarning, stacklevel=1)
 
 
 def _end_session(monitor: Monitor) -> None:

@@ -171,7 +171,7 @@ class LeaseSpec:
     views: Sequence[View] | None = None
     """Mapped at once; others come at their first use. None: the CPU's, unless there is a peer."""
     gpu_ordinal: int | None = None
-    """The GPU whose kernels are to use the GPU view, as CUDA counts. None: the buffer's own."""
+    """The GPU whose kernels are to use the GPU view, as CUDA counts. None: the buffer's, or 0."""
     resident_loop: bool = False
     """A kernel will stay on the buffer's GPU for it. That warns if it will stall others."""
     peer: str | None = None
