@@ -6,6 +6,7 @@ endif()
 # -O2 compiles faster, and the loops that matter are vectorised by hand.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+set(CMAKE_C_STANDARD 99)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -21,7 +22,7 @@ set(warnings -Wall -Wextra -Wconversion -Wno-sign-conversion -Wno-missing-field-
 if(BARLEASE_WERROR)
   list(APPEND warnings -Werror)
 endif()
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>" $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
 add_link_options(LINKER:--as-needed)
 
 if(BARLEASE_SANITIZE)

@@ -39,13 +39,24 @@ if(BARLEASE_HAVE_CUDA)
     OBJECT_DEPENDS ${kernel} COMPILE_DEFINITIONS BARLEASE_COPY_KERNEL="${kernel}")
 endif()
 
-add_library(barlease SHARED)
-target_link_libraries(barlease PUBLIC barlease_headers PRIVATE barlease_objects)
-target_link_options(barlease PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
-set_target_properties(barlease PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-install(TARGETS barlease)
-install(DIRECTORY include/barlease TYPE INCLUDE)
+add_library(barlease SHARED
+  src/c/call.cc
+  src/c/channel.cc
+  src/c/copier.cc
+  src/c/lease.cc
+  src/c/listings.cc
+  src/c/meter.cc
+  src/c/names.cc
+  src/c/realtime.cc
+  src/c/ring.cc
+  src/c/session.cc
+  src/c/window.cc)
+target_link_libraries(barlease PUBLIC $<BUILD_INTERFACE:barlease_headers> PRIVATE barlease_objects)
+target_compile_definitions(barlease PRIVATE BARLEASE_VERSION="${PROJECT_VERSION}")
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(barlease PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+set_target_properties(barlease PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+include(${PROJECT_SOURCE_DIR}/cmake/InstallLibrary.cmake)
 
 barlease_library(barlease_doctor
   SOURCES

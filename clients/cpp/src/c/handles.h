@@ -1,0 +1,44 @@
+// The handles that several parts of the C API take.
+
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "barlease/meter.h"
+#include "barlease/session.h"
+#include "clients/cpp/src/c/call.h"
+
+struct barlease_session {
+  barlease::Session session;
+};
+
+struct barlease_lease {
+  // The handle is made first, so that nothing can fail once the lease is granted.
+  std::optional<barlease::Lease> lease;
+  // What the caller has been lent.
+  barlease::LeaseInfo info;
+  barlease_lease_info_t lent_info{};
+  std::vector<barlease_extent_t> extents;
+  std::vector<barlease_bus_extent_t> bus_extents;
+};
+
+struct barlease_meter : barlease::Meter {
+  using Meter::Meter;
+};
+
+namespace barlease::c {
+
+inline const Session& SessionOf(const barlease_session_t* session) {
+  return NotNull(session, "session")->session;
+}
+
+inline Lease& LeaseOf(barlease_lease_t* lease) { return *NotNull(lease, "lease")->lease; }
+inline const Lease& LeaseOf(const barlease_lease_t* lease) {
+  return *NotNull(lease, "lease")->lease;
+}
+
+// Its strings are those of `info`.
+barlease_lease_info_t Describe(const LeaseInfo& info);
+
+}  // namespace barlease::c

@@ -1,0 +1,208 @@
+#include "clients/cpp/src/c/handles.h"
+
+namespace barlease::c {
+namespace {
+
+// Each pair of enums has the same numbers, and the broker's API only adds at the end.
+static_assert(BARLEASE_ACCESS_EXCLUSIVE == static_cast<int>(Access::kExclusive));
+static_assert(BARLEASE_ENFORCEMENT_QUARANTINE == static_cast<int>(Enforcement::kQuarantine));
+static_assert(BARLEASE_LEASE_ENDED == static_cast<int>(LeaseState::kEnded));
+static_assert(BARLEASE_END_BROKER_RESTARTED == static_cast<int>(EndCause::kBrokerRestarted));
+static_assert(BARLEASE_DEVICE_PCI == static_cast<int>(DeviceKind::kPci));
+static_assert(BARLEASE_DEVICE_DRAINED == static_cast<int>(DeviceState::kDrained));
+static_assert(BARLEASE_RESOURCE_CONNECTIONS == static_cast<int>(Resource::kConnections));
+
+template <class Item>
+std::vector<const Item*> Pointers(const std::vector<Item>& items) {
+  std::vector<const Item*> pointers;
+  pointers.reserve(items.size());
+  for (const Item& item : items) pointers.push_back(&item);
+  return pointers;
+}
+
+std::vector<const char*> Pointers(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
+// Each Lend calls `use` with a pointer to the C form of `in`, and returns what that does.
+
+bool Lend(const LeaseInfo& in, const auto& use) {
+  const barlease_lease_info_t info = Describe(in);
+  return use(&info);
+}
+
+bool Lend(const DeviceInfo& in, const auto& use) {
+  const Aperture bar = in.aperture.value_or(Aperture());
+  const barlease_aperture_info_t aperture = {
+      .physical_address = {static_cast<uint64_t>(bar.physical_address)},
+      .size_bytes = bar.size_bytes,
+      .used_bytes = bar.used_bytes,
+      .leased_bytes = bar.leased_bytes,
+      .page_bytes = bar.page_bytes};
+  const barlease_device_info_t info = {.name = in.name.c_str(),
+                                       .kind = static_cast<barlease_device_kind_t>(in.kind),
+                                       .state = static_cast<barlease_device_state_t>(in.state),
+                                       .problem = in.problem.c_str(),
+                                       .description = in.description.c_str(),
+                                       .uuid = in.uuid.c_str(),
+                                       .pci_address = in.pci_address.c_str(),
+                                       .granule_bytes = in.granule_bytes,
+                                       .memory_bytes = in.memory_bytes,
+                                       .memory_used_bytes = in.memory_used_bytes,
+                                       .aperture = in.aperture ? &aperture : nullptr,
+                                       .mps_pipe_directory = in.mps_pipe_directory.c_str()};
+  return use(&info);
+}
+
+bool Lend(const BufferInfo& in, const auto& use) {
+  std::vector<barlease_grant_info_t> grants;
+  grants.reserve(in.grants.size());
+  for (const auto& [tenant, access] : in.grants) {
+    grants.push_back({tenant.c_str(), static_cast<barlease_access_t>(access)});
+  }
+  const auto pointers = Pointers(grants);
+  const barlease_buffer_info_t info = {.name = in.name.c_str(),
+                                       .device = in.device.c_str(),
+                                       .size_bytes = in.size_bytes,
+                                       .footprint_bytes = in.footprint_bytes,
+                                       .transient = in.transient,
+                                       .deleted = in.deleted,
+                                       .lease_count = in.lease_count,
+                                       .grants = pointers.data(),
+                                       .grant_count = pointers.size()};
+  return use(&info);
+}
+
+bool Lend(const TenantInfo& in, const auto& use) {
+  std::vector<barlease_quota_info_t> quotas;
+  quotas.reserve(in.quotas.size());
+  for (const Quota& quota : in.quotas) {
+    quotas.push_back({static_cast<barlease_resource_t>(quota.resource), quota.device.c_str(),
+                      quota.used, quota.limit.value_or(UINT64_MAX)});
+  }
+  const auto quota_pointers = Pointers(quotas);
+  const auto devices = Pointers(in.devices);
+  const auto peers = Pointers(in.peers);
+  const barlease_tenant_info_t info = {.name = in.name.c_str(),
+                                       .admin = in.admin,
+                                       .physical_addresses = in.physical_addresses,
+                                       .uids = in.uids.data(),
+                                       .uid_count = in.uids.size(),
+                                       .gids = in.gids.data(),
+                                       .gid_count = in.gids.size(),
+                                       .devices = devices.data(),
+                                       .device_count = devices.size(),
+                                       .quotas = quota_pointers.data(),
+                                       .quota_count = quota_pointers.size(),
+                                       .peers = peers.data(),
+                                       .peer_count = peers.size()};
+  return use(&info);
+}
+
+bool Lend(const Event& in, const auto& use) {
+  const auto send = [&](const barlease_event_info_t& event) { return use(&event); };
+  if (const auto* lease = std::get_if<LeaseInfo>(&in)) {
+    return Lend(*lease, [&](const auto* info) { return send({.lease = info}); });
+  }
+  return Lend(std::get<DeviceInfo>(in), [&](const auto* info) { return send({.device = info}); });
+}
+
+// The caller's callback, as a function of the C++ form.
+template <class Info>
+auto Visitor(bool (*visit)(const Info*, void*), void* user) {
+  return [visit = NotNull(visit, "visit"), user](const auto& in) {
+    return Lend(in, [&](const Info* info) { return visit(info, user); });
+  };
+}
+
+void VisitEach(const auto& items, const auto& visitor) {
+  for (const auto& item : items) {
+    if (!visitor(item)) return;
+  }
+}
+
+}  // namespace
+
+barlease_lease_info_t Describe(const LeaseInfo& info) {
+  const auto enforcement = [&](View view) {
+    const auto found = info.views.find(view);
+    return found == info.views.end() ? BARLEASE_ENFORCEMENT_NONE
+                                     : static_cast<barlease_enforcement_t>(found->second);
+  };
+  uint32_t proofs = 0;
+  for (const Proof proof : info.awaited_proofs) proofs |= 1U << (static_cast<int>(proof) - 1);
+  return {.id = info.id,
+          .fencing_number = info.fencing_number,
+          .buffer = info.buffer.c_str(),
+          .device = info.device.c_str(),
+          .offset = info.offset,
+          .length = info.length,
+          .access = static_cast<barlease_access_t>(info.access),
+          .state = static_cast<barlease_lease_state_t>(info.state),
+          .end_cause = static_cast<barlease_end_cause_t>(info.end_cause),
+          .awaited_proofs = proofs,
+          .tenant = info.tenant.c_str(),
+          .pid = info.pid,
+          .uid = info.uid,
+          .cpu_view = enforcement(View::kCpu),
+          .gpu_view = enforcement(View::kGpu),
+          .peer_view = enforcement(View::kPeer),
+          .dma_buf_view = enforcement(View::kDmaBuf),
+          .state_age = info.state_age.count(),
+          .time_to_live = info.time_to_live.value_or(Duration::max()).count(),
+          .time_left = info.time_left.value_or(Duration::max()).count(),
+          .peer = info.peer.c_str(),
+          .why_quarantine = info.why_quarantine.c_str(),
+          .resident_loop = info.resident_loop};
+}
+
+}  // namespace barlease::c
+
+namespace c = barlease::c;
+
+barlease_status_t barlease_get_buffer(barlease_session_t* session, const char* name,
+                                      barlease_buffer_visitor_t visit, void* user) {
+  return c::Call(
+      [&] { c::Visitor(visit, user)(c::SessionOf(session).Buffer(c::NotNull(name, "name"))); });
+}
+
+barlease_status_t barlease_list_devices(barlease_session_t* session,
+                                        barlease_device_visitor_t visit, void* user) {
+  return c::Call([&] { c::VisitEach(c::SessionOf(session).Devices(), c::Visitor(visit, user)); });
+}
+
+barlease_status_t barlease_list_tenants(barlease_session_t* session,
+                                        barlease_tenant_visitor_t visit, void* user) {
+  return c::Call([&] { c::VisitEach(c::SessionOf(session).Tenants(), c::Visitor(visit, user)); });
+}
+
+barlease_status_t barlease_list_buffers(barlease_session_t* session,
+                                        barlease_buffer_visitor_t visit, void* user) {
+  return c::Call([&] { c::VisitEach(c::SessionOf(session).Buffers(), c::Visitor(visit, user)); });
+}
+
+barlease_status_t barlease_list_leases(barlease_session_t* session, const char* buffer,
+                                       barlease_lease_state_t state, barlease_lease_visitor_t visit,
+                                       void* user) {
+  using barlease::LeaseState;
+  return c::Call([&] {
+    std::optional<LeaseState> only;
+    if (c::Number(state) != BARLEASE_LEASE_ANY) {
+      only = c::Convert(state, LeaseState::kActive, LeaseState::kEnded, "state",
+                        "a BARLEASE_LEASE_ constant");
+    }
+    c::VisitEach(c::SessionOf(session).Leases(c::OrEmpty(buffer), only), c::Visitor(visit, user));
+  });
+}
+
+barlease_status_t barlease_watch(barlease_session_t* session, barlease_event_visitor_t visit,
+                                 void (*on_start)(void* user), void* user) {
+  return c::Call([&] {
+    c::SessionOf(session).Watch(c::Visitor(visit, user), [&] {
+      if (on_start != nullptr) on_start(user);
+    });
+  });
+}
