@@ -69,7 +69,7 @@ add_test(NAME "stubs:a client of generated stubs alone leases a range"
           $<TARGET_FILE:barleased> $<TARGET_FILE:barlease-mock-gpu-broker> ${stubs})
 
 if(BARLEASE_HAVE_CUDA)
-  add_library(mock_cuda MODULE python/mock_cuda.c)
+  add_library(mock_cuda MODULE python/mock_cuda.c clients/mock_cuda_for_library.c)
   target_include_directories(mock_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_compile_options(mock_cuda PRIVATE -fvisibility=default -Wno-unused-parameter)
   set_target_properties(mock_cuda PROPERTIES
@@ -90,6 +90,7 @@ endforeach()
 add_test(NAME "examples:the example config is valid"
   COMMAND barleased --check-config --config ${PROJECT_SOURCE_DIR}/examples/barlease.toml)
 
+add_subdirectory(clients)
 if(NOT BARLEASE_SANITIZE)
   add_subdirectory(vm)
 endif()

@@ -46,6 +46,7 @@ class MockMemory final : public core::Memory {
       handout.kind = core::Handout::Kind::kCudaAllocation;
       handout.covers = {0, footprint_};
     }
+    if (view == core::ViewKind::kDmaBuf) handout.kind = core::Handout::Kind::kDmaBuf;
     return handout;
   }
   bool WindowOpen(core::HandleId id) override { return host_->WindowOpen(id); }
