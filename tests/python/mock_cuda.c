@@ -69,6 +69,10 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
+CUresult cuCtxGetDevice(CUdevice* device) {
+  *device = 0;
+  return in_context();
+}
 CUresult cuCtxPushCurrent(CUcontext context) {
   if (context != (CUcontext)&mock_faulted) return CUDA_ERROR_INVALID_CONTEXT;
   ++depth;
