@@ -17,6 +17,8 @@ int Actuate(const char* currents_buffer, const char* plasma_buffer) {
   PrintWindow("actuator", input);
   barlease::ChannelReader<Currents> reader(input.window(), barlease::Start::kNext, Spin());
   barlease::ChannelWriter<Arrival> arrivals(plasma.window());
+  barlease::Meter meter(session, "tokamak");
+  reader.set_meter(&meter);
   const Shot shot;
   PrintReady();
 

@@ -14,6 +14,7 @@ namespace tokamak {
 namespace {
 
 constexpr std::chrono::seconds kShotLength{2};
+constexpr std::chrono::microseconds kDeadline{100};
 
 int Sense(const char* samples_buffer, const char* plasma_buffer) {
   const barlease::Session session;
@@ -25,6 +26,7 @@ int Sense(const char* samples_buffer, const char* plasma_buffer) {
   barlease::ChannelReader<Arrival> arrivals(plasma.window(), barlease::Start::kNext, Spin());
   const Shot shot;
   barlease::Latencies latencies(2'000'000);
+  barlease::Meter meter(session, "tokamak", kDeadline);
   PrintReady();
   std::cin.get();
 
@@ -37,6 +39,9 @@ int Sense(const char* samples_buffer, const char* plasma_buffer) {
       throw std::runtime_error("the actuator does not answer");
     }
     latencies.Add(arrival.time - sent);
+    // After the frame, so that the loop does not pay for it.
+    meter.CountWritten();
+    meter.RecordLatency(arrival.time - sent);
   }
   writer.Close();
   // A real driver stops its DMA engine here, and only then releases.

@@ -1,0 +1,67 @@
+"""The examples that use Python and grpcurl, as a user runs them."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from lab import BUILD, SOURCE, eventually
+
+import barlease
+
+
+def run(broker, *command):
+    environment = {**os.environ, "BARLEASE_SOCKET": broker.socket}
+    return subprocess.check_output(command, env=environment, text=True, timeout=300)
+
+
+def test_ten_lines_get_a_window(broker):
+    assert "active> b'hello'" in run(
+        broker, sys.executable, SOURCE / "examples/python/first_window.py"
+    )
+
+
+def test_the_manuals_first_example_runs(broker):
+    example = re.search(r"```python\n(.*?)```", (SOURCE / "docs/python.md").read_text(), re.S)[1]
+    assert run(broker, sys.executable, "-c", example) == "b'hello'\n"
+
+
+def test_a_driver_process_feeds_a_pytorch_model(start_broker):
+    for python in (BUILD / "tools/torch/bin/python", sys.executable):
+        has_torch = "import importlib.util as u; exit(not u.find_spec('torch'))"
+        if os.path.exists(python) and subprocess.call([python, "-c", has_torch]) == 0:
+            output = run(start_broker(config=""), python, SOURCE / "examples/python/feed_torch.py")
+            assert re.fullmatch(r"200 frames went through the model on \S+, 0 wrong\n", output)
+            return
+    pytest.skip("`./dev test torch` installs PyTorch")
+
+
+def test_grpcurl_alone_gets_addresses_and_the_same_again(start_broker, monkeypatch):
+    monkeypatch.setenv("PATH", f"{BUILD}/tools/conda/bin:{os.environ['PATH']}")
+    if not shutil.which("grpcurl"):
+        pytest.skip("there is no grpcurl; with micromamba, `./dev test` installs it")
+    broker = start_broker(mock_gpu=True)
+    monkeypatch.setenv("BARLEASE_SOCKET", broker.socket)
+    with barlease.connect() as session:
+        session.create_buffer("adc", "2MiB")
+        extents = []
+        for _ in range(2):
+            command = [SOURCE / "examples/addresses.sh", "adc"]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as holder:
+                lines = []
+                while not lines or lines[-1] not in ("}\n", ""):
+                    lines.append(holder.stdout.readline())
+                holder.terminate()
+            extents += json.loads("".join(lines))["extents"]
+            eventually(lambda: session.leases(state="quarantined"))
+        with session.lease("adc", length=4096, access="write", take_over=True) as lease:
+            (extent,) = lease.physical_extents()
+    assert extents == [{"address": str(extent.address), "length": "4096"}] * 2
+
+
+def test_the_benchmark_runs(broker):
+    report = run(broker, sys.executable, SOURCE / "bench/python_calls.py", "--count", "10")
+    assert json.loads(report)["lease_write_us"] > 0
