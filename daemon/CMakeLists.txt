@@ -3,6 +3,7 @@ barlease_library(barlease_core
     core/admission.cc
     core/broker.cc
     core/broker_buffers.cc
+    core/broker_census.cc
     core/broker_devices.cc
     core/broker_leases.cc
     core/broker_peers.cc
@@ -48,6 +49,7 @@ barlease_library(barlease_memory
     memory/cuda_device.cc
     memory/gpu_agent.cc
     memory/gpu_context.cc
+    memory/gpu_energy.cc
     memory/gpu_proof.cc
     memory/host_device.cc
     memory/pci_bar.cc
@@ -65,6 +67,7 @@ barlease_protos(barlease_health_proto ROOT ${GRPC_PROTO_DIR} FILES grpc/health/v
 
 barlease_library(barlease_rpc
   SOURCES
+    metrics/inventory.cc
     metrics/meters.cc
     metrics/metrics.cc
     rpc/audit.cc
@@ -80,6 +83,8 @@ barlease_library(barlease_rpc
   LINK
     barlease_os barlease_api barlease_headers barlease_health_proto absl::synchronization
     gRPC::grpc++_reflection prometheus-cpp::pull spdlog::spdlog)
+
+target_compile_definitions(barlease_rpc PRIVATE BARLEASE_VERSION="${PROJECT_VERSION}")
 
 barlease_library(barlease_daemon SOURCES daemon.cc mps/service.cc LINK barlease_config barlease_memory barlease_rpc)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)

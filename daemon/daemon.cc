@@ -12,6 +12,7 @@
 #include <csignal>
 #include <future>
 
+#include "common/unix_socket.h"
 #include "daemon/config/config.h"
 #include "daemon/memory/absent_device.h"
 #include "daemon/memory/host_device.h"
@@ -179,10 +180,13 @@ void ReportRestart(const state::FileJournal& journal, const state::DescriptorSto
   }
 }
 
-absl::Status ExposeMetrics(const DaemonOptions& options, metrics::Metrics& metrics) {
+absl::Status ExposeMetrics(const DaemonOptions& options, metrics::Metrics& metrics,
+                           core::Broker& broker) {
   if (options.metrics == "off") return absl::OkStatus();
-  if (options.metrics) return metrics.Expose(*options.metrics);
-  Warn(metrics.Expose(metrics::kDefaultAddress), "serving no metrics");
+  absl::Status status = metrics.Expose(options.metrics.value_or(metrics::kDefaultAddress), broker);
+  if (options.metrics || options.socket == kDefaultSocket) return status;
+  // A private broker leaves the default port to the host's own.
+  Warn(status, "serving no metrics");
   return absl::OkStatus();
 }
 
@@ -219,6 +223,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   if (!timer) return os::SystemError("create a timer");
   os::RunningClock clock(std::move(timer), stored.now);
   const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
+  metrics::Metrics metrics;
   // Its jobs must end before the broker does, so it is made later.
   os::Workers* background = nullptr;
   core::Broker broker(
@@ -231,7 +236,8 @@ absl::Status RunDaemon(const DaemonOptions& options) {
        // No broker gives out a serial number every microsecond.
        .serial_floor = static_cast<uint64_t>(wall_time / std::chrono::microseconds(1)),
        .audit = rpc::AuditEvent,
-       .warn = [](const std::string& message) { spdlog::warn("{}", message); }});
+       .warn = [](const std::string& message) { spdlog::warn("{}", message); },
+       .observe = [&](core::Span span, core::Duration time) { metrics.Record(span, time); }});
   const absl::Cleanup forget = [&] {
     if (!store.present() && PciDevicesOf(journal->state()).empty()) unlink(state_path.c_str());
   };
@@ -241,7 +247,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
     store.HandOver(true);
     StopDevices(devices);
   };
-  metrics::Metrics metrics([&] { return broker.TakeCensus(); });
+  const absl::Cleanup withdraw = [&] { metrics.Withdraw(); };
   os::ExitWatch exits(*loop, [&](core::Process process) { broker.ProcessExited(process); });
 
   const core::Restored restored = broker.Restore(stored);
@@ -252,7 +258,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   peers.AdoptStrays();
   RETURN_IF_ERROR(Apply(std::move(policy), shim, devices, broker));
   for (const core::Process process : restored.processes) RETURN_IF_ERROR(exits.Watch(process));
-  RETURN_IF_ERROR(ExposeMetrics(options, metrics));
+  RETURN_IF_ERROR(ExposeMetrics(options, metrics, broker));
 
   rpc::Backend backend(broker, exits, metrics);
   backend.mps_pipe_directory = [&](const std::string& gpu) {
@@ -292,8 +298,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   loop->Run();
   sd_notify(0, "STOPPING=1");
   const core::Census left = broker.TakeCensus();
-  spdlog::info("stopping; {} buffers and {} leases {}", left.buffers,
-               left.active_leases + left.revoking_leases + left.quarantined_leases,
+  spdlog::info("stopping; {} buffers and {} leases {}", left.buffers, left.leases,
                store.present() ? "stay for the next broker" : "end here");
   return absl::OkStatus();
 }

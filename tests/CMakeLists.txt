@@ -23,6 +23,11 @@ barlease_program(barlease-mock-gpu-broker COMPONENT never
   SOURCES support/mock_gpu_broker.cc
   LINK barlease_daemon)
 
+add_library(mock_nvml MODULE support/mock_nvml.c)
+target_compile_options(mock_nvml PRIVATE -fvisibility=default)
+add_dependencies(barlease-mock-gpu-broker mock_nvml)
+target_compile_definitions(barlease-mock-gpu-broker PRIVATE BARLEASE_MOCK_NVML="$<TARGET_FILE:mock_nvml>")
+
 barlease_tests(gpu
   SOURCES
     gpu/address_test.cc

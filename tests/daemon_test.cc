@@ -139,7 +139,7 @@ TEST_CASE("metrics count what the clients did") {
   const Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite});
   CHECK_THROWS(lab.session.Acquire({.buffer = "adc", .access = Access::kWrite}));
   CHECK_THAT(Scrape(port),
-             Says("barlease_leases{state=\"active\"} 1\n") &&
+             Says("barlease_leases{tenant=\"default\",device=\"host\",state=\"active\"} 1\n") &&
                  Says("barlease_refusals_total{reason=\"RANGE_CONFLICT\"} 1\n") &&
                  Says("barlease_rpc_duration_seconds_count{method=\"CreateBuffer\"} 1\n"));
   CHECK_THROWS_WITH(PrivateBroker(options), Says("cannot serve metrics"));

@@ -310,6 +310,8 @@ std::optional<AcquireResult> Admission::Retry(Queue::iterator place) {
 
 void Admission::Answer(Queue::iterator place, AcquireResult result) {
   Waiter& waiter = place->second;
+  ledger_.observe(result.ok() ? Span::kWaitGranted : Span::kWaitRefused,
+                  ledger_.now - (waiter.deadline - waiter.request.wait));
   for (const Claim& claim : waiter.claims) ledger_.stirred.insert(claim.buffer);
   ledger_.outbox.emplace_back(
       [done = std::move(waiter.done), result = std::move(result)] { done(result); });

@@ -63,6 +63,7 @@ Broker::Broker(Environment environment)
       warn_(std::move(environment.warn)),
       ledger_(environment.page_size) {
   ledger_.counters.serial = environment.serial_floor;
+  ledger_.observe = std::move(environment.observe);
   for (std::shared_ptr<Device>& device : environment.devices) AddDevice(std::move(device));
 }
 
@@ -187,18 +188,6 @@ absl::StatusOr<const Tenant*> Broker::AuthenticateAdmin(const Caller& caller, co
   return Error(Reason::kRightMissing,
                "only an admin may %s, and tenant %s is none; act as a tenant with `admin = true`",
                action, tenant->name);
-}
-
-Census Broker::TakeCensus() {
-  const std::lock_guard lock(mutex_);
-  Census census{.buffers = ledger_.buffers.size(), .waiters = admission_.waiting()};
-  for (const auto& [id, session] : ledger_.sessions) census.sessions += session.closed ? 0 : 1;
-  for (const auto& [id, lease] : ledger_.leases) {
-    census.active_leases += lease.state == LeaseState::kActive ? 1 : 0;
-    census.revoking_leases += lease.state == LeaseState::kRevoking ? 1 : 0;
-    census.quarantined_leases += lease.state == LeaseState::kQuarantined ? 1 : 0;
-  }
-  return census;
 }
 
 absl::StatusOr<SessionInfo> Broker::OpenSession(const Caller& caller) {

@@ -35,6 +35,8 @@ struct Environment {
   std::function<void(const Event&)> audit = [](const Event&) {};
   // Told of trouble that no caller hears of.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
+  // Called under the lock.
+  SpanObserver observe = [](Span, Duration) {};
 };
 
 struct Restored {
@@ -64,6 +66,7 @@ class Broker {
   absl::StatusOr<Charge> AdmitConnection(const Identity& identity);
   absl::Status Authenticate(const Caller& caller);
   Census TakeCensus();
+  Inventory TakeInventory();
 
   absl::StatusOr<std::vector<DeviceInfo>> ListDevices(const Caller& caller);  // Slow.
   absl::StatusOr<DeviceInfo> DrainDevice(const Caller& caller, const std::string& selector,
@@ -154,6 +157,7 @@ class Broker {
   absl::StatusOr<Buffer*> Create(Transaction& transaction, const Tenant& tenant,
                                  const BufferSpec& spec, UniqueFd* allocation = nullptr);
   void RevokeUnauthorized(Buffer& buffer);
+  TenantInfo Describe(const Tenant& tenant);
   absl::StatusOr<DeviceCharge> ReserveAperture(const Lease& lease);
   // Gives the lease, if it is still active, each time that the lock has been taken again.
   using FindLease = std::function<absl::StatusOr<Lease*>()>;

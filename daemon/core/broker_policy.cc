@@ -82,26 +82,30 @@ void Broker::CreateDeclaredBuffers(Transaction& transaction) {
   }
 }
 
+TenantInfo Broker::Describe(const Tenant& tenant) {
+  TenantInfo info{.tenant = tenant};
+  for (DeviceEntry& device : ledger_.devices) {
+    if (!tenant.MayUse(device.identity)) continue;
+    const std::string& name = info.devices.emplace_back(device.identity.name);
+    info.quotas.push_back({Resource::kMemory, name, device.memory.by_tenant[tenant.name].used(),
+                           tenant.memory_quota});
+    if (device.identity.kind == DeviceKind::kHost) continue;
+    info.quotas.push_back({Resource::kAperture, name, device.aperture.by_tenant[tenant.name].used(),
+                           tenant.aperture_quota});
+  }
+  const TenantAccounts& accounts = ledger_.tenant_accounts[tenant.name];
+  info.quotas.push_back({Resource::kLeases, "", accounts.leases.used(), tenant.max_leases});
+  info.quotas.push_back(
+      {Resource::kConnections, "", accounts.connections.used(), tenant.max_connections});
+  return info;
+}
+
 absl::StatusOr<std::vector<TenantInfo>> Broker::ListTenants(const Caller& caller) {
   const Transaction transaction(*this);
   ASSIGN_OR_RETURN(const Tenant* viewer, ledger_.policy.Authenticate(caller));
   std::vector<TenantInfo> infos;
   for (const Tenant& tenant : ledger_.policy.tenants) {
-    if (!viewer->admin && !tenant.Includes(caller.identity)) continue;
-    TenantInfo& info = infos.emplace_back(TenantInfo{.tenant = tenant});
-    for (DeviceEntry& device : ledger_.devices) {
-      if (!tenant.MayUse(device.identity)) continue;
-      const std::string& name = info.devices.emplace_back(device.identity.name);
-      info.quotas.push_back({Resource::kMemory, name, device.memory.by_tenant[tenant.name].used(),
-                             tenant.memory_quota});
-      if (device.identity.kind == DeviceKind::kHost) continue;
-      info.quotas.push_back({Resource::kAperture, name,
-                             device.aperture.by_tenant[tenant.name].used(), tenant.aperture_quota});
-    }
-    const TenantAccounts& accounts = ledger_.tenant_accounts[tenant.name];
-    info.quotas.push_back({Resource::kLeases, "", accounts.leases.used(), tenant.max_leases});
-    info.quotas.push_back(
-        {Resource::kConnections, "", accounts.connections.used(), tenant.max_connections});
+    if (viewer->admin || tenant.Includes(caller.identity)) infos.push_back(Describe(tenant));
   }
   return infos;
 }

@@ -124,7 +124,7 @@ absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket)
   if (view == ViewKind::kGpu) lease->gpu_view = true;
   ledger_.Touch(*lease);
   const uint64_t lease_offset = lease->range.offset - handout->covers.offset;
-  return Redeemed{*std::move(handout), lease_offset, lease->target->device->identity.uuid};
+  return Redeemed{*std::move(handout), lease_offset, lease->target->device->identity.uuid, view};
 }
 
 absl::StatusOr<LeaseInfo> Broker::Unmap(const Caller& caller, LeaseRef ref, ViewKind view) {

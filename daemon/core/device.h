@@ -143,6 +143,8 @@ class Device {
                                                 uint64_t placement) = 0;
   // Slow.
   virtual absl::StatusOr<DeviceUsage> Usage() = 0;
+  // Slow. Absent where there is no such counter.
+  virtual std::optional<double> EnergyJoules() { return std::nullopt; }
 };
 
 }  // namespace barlease::core

@@ -311,6 +311,11 @@ void Ledger::Remove(Lease& lease) {
 }
 
 void Ledger::SetState(Lease& lease, LeaseState state, EndCause cause) {
+  const bool forced = cause >= EndCause::kExpired && cause <= EndCause::kDeviceFailed;
+  if (forced && lease.state < LeaseState::kQuarantined && state >= LeaseState::kQuarantined) {
+    observe(state == LeaseState::kEnded ? Span::kRevocationEnded : Span::kRevocationQuarantined,
+            lease.state == LeaseState::kRevoking ? now - lease.since : Duration::zero());
+  }
   lease.state = state;
   lease.end_cause = cause;
   lease.since = now;

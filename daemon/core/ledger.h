@@ -141,6 +141,7 @@ class Ledger {
   std::vector<Cut> cuts;
   Outbox outbox;
   Watchers watchers;
+  SpanObserver observe;
 
  private:
   void SetState(Lease& lease, LeaseState state, EndCause cause);

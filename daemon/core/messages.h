@@ -3,6 +3,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -134,6 +136,8 @@ struct Redeemed {
   // Where the lease's first byte lies in what the handout covers.
   uint64_t lease_offset = 0;
   std::string gpu_uuid;
+  // Absent for an anchor.
+  std::optional<ViewKind> view;
 };
 
 enum class Resource { kMemory = 1, kAperture, kLeases, kConnections };
@@ -190,15 +194,35 @@ struct WatchScope {
   bool own_changes = false;
 };
 
-// For metrics.
 struct Census {
   size_t buffers = 0;
   size_t sessions = 0;
-  size_t active_leases = 0;
-  size_t revoking_leases = 0;
-  size_t quarantined_leases = 0;
+  size_t leases = 0;
   size_t waiters = 0;
   bool operator==(const Census&) const = default;
 };
+
+// What one tenant has on one device.
+struct Holding {
+  size_t buffers = 0;
+  std::map<LeaseState, size_t> leases;
+  uint64_t leased_bytes = 0;
+  uint64_t quarantined_bytes = 0;
+  Duration oldest_quarantine{};
+};
+
+// For metrics. It is taken in slices, so a lease that changes meanwhile counts as before or after.
+struct Inventory {
+  // A tenant and a device.
+  using Key = std::pair<std::string, std::string>;
+
+  std::vector<std::pair<DeviceInfo, std::shared_ptr<Device>>> devices;
+  std::vector<TenantInfo> tenants;
+  std::map<Key, Holding> holdings;
+};
+
+// What the core times, with how it came out.
+enum class Span { kWaitGranted, kWaitRefused, kRevocationEnded, kRevocationQuarantined };
+using SpanObserver = std::function<void(Span, Duration)>;
 
 }  // namespace barlease::core

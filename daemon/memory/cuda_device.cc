@@ -280,6 +280,11 @@ absl::StatusOr<core::DeviceUsage> CudaDevice::Usage() {
   return agent->Usage();
 }
 
+std::optional<double> CudaDevice::EnergyJoules() {
+  const absl::StatusOr<std::shared_ptr<GpuAgent>> agent = Agent();
+  return agent.ok() ? (*agent)->EnergyJoules() : std::nullopt;
+}
+
 absl::StatusOr<DriverClient> CudaDevice::TakeClient(int cuda_fd) {
   std::optional<DriverClient> client;
   {

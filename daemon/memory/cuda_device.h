@@ -41,6 +41,7 @@ class CudaDevice final : public core::Device {
   absl::StatusOr<std::shared_ptr<core::Memory>> Adopt(core::BufferId id, uint64_t footprint,
                                                       UniqueFd allocation) override;
   absl::StatusOr<core::DeviceUsage> Usage() override;
+  std::optional<double> EnergyJoules() override;
 
  private:
   class GpuMemory;

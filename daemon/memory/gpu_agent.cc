@@ -12,6 +12,7 @@
 
 #include "daemon/memory/agent.pb.h"
 #include "daemon/memory/gpu_context.h"
+#include "daemon/memory/gpu_energy.h"
 #include "daemon/memory/gpu_proof.h"
 #include "daemon/os/system_error.h"
 
@@ -32,8 +33,8 @@ void SendError(const absl::Status& status, bool fault) {
   SendPacket(STDIN_FILENO, reply.SerializeAsString());
 }
 
-absl::Status Answer(const Card& card, const GpuContext& gpu, const agent::Request& request,
-                    int passed) {
+absl::Status Answer(const Card& card, const GpuContext& gpu, GpuEnergy& energy,
+                    const agent::Request& request, int passed) {
   agent::Reply reply;
   // Every reply has this, as a packet must not be empty.
   reply.set_granule(gpu.granule());
@@ -43,6 +44,8 @@ absl::Status Answer(const Card& card, const GpuContext& gpu, const agent::Reques
     fd = std::move(allocation.fd);
   } else if (request.check_bytes() != 0) {
     RETURN_IF_ERROR(gpu.CheckForeign(passed, request.check_bytes()));
+  } else if (request.energy()) {
+    if (const std::optional<uint64_t> used = energy.Millijoules()) reply.set_millijoules(*used);
   } else if (request.has_dma_buf()) {
     const agent::DmaBuf& range = request.dma_buf();
     ASSIGN_OR_RETURN(fd,
@@ -82,6 +85,7 @@ absl::Status Serve(const std::string& pci_address, bool prove) {
   hello.set_aperture_page(traits.aperture_page);
   SendPacket(STDIN_FILENO, hello.SerializeAsString());
 
+  GpuEnergy energy(pci_address);
   for (;;) {
     pollfd broker{.fd = STDIN_FILENO, .events = POLLIN};
     if (poll(&broker, 1, kHealthCheckMs) <= 0) {
@@ -91,7 +95,8 @@ absl::Status Serve(const std::string& pci_address, bool prove) {
     const std::optional<Packet> packet = ReceivePacket(STDIN_FILENO, /*accept_fd=*/true);
     agent::Request request;
     if (!packet || !request.ParseFromString(packet->bytes)) return absl::OkStatus();
-    if (const absl::Status status = Answer(*card, gpu, request, packet->fd.get()); !status.ok()) {
+    if (const absl::Status status = Answer(*card, gpu, energy, request, packet->fd.get());
+        !status.ok()) {
       RETURN_IF_ERROR(gpu.CheckHealth());
       SendError(status, /*fault=*/false);
     }
@@ -201,6 +206,14 @@ absl::StatusOr<core::DeviceUsage> GpuAgent::Usage() {
   agent::Reply reply;
   RETURN_IF_ERROR(Ask(request, reply).status());
   return core::DeviceUsage{reply.memory_used(), reply.aperture_used()};
+}
+
+std::optional<double> GpuAgent::EnergyJoules() {
+  agent::Request request;
+  request.set_energy(true);
+  agent::Reply reply;
+  if (!Ask(request, reply).ok() || !reply.has_millijoules()) return std::nullopt;
+  return static_cast<double>(reply.millijoules()) / 1000;
 }
 
 absl::Status GpuAgent::AwaitEnd() {

@@ -43,6 +43,7 @@ class GpuAgent {
   absl::StatusOr<UniqueFd> ExportDmaBuf(int allocation, uint64_t footprint, core::Range pages);
   absl::Status CheckForeign(int allocation, uint64_t footprint);
   absl::StatusOr<core::DeviceUsage> Usage();
+  std::optional<double> EnergyJoules();
 
   // Tells the agent to exit.
   void Dismiss();

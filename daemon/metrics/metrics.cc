@@ -6,58 +6,65 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
+#include "barlease/v1/errors.pb.h"
 #include "common/text.h"
+#include "daemon/metrics/inventory.h"
 #include "daemon/metrics/meters.h"
 
 namespace barlease::metrics {
 namespace {
 
-class CensusCollector final : public prometheus::Collectable {
- public:
-  explicit CensusCollector(std::function<core::Census()> take) : take_(std::move(take)) {}
+using prometheus::Histogram;
 
-  std::vector<prometheus::MetricFamily> Collect() const override {
-    const core::Census census = take_();
-    const auto sample = [](size_t value, const char* state = nullptr) {
-      prometheus::ClientMetric metric;
-      metric.gauge.value = static_cast<double>(value);
-      if (state != nullptr) metric.label.push_back({"state", state});
-      return metric;
-    };
-    constexpr auto kGauge = prometheus::MetricType::Gauge;
-    return {
-        {"barlease_buffers",
-         "Buffers, with deleted ones that quarantines keep.",
-         kGauge,
-         {sample(census.buffers)}},
-        {"barlease_sessions", "Open sessions.", kGauge, {sample(census.sessions)}},
-        {"barlease_waiting_requests",
-         "Requests that wait for a range.",
-         kGauge,
-         {sample(census.waiters)}},
-        {"barlease_leases",
-         "Leases by state.",
-         kGauge,
-         {sample(census.active_leases, "active"), sample(census.revoking_leases, "revoking"),
-          sample(census.quarantined_leases, "quarantined")}},
-    };
-  }
+const Histogram::BucketBoundaries& CallBuckets() {
+  static const auto& buckets = *new Histogram::BucketBoundaries{
+      5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 1e-2, 0.1, 1, 10};
+  return buckets;
+}
 
- private:
-  std::function<core::Census()> take_;
-};
+const Histogram::BucketBoundaries& WaitBuckets() {
+  static const auto& buckets = *new Histogram::BucketBoundaries{
+      1e-4, 1e-3, 2.5e-3, 1e-2, 2.5e-2, 0.1, 0.25, 1, 2.5, 10, 60, 600};
+  return buckets;
+}
+
+double Seconds(core::Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 }  // namespace
 
 struct Metrics::State {
-  std::shared_ptr<prometheus::Collectable> census;
+  using Histograms = prometheus::Family<Histogram>;
+
+  Histograms& Family(const char* name, const char* help) const {
+    return prometheus::BuildHistogram().Name(name).Help(help).Register(*registry);
+  }
+  // All are there from the start, so that a rate shows the first of each.
+  template <class... Word>
+  static std::array<Histogram*, sizeof...(Word)> ByLabel(Histograms& family,
+                                                         const Histogram::BucketBoundaries& buckets,
+                                                         const char* label, Word... words) {
+    return {&family.Add({{label, words}}, buckets)...};
+  }
+
+  std::shared_ptr<InventoryCollector> inventory;
   std::shared_ptr<Meters> meters = std::make_shared<Meters>();
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
-  prometheus::Family<prometheus::Histogram>& durations =
-      prometheus::BuildHistogram()
-          .Name("barlease_rpc_duration_seconds")
-          .Help("Time that a call spent in the broker, waiting for a range included.")
-          .Register(*registry);
+  Histograms& calls = Family("barlease_rpc_duration_seconds",
+                             "Time that a call spent in the broker, waiting for a range included.");
+  // In the order of core::ViewKind.
+  std::array<Histogram*, 4> maps =
+      ByLabel(Family("barlease_map_duration_seconds", "Time to make a view."), CallBuckets(),
+              "view", "cpu", "gpu", "peer", "dma_buf");
+  Histogram& unmaps =
+      Family("barlease_unmap_duration_seconds", "Time to take back a view or a lease.")
+          .Add({}, CallBuckets());
+  std::array<Histogram*, 2> waits =
+      ByLabel(Family("barlease_wait_duration_seconds", "Time that a request stood in line."),
+              WaitBuckets(), "outcome", "granted", "refused");
+  std::array<Histogram*, 2> revocations =
+      ByLabel(Family("barlease_revocation_duration_seconds",
+                     "Time from telling a holder until its lease ended or was quarantined."),
+              WaitBuckets(), "outcome", "ended", "quarantined");
   prometheus::Family<prometheus::Counter>& refusals = prometheus::BuildCounter()
                                                           .Name("barlease_refusals_total")
                                                           .Help("Calls that failed, by reason.")
@@ -65,13 +72,16 @@ struct Metrics::State {
   std::unique_ptr<prometheus::Exposer> exposer;
 };
 
-Metrics::Metrics(std::function<core::Census()> take_census) : state_(std::make_unique<State>()) {
-  state_->census = std::make_shared<CensusCollector>(std::move(take_census));
+Metrics::Metrics() : state_(std::make_unique<State>()) {
+  for (int reason = 1; reason <= v1::ErrorReason_MAX; ++reason) {
+    state_->refusals.Add(
+        {{"reason", v1::ErrorReason_Name(reason).substr(sizeof "ERROR_REASON_" - 1)}});
+  }
 }
 
 Metrics::~Metrics() = default;
 
-absl::Status Metrics::Expose(const std::string& address) {
+absl::Status Metrics::Expose(const std::string& address, core::Broker& broker) {
   const size_t colon = address.rfind(':');
   uint32_t port = 0;
   if (colon == 0 || colon == std::string::npos ||
@@ -89,19 +99,40 @@ absl::Status Metrics::Expose(const std::string& address) {
                        address);
   }
   state_->exposer->RegisterCollectable(state_->registry);
-  state_->exposer->RegisterCollectable(state_->census);
+  state_->inventory = std::make_shared<InventoryCollector>(broker);
+  state_->exposer->RegisterCollectable(state_->inventory);
   state_->exposer->RegisterCollectable(state_->meters);
   return absl::OkStatus();
+}
+
+void Metrics::Withdraw() {
+  state_->exposer.reset();
+  state_->inventory.reset();
 }
 
 Meters& Metrics::meters() { return *state_->meters; }
 
 void Metrics::RecordCall(const char* method, const std::string& reason, core::Duration duration) {
-  static const auto& buckets = *new prometheus::Histogram::BucketBoundaries{
-      5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 1e-2, 0.1, 1, 10};
-  state_->durations.Add({{"method", method}}, buckets)
-      .Observe(std::chrono::duration<double>(duration).count());
-  if (!reason.empty()) state_->refusals.Add({{"reason", reason}}).Increment();
+  state_->calls.Add({{"method", method}}, CallBuckets()).Observe(Seconds(duration));
+  const std::string_view name = method;
+  if (!reason.empty()) {
+    state_->refusals.Add({{"reason", reason}}).Increment();
+  } else if (name == "UnmapLease" || name == "ReleaseLease") {
+    state_->unmaps.Observe(Seconds(duration));
+  } else if (name == "GetBusAddress") {
+    RecordMap(core::ViewKind::kPeer, duration);
+  }
+}
+
+void Metrics::RecordMap(core::ViewKind view, core::Duration duration) {
+  state_->maps.at(core::Raw(view) - 1)->Observe(Seconds(duration));
+}
+
+void Metrics::Record(core::Span span, core::Duration duration) {
+  using enum core::Span;
+  auto& outcomes =
+      span == kWaitGranted || span == kWaitRefused ? state_->waits : state_->revocations;
+  outcomes.at(span == kWaitGranted || span == kRevocationEnded ? 0 : 1)->Observe(Seconds(duration));
 }
 
 }  // namespace barlease::metrics

@@ -4,8 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "daemon/core/errors.h"
-#include "daemon/core/messages.h"
+#include "daemon/core/broker.h"
 
 namespace barlease::metrics {
 
@@ -17,13 +16,16 @@ class Meters;
 // Thread-safe.
 class Metrics {
  public:
-  explicit Metrics(std::function<core::Census()> take_census);
+  Metrics();
   ~Metrics();
 
-  // Serves /metrics at "HOST:PORT".
-  absl::Status Expose(const std::string& address);
+  // Serves /metrics at "HOST:PORT" until Withdraw, which must come before the broker's end.
+  absl::Status Expose(const std::string& address, core::Broker& broker);
+  void Withdraw();
   // `reason` is empty for a call that succeeded.
   void RecordCall(const char* method, const std::string& reason, core::Duration duration);
+  void RecordMap(core::ViewKind view, core::Duration duration);
+  void Record(core::Span span, core::Duration duration);
   Meters& meters();
 
  private:

@@ -100,7 +100,10 @@ class DescriptorConnection final : public Connection {
                                                     Read(request.vfio_container().limits())));
       response.mutable_peer();
     } else {
+      const auto start = std::chrono::steady_clock::now();
       ASSIGN_OR_RETURN(core::Redeemed redeemed, backend_.broker.Redeem(identity_, ticket));
+      if (redeemed.view)
+        backend_.metrics.RecordMap(*redeemed.view, std::chrono::steady_clock::now() - start);
       Fill(redeemed, response);
       return std::move(redeemed.handout.fd);
     }

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "daemon/daemon.h"
+#include "daemon/memory/gpu_energy.h"
 #include "daemon/memory/host_device.h"
 #include "daemon/memory/store_keys.h"
 #include "tests/support/mock_gpu.h"
@@ -97,7 +98,11 @@ class MockGpu final : public core::Device {
   absl::StatusOr<std::shared_ptr<core::Memory>> Allocate(core::BufferId id,
                                                          uint64_t footprint) override {
     if (footprint == kSizeThatFaults) on_fault_("it fell off the bus");
-    if (footprint == kSizeThatHangs) spdlog::info("the mock hangs");
+    std::unique_lock busy(driver_, std::defer_lock);
+    if (footprint == kSizeThatHangs) {
+      std::ignore = busy.try_lock();
+      spdlog::info("the mock hangs");
+    }
     while (footprint == kSizeThatHangs && access(go_file_.c_str(), F_OK) != 0) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
@@ -111,9 +116,22 @@ class MockGpu final : public core::Device {
     return memory ? std::make_shared<MockMemory>(std::move(memory), footprint, store_) : nullptr;
   }
 
-  absl::StatusOr<core::DeviceUsage> Usage() override { return core::DeviceUsage{}; }
+  absl::StatusOr<core::DeviceUsage> Usage() override {
+    const std::lock_guard busy(driver_);
+    return kUsage;
+  }
+
+  std::optional<double> EnergyJoules() override {
+    const std::optional<uint64_t> millijoules = energy_.Millijoules();
+    return millijoules ? std::optional(static_cast<double>(*millijoules) / 1000) : std::nullopt;
+  }
 
  private:
+  static constexpr core::DeviceUsage kUsage{3 * kGranule, 2 * kGranule};
+
+  // Held while it hangs.
+  std::mutex driver_;
+  memory::GpuEnergy energy_{"0000:17:00.0", BARLEASE_MOCK_NVML};
   state::DescriptorStore& store_;
   memory::HostDevice host_;
   const std::string go_file_;

@@ -1,0 +1,168 @@
+#include "daemon/metrics/inventory.h"
+
+#include <absl/strings/ascii.h>
+#include <prometheus/metric_family.h>
+
+#include "daemon/os/files.h"
+
+namespace barlease::metrics {
+namespace {
+
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+constexpr std::chrono::milliseconds kPatience(50);
+
+// Gathers samples into their families. A name that ends in _total is a counter's.
+class Families {
+ public:
+  template <class Number>
+  void Add(const std::string& name, const char* help, Labels labels, Number value) {
+    const auto type =
+        name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge;
+    auto& family = by_name_.try_emplace(name, "barlease_" + name, help, type).first->second;
+    prometheus::ClientMetric& sample = family.metric.emplace_back();
+    sample.label = std::move(labels);
+    sample.gauge.value = sample.counter.value = static_cast<double>(value);
+  }
+
+  std::vector<prometheus::MetricFamily> Take() {
+    std::vector<prometheus::MetricFamily> families;
+    families.reserve(by_name_.size());
+    for (auto& [name, family] : by_name_) families.push_back(std::move(family));
+    return families;
+  }
+
+ private:
+  std::map<std::string, prometheus::MetricFamily> by_name_;
+};
+
+void AddHolding(const core::Inventory::Key& key, core::Holding holding, Families& out) {
+  using enum core::LeaseState;
+  const Labels labels = {{"tenant", key.first}, {"device", key.second}};
+  for (const auto& [state, word] :
+       {std::pair(kActive, "active"), {kRevoking, "revoking"}, {kQuarantined, "quarantined"}}) {
+    out.Add("leases", "Leases that a tenant holds.", {labels[0], labels[1], {"state", word}},
+            holding.leases[state]);
+  }
+  out.Add("leased_bytes", "The lengths of a tenant's leases, quarantines aside.", labels,
+          holding.leased_bytes);
+  out.Add("quarantined_bytes", "The lengths of a tenant's quarantines.", labels,
+          holding.quarantined_bytes);
+  out.Add("quarantine_age_seconds", "The age of a tenant's oldest quarantine.", labels,
+          std::chrono::duration<double>(holding.oldest_quarantine).count());
+  out.Add("buffers", "Buffers that a tenant owns, with deleted ones that quarantines keep.", labels,
+          holding.buffers);
+}
+
+void AddQuota(const std::string& tenant, const core::QuotaInfo& quota, Families& out) {
+  static constexpr std::array kResources = {"memory", "aperture", "leases", "connections"};
+  const std::string name = std::string("tenant_") + kResources.at(core::Raw(quota.resource) - 1);
+  Labels labels = {{"tenant", tenant}};
+  const bool of_device = !quota.device.empty();
+  if (of_device) labels.push_back({"device", quota.device});
+  out.Add(name + (of_device ? "_used_bytes" : "_used"), "What a tenant uses of its quota.", labels,
+          quota.used);
+  if (quota.limit == core::kUnlimited) return;
+  out.Add(name + (of_device ? "_limit_bytes" : "_limit"), "A tenant's quota.", labels, quota.limit);
+}
+
+void AddDevice(const core::DeviceInfo& device, const InventoryCollector::Reading& reading,
+               Families& out) {
+  static constexpr std::array kKinds = {"host", "cuda", "pci"};
+  static constexpr std::array kStates = {"ready", "failed", "draining", "drained"};
+  const core::DeviceIdentity& identity = device.identity;
+  const prometheus::ClientMetric::Label name = {"device", identity.name};
+  out.Add("device_info", "What a device is.",
+          {name,
+           {"kind", kKinds.at(core::Raw(identity.kind) - 1)},
+           {"description", identity.description},
+           {"uuid", identity.uuid},
+           {"pci_address", identity.pci_address}},
+          1);
+  for (const char* state : kStates) {
+    out.Add("device_state", "1 for the state that a device is in.", {name, {"state", state}},
+            state == kStates.at(core::Raw(device.state) - 1));
+  }
+  if (reading.energy_joules) {
+    out.Add("gpu_energy_joules_total", "A GPU's energy since its driver was loaded.", {name},
+            *reading.energy_joules);
+  }
+  if (!reading.usage) return;
+  out.Add("device_memory_used_bytes", "A device's memory in use.", {name},
+          reading.usage->memory_bytes);
+  out.Add("device_memory_limit_bytes", "A device's memory.", {name}, device.traits.memory_bytes);
+  if (identity.kind == core::DeviceKind::kHost) return;
+  out.Add("device_aperture_used_bytes", "What all programs use of BAR1.", {name},
+          reading.usage->aperture_bytes);
+  out.Add("device_aperture_limit_bytes", "The size of BAR1.", {name},
+          device.traits.aperture.length);
+  out.Add("device_aperture_leased_bytes", "What this broker's windows span of BAR1.", {name},
+          device.aperture_leased);
+}
+
+void AddVersions(Families& out) {
+  out.Add("build_info", "The broker's version.", {{"version", BARLEASE_VERSION}}, 1);
+  for (const auto& [driver, module] : {std::pair("nvidia", "nvidia"), {"shim", "barlease"}}) {
+    absl::StatusOr<std::string> version =
+        os::ReadFile(std::string("/sys/module/") + module + "/version");
+    if (!version.ok()) continue;
+    absl::StripAsciiWhitespace(&*version);
+    out.Add("driver_info", "A loaded kernel module's version.",
+            {{"driver", driver}, {"version", *version}}, 1);
+  }
+}
+
+}  // namespace
+
+std::map<std::string, InventoryCollector::Reading> InventoryCollector::ReadDevices(
+    const core::Inventory& inventory) const {
+  const std::lock_guard lock(mutex_);
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto take = [](Probe& probe, std::chrono::steady_clock::time_point until) {
+    const bool done =
+        !probe.pending.valid() || probe.pending.wait_until(until) == std::future_status::ready;
+    if (done && probe.pending.valid()) probe.last = probe.pending.get();
+    return done;
+  };
+  std::map<std::string, Reading> readings;
+  std::vector<std::string> asked;
+  for (const auto& [info, device] : inventory.devices) {
+    const std::string& name = info.identity.name;
+    if (info.identity.kind == core::DeviceKind::kHost) {
+      readings[name].usage = info.usage;
+    } else if (info.state == core::DeviceState::kReady && take(probes_[name], {})) {
+      const auto answer = std::make_shared<std::promise<Reading>>();
+      probes_[name].pending = answer->get_future();
+      workers_.Post([answer, asked_device = device] {
+        const absl::StatusOr<core::DeviceUsage> usage = asked_device->Usage();
+        answer->set_value(
+            {usage.ok() ? std::optional(*usage) : std::nullopt, asked_device->EnergyJoules()});
+      });
+      asked.push_back(name);
+    }
+  }
+  for (const std::string& name : asked) {
+    take(probes_[name], deadline);
+    readings[name] = probes_[name].last;
+  }
+  return readings;
+}
+
+std::vector<prometheus::MetricFamily> InventoryCollector::Collect() const {
+  const core::Census census = broker_.TakeCensus();
+  const core::Inventory inventory = broker_.TakeInventory();
+  Families out;
+  out.Add("sessions", "Open sessions.", {}, census.sessions);
+  out.Add("waiting_requests", "Requests that wait for a range.", {}, census.waiters);
+  for (const auto& [key, holding] : inventory.holdings) AddHolding(key, holding, out);
+  for (const core::TenantInfo& tenant : inventory.tenants) {
+    for (const core::QuotaInfo& quota : tenant.quotas) AddQuota(tenant.tenant.name, quota, out);
+  }
+  std::map<std::string, Reading> readings = ReadDevices(inventory);
+  for (const auto& [info, device] : inventory.devices)
+    AddDevice(info, readings[info.identity.name], out);
+  AddVersions(out);
+  return out.Take();
+}
+
+}  // namespace barlease::metrics
