@@ -91,6 +91,38 @@ Json MeasureScale(Bed& bed, const Options& options) {
           {"broker_bytes_per_lease", growth / static_cast<int64_t>(many)}};
 }
 
+// Cycles alone, and beside a scraper that pauses for only 5 ms.
+Json MeasureScrapes(Bed& bed, const Options& options) {
+  const uint64_t many = options.quick ? 200 : 10'000;
+  const uint64_t count = options.CountOr(2000, 20);
+  std::vector<std::string> spread(many / 100);
+  for (std::string& buffer : spread) buffer = bed.NewBuffer(101 * kPage, "host");
+  const std::vector<Lease> held = HoldMany(bed, spread, many);
+  const std::string all =
+      absl::StrCat(R"(barlease_leased_bytes{tenant="bench",device="host"} )", many * kPage, "\n");
+  const uint64_t wrong = bed.broker().Scrape().find(all) == std::string::npos ? 1 : 0;
+
+  Latencies scrapes;
+  Cycles alone;
+  Cycles beside;
+  for (uint64_t round = 0; round < options.rounds; ++round) {
+    alone.Run(bed, PageOf(spread[0], 0), count);
+    const std::jthread scraper([&](const std::stop_token& stop) {
+      do {
+        scrapes.Add(Time([&] { bed.broker().Scrape(); }));
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      } while (!stop.stop_requested());
+    });
+    beside.Run(bed, PageOf(spread[0], 0), count);
+  }
+  return {{"leases", many},
+          {"scrape", ToJson(scrapes.Summarize())},
+          {"cycle_alone", ToJson(alone.cycle.Summarize())},
+          {"cycle_beside_scrapes", ToJson(beside.cycle.Summarize())},
+          {"beside_over_alone", Rounded(beside.Median() / alone.Median())},
+          {"wrong", wrong}};
+}
+
 // All clients hold a mapped lease at the same moment, each on a connection of its own.
 Json MeasureClients(const Bed& bed, const Options& options) {
   const ptrdiff_t clients = options.quick ? 20 : 500;
@@ -228,12 +260,14 @@ Json Control(const Options& options) {
   on_host.device = "host";
   Json report = Bed(on_host, {.config = TwoTenants()}).Describe();
   // Each on a fresh broker, whose heap has no room left over in which growth could hide.
-  const auto measure = [&](const char* part, auto function) {
+  const auto measure = [&](const std::string& part, auto function) {
     if (!Options::Chosen(options.parts, part)) return;
-    Bed bed(on_host, {.config = TwoTenants()});
+    Bed bed(on_host,
+            {.config = TwoTenants(), .metrics = part == "scrape" ? FreeLoopbackAddress() : "off"});
     report[part] = function(bed, options);
   };
   measure("leases", MeasureScale);
+  measure("scrape", MeasureScrapes);
   measure("kill", MeasureDeath);
   measure("flood", MeasureFlood);
   measure("clients", MeasureClients);

@@ -83,7 +83,7 @@ int Main(int argc, char** argv) {
   flags::AddCount(plant, "--count", options.count, "");
 
   control->add_option("--part", options.parts, "Only these; `connections` takes minutes")
-      ->check(CLI::IsMember({"leases", "kill", "flood", "clients", "connections"}));
+      ->check(CLI::IsMember({"leases", "scrape", "kill", "flood", "clients", "connections"}));
   loop->add_option("--scheme", options.schemes, "Only these")
       ->check(CLI::IsMember({"bar1-host", "dmap", "hpin", "cpu"}));
   loop->add_option("--format", options.formats, "Only these")

@@ -5,6 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <linux/kcmp.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -31,6 +32,17 @@ void PassDescriptors(const std::vector<UniqueFd>& fds) {
 }
 
 }  // namespace
+
+std::string FreeLoopbackAddress() {
+  const UniqueFd probe(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  if (bind(probe.get(), generic, size) != 0 || getsockname(probe.get(), generic, &size) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot find a free port");
+  }
+  return absl::StrCat("127.0.0.1:", ntohs(address.sin_port));
+}
 
 TemporaryFolder::TemporaryFolder() {
   // A socket's path is short, so a deep $TMPDIR will not do.
@@ -156,6 +168,21 @@ size_t PrivateBroker::StoredDescriptors() {
   Receive();
   const std::lock_guard lock(mutex_);
   return store_.size();
+}
+
+std::string PrivateBroker::Scrape() const {
+  const auto port =
+      static_cast<uint16_t>(std::stoi(options_.metrics.substr(options_.metrics.find(':') + 1)));
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const UniqueFd http(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (connect(http.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      !SendPacket(http.get(), "GET /metrics HTTP/1.0\r\n\r\n")) {
+    throw std::system_error(errno, std::generic_category(), "cannot scrape the broker");
+  }
+  std::string page;
+  while (const std::optional<Packet> piece = ReceivePacket(http.get(), false)) page += piece->bytes;
+  return page;
 }
 
 std::string PrivateBroker::Log() const {

@@ -30,6 +30,9 @@ struct PrivateBrokerOptions {
   std::vector<std::string> environment;
 };
 
+// "127.0.0.1:PORT" with a port that is free just now, for `metrics`.
+std::string FreeLoopbackAddress();
+
 // A folder that any user can enter, removed with this object.
 class TemporaryFolder {
  public:
@@ -58,6 +61,8 @@ class PrivateBroker {
   // Of every broker so far.
   std::string Log() const;
   size_t StoredDescriptors();
+  // The metrics page, with its HTTP header.
+  std::string Scrape() const;
 
   // Returns its exit status.
   int Stop(int signal = SIGTERM);

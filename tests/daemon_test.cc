@@ -1,7 +1,6 @@
 // Starting, stopping and watching the daemon.
 
 #include <absl/strings/str_cat.h>
-#include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,29 +14,6 @@
 
 namespace barlease::testing {
 namespace {
-
-sockaddr_in Loopback(uint16_t port) {
-  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-}
-
-uint16_t FreePort() {
-  const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address = Loopback(0);
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  REQUIRE((bind(probe.get(), generic, size) == 0 && getsockname(probe.get(), generic, &size) == 0));
-  return ntohs(address.sin_port);
-}
-
-std::string Scrape(uint16_t port) {
-  const UniqueFd http(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const sockaddr_in address = Loopback(port);
-  REQUIRE(connect(http.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
-  REQUIRE(SendPacket(http.get(), "GET /metrics HTTP/1.0\r\n\r\n"));
-  std::string page;
-  while (const std::optional<Packet> piece = ReceivePacket(http.get(), false)) page += piece->bytes;
-  return page;
-}
 
 TEST_CASE("a second broker on the same socket names the first and harms nothing") {
   Lab lab;
@@ -89,13 +65,13 @@ TEST_CASE("connections and sessions leave no descriptor behind") {
 
 TEST_CASE("a channel's meter reaches the metrics, also after the broker's restart") {
   PrivateBrokerOptions options = HostOnly();
-  const uint16_t port = FreePort();
-  options.metrics = absl::StrCat("127.0.0.1:", port);
+  options.metrics = FreeLoopbackAddress();
   options.store_size = 128;
   Lab lab(options);
   const auto has = [&](const std::string& metric, const std::string& rest) {
-    return Scrape(port).find("barlease_meter" + metric + R"({tenant="default",meter="loop")" +
-                             rest + "\n") != std::string::npos;
+    return lab.broker.Scrape().find("barlease_meter" + metric +
+                                    R"({tenant="default",meter="loop")" + rest + "\n") !=
+           std::string::npos;
   };
   lab.session.CreateBuffer("adc", kPage);
   const Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite});
@@ -132,13 +108,12 @@ TEST_CASE("a channel's meter reaches the metrics, also after the broker's restar
 
 TEST_CASE("metrics count what the clients did") {
   PrivateBrokerOptions options = HostOnly();
-  const uint16_t port = FreePort();
-  options.metrics = absl::StrCat("127.0.0.1:", port);
+  options.metrics = FreeLoopbackAddress();
   const Lab lab(options);
   lab.session.CreateBuffer("adc", kPage);
   const Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite});
   CHECK_THROWS(lab.session.Acquire({.buffer = "adc", .access = Access::kWrite}));
-  CHECK_THAT(Scrape(port),
+  CHECK_THAT(lab.broker.Scrape(),
              Says("barlease_leases{tenant=\"default\",device=\"host\",state=\"active\"} 1\n") &&
                  Says("barlease_refusals_total{reason=\"RANGE_CONFLICT\"} 1\n") &&
                  Says("barlease_rpc_duration_seconds_count{method=\"CreateBuffer\"} 1\n"));
