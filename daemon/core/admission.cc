@@ -227,8 +227,11 @@ absl::Status Admission::Explain(const Session& session, const Obstacle& obstacle
                  holder, WayOutOfQuarantine(lease, session.tenant));
   }
   return Error(Reason::kRangeConflict,
-               "%s are leased for %s by %s; wait for it, or ask for another range",
-               bytes(lease.range), Name(lease.access), holder);
+               "%s are leased for %s by %s; wait for it, or ask for another range%s",
+               bytes(lease.range), Name(lease.access), holder,
+               lease.holder->identity.process == session.identity.process
+                   ? ", or, as this process holds it, release it"
+                   : "");
 }
 
 AcquireResult Admission::Grant(Session& session, const AcquireRequest& request,

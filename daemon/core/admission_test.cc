@@ -26,7 +26,7 @@ TEST_CASE_METHOD(Fixture, "conflicts are judged on whole pages and name the hold
   REQUIRE(Acquire(owner, Spec(kWrite, kPage + 10, 10)).ok());
   CHECK(Text(Acquire(owner, Spec(kWrite, kPage + 15, 1))) ==
         "bytes 4106-4115 of \"adc\" are leased for write by pid 1 (tenant optics, lease 1); wait "
-        "for it, or ask for another range");
+        "for it, or ask for another range, or, as this process holds it, release it");
   CHECK_THAT(Text(Acquire(guest, Spec(kWrite, 2 * kPage - 1, 1))),
              Says("share a 4096-byte page with bytes 8191-8191"));
   CHECK(Acquire(guest, Spec(kWrite, 0, kPage)).ok());

@@ -84,11 +84,11 @@ absl::Status CheckPeer(const Tenant& tenant, const std::string& peer) {
                  "to the device's PCI address");
   }
   if (tenant.Owns(peer)) return absl::OkStatus();
-  return Error(Reason::kRightMissing,
-               "tenant %s does not own the peer %s, but %s; check the address, or ask an admin to "
-               "add it to the tenant's `peers`",
-               tenant.name, peer,
-               tenant.peers.empty() ? "none" : absl::StrJoin(tenant.peers, ", "));
+  return Error(
+      Reason::kRightMissing,
+      "tenant %s does not own the peer %s (it owns %s); check the address, or ask an admin to "
+      "add it to the tenant's `peers`",
+      tenant.name, peer, tenant.peers.empty() ? "none" : absl::StrJoin(tenant.peers, ", "));
 }
 
 absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id) {

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -104,6 +105,21 @@ gc.collect()
 print(session.lease("adc", access="exclusive", wait=20).state)
 """
     assert python(code, broker).communicate(timeout=60)[0] == "active\n"
+
+
+def test_a_release_at_the_interpreters_exit_is_silent(broker, session):
+    code = """
+import barlease
+class Driver:
+    def __del__(self):
+        self.lease.release()
+        self.session.close()
+driver = Driver()
+driver.session = barlease.connect()
+driver.lease = driver.session.lease("adc", time_to_live=1)
+"""
+    child = python(code, broker, stderr=subprocess.STDOUT)
+    assert (child.communicate(timeout=60)[0], child.returncode) == ("", 0)
 
 
 def test_a_forked_child_holds_nothing_harms_nothing_and_is_told_why(broker, session):

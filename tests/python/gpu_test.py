@@ -49,9 +49,14 @@ print("libcuda" in open("/proc/self/maps").read())
         framework.multiply(x, x, out=y)
         assert float(y[9, 99]) == 999**2
         assert target.read() == (np.arange(1000, dtype="f4") ** 2).tobytes()
-        assert framework.asarray(arrays[1]).__cuda_array_interface__["data"][0] == arrays[1].pointer
+        z = (
+            framework.as_tensor(arrays[1], device="cuda")
+            if name == "torch"
+            else framework.asarray(arrays[1])
+        )
+        assert z.__cuda_array_interface__["data"][0] == arrays[1].pointer
     assert [lease.state for lease in gpu.leases()] == ["quarantined"] * 2
-    del x, y, tensor, array, arrays
+    del x, y, z, tensor, array, arrays
     gc.collect()
     eventually(lambda: not gpu.leases())
 
@@ -83,7 +88,7 @@ def test_a_slow_stream_loses_no_frame(gpu):
     def produce():
         with barlease.RingProducer(ring, index) as producer:
             for number in range(300):
-                producer.write(np.full(1000, number, "i4"), timeout=60)
+                producer.write(np.full(1100, number, "i4"), timeout=60)
         return producer.stalls
 
     sums = []
@@ -93,7 +98,7 @@ def test_a_slow_stream_loses_no_frame(gpu):
             # A millisecond or so, in which a slot that was freed early would be overwritten.
             torch.cuda._sleep(2_000_000)
             sums.append(torch.from_dlpack(frame).sum())
-    assert [int(total) for total in sums] == [1000 * number for number in range(300)]
+    assert [int(total) for total in sums] == [1100 * number for number in range(300)]
     assert stalls.result() > 0
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import queue
+import signal
 import threading
 import types
 import warnings
@@ -153,6 +154,26 @@ def test_a_large_read_goes_by_dma_where_there_is_cuda(gpu, cuda, monkeypatch):
         with pytest.raises(barlease.UnsupportedError, match="needs CUDA"):
             lease.gpu_array()
         assert list(gpu.leases()[0].views) == ["cpu"]
+
+
+def test_a_large_read_needs_no_broker_and_takes_dma_up_later(broker, gpu, cuda):
+    lease = gpu.lease("adc")
+    gpu._transport.reconnect_timeout = 3600
+    broker.stop()
+    assert (lease.read(), cuda.copied_bytes.value) == (bytes(2 << 20), 0)
+    broker.start()
+    eventually(lambda: lease.read() and cuda.copied_bytes.value)
+
+
+def test_a_signal_handler_can_release_a_lease_under_a_read(gpu):
+    lease = gpu.lease("adc", views=["cpu", "gpu"])
+    before = signal.signal(signal.SIGALRM, lambda *_: lease.release())
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    out = bytearray(2 << 20)
+    with pytest.raises(barlease.LeaseLostError):
+        while True:
+            lease.read_into(0, out)
+    signal.signal(signal.SIGALRM, before)
 
 
 def test_only_a_whole_exportable_allocation_is_offered_to_the_broker(gpu):

@@ -141,6 +141,19 @@ def test_a_grant_lets_another_tenant_in_until_it_is_withdrawn(start_broker):
         assert lease.release() == "ended"
 
 
+def test_a_cell_can_run_twice(session):
+    assert session.create_buffer("adc", "64K", "host", exist_ok=True) == session.buffer("adc")
+    with pytest.raises(barlease.ConflictError, match="65536 bytes on host> is not as asked"):
+        session.create_buffer("adc", "32K", exist_ok=True)
+    with pytest.raises(barlease.InvalidArgumentError, match="device is 0"):
+        session.create_buffer("other", 1, 0)
+    shown = session.lease("adc", access="write").array()
+    with pytest.raises(barlease.ConflictError, match="this process holds it"):
+        session.lease("adc", access="write")
+    assert [lease.release() for lease in session.held_leases()] == ["ended"]
+    assert (session.held_leases(), shown.any()) == ([], False)
+
+
 def test_lists_are_whole_past_a_page(session):
     spec = barlease.LeaseSpec("adc", views=[])
     held = [session.lease_all([spec] * 64) for _ in range(16)]
@@ -214,6 +227,47 @@ def test_a_lease_is_renewed_for_longer_than_its_time_to_live(session):
     with session.lease("adc", time_to_live=timedelta(seconds=1)) as lease:
         eventually(lambda: session.leases()[0].state_age > 2.5)
         lease.check_active()
+
+
+def test_no_callback_or_caught_error_keeps_a_dropped_lease(session):
+    class Driver:
+        def __init__(self):
+            self.lease = session.lease("adc", on_lost=self.stop)
+
+        def stop(self, _):
+            self.lease.release()
+
+    def refused():
+        held = session.lease("adc", access="write")
+        try:
+            session.lease("adc", access="write", wait=0.001)
+        except barlease.ConflictError:
+            return held.id
+
+    Driver()
+    gc.collect()
+    gc.disable()
+    try:
+        with ThreadPoolExecutor() as pool:
+            assert pool.submit(refused).result()
+        assert refused()
+        eventually(lambda: not session.leases())
+    finally:
+        gc.enable()
+
+
+def test_a_revocable_window_makes_way_when_its_grace_period_is_cut_short(session):
+    lost = queue.Queue()
+    lease = session.lease("adc", access="write", on_lost=lost.put)
+    # As the shim's would be.
+    lease._holding.views["cpu"] = "revocable"
+    array = lease.array()
+    array[0] = 1
+    session.revoke(lease.id, 600)
+    assert (lost.get(timeout=20).time_left > 500, array[0]) == (True, 1)
+    session.revoke(lease.id, 0.05)
+    eventually(lambda: lease.state == "ended")
+    assert (array[0], lost.empty()) == (0, True)
 
 
 def test_a_watch_yields_each_change_until_it_is_closed(broker, session):

@@ -92,12 +92,14 @@ def test_a_channel_refuses_what_does_not_fit_it(session):
     reader = barlease.ChannelReader(lease, "int16", 2, offset=64)
     for words, call in [
         ("of float64", lambda: writer.write(np.zeros(2))),
-        ("6 bytes", lambda: writer.write([1, 2, 3])),
+        ("6 bytes", lambda: writer.write(bytes(6))),
+        ("shape", lambda: writer.write(np.zeros((2, 1), "int16"))),
+        ("would change", lambda: writer.write([1.7, 2.9])),
         ("no array of int16", lambda: writer.write(["a", "b"])),
         ("timeout", lambda: reader.read(-1)),
         ("multiple of 64", lambda: barlease.ChannelReader(lease, "u1", offset=8)),
         ("do not fit", lambda: barlease.ChannelReader(lease, "u1", 100)),
-        ("trailer format", lambda: barlease.channel_bytes("u1", 3073)),
+        ("format='trailer'", lambda: barlease.channel_bytes("u1", 3073)),
         ("format is", lambda: barlease.channel_bytes("u1", 1, "plain")),
     ]:
         with pytest.raises(barlease.InvalidArgumentError, match=words):
@@ -140,6 +142,9 @@ def test_a_full_ring_holds_its_producer_back_and_a_wrong_type_loses_no_frame(ses
         producer.write(bytes(193))
     with pytest.raises(barlease.InvalidArgumentError, match="2-byte items"):
         next(consumer.frames("int16"))
+    for shape in (2, 4):
+        with pytest.raises(barlease.InvalidArgumentError, match="stays in the ring"):
+            next(consumer.frames("u1", shape))
     assert (consumer.read(), consumer.read(), producer.stalls) == (b"abc", b"de", 1)
     with pytest.raises(barlease.InvalidArgumentError, match="power of two"):
         barlease.ring_bytes(1000)

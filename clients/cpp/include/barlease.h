@@ -15,8 +15,9 @@
 //
 // - A call that fails has changed nothing, and leaves its out-parameters NULL or zero.
 // - A pointer may be NULL only where the contract says so. Each *_free takes NULL.
-// - The library keeps no pointer that it is given, except callbacks, their `user`, a window's bytes
-//   and the host memory of a copy under way.
+// - The library keeps no pointer that it is given, except callbacks, their `user`, a window's
+// bytes,
+//   a channel's meter, and the host memory of a copy under way.
 // - In a struct of options, zero is each field's default and `reserved` must be zero. Later
 //   releases put their fields there.
 // - A callback must return: no longjmp, and no exception.

@@ -51,6 +51,8 @@ def size(name: str, value: Size) -> int:
 
 def seconds(name: str, value: Seconds) -> float:
     """Infinity is allowed."""
+    if isinstance(value, np.timedelta64):
+        value = value / np.timedelta64(1, "s")
     number = value.total_seconds() if isinstance(value, timedelta) else value
     if (
         isinstance(number, bool)
@@ -78,7 +80,9 @@ def text(name: str, value: object) -> str:
     return value[:160].encode("unicode_escape").decode()[:160]
 
 
-def layout(dtype: Any, shape: Any, room: int | None) -> tuple[np.dtype[Any], tuple[int, ...]]:
+def layout(
+    dtype: Any, shape: Any, room: int | None, fit: bool = True
+) -> tuple[np.dtype[Any], tuple[int, ...]]:
     """An array's type and shape in `room` bytes, which a shape of None, or with a -1, fills."""
     try:
         item: np.dtype[Any] = np.dtype(dtype)
@@ -95,12 +99,13 @@ def layout(dtype: Any, shape: Any, room: int | None) -> tuple[np.dtype[Any], tup
     if room is not None and sizes.count(-1) == 1 and known > 0:
         if room % known:
             raise InvalidArgumentError(
-                f"{room} bytes are no whole number of {known}-byte items; give a shape", "BAD_SIZE"
+                f"{room} bytes are no whole number of {known}-byte items; give all sizes",
+                "BAD_SIZE",
             )
         sizes[sizes.index(-1)] = room // known
     if any(n < 0 for n in sizes):
         raise InvalidArgumentError(f"the shape is {shape!r}; give sizes from 0 up", "BAD_SIZE")
-    if room is not None and (needed := item.itemsize * math.prod(sizes)) > room:
+    if fit and room is not None and (needed := item.itemsize * math.prod(sizes)) > room:
         raise past_end(0, needed, room)
     return item, tuple(sizes)
 
@@ -118,6 +123,8 @@ def flat_bytes(data: Any, writable: bool = False) -> memoryview:
     try:
         view = memoryview(data)
     except (TypeError, ValueError):
+        if isinstance(data, np.ndarray) and data.dtype.kind in "mM":
+            return flat_bytes(data.view("int64"), writable)
         raise InvalidArgumentError(
             f"a {type(data).__name__} has no bytes to copy; give bytes or a NumPy array"
         ) from None

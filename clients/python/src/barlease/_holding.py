@@ -174,6 +174,10 @@ class Holding:
                 pass
             except BaseException as error:
                 self._monitor.later(again)
+                if patient and isinstance(error, errors.UnavailableError):
+                    raise errors.UnavailableError(
+                        f"{error}. The lease is unmapped, and is released when the broker is back"
+                    ) from None
                 if patient or not isinstance(error, errors.Error):
                     raise
             finally:
@@ -244,8 +248,10 @@ class Holding:
     def _drop(self, view: View) -> bool:
         """False if the view lives on."""
         if view == "cpu":
-            self.retire_window()
-            self.window = None
+            # First, so that a copy which the anonymous pages fall into sees that afterwards.
+            window, self.window = self.window, None
+            if window:
+                window.retire()
         elif view == "dma_buf" and self.dma_buf:
             fd, self.dma_buf = self.dma_buf.fd, None
             os.close(fd)

@@ -33,7 +33,8 @@ class Status:
         self.info = granted
         # Also after a restart that lost the lease: the data path outlives the broker.
         self.usable = True
-        self.on_lost: Callable[[LeaseInfo], object] | None = None
+        # Told of each step of a loss, and whether it is the first, under the monitor's lock.
+        self.on_news: Callable[[LeaseInfo, bool], object] | None = None
 
     def move_on(self, state: LeaseState, cause: str) -> None:
         self.usable = False
@@ -43,13 +44,13 @@ class Status:
 
     def lose(self, now: LeaseInfo) -> None:
         before = self.info
-        if _STATES.index(now.state) <= _STATES.index(before.state):
+        # A grace period can be cut short, so "revoking" may come again.
+        if now.state == "active" or _STATES.index(now.state) < _STATES.index(before.state):
             return
         self.info = dataclasses.replace(now, end_cause=before.end_cause or now.end_cause)
         self.usable = self.usable and now.end_cause == "broker_restarted"
-        on_lost, self.on_lost = self.on_lost, None
-        if on_lost:
-            threading.Thread(target=on_lost, args=(now,), name="barlease-lost", daemon=True).start()
+        if self.on_news:
+            self.on_news(now, before.state == "active")
 
     def error(self) -> errors.Error:
         info = self.info
@@ -106,7 +107,7 @@ class Monitor:
     def forget(self, status: Status) -> None:
         with self.changed:
             self._leases.pop(status.info.id, None)
-            status.on_lost = None
+            status.on_news = None
 
     def later(self, chore: Chore) -> None:
         """It takes no lock, so a finalizer may call it."""

@@ -44,9 +44,7 @@ class Place:
             )
 
     def check(self) -> None:
-        if not self.lease._status.usable or self.lease._holding.window is not self.window:
-            self.lease.check_active()
-            raise errors.ConflictError("the lease's CPU view was unmapped; make this side again")
+        self.lease._check_still(self.window)
 
 
 def wait(look: Callable[[], T | None], timeout: Seconds | None, what: str) -> T:

@@ -197,6 +197,12 @@ class Transport:
                 return answer
         raise self.unavailable()
 
+    def answers(self) -> bool:
+        """Whether the broker does, now."""
+        with contextlib.suppress(errors.Error):
+            return self._attempt(api.PingRequest(), api.PingResponse, 0.1) is not None
+        return False
+
     def watch(self, session_id: int) -> Watch:
         while True:
             self.check_open()
@@ -311,6 +317,8 @@ class Transport:
             else:
                 answer = method(payload, timeout, self._metadata)
         except grpc.RpcError as failure:
+            # A future raises itself, and that cycle would keep the caller's frames and leases.
+            failure.__traceback__ = None
             _raise_if_refused(failure)
         except ValueError:
             if self._channel is channel:

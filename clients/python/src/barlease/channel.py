@@ -38,7 +38,7 @@ class _Layout:
         if not self.frame_bytes or (self.tagged and self.frame_bytes > _LONGEST_TAGGED):
             raise errors.InvalidArgumentError(
                 f"a frame cannot have {self.frame_bytes} bytes; give at least 1, and above "
-                f"{_LONGEST_TAGGED} use the trailer format",
+                f"{_LONGEST_TAGGED} pass format='trailer'",
                 "BAD_SIZE",
             )
         self.words = -(-self.frame_bytes // 6)
@@ -162,11 +162,18 @@ class ChannelWriter(_Side):
             )
         else:
             try:
-                data = np.asarray(frame, layout.dtype).tobytes()
+                array = np.asarray(frame, layout.dtype)
+                if array is not frame and array.dtype.kind in "iu" and np.any(array != frame):
+                    raise ValueError("a value would change")
             except (TypeError, ValueError, OverflowError) as error:
                 raise errors.InvalidArgumentError(
                     f"the frame is no array of {layout.dtype} ({error}); give one, or bytes"
                 ) from None
+            if array.shape != layout.shape:
+                raise errors.InvalidArgumentError(
+                    f"the frame has the shape {array.shape}; give one of {layout.shape}", "BAD_SIZE"
+                )
+            data = array.tobytes()
         if len(data) != layout.frame_bytes:
             raise errors.InvalidArgumentError(
                 f"the frame has {len(data)} bytes, and the channel's have {layout.frame_bytes}; "
@@ -180,6 +187,7 @@ class ChannelReader(_Side):
     """It never takes a torn frame for a whole one.
 
     It begins with the next frame written, or with start="latest" with the one that is there.
+    `sequence` is the last frame's number, and `missed` counts those that were overwritten unread.
     """
 
     def __init__(
@@ -195,7 +203,6 @@ class ChannelReader(_Side):
     ) -> None:
         super().__init__(lease, _Layout(dtype, shape, format), offset, meter, False)
         self.missed = 0
-        """How many frames were overwritten unread, or never finished."""
         # What an earlier run left behind, its closing too, until it changes.
         self._old_word = self._word
         if _arguments.choice("start", start, ("next", "latest")) == "latest":
@@ -243,7 +250,7 @@ class ChannelReader(_Side):
             if word & ~self._old_word & layout.closed:
                 raise EOFError("the channel is closed")
             return None
-        frame = self._copy_tagged(found) if layout.tagged else self._copy_slot(found)
+        found, frame = self._copy_tagged(found) if layout.tagged else self._copy_slot(found)
         # Another thread's release may have put zeros there meanwhile.
         self._place.check()
         if frame is not None:
@@ -251,23 +258,22 @@ class ChannelReader(_Side):
             self.sequence = found
         return frame
 
-    def _copy_tagged(self, found: int) -> bytearray | None:
+    def _copy_tagged(self, before: int) -> tuple[int, bytearray | None]:
+        """The number in one pass over all words, and its frame if that is whole."""
         layout = self._layout
-        words = self._window.load_words(self._offset, layout.sequence_offset)
-        # Tags repeat, so equal ones prove a whole frame only if the writer has not gone far since.
-        if not 0 <= layout.sequence(self._window.load_word(self._word_at)) - found < 0x8000:
-            return None
-        if (
-            words[6::8].count(found & 0xFF) + words[7::8].count(found >> 8 & 0xFF)
-            < 2 * layout.words
-        ):
-            return None
+        words = self._window.load_words(self._offset, layout.bytes)
+        found = layout.sequence(struct.unpack_from("<Q", words, layout.sequence_offset)[0])
+        del words[layout.sequence_offset :]
+        matches = words[6::8].count(found & 0xFF) + words[7::8].count(found >> 8 & 0xFF)
+        # Tags repeat, so equal ones prove a whole frame only if the writer has not gone far.
+        if matches < 2 * layout.words or not 0 <= found - before < 0x8000:
+            return found, None
         del words[7::8]
         del words[6::7]
-        return words[: layout.frame_bytes]
+        return found, words[: layout.frame_bytes]
 
-    def _copy_slot(self, found: int) -> bytearray | None:
+    def _copy_slot(self, found: int) -> tuple[int, bytearray | None]:
         frame = bytearray(self._layout.frame_bytes)
         self._window.read(self._slot(found), frame)
         later = self._layout.sequence(self._window.load_word(self._word_at))
-        return frame if 0 <= later - found < 2 else None
+        return found, frame if 0 <= later - found < 2 else None

@@ -39,7 +39,7 @@ class GpuArray:
         shape: tuple[int, ...],
         owner: object,
     ) -> None:
-        if dtype.kind not in "biufc" or not dtype.isnative or dtype.char in "gG":
+        if dtype.kind not in "iufc" or not dtype.isnative or dtype.char in "gG":
             raise errors.InvalidArgumentError(
                 f"a GPU array cannot have the dtype {dtype}; give a plain number type"
             )

@@ -6,8 +6,8 @@ import contextlib
 import ctypes
 import dataclasses
 import functools
+import sys
 import threading
-import time
 import warnings
 import weakref
 from collections.abc import Callable
@@ -71,6 +71,7 @@ class Lease:
         self._session = session
         self._holding = holding
         self._status = holding.status
+        self._on_lost: Callable[[LeaseInfo], object] | None = None
         self._may_try_dma = self.device.startswith("cuda:") and not spec.require_revocable
         abandon = functools.partial(holding.release, on_purpose=False, patient=False)
         self._finalizer = weakref.finalize(self, session._monitor.later, abandon)
@@ -137,6 +138,7 @@ class Lease:
         source = data if type(data) is bytes else _arguments.flat_bytes(data)
         window.write(self._checked(offset, len(source)), source)
         window.flush()
+        self._check_still(window)
 
     def read(self, offset: Size = 0, length: Size | None = None) -> bytes:
         """With no length, up to the end. It waits for no kernel, so wait for yours first."""
@@ -152,10 +154,14 @@ class Lease:
         window = self._window()
         target = _arguments.flat_bytes(out, writable=True)
         start = self._checked(offset, len(target))
-        if not (window.write_combined and len(target) >= _DMA_FROM and self._dma(start, target)):
+        by_dma = window.write_combined and (
+            len(target) >= _DMA_FROM
+            if self._holding.gpu
+            else self._may_try_dma and len(target) >= _LARGE
+        )
+        if not (by_dma and self._dma(window, start, target)):
             window.read(start, target)
-        # Another thread's release may have put zeros there meanwhile.
-        self._check_usable()
+        self._check_still(window)
 
     def flush(self) -> None:
         """Returns once this thread's stores through `memory` and arrays have arrived."""
@@ -225,6 +231,9 @@ class Lease:
 
     @shielded
     def _end(self, on_purpose: bool) -> LeaseState:
+        if sys.is_finalizing():
+            # No call can be made any more, and the process's exit ends the lease.
+            return self.state
         state = self._holding.release(on_purpose, patient=on_purpose)
         self._finalizer.detach()
         return state
@@ -233,11 +242,19 @@ class Lease:
         """The last step of acquiring. Raises if the lease is lost already."""
         with self._session._monitor.changed:
             self.check_active()
-            self._status.on_lost = functools.partial(_lost, self._holding, on_lost)
+            # Kept here and not by the monitor, as it may refer to the lease.
+            self._on_lost = on_lost
+            self._status.on_news = functools.partial(_hear, weakref.ref(self))
 
     def _check_usable(self) -> None:
         if not self._status.usable:
             self.check_active()
+
+    def _check_still(self, window: Window) -> None:
+        """After a copy, under which another thread may have put anonymous pages."""
+        if not self._status.usable or self._holding.window is not window:
+            self.check_active()
+            raise errors.ConflictError("the lease's CPU view was unmapped meanwhile; start again")
 
     def _window(self, for_writing: bool = False) -> Window:
         if not self._status.usable:
@@ -245,7 +262,9 @@ class Lease:
         while (window := self._holding.window) is None:
             self.map("cpu")
         if for_writing and not window.writable:
-            raise errors.AccessDeniedError("the lease is read-only; lease the range for write")
+            raise errors.AccessDeniedError(
+                f'lease {self.id} on "{self.buffer}" is read-only; lease the range for write'
+            )
         return window
 
     def _checked(self, offset: Size, length: int) -> int:
@@ -260,31 +279,36 @@ class Lease:
         start = self._checked(offset, 0)
         return start, *_arguments.layout(dtype, shape, self.length - start)
 
-    def _dma(self, start: int, target: memoryview) -> bool:
+    @shielded
+    def _dma(self, window: Window, start: int, target: memoryview) -> bool:
         holding = self._holding
-        if holding.gpu is None and self._may_try_dma and len(target) >= _LARGE:
+        # The data path must not wait for a broker that is away.
+        if holding.gpu is None and self._session._transport.answers():
             self._may_try_dma = False
-            # There may be no CUDA here, no right to a GPU view, or no broker just now.
+            # There may be no CUDA here, or no right to a GPU view.
             with contextlib.suppress(errors.Error):
                 self.map("gpu")
         with holding.lock:
             if holding.gpu is None:
                 return False
-            self.flush()
+            window.flush()
             address = ctypes.addressof(ctypes.c_char.from_buffer(target))
             _cuda.copy(holding.gpu.ordinal, address, holding.gpu.pointer + start, len(target))
             return True
 
 
-def _lost(holding: Holding, on_lost: Callable[[LeaseInfo], object] | None, now: LeaseInfo) -> None:
-    def retire_in_time() -> None:
-        time.sleep(max(0.0, (now.time_left or 0.0) - _RETIRE_AHEAD))
-        holding.retire_window()
-
-    if holding.views.get("cpu") == "revocable" and now.end_cause != "broker_restarted":
-        threading.Thread(target=retire_in_time, name="barlease-lost", daemon=True).start()
-    if on_lost:
-        on_lost(now)
+def _hear(reference: weakref.ref[Lease], now: LeaseInfo, first: bool) -> None:
+    if (lease := reference()) is None:
+        return
+    if lease._holding.views.get("cpu") == "revocable" and now.end_cause != "broker_restarted":
+        left = (now.time_left or 0.0) if now.state == "revoking" else 0.0
+        timer = threading.Timer(left - _RETIRE_AHEAD, lease._holding.retire_window)
+        timer.daemon = True
+        timer.start()
+    if first and lease._on_lost:
+        threading.Thread(
+            target=lease._on_lost, args=(now,), name="barlease-lost", daemon=True
+        ).start()
 
 
 _unwarned = threading.Lock()

@@ -5,11 +5,16 @@ Each object belongs to one thread.
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from barlease import _arguments, errors
 from barlease._side import WORD, wait
 from barlease.lease import Lease
 from barlease.ring import RingData, corrupt
 from barlease.types import Seconds, Size
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 # In the producer's line.
 _HEAD, _LIMIT, _CLOSED = 0, 8, 16
@@ -60,6 +65,13 @@ class RawRingPublisher:
         """Tells the readers that no sample follows."""
         self._store(_CLOSED, 1)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is None:
+            self.close()
+
     def __repr__(self) -> str:
         return f"<RawRingPublisher in {self._ring.lease.buffer}, at position {self.head}>"
 
@@ -68,12 +80,15 @@ class RawRingPublisher:
 
 
 class RawRingReader:
-    """There may be any number. Each begins with the next sample that is published."""
+    """There may be any number. Each begins with the next sample that is published.
+
+    `position` is the next byte's in the device's stream. `overruns` counts each OverrunError, and
+    `lost_bytes` what was passed over then.
+    """
 
     def __init__(self, ring: Lease) -> None:
         self._ring = RingData(ring, for_writing=False)
         self.position = self._load(_HEAD)
-        """Of the next byte to be read, in the device's stream."""
         self.overruns = 0
         self.lost_bytes = 0
 

@@ -6,6 +6,7 @@ Each object belongs to one thread, and trusts no word that the other side wrote.
 from __future__ import annotations
 
 import collections
+import math
 import struct
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, overload
@@ -34,7 +35,10 @@ _HEADER = struct.Struct("<QQ48x")
 
 def ring_bytes(capacity: Size) -> int:
     """The length of a ring's lease. The capacity is a power of two, from 128 up."""
-    return _capacity_of(_arguments.size("capacity", capacity) + LINE) + LINE
+    size = _arguments.size("capacity", capacity)
+    if size < 2 * LINE or size.bit_count() != 1:
+        raise errors.InvalidArgumentError(f"capacity is {size}; give a power of two from 128 up")
+    return size + LINE
 
 
 def _capacity_of(length: int) -> int:
@@ -44,6 +48,19 @@ def _capacity_of(length: int) -> int:
             "than a power of two from 128 up"
         )
     return length - LINE
+
+
+def _layout_of_frame(
+    dtype: DTypeLike, shape: Shape, length: int
+) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    item, sizes = _arguments.layout(dtype, shape, length, fit=False)
+    if (wanted := item.itemsize * math.prod(sizes)) != length:
+        raise errors.InvalidArgumentError(
+            f"the next frame has {length} bytes, and {item} {sizes} takes {wanted}; it stays in "
+            "the ring, for a call with another shape",
+            "BAD_SIZE",
+        )
+    return item, sizes
 
 
 def corrupt(what: str) -> errors.Error:
@@ -76,7 +93,7 @@ class RingProducer:
     """It goes on after the last frame that was published, and opens a closed ring again.
 
     It needs `write` on the ring and `read` on the index. A `with` block closes it if it ends
-    normally.
+    normally. `stalls` counts the frames that found the ring full.
     """
 
     def __init__(self, ring: Lease, index: Lease) -> None:
@@ -84,7 +101,6 @@ class RingProducer:
         self._index = Place(index, 0, LINE, for_writing=False)
         self.max_length = self._ring.capacity - LINE
         self.stalls = 0
-        """How many frames have found the ring full."""
         self._head = self._ring.window.load_word(self._ring.capacity) & ~(LINE - 1)
         self._room = 0
         self._announce(self._head)
@@ -113,6 +129,7 @@ class RingProducer:
         self._room -= record
         self._head = self._head + record & WORD
         self._announce(self._head)
+        self._ring.check()
 
     def drain(self, timeout: Seconds | None = None) -> None:
         """Waits until the consumer has released every frame."""
@@ -211,7 +228,7 @@ class RingConsumer:
                     length = self._await_frame(timeout)
                 except EOFError:
                     return
-                item, sizes = _arguments.layout(dtype, shape, length)
+                item, sizes = _layout_of_frame(dtype, shape, length)
                 if whole is None or handle is None:
                     yield np.ndarray(sizes, item, self._take(length))
                     continue

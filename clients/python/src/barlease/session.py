@@ -6,6 +6,7 @@ import contextlib
 import functools
 import itertools
 import os
+import sys
 import time
 import warnings
 import weakref
@@ -17,6 +18,7 @@ from barlease._holding import Holding
 from barlease._monitor import Monitor
 from barlease._shield import raise_if_interrupted, shielded
 from barlease._transport import DEFAULT_SOCKET, Transport
+from barlease._undo import UndoAcquire
 from barlease.events import Events
 from barlease.lease import Lease
 from barlease.meter import Meter
@@ -103,11 +105,37 @@ class Session:
         return [_convert.tenant(tenant) for tenant in response.tenants]
 
     def create_buffer(
-        self, name: str, size: Size, device: str | None = None, *, transient: bool = False
+        self,
+        name: str,
+        size: Size,
+        device: str | None = None,
+        *,
+        transient: bool = False,
+        exist_ok: bool = False,
     ) -> BufferInfo:
-        """Zeros, on the first GPU or else `host`. If transient, it ends with the session."""
-        request = self._new_buffer(name, size, device or "", transient)
-        return _convert.buffer(self._call(request, api.CreateBufferResponse).buffer)
+        """Zeros, on the first GPU or else `host`. If transient, it ends with the session.
+
+        With `exist_ok`, one of that name, size and device is returned with its bytes as they are.
+        """
+        request = self._new_buffer(name, size, "" if device is None else device, transient)
+        try:
+            return _convert.buffer(self._call(request, api.CreateBufferResponse).buffer)
+        except errors.ConflictError as error:
+            if not exist_ok or error.reason != "BUFFER_EXISTS":
+                raise
+            found = self.buffer(name)
+            names = [
+                (d.name, d.uuid, d.pci_address) for d in self.devices() if d.name == found.device
+            ]
+            if found.size_bytes != request.size_bytes or (
+                device and not any(device in n for n in names)
+            ):
+                raise errors.ConflictError(
+                    f"{found!r} is not as asked; delete it, or choose another name",
+                    error.reason,
+                    error.code,
+                ) from None
+            return found
 
     @shielded
     def register_buffer(self, name: str, pointer: int, *, transient: bool = False) -> BufferInfo:
@@ -182,7 +210,7 @@ class Session:
                 # A lost connection, or Ctrl-C, leaves it open whether the request was granted.
                 unsure = not isinstance(error, errors.Error) or error.reason == "BROKER_UNAVAILABLE"
                 if unsure and len(leases) < len(specs):
-                    self._monitor.later(_UndoAcquire(self._transport, request))
+                    self._monitor.later(UndoAcquire(self._transport, request))
                 for lease, acquired in zip(leases, granted if leases else (), strict=False):
                     # No device has been told of the range, unless the lease took one over.
                     lease._holding.release(not acquired.lease.awaited_proofs, patient=False)
@@ -198,6 +226,11 @@ class Session:
         )
         pages = self._pages(request, api.ListLeasesResponse)
         return [_convert.lease(lease) for page in pages for lease in page.leases]
+
+    def held_leases(self) -> list[Lease]:
+        """This session's own that are not released yet, also those that no variable names."""
+        with self._monitor.changed:
+            return [lease for lease in self._leases.values() if not lease._holding.released]
 
     def revoke(self, lease_id: int, grace_period: Seconds | None = None) -> LeaseInfo:
         """For the buffer's owner or an admin. No grace period means the config's."""
@@ -250,7 +283,7 @@ class Session:
     @shielded
     def close(self) -> None:
         """Ends the session, and abandons the leases that it still has."""
-        if _fork.in_child or not self._finalizer.detach():
+        if _fork.in_child or sys.is_finalizing() or not self._finalizer.detach():
             return
         self._monitor.stop()
         with self._monitor.changed:
@@ -368,28 +401,3 @@ def _end_session(monitor: Monitor) -> None:
     monitor.stop()
     request = api.CloseSessionRequest(session_id=monitor.session_id)
     monitor.transport.call_hastily(request, api.CloseSessionResponse)
-
-
-class _UndoAcquire:
-    """A request that got no answer may have been granted. Sent again, it returns those leases."""
-
-    def __init__(self, transport: Transport, request: api.BatchAcquireLeasesRequest) -> None:
-        self._transport = transport
-        self._request = request
-        request.ClearField("wait")
-        for spec in request.specs:
-            spec.take_over = False
-        # Once one is released the request no longer finds the others, so the answer is kept.
-        self._left: list[int] | None = None
-
-    def __call__(self) -> None:
-        if self._left is None:
-            answer = self._transport.call_hastily(self._request, api.BatchAcquireLeasesResponse)
-            self._left = [acquired.lease.id for acquired in answer.acquired]
-        while self._left:
-            release = api.ReleaseLeaseRequest(
-                session_id=self._request.session_id, lease_id=self._left[-1], abandon=True
-            )
-            with contextlib.suppress(errors.LeaseLostError):
-                self._transport.call_hastily(release, api.ReleaseLeaseResponse)
-            self._left.pop()
