@@ -1,0 +1,13 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - daemonset.yaml
+  - network-policy.yaml
+  - identity-policy.yaml
+configMapGenerator:
+  - name: barlease
+    namespace: barlease
+    files: [barlease.toml]
+    # A running pod then sees an edit, and can reload it without losing its leases.
+    options: {disableNameSuffixHash: true}
