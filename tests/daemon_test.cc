@@ -96,6 +96,13 @@ TEST_CASE("a channel's meter reaches the metrics, also after the broker's restar
   CHECK(has("_latency_seconds_bucket", R"(,le="0.131072"} 2)"));
   CHECK(has("_latency_seconds_count", "} 4"));
 
+  const MeterInfo listed = lab.session.Meters().at(0);
+  CHECK((listed.tenant == "default" && listed.name == "loop" && listed.open_count == 1));
+  CHECK((listed.frames_written == 3 && listed.frames_read == 1 && listed.frames_dropped == 2));
+  CHECK((listed.missed_deadlines == 2 && listed.latency_sum > 2h));
+  CHECK(listed.latency_buckets.at(0).upper_bound == 500ns);
+  CHECK((!listed.latency_buckets.back().upper_bound && listed.latency_buckets.back().count == 2));
+
   lab.broker.Stop(SIGKILL);
   lab.broker.Start();
   REQUIRE(Eventually([&] { return has("s", "} 1"); }));

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <future>
 
+#include "barlease/meter.h"
 #include "tests/support/harness.h"
 #include "tests/support/mock_gpu.h"
 #include "tests/support/raw_client.h"
@@ -59,6 +60,7 @@ TEST_CASE("no RPC shows or changes another tenant's buffer without a grant") {
       {"DrainDevice", {"device: 'cuda:0'", "RIGHT_MISSING"}},
       {"ResumeDevice", {"device: 'cuda:0'", "RIGHT_MISSING"}},
       {"ListTenants", {"", "OK"}},
+      {"ListMeters", {"", "OK"}},
       {"OpenSession", {"", "OK"}},
       {"CloseSession", {"session_id: $V", "SESSION_LOST"}},
       {"CreateBuffer", {"name: 'victim/secret' size_bytes: 1", "RIGHT_MISSING"}},
@@ -92,6 +94,8 @@ TEST_CASE("no RPC shows or changes another tenant's buffer without a grant") {
                    OwnTenant("intruder", rights);
   const Lab lab(options);
   lab.Connect("victim").CreateBuffer("secret", 54321);
+  Meter meter(lab.Connect("victim"), "secret");
+  meter.CountRead(54321);
   Puppet victim(lab.broker, "victim");
   const uint64_t quarantine = victim.AskNumber("acquire secret 0 1 write");
   victim.AskNumber("address");

@@ -116,6 +116,22 @@ void Meters::Sweep() {
   for (auto& [name, tenant] : tenants_) Look(tenant);
 }
 
+std::vector<MeterReading> Meters::List(const std::optional<std::string>& only_tenant) const {
+  std::vector<MeterReading> readings;
+  const std::lock_guard lock(mutex_);
+  for (auto& [tenant_name, tenant] : tenants_) {
+    if (only_tenant && tenant_name != *only_tenant) continue;
+    Look(tenant);
+    for (const auto& [name, series] : tenant.series) {
+      MeterReading& reading = readings.emplace_back(MeterReading{tenant_name, name, series.pages});
+      std::ranges::transform(series.totals, reading.totals.begin(), [](double total) {
+        return total < 0x1p63 ? static_cast<uint64_t>(total) : uint64_t{INT64_MAX};
+      });
+    }
+  }
+  return readings;
+}
+
 std::vector<prometheus::MetricFamily> Meters::Collect() const {
   using prometheus::MetricType;
   // The counters first, in the order of their words.

@@ -13,7 +13,9 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "barlease/meter_layout.h"
 #include "common/mapping.h"
@@ -21,6 +23,15 @@
 #include "daemon/core/errors.h"
 
 namespace barlease::metrics {
+
+// The totals of one tenant's meters of one name.
+struct MeterReading {
+  std::string tenant;
+  std::string name;
+  size_t open_count = 0;
+  // By MeterWord. Each fits a signed word too.
+  std::array<uint64_t, kMeterWords> totals{};
+};
 
 class Meters final : public prometheus::Collectable {
  public:
@@ -30,6 +41,8 @@ class Meters final : public prometheus::Collectable {
                    std::function<bool()> session_open);
   // Lets go of the pages that have ended. Their totals stay.
   void Sweep();
+  // One tenant's, or with none, everyone's.
+  std::vector<MeterReading> List(const std::optional<std::string>& only_tenant) const;
   std::vector<prometheus::MetricFamily> Collect() const override;
 
  private:

@@ -147,6 +147,24 @@ void Fill(const core::TenantInfo& in, v1::Tenant& out) {
   }
 }
 
+void Fill(const metrics::MeterReading& in, v1::Meter& out) {
+  out.set_tenant(in.tenant);
+  out.set_name(in.name);
+  out.set_open_count(static_cast<uint32_t>(in.open_count));
+  out.set_frames_written(in.totals[kMeterWritten]);
+  out.set_frames_read(in.totals[kMeterRead]);
+  out.set_frames_dropped(in.totals[kMeterDropped]);
+  out.set_missed_deadlines(in.totals[kMeterMissedDeadlines]);
+  FillDuration(core::Duration(in.totals[kMeterLatencySumNs]), *out.mutable_latency_sum());
+  for (size_t i = 0; i < kMeterBuckets; ++i) {
+    v1::LatencyBucket& bucket = *out.add_latency_buckets();
+    bucket.set_count(in.totals[kMeterFirstBucket + i]);
+    if (i + 1 < kMeterBuckets) {
+      FillDuration(core::Duration(MeterBucketBound(i)), *bucket.mutable_upper_bound());
+    }
+  }
+}
+
 void Fill(const core::Event& in, v1::Event& out) {
   if (const auto* lease = std::get_if<core::LeaseInfo>(&in)) {
     Fill(*lease, *out.mutable_lease());

@@ -9,6 +9,7 @@
 #include "barlease/v1/descriptors.pb.h"
 #include "daemon/core/extents.h"
 #include "daemon/core/messages.h"
+#include "daemon/metrics/meters.h"
 
 namespace barlease::rpc {
 
@@ -19,6 +20,7 @@ void Fill(const core::Acquired& in, v1::AcquiredLease& out);
 void Fill(const core::Extent& in, v1::Extent& out);
 void Fill(const core::BusExtent& in, v1::Extent& out);
 void Fill(const core::TenantInfo& in, v1::Tenant& out);
+void Fill(const metrics::MeterReading& in, v1::Meter& out);
 void Fill(const core::Event& in, v1::Event& out);
 void Fill(const core::WatchStart& in, v1::WatchStart& out);
 void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out);

@@ -125,6 +125,20 @@ class Service final : public v1::BrokerService::CallbackService {
     });
   }
 
+  Reactor* ListMeters(Context* context, const v1::ListMetersRequest* /*in*/,
+                      v1::ListMetersResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
+      // A caller's tenants are listed in the config's order, so it acts as the same one here.
+      ASSIGN_OR_RETURN(const std::vector<core::TenantInfo> infos, broker_.ListTenants(caller));
+      core::Policy listed;
+      for (const core::TenantInfo& info : infos) listed.tenants.push_back(info.tenant);
+      ASSIGN_OR_RETURN(const core::Tenant* viewer, listed.Authenticate(caller));
+      const auto only = viewer->admin ? std::nullopt : std::optional(viewer->name);
+      Fill(client_.backend.metrics.meters().List(only), *out->mutable_meters());
+      return absl::OkStatus();
+    });
+  }
+
   Reactor* OpenSession(Context* context, const v1::OpenSessionRequest* /*in*/,
                        v1::OpenSessionResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {

@@ -103,6 +103,30 @@ static void test_listings(void) {
   CHECK(devices == 2 && max_leases == 7 && buffers == 2);
 }
 
+static bool see_meter(const barlease_meter_info_t* info, void* seen) {
+  SAME(info->tenant, "control");
+  SAME(info->name, "loop");
+  CHECK(info->open_count == 1 && info->frames_written == 10 && info->frames_read == 20);
+  CHECK(info->frames_dropped == 30 && info->missed_deadlines == 1 && info->latency_sum == 600);
+  CHECK(info->latency_buckets[1]->upper_bound == 750 && info->latency_buckets[1]->count == 1);
+  CHECK(info->latency_buckets[info->latency_bucket_count - 1]->upper_bound == BARLEASE_FOREVER);
+  ++*(int*)seen;
+  return true;
+}
+
+static void test_meter_listing(void) {
+  barlease_meter_t* meter;
+  int meters = 0;
+  OK(barlease_meter_create(session, "loop", 500, &meter));
+  OK(barlease_meter_count_written(meter, 10));
+  OK(barlease_meter_count_read(meter, 20));
+  OK(barlease_meter_count_dropped(meter, 30));
+  OK(barlease_meter_record_latency(meter, 600));
+  OK(barlease_list_meters(session, see_meter, &meters));
+  CHECK(meters == 1);
+  barlease_meter_free(meter);
+}
+
 static void test_session_end(void) {
   barlease_session_t* other;
   const char* tenant;
@@ -173,6 +197,7 @@ const test_case_t session_cases[] = {
     {"nonsense about sessions and buffers is refused", test_bad_session_arguments},
     {"each thread keeps its own last error", test_errors_by_thread},
     {"listings lend devices, tenants and buffers until told to stop", test_listings},
+    {"a listing lends a meter's totals and buckets", test_meter_listing},
     {"a session lasts while a lease does, or until it is closed", test_session_end},
     {"a watch sees a release and a drain", test_watch_and_drain},
     {"the real-time calls say what they got", test_realtime},

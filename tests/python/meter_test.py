@@ -53,6 +53,27 @@ def test_meters_of_one_name_add_up_and_outlast_their_holders(broker, session):
     assert sample(broker, "_frames_read_total") == 7
 
 
+def test_a_tenant_lists_its_own_meters_and_an_admin_all(start_broker):
+    broker = start_broker(config=tenant("a") + tenant("b") + tenant("boss", "admin = true"))
+    first, second, boss = (barlease.connect(broker.socket, name) for name in (None, "b", "boss"))
+    first.meter("ended").close()
+    meter = second.meter("loop", deadline=1)
+    meter.count_written(10)
+    meter.count_read(20)
+    meter.count_dropped(30)
+    for latency in (600e-9, 700e-9, 2):
+        meter.record_latency(latency)
+
+    assert [(m.tenant, m.name, m.open_count) for m in first.meters()] == [("a", "ended", 0)]
+    assert boss.meters() == first.meters() + second.meters()
+    (loop,) = second.meters()
+    assert (loop.frames_written, loop.frames_read, loop.frames_dropped) == (10, 20, 30)
+    assert (loop.open_count, loop.missed_deadlines) == (1, 1)
+    assert loop.latency_sum == pytest.approx(2.0000013, abs=1e-8)
+    filled = [(b.upper_bound, b.count) for b in loop.latency_buckets if b.count]
+    assert filled == [(pytest.approx(750e-9), 2), (None, 1)]
+
+
 def test_a_tenant_cannot_grow_the_series_without_bound(broker, session):
     meters = [session.meter(f"m{number}") for number in range(64)]
     with pytest.raises(barlease.QuotaError, match="64 names"):
@@ -79,6 +100,8 @@ def test_no_page_makes_a_count_fall_or_a_histogram_disagree_with_itself(broker, 
             broker, "_latency_seconds_count"
         )
         before = now
+    (listed,) = session.meters()
+    assert (listed.frames_read, listed.latency_sum) == (2**63 - 1, pytest.approx(2**63 / 1e9))
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,24 @@ TenantInfo Read(const v1::Tenant& in) {
   return out;
 }
 
+MeterInfo Read(const v1::Meter& in) {
+  MeterInfo out{.tenant = in.tenant(),
+                .name = in.name(),
+                .open_count = in.open_count(),
+                .frames_written = in.frames_written(),
+                .frames_read = in.frames_read(),
+                .frames_dropped = in.frames_dropped(),
+                .missed_deadlines = in.missed_deadlines(),
+                .latency_sum = ReadDuration(in.latency_sum())};
+  for (const v1::LatencyBucket& bucket : in.latency_buckets()) {
+    out.latency_buckets.push_back({bucket.has_upper_bound()
+                                       ? std::optional(ReadDuration(bucket.upper_bound()))
+                                       : std::nullopt,
+                                   bucket.count()});
+  }
+  return out;
+}
+
 Extent Read(const v1::Extent& in) { return {PhysicalAddress{in.address()}, in.length()}; }
 
 void Fill(Duration in, google::protobuf::Duration& out) {

@@ -14,6 +14,7 @@ DeviceInfo Read(const v1::Device& in);
 BufferInfo Read(const v1::Buffer& in);
 LeaseInfo Read(const v1::Lease& in);
 TenantInfo Read(const v1::Tenant& in);
+MeterInfo Read(const v1::Meter& in);
 Extent Read(const v1::Extent& in);
 
 template <class Message>

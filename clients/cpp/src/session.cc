@@ -81,6 +81,10 @@ std::vector<TenantInfo> Session::Tenants() const {
   return Read(state_->transport().Call(&Stub::ListTenants, v1::ListTenantsRequest()).tenants());
 }
 
+std::vector<MeterInfo> Session::Meters() const {
+  return Read(state_->transport().Call(&Stub::ListMeters, v1::ListMetersRequest()).meters());
+}
+
 BufferInfo Session::CreateBuffer(const std::string& name, uint64_t size,
                                  const BufferOptions& options) const {
   v1::CreateBufferRequest request;

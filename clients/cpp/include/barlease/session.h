@@ -61,6 +61,8 @@ class BARLEASE_API Session {
 
   std::vector<DeviceInfo> Devices() const;
   std::vector<TenantInfo> Tenants() const;
+  // The totals of this tenant's meters; for an admin, of all.
+  std::vector<MeterInfo> Meters() const;
 
   // Puts this process's kernels under the MPS service of a GPU (by name; empty: the first), which
   // is then the only one that it sees. Call it before anything starts CUDA; only the first call in

@@ -168,6 +168,24 @@ struct TenantInfo {
   std::vector<std::string> peers;
 };
 
+struct LatencyBucket {
+  // Absent for the last.
+  std::optional<Duration> upper_bound;
+  uint64_t count = 0;
+};
+
+struct MeterInfo {
+  std::string tenant;
+  std::string name;
+  uint32_t open_count = 0;
+  uint64_t frames_written = 0;
+  uint64_t frames_read = 0;
+  uint64_t frames_dropped = 0;
+  uint64_t missed_deadlines = 0;
+  Duration latency_sum{};
+  std::vector<LatencyBucket> latency_buckets;
+};
+
 using Event = std::variant<LeaseInfo, DeviceInfo>;
 
 }  // namespace barlease

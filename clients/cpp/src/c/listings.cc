@@ -102,6 +102,26 @@ bool Lend(const TenantInfo& in, const auto& use) {
   return use(&info);
 }
 
+bool Lend(const MeterInfo& in, const auto& use) {
+  std::vector<barlease_latency_bucket_info_t> buckets;
+  buckets.reserve(in.latency_buckets.size());
+  for (const LatencyBucket& bucket : in.latency_buckets) {
+    buckets.push_back({bucket.upper_bound.value_or(Duration::max()).count(), bucket.count});
+  }
+  const auto pointers = Pointers(buckets);
+  const barlease_meter_info_t info = {.tenant = in.tenant.c_str(),
+                                      .name = in.name.c_str(),
+                                      .open_count = in.open_count,
+                                      .frames_written = in.frames_written,
+                                      .frames_read = in.frames_read,
+                                      .frames_dropped = in.frames_dropped,
+                                      .missed_deadlines = in.missed_deadlines,
+                                      .latency_sum = in.latency_sum.count(),
+                                      .latency_buckets = pointers.data(),
+                                      .latency_bucket_count = pointers.size()};
+  return use(&info);
+}
+
 bool Lend(const Event& in, const auto& use) {
   const auto send = [&](const barlease_event_info_t& event) { return use(&event); };
   if (const auto* lease = std::get_if<LeaseInfo>(&in)) {
@@ -177,6 +197,11 @@ barlease_status_t barlease_list_devices(barlease_session_t* session,
 barlease_status_t barlease_list_tenants(barlease_session_t* session,
                                         barlease_tenant_visitor_t visit, void* user) {
   return c::Call([&] { c::VisitEach(c::SessionOf(session).Tenants(), c::Visitor(visit, user)); });
+}
+
+barlease_status_t barlease_list_meters(barlease_session_t* session, barlease_meter_visitor_t visit,
+                                       void* user) {
+  return c::Call([&] { c::VisitEach(c::SessionOf(session).Meters(), c::Visitor(visit, user)); });
 }
 
 barlease_status_t barlease_list_buffers(barlease_session_t* session,

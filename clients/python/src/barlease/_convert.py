@@ -130,6 +130,21 @@ def tenant(t: nouns.Tenant) -> types.TenantInfo:
     )
 
 
+def meter(m: nouns.Meter) -> types.MeterInfo:
+    buckets = (types.LatencyBucket(_seconds(b, "upper_bound"), b.count) for b in m.latency_buckets)
+    return types.MeterInfo(
+        tenant=m.tenant,
+        name=m.name,
+        open_count=m.open_count,
+        frames_written=m.frames_written,
+        frames_read=m.frames_read,
+        frames_dropped=m.frames_dropped,
+        missed_deadlines=m.missed_deadlines,
+        latency_sum=_seconds(m, "latency_sum") or 0.0,
+        latency_buckets=tuple(buckets),
+    )
+
+
 def limits(given: types.DmaLimits | None) -> nouns.DmaLimits:
     if given is None:
         return nouns.DmaLimits()

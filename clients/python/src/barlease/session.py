@@ -30,6 +30,7 @@ from barlease.types import (
     LeaseOptions,
     LeaseSpec,
     LeaseState,
+    MeterInfo,
     Seconds,
     Size,
     TenantInfo,
@@ -103,6 +104,11 @@ class Session:
     def tenants(self) -> list[TenantInfo]:
         response = self._call(api.ListTenantsRequest(), api.ListTenantsResponse)
         return [_convert.tenant(tenant) for tenant in response.tenants]
+
+    def meters(self) -> list[MeterInfo]:
+        """The totals of this tenant's meters; for an admin, of all."""
+        response = self._call(api.ListMetersRequest(), api.ListMetersResponse)
+        return [_convert.meter(meter) for meter in response.meters]
 
     def create_buffer(
         self,

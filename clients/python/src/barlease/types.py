@@ -6,7 +6,7 @@ Sizes are in bytes, and times in seconds.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
 from typing import Literal, NamedTuple, SupportsIndex, TypedDict
 
@@ -155,6 +155,29 @@ class TenantInfo:
     devices: tuple[str, ...]
     quotas: tuple[Quota, ...]
     peers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LatencyBucket:
+    upper_bound: float | None
+    """In seconds. None for the last."""
+    count: int
+    """Of this bucket alone."""
+
+
+@dataclass(frozen=True)
+class MeterInfo:
+    """What a tenant's meters of one name have counted since the broker started."""
+
+    tenant: str
+    name: str
+    open_count: int
+    frames_written: int
+    frames_read: int
+    frames_dropped: int
+    missed_deadlines: int
+    latency_sum: float
+    latency_buckets: tuple[LatencyBucket, ...] = field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -183,6 +183,26 @@ typedef struct {
   size_t peer_count;
 } barlease_tenant_info_t;
 
+typedef struct {
+  // BARLEASE_FOREVER for the last.
+  barlease_duration_t upper_bound;
+  // Of this bucket alone.
+  uint64_t count;
+} barlease_latency_bucket_info_t;
+
+typedef struct {
+  const char* tenant;
+  const char* name;
+  uint32_t open_count;
+  uint64_t frames_written;
+  uint64_t frames_read;
+  uint64_t frames_dropped;
+  uint64_t missed_deadlines;
+  barlease_duration_t latency_sum;
+  const barlease_latency_bucket_info_t* const* latency_buckets;
+  size_t latency_bucket_count;
+} barlease_meter_info_t;
+
 // What has changed. At most one is set; a later release may report other things.
 typedef struct {
   const barlease_lease_info_t* lease;
@@ -195,6 +215,7 @@ typedef bool (*barlease_device_visitor_t)(const barlease_device_info_t* info, vo
 typedef bool (*barlease_buffer_visitor_t)(const barlease_buffer_info_t* info, void* user);
 typedef bool (*barlease_lease_visitor_t)(const barlease_lease_info_t* info, void* user);
 typedef bool (*barlease_tenant_visitor_t)(const barlease_tenant_info_t* info, void* user);
+typedef bool (*barlease_meter_visitor_t)(const barlease_meter_info_t* info, void* user);
 typedef bool (*barlease_event_visitor_t)(const barlease_event_info_t* info, void* user);
 
 #ifdef __cplusplus

@@ -97,6 +97,8 @@ BARLEASE_API barlease_status_t barlease_list_devices(barlease_session_t* session
                                                      barlease_device_visitor_t visit, void* user);
 BARLEASE_API barlease_status_t barlease_list_tenants(barlease_session_t* session,
                                                      barlease_tenant_visitor_t visit, void* user);
+BARLEASE_API barlease_status_t barlease_list_meters(barlease_session_t* session,
+                                                    barlease_meter_visitor_t visit, void* user);
 BARLEASE_API barlease_status_t barlease_list_buffers(barlease_session_t* session,
                                                      barlease_buffer_visitor_t visit, void* user);
 // Only those on `buffer`, unless it is NULL, and in `state`, unless it is BARLEASE_LEASE_ANY.

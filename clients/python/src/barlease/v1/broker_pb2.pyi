@@ -263,6 +263,16 @@ class ListLeasesResponse(_message.Message):
     next_page_token: str
     def __init__(self, leases: _Optional[_Iterable[_Union[_resources_pb2.Lease, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class ListMetersRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ListMetersResponse(_message.Message):
+    __slots__ = ["meters"]
+    METERS_FIELD_NUMBER: _ClassVar[int]
+    meters: _containers.RepeatedCompositeFieldContainer[_resources_pb2.Meter]
+    def __init__(self, meters: _Optional[_Iterable[_Union[_resources_pb2.Meter, _Mapping]]] = ...) -> None: ...
+
 class ListTenantsRequest(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...

@@ -164,6 +164,14 @@ class Holder(_message.Message):
     uid: int
     def __init__(self, tenant: _Optional[str] = ..., pid: _Optional[int] = ..., uid: _Optional[int] = ...) -> None: ...
 
+class LatencyBucket(_message.Message):
+    __slots__ = ["count", "upper_bound"]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    UPPER_BOUND_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    upper_bound: _duration_pb2.Duration
+    def __init__(self, upper_bound: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
+
 class Lease(_message.Message):
     __slots__ = ["access", "awaited_proofs", "buffer", "device", "end_cause", "fencing_number", "holder", "id", "length", "offset", "peer", "resident_loop", "session_id", "state", "state_age", "time_left", "time_to_live", "views"]
     ACCESS_FIELD_NUMBER: _ClassVar[int]
@@ -203,6 +211,28 @@ class Lease(_message.Message):
     time_to_live: _duration_pb2.Duration
     views: _containers.RepeatedCompositeFieldContainer[View]
     def __init__(self, id: _Optional[int] = ..., session_id: _Optional[int] = ..., fencing_number: _Optional[int] = ..., buffer: _Optional[str] = ..., device: _Optional[str] = ..., offset: _Optional[int] = ..., length: _Optional[int] = ..., access: _Optional[_Union[Access, str]] = ..., state: _Optional[_Union[LeaseState, str]] = ..., end_cause: _Optional[_Union[EndCause, str]] = ..., holder: _Optional[_Union[Holder, _Mapping]] = ..., views: _Optional[_Iterable[_Union[View, _Mapping]]] = ..., awaited_proofs: _Optional[_Iterable[_Union[Proof, str]]] = ..., state_age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., time_to_live: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., time_left: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., peer: _Optional[str] = ..., resident_loop: bool = ...) -> None: ...
+
+class Meter(_message.Message):
+    __slots__ = ["frames_dropped", "frames_read", "frames_written", "latency_buckets", "latency_sum", "missed_deadlines", "name", "open_count", "tenant"]
+    FRAMES_DROPPED_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_READ_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_WRITTEN_FIELD_NUMBER: _ClassVar[int]
+    LATENCY_BUCKETS_FIELD_NUMBER: _ClassVar[int]
+    LATENCY_SUM_FIELD_NUMBER: _ClassVar[int]
+    MISSED_DEADLINES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    OPEN_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    frames_dropped: int
+    frames_read: int
+    frames_written: int
+    latency_buckets: _containers.RepeatedCompositeFieldContainer[LatencyBucket]
+    latency_sum: _duration_pb2.Duration
+    missed_deadlines: int
+    name: str
+    open_count: int
+    tenant: str
+    def __init__(self, tenant: _Optional[str] = ..., name: _Optional[str] = ..., open_count: _Optional[int] = ..., frames_written: _Optional[int] = ..., frames_read: _Optional[int] = ..., frames_dropped: _Optional[int] = ..., missed_deadlines: _Optional[int] = ..., latency_sum: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., latency_buckets: _Optional[_Iterable[_Union[LatencyBucket, _Mapping]]] = ...) -> None: ...
 
 class Quota(_message.Message):
     __slots__ = ["device", "limit", "resource", "used"]
