@@ -70,9 +70,24 @@ barlease_library(barlease_doctor
     cli/doctor/words.cc
   LINK barlease_headers barlease_topology nlohmann_json::nlohmann_json)
 
+barlease_library(barlease_top
+  SOURCES cli/top/layout.cc cli/top/screen.cc cli/top/snapshot.cc cli/top/terminal.cc
+  LINK barlease barlease_common)
+
 barlease_program(barlease_cli
-  SOURCES cli/data.cc cli/diagnose.cc cli/hold.cc cli/json.cc cli/main.cc cli/manage.cc cli/tables.cc
-  LINK barlease barlease_common barlease_doctor barlease_nvidia CLI11::CLI11 nlohmann_json::nlohmann_json)
+  SOURCES
+    cli/complete.cc
+    cli/data.cc
+    cli/diagnose.cc
+    cli/hold.cc
+    cli/json.cc
+    cli/main.cc
+    cli/manage.cc
+    cli/tables.cc
+    cli/top.cc
+  LINK
+    barlease barlease_common barlease_doctor barlease_nvidia barlease_top CLI11::CLI11
+    nlohmann_json::nlohmann_json)
 set_target_properties(barlease_cli PROPERTIES OUTPUT_NAME barlease)
 
 barlease_tests(client

@@ -38,6 +38,9 @@ struct Arguments {
   std::optional<std::string> hex;
   std::optional<std::string> file;
   bool raw = false;
+
+  Duration interval = std::chrono::seconds(1);
+  bool once = false;
 };
 
 // Absent for "none".
@@ -59,5 +62,7 @@ int Watch(const Session& session, const Arguments& arguments);
 int HoldLease(const Session& session, const Arguments& arguments);
 int ReadBytes(const Session& session, const Arguments& arguments);
 int WriteBytes(const Session& session, const Arguments& arguments);
+// It opens its own session.
+int Top(const Arguments& arguments);
 
 }  // namespace barlease::cli

@@ -13,11 +13,11 @@ Json Address(Kind address) {
   return absl::StrFormat("%#x", static_cast<uint64_t>(address));
 }
 
-Json Seconds(std::optional<Duration> duration) {
+}  // namespace
+
+Json ToJson(std::optional<Duration> duration) {
   return duration ? Json(std::chrono::duration<double>(*duration).count()) : Json();
 }
-
-}  // namespace
 
 Json ToJson(const DeviceInfo& device) {
   Json aperture;
@@ -76,9 +76,9 @@ Json ToJson(const LeaseInfo& lease) {
           {"views", views},
           {"why_quarantine", lease.why_quarantine.empty() ? Json() : Json(lease.why_quarantine)},
           {"awaited_proofs", proofs},
-          {"state_age", Seconds(lease.state_age)},
-          {"time_to_live", Seconds(lease.time_to_live)},
-          {"time_left", Seconds(lease.time_left)}};
+          {"state_age", ToJson(lease.state_age)},
+          {"time_to_live", ToJson(lease.time_to_live)},
+          {"time_left", ToJson(lease.time_left)}};
 }
 
 Json ToJson(const TenantInfo& tenant) {
@@ -97,6 +97,22 @@ Json ToJson(const TenantInfo& tenant) {
           {"devices", tenant.devices},
           {"peers", tenant.peers},
           {"quotas", quotas}};
+}
+
+Json ToJson(const MeterInfo& meter) {
+  Json buckets = Json::array();
+  for (const LatencyBucket& bucket : meter.latency_buckets) {
+    buckets.push_back({{"upper_bound", ToJson(bucket.upper_bound)}, {"count", bucket.count}});
+  }
+  return {{"tenant", meter.tenant},
+          {"name", meter.name},
+          {"open_count", meter.open_count},
+          {"frames_written", meter.frames_written},
+          {"frames_read", meter.frames_read},
+          {"frames_dropped", meter.frames_dropped},
+          {"missed_deadlines", meter.missed_deadlines},
+          {"latency_sum", ToJson(meter.latency_sum)},
+          {"latency_buckets", buckets}};
 }
 
 Json ToJson(const Extent& extent) {

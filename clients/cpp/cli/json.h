@@ -12,10 +12,12 @@ namespace barlease::cli {
 
 using Json = nlohmann::ordered_json;
 
+Json ToJson(std::optional<Duration> duration);
 Json ToJson(const DeviceInfo& device);
 Json ToJson(const BufferInfo& buffer);
 Json ToJson(const LeaseInfo& lease);
 Json ToJson(const TenantInfo& tenant);
+Json ToJson(const MeterInfo& meter);
 Json ToJson(const Extent& extent);
 Json ToJson(const BusExtent& extent);
 

@@ -1,11 +1,14 @@
-// The barlease command's grammar.
+// The barlease command's grammar. The manual and the shells' completions are made from it, and read
+// the options' type names; see complete.h.
 
 #include <absl/strings/str_format.h>
 
 #include "clients/cpp/cli/commands.h"
+#include "clients/cpp/cli/complete.h"
 #include "clients/cpp/cli/diagnose.h"
 #include "clients/cpp/cli/json.h"
 #include "common/flags.h"
+#include "common/manual.h"
 #include "common/unix_socket.h"
 
 namespace barlease::cli {
@@ -27,11 +30,14 @@ class Grammar {
     AddDataCommands();
     AddAdminCommands();
     Command(&app_, "watch", "Print changes of leases and devices as they happen", Watch);
+    AddTop();
     HostCommand("topology", "Show the PCI tree between each peer and each GPU", ShowTopology);
     HostCommand("doctor", "Check this host, and say how to mend what is wrong", Doctor);
   }
 
   int Run(int argc, char** argv) {
+    if (manual::PrintIfAsked(app_, argc, argv)) return 0;
+    if (argc > 1 && argv[1] == kCompleteWord) Complete(app_, {argv + 2, argv + argc});
     if (const std::optional<int> status = flags::Parse(app_, argc, argv)) return *status;
     if (command_ == nullptr) {
       absl::FPrintF(stderr, "%s", app_.help());
@@ -62,7 +68,7 @@ class Grammar {
            "The broker's socket (else $BARLEASE_SOCKET, else " + std::string(kDefaultSocket) + ")")
         ->type_name("PATH");
     app->add_option("--tenant", arguments_.session.tenant, "The tenant to act as")
-        ->type_name("NAME");
+        ->type_name("TENANT");
     app->add_flag_callback("--json", [this] { arguments_.json = true; }, "Print JSON");
   }
 
@@ -103,8 +109,25 @@ class Grammar {
     });
   }
 
+  void AddTop() {
+    CLI::App* top = app_.add_subcommand(
+        "top", "Show who holds what, how fast the loops run, and what is about to run out");
+    AddCommonOptions(top);
+    const auto parse = [](const std::string& input) {
+      const std::optional<Duration> time = text::ParseDuration(input);
+      return time >= std::chrono::milliseconds(50) && time <= std::chrono::hours(1) ? time
+                                                                                    : std::nullopt;
+    };
+    flags::AddParsed(top, "--interval", arguments_.interval, "The time between readings (1s)",
+                     parse, " is no duration from 50ms to 1h; " + std::string(text::kDurationForms))
+        ->type_name("TIME");
+    top->add_flag("--once", arguments_.once, "Print all of it once, as for a pipe");
+    top->callback([this] { command_ = [this] { return Top(arguments_); }; });
+  }
+
   CLI::Option* AddBuffer(CLI::App* command) {
-    return command->add_option("buffer", arguments_.buffer, "NAME, or TENANT/NAME")->type_name("");
+    return command->add_option("buffer", arguments_.buffer, "NAME, or TENANT/NAME")
+        ->type_name("BUFFER");
   }
 
   void AddRange(CLI::App* command) {
@@ -120,19 +143,23 @@ class Grammar {
 
   void AddBufferCommands(CLI::App* group) {
     CLI::App* create = Command(group, "create", "Create a buffer of zeros", CreateBuffer);
-    AddBuffer(create)->required();
+    AddBuffer(create)->type_name("NAME")->required();
     AddSize(create, "size,--size", arguments_.size, "Like 4096, 0x1000, 64K or \"2 MiB\"")
         ->required();
-    create->add_option(
-        "--device", arguments_.device,
-        "host, cuda:N, pci:ADDRESS/BAR, or a GPU's PCI address or UUID (the first GPU, else host)");
+    create
+        ->add_option("--device", arguments_.device,
+                     "host, cuda:N, pci:ADDRESS/BAR, or a GPU's PCI address or UUID (the first "
+                     "GPU, else host)")
+        ->type_name("DEVICE");
     Command(group, "list", "List the buffers", ListBuffers);
     AddBuffer(Command(group, "delete", "Delete a buffer that has no leases", DeleteBuffer))
         ->required();
     CLI::App* grant =
         Command(group, "grant", "Give or withdraw another tenant's right", GrantBuffer);
     AddBuffer(grant)->required();
-    grant->add_option("grantee", arguments_.grantee, "The other tenant")->required();
+    grant->add_option("grantee", arguments_.grantee, "The other tenant")
+        ->type_name("TENANT")
+        ->required();
     grant
         ->add_option("access", arguments_.access,
                      "none withdraws the grant, and revokes its leases")
@@ -155,7 +182,7 @@ class Grammar {
     CLI::Option* none =
         hold->add_flag("--no-address", arguments_.no_address, "Ask for no addresses");
     hold->add_option("--peer", arguments_.peer, "Print bus addresses for this PCI device")
-        ->type_name("ADDRESS")
+        ->type_name("PEER")
         ->excludes(none);
     hold->add_flag("--require-revocable", arguments_.require_revocable,
                    "Fail unless the peer can be cut off by force")
@@ -168,7 +195,7 @@ class Grammar {
         ->excludes(none);
     AddSize(hold, "--address-mask", limits.address_mask, "Like 0xffffffff")->excludes(none);
     CLI::App* revoke = Command(group, "revoke", "Tell the holder, then end the lease", RevokeLease);
-    AddCount(revoke, "lease", arguments_.lease_id, "Its id")->required();
+    AddCount(revoke, "lease", arguments_.lease_id, "Its id")->type_name("LEASE")->required();
     AddGrace(revoke);
   }
 
@@ -181,9 +208,12 @@ class Grammar {
         Command(&app_, "write", "Write text, hex, a file or standard input", WriteBytes);
     AddRange(write);
     CLI::Option* text = write->add_option("text", arguments_.text, "Written with no terminator");
-    CLI::Option* hex =
-        write->add_option("--hex", arguments_.hex, "Like \"de ad 00 01\"")->excludes(text);
-    write->add_option("--file", arguments_.file, "A file to write")->excludes(text, hex);
+    CLI::Option* hex = write->add_option("--hex", arguments_.hex, "Like \"de ad 00 01\"")
+                           ->type_name("HEX")
+                           ->excludes(text);
+    write->add_option("--file", arguments_.file, "A file to write")
+        ->type_name("FILE")
+        ->excludes(text, hex);
   }
 
   void AddAdminCommands() {
@@ -192,7 +222,9 @@ class Grammar {
                       ListQuarantines));
     CLI::App* clear = Command(quarantine, "clear", "End one without proof; stop its device first",
                               ClearQuarantine);
-    AddCount(clear, "lease", arguments_.lease_id, "Its id")->required();
+    AddCount(clear, "lease", arguments_.lease_id, "Its lease's id")
+        ->type_name("QUARANTINE")
+        ->required();
 
     Command(Group("tenant", "List tenants"), "list", "List tenants, with their rights and use",
             ListTenants);
@@ -202,11 +234,13 @@ class Grammar {
     CLI::App* drain = Command(
         device, "drain", "Revoke a device's leases, delete its buffers and close it", DrainDevice);
     drain->add_option("device", arguments_.device, "Its name, or a GPU's PCI address or UUID")
+        ->type_name("DEVICE")
         ->required();
     AddGrace(drain);
     drain->add_flag("--no-wait", arguments_.no_wait, "Return before it is closed");
     Command(device, "resume", "Open a drained or failed device again", ResumeDevice)
         ->add_option("device", arguments_.device, "Its name, or a GPU's PCI address or UUID")
+        ->type_name("DEVICE")
         ->required();
   }
 

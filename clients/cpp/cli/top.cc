@@ -1,0 +1,122 @@
+// `barlease top`.
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <future>
+#include <thread>
+
+#include "clients/cpp/cli/commands.h"
+#include "clients/cpp/cli/json.h"
+#include "clients/cpp/cli/top/screen.h"
+#include "clients/cpp/cli/top/terminal.h"
+
+namespace barlease::cli {
+namespace top {
+namespace {
+
+// How long a call waits for a broker that has gone, and when one that is stopped counts as silent.
+constexpr std::chrono::milliseconds kAwayAfter{300};
+constexpr std::chrono::seconds kSilentAfter{2};
+
+Json InJson(const std::optional<Percentile>& bucket) {
+  if (!bucket) return {};
+  return {{"above", ToJson(bucket->above)}, {"up_to", ToJson(bucket->up_to)}};
+}
+
+Json InJson(const Snapshot& snapshot) {
+  Json meters = Json::array();
+  for (const auto& [totals, recent] : snapshot.loops) {
+    Json& meter = meters.emplace_back(ToJson(totals));
+    meter["recent"] = nullptr;
+    if (!recent) continue;
+    meter["recent"] = {{"written_per_second", recent->written_per_second},
+                       {"read_per_second", recent->read_per_second},
+                       {"frames_dropped", recent->frames_dropped},
+                       {"missed_deadlines", recent->missed_deadlines},
+                       {"p50", InJson(recent->p50)},
+                       {"p99", InJson(recent->p99)}};
+  }
+  return {{"tenant", snapshot.tenant},           {"devices", ToJson(snapshot.devices)},
+          {"tenants", ToJson(snapshot.tenants)}, {"buffers", ToJson(snapshot.buffers)},
+          {"leases", ToJson(snapshot.leases)},   {"meters", meters}};
+}
+
+void PrintOnce(const Session& session, const Arguments& arguments) {
+  Snapshot snapshot = TakeSnapshot(session);
+  const auto open = [](const Loop& loop) { return loop.totals.open_count != 0; };
+  if (std::ranges::any_of(snapshot.loops, open)) {
+    std::this_thread::sleep_for(arguments.interval);
+    const Snapshot earlier = std::exchange(snapshot, TakeSnapshot(session));
+    AddRates(earlier, snapshot);
+  }
+  if (arguments.json) return Print(InJson(snapshot));
+  const Size size{.columns = HasScreen() ? ScreenSize().columns : kUnbounded};
+  for (const Text& line : Compose(snapshot, "", size)) {
+    absl::PrintF("%s\n", line.Render(WantsColour()));
+  }
+}
+
+// A call cannot be cancelled, so it runs aside, and the keys work whatever the broker does.
+std::future<Snapshot> StartSnapshot(const Session& session) {
+  std::packaged_task<Snapshot()> task([session] { return TakeSnapshot(session); });
+  std::future<Snapshot> answer = task.get_future();
+  std::thread([task = std::move(task)]() mutable {
+    task();
+    Terminal::Wake();
+  }).detach();
+  return answer;
+}
+
+void Follow(const Session& session, Duration interval) {
+  using std::chrono::milliseconds;
+  Snapshot snapshot = TakeSnapshot(session);
+  Clock::time_point asked = snapshot.time;
+  std::future<Snapshot> answer;
+  std::string problem;
+  const Terminal terminal;
+  for (Duration pause{}; Terminal::Wait(static_cast<int>(ceil<milliseconds>(pause).count()));) {
+    const Clock::time_point now = Clock::now();
+    if (answer.valid() && answer.wait_for(Duration::zero()) == std::future_status::ready) {
+      try {
+        const Snapshot earlier = std::exchange(snapshot, answer.get());
+        // Rates that span an outage would be too low.
+        if (std::exchange(problem, "").empty()) AddRates(earlier, snapshot);
+      } catch (const Error& error) {
+        problem = error.what();
+      }
+    }
+    if (!answer.valid() && now - asked >= interval) {
+      answer = StartSnapshot(session);
+      asked = now;
+    }
+    if (answer.valid() && now - asked >= kSilentAfter) {
+      problem = "the broker does not answer; see whether it is stopped, and its log";
+    }
+    const int64_t age = (now - snapshot.time) / std::chrono::seconds(1);
+    const std::string trouble =
+        problem.empty() ? "" : absl::StrFormat("this is %d s old: %s", age, problem);
+    const Size size = ScreenSize();
+    Terminal::Draw(Compose(snapshot, trouble, size), size);
+    pause = answer.valid() ? std::chrono::seconds(1) : asked + interval - now;
+    if (!problem.empty()) pause = std::min<Duration>(pause, std::chrono::seconds(1));
+  }
+}
+
+}  // namespace
+}  // namespace top
+
+int Top(const Arguments& arguments) {
+  SessionOptions options = arguments.session;
+  if (arguments.once || arguments.json || !top::HasScreen()) {
+    top::PrintOnce(Session(options), arguments);
+    return 0;
+  }
+  options.reconnect_timeout = top::kAwayAfter;
+  const Session session(options);
+  top::Follow(session, arguments.interval);
+  // A thread may still be in a call, so no destructor may run. The session ends with the process.
+  std::_Exit(0);
+}
+
+}  // namespace barlease::cli
