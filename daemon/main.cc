@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "common/flags.h"
+#include "common/manual.h"
 #include "common/unix_socket.h"
 #include "daemon/daemon.h"
 #include "daemon/memory/cuda_device.h"
@@ -71,6 +72,7 @@ int Main(int argc, char** argv) {
       ->type_name("GPU")
       ->needs(config)
       ->excludes("--check-config");
+  if (manual::PrintIfAsked(app, argc, argv)) return 0;
   if (const std::optional<int> status = flags::Parse(app, argc, argv)) return *status;
 
   const auto run = [&] { return mps_gpu ? RunMps(options, *mps_gpu) : RunDaemon(options); };
