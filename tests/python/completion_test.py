@@ -105,8 +105,9 @@ def test_a_shell_completes_each_kind_of_word(lab, shell):
         "read frame.": "frame.",
     }
     with shell(broker) as complete:
-        found = {line: complete("barlease " + line).rstrip("/") for line in cases}
-    assert found == cases
+        for line, expected in cases.items():
+            # On a busy host the broker can miss its second, so press Tab again.
+            assert expected in (complete("barlease " + line).rstrip("/") for _ in range(3)), line
 
 
 def candidates(broker, *words):

@@ -44,7 +44,7 @@ size_t MarkOf(const LeaseInfo& lease) {
 // "950", "12.3k", "1.5M".
 std::string Amount(double value) {
   for (const char* suffix : {"", "k", "M", "G", "T", "P"}) {
-    if (value < 999.5) return absl::StrFormat(value < 1 ? "%.2g%s" : "%.3g%s", value, suffix);
+    if (value < 999.5) return absl::StrFormat("%.*g%s", value < 1 ? 2 : 3, value, suffix);
     value /= 1000;
   }
   return absl::StrFormat("%.3gE", value);
@@ -147,7 +147,8 @@ Section Quarantines(const Snapshot& snapshot, size_t width) {
   for (const LeaseInfo& lease : snapshot.leases) {
     if (lease.state == LeaseState::kQuarantined) leases.push_back(&lease);
   }
-  std::ranges::stable_sort(leases, std::greater(), &LeaseInfo::state_age);
+  std::ranges::sort(leases, {},
+                    [](const LeaseInfo* lease) { return std::pair(-lease->state_age, lease->id); });
   Rows rows;
   for (const LeaseInfo* lease : leases) {
     const auto name = [](std::string* out, Proof proof) { *out += Name(proof); };
@@ -173,10 +174,10 @@ Section Loops(const Snapshot& snapshot, size_t width) {
   loops.reserve(snapshot.loops.size());
   for (const Loop& loop : snapshot.loops) loops.push_back(&loop);
   // By the totals, so that rows do not change places with each reading.
-  std::ranges::stable_sort(loops, {}, [](const Loop* loop) {
+  std::ranges::sort(loops, {}, [](const Loop* loop) {
     const MeterInfo& totals = loop->totals;
-    return std::pair(totals.open_count == 0,
-                     (totals.frames_dropped | totals.missed_deadlines) == 0);
+    return std::tuple(totals.open_count == 0,
+                      (totals.frames_dropped | totals.missed_deadlines) == 0, loop);
   });
   const auto bound = [](const std::optional<Percentile>& bucket) -> std::string {
     if (!bucket) return "-";
@@ -267,11 +268,11 @@ std::vector<std::pair<const BufferInfo*, Leases>> LeasesByBuffer(const Snapshot&
 Section Buffers(const Snapshot& snapshot, size_t width) {
   constexpr size_t kUnboundedMap = 64;
   auto buffers = LeasesByBuffer(snapshot);
-  std::ranges::stable_sort(buffers, {}, [](const auto& entry) {
+  std::ranges::sort(buffers, {}, [](const auto& entry) {
     const auto& [buffer, leases] = entry;
     const bool calm = std::ranges::all_of(
         leases, [](const LeaseInfo* lease) { return lease->state == LeaseState::kActive; });
-    return std::tuple(calm, leases.empty(), std::string_view(buffer->name));
+    return std::tuple(calm, leases.empty(), std::string_view(buffer->name), buffer);
   });
   Rows rows;
   for (const auto& [buffer, leases] : buffers) {
