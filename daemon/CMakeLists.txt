@@ -86,7 +86,9 @@ barlease_library(barlease_rpc
 
 target_compile_definitions(barlease_rpc PRIVATE BARLEASE_VERSION="${PROJECT_VERSION}")
 
-barlease_library(barlease_daemon SOURCES daemon.cc mps/service.cc LINK barlease_config barlease_memory barlease_rpc)
+barlease_library(barlease_daemon
+  SOURCES daemon.cc mps/service.cc watchdog.cc
+  LINK barlease_config barlease_memory barlease_rpc)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)
 
 barlease_tests(core

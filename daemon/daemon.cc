@@ -26,6 +26,7 @@
 #include "daemon/rpc/server.h"
 #include "daemon/state/descriptor_store.h"
 #include "daemon/state/file_journal.h"
+#include "daemon/watchdog.h"
 
 namespace barlease {
 namespace {
@@ -173,10 +174,11 @@ void ReportRestart(const state::FileJournal& journal, const state::DescriptorSto
         store.orphans());
   }
   if (restored.lost_buffers != 0) {
-    spdlog::warn(
-        "lost {} buffers and {} leases, as nothing kept their descriptors; run the broker under "
-        "systemd with FileDescriptorStoreMax to keep them",
-        restored.lost_buffers, restored.lost_leases);
+    spdlog::warn("lost {} buffers and {} leases, as nothing kept their descriptors; {}",
+                 restored.lost_buffers, restored.lost_leases,
+                 store.present()
+                     ? "`systemctl restart` keeps them, and `systemctl stop` does not"
+                     : "run the broker under systemd with FileDescriptorStoreMax to keep them");
   }
 }
 
@@ -199,6 +201,7 @@ absl::StatusOr<core::Policy> LoadPolicy(const DaemonOptions& options) {
 
 absl::Status RunDaemon(const DaemonOptions& options) {
   RaiseDescriptorLimit();
+  Watchdog watchdog;
   ASSIGN_OR_RETURN(const UniqueFd signals, TakeSignals());
   ASSIGN_OR_RETURN(core::Policy policy, LoadPolicy(options));
   // Clients that connect from here on wait in the backlog.
@@ -292,6 +295,8 @@ absl::Status RunDaemon(const DaemonOptions& options) {
       loop->Stop();
     }
   }));
+  // A tick takes the broker's lock, and an early one does no harm.
+  RETURN_IF_ERROR(watchdog.Feed(*loop, [&] { broker.Tick(); }));
 
   spdlog::info("listening on {}", options.socket);
   sd_notify(0, "READY=1");
