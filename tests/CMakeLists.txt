@@ -94,6 +94,8 @@ endforeach()
 
 add_test(NAME "examples:the example config is valid"
   COMMAND barleased --check-config --config ${PROJECT_SOURCE_DIR}/examples/barlease.toml)
+add_test(NAME "examples:the packaged config is valid"
+  COMMAND barleased --check-config --config ${PROJECT_SOURCE_DIR}/deploy/barlease.toml)
 
 add_subdirectory(clients)
 if(NOT BARLEASE_SANITIZE)
