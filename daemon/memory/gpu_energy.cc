@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <thread>
+#include <utility>
 
 namespace barlease::memory {
 

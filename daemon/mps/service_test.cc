@@ -39,8 +39,8 @@ struct MockMps {
   pid_t Start(const std::string& path = "") const {
     const pid_t child = fork();
     if (child != 0) return child;
-    setenv("PATH", (path.empty() ? folder / ":/usr/bin:/bin" : path).c_str(),
-           1);  // NOLINT(concurrency-mt-unsafe)
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread.
+    setenv("PATH", (path.empty() ? folder / ":/usr/bin:/bin" : path).c_str(), 1);
     const absl::Status status = RunService(policy, kGpu, socket);
     _exit(status.ok() ? 0 : static_cast<int>(core::ReasonOf(status)));
   }
