@@ -88,7 +88,8 @@ def test_the_values_are_what_the_clients_did_and_each_name_is_documented(broker)
 
     served = {re.sub(r"(?<=seconds)_(bucket|sum|count)$", "", name.split("{")[0]) for name in later}
     docs = "".join((SOURCE / "docs" / page).read_text() for page in ("metrics.md", "meters.md"))
-    documented = set(re.findall(r"`(barlease_\w+)", docs)) - {"barlease_meter_create"}
+    first_cells = "".join(re.findall(r"^\|[^|]*", docs, re.MULTILINE))
+    documented = set(re.findall(r"`(barlease_\w+)", first_cells))
     # That one takes a kernel module.
     assert {n for n in served if n.startswith("barlease_")} | {"barlease_driver_info"} == documented
 
