@@ -60,6 +60,7 @@ class Field {
   std::vector<Json> Round() {
     for (const auto& plant : plants_) plant->Send("go\n");
     std::vector<Json> results;
+    results.reserve(plants_.size());
     for (size_t i = 0; i < plants_.size(); ++i) results.push_back(Json::parse(Answer(i)));
     return results;
   }

@@ -288,8 +288,8 @@ Copier::Pending& Copier::Pending::operator=(Pending&& other) noexcept {
 Copier::Pending::~Pending() {
   try {
     Wait();
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): a context that has failed copies no more.
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // A context that has failed copies no more.
   }
 }
 
