@@ -272,10 +272,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   os::Workers housekeeper(1);
   ASSIGN_OR_RETURN(const UniqueFd rounds, EverySecond());
   RETURN_IF_ERROR(server.Start());
-  RETURN_IF_ERROR(loop->Add(clock.fd(), EPOLLIN, [&] {
-    clock.Acknowledge();
-    broker.Tick();
-  }));
+  RETURN_IF_ERROR(loop->Add(clock.fd(), EPOLLIN, [&] { clock.Serve([&] { broker.Tick(); }); }));
   RETURN_IF_ERROR(loop->Add(rounds.get(), EPOLLIN, [&] {
     uint64_t expirations = 0;
     if (read(rounds.get(), &expirations, sizeof expirations) < 0) return;

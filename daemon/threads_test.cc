@@ -84,8 +84,7 @@ TEST_CASE("threads that take turns on a range lose no update and no event") {
   }
   for (std::future<void>& client : clients) {
     while (client.wait_for(100us) == std::future_status::timeout) {
-      clock.Acknowledge();
-      broker.Tick();
+      clock.Serve([&] { broker.Tick(); });
       broker.ApplyPolicy(config::DefaultPolicy(0)).IgnoreError();
       broker.ListLeases(root, "", {}, {}).IgnoreError();
     }

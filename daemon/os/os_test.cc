@@ -25,11 +25,13 @@ TEST_CASE("the running clock stands still while its tick is not served") {
   REQUIRE(poll(&tick, 1, 30'000) == 1);
 
   core::Time last;
-  CHECK(testing::Eventually([&] {
+  const auto stands_still = [&] {
     const core::Time before = std::exchange(last, clock.Now());
     return before == last;
-  }));
-  clock.Acknowledge();
+  };
+  CHECK(testing::Eventually(stands_still));
+  const core::Time served = last;
+  clock.Serve([&] { CHECK(testing::Eventually([&] { return stands_still() && last > served; })); });
   CHECK(poll(&tick, 1, 0) == 0);
   CHECK(testing::Eventually([&] { return clock.Now() > last; }));
 }

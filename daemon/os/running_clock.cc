@@ -24,9 +24,10 @@ core::Time RunningClock::Now() {
 
 core::Time RunningClock::NowLocked() {
   const core::Time now(Monotonic() + offset_);
-  if (tick_ == core::kNever || now <= tick_ + kBeat) return now;
-  offset_ -= now - (tick_ + kBeat);
-  return tick_ + kBeat;
+  const core::Time due = std::min(tick_, serving_);
+  if (due == core::kNever || now <= due + kBeat) return now;
+  offset_ -= now - (due + kBeat);
+  return due + kBeat;
 }
 
 void RunningClock::WakeAt(core::Time time) {
@@ -40,12 +41,18 @@ void RunningClock::WakeAt(core::Time time) {
   timerfd_settime(timer_.get(), 0, &once, nullptr);
 }
 
-void RunningClock::Acknowledge() {
-  const std::lock_guard lock(mutex_);
-  NowLocked();
+void RunningClock::Serve(const std::function<void()>& tick) {
+  std::unique_lock lock(mutex_);
+  // No wake-up is pending until `tick` asks for one, and the broker may be stopped before that.
+  serving_ = NowLocked();
   tick_ = core::kNever;
   const itimerspec disarm{};
   timerfd_settime(timer_.get(), 0, &disarm, nullptr);
+  lock.unlock();
+  tick();
+  lock.lock();
+  NowLocked();
+  serving_ = core::kNever;
 }
 
 }  // namespace barlease::os

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <mutex>
 
 #include "common/unique_fd.h"
@@ -20,9 +21,9 @@ class RunningClock final : public core::Clock {
   core::Time Now() override;
   void WakeAt(core::Time time) override;
 
-  // Readable when a tick is due. Then call Acknowledge, and Broker::Tick.
+  // Readable when a tick is due. Then call Serve with Broker::Tick, which asks for the next.
   int fd() const { return timer_.get(); }
-  void Acknowledge();
+  void Serve(const std::function<void()>& tick);
 
  private:
   core::Time NowLocked();
@@ -32,6 +33,8 @@ class RunningClock final : public core::Clock {
   // Running time less monotonic time.
   core::Duration offset_;
   core::Time tick_ = core::kNever;
+  // When the tick that is being served began.
+  core::Time serving_ = core::kNever;
 };
 
 }  // namespace barlease::os
