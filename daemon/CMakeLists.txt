@@ -108,6 +108,7 @@ barlease_tests(daemon
     config/config_test.cc
     memory/range_allocator_test.cc
     memory/window_watch_test.cc
+    metrics/meters_test.cc
     mps/service_test.cc
     os/os_test.cc
     rpc/convert_test.cc

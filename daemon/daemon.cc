@@ -182,12 +182,11 @@ void ReportRestart(const state::FileJournal& journal, const state::DescriptorSto
   }
 }
 
-absl::Status ExposeMetrics(const DaemonOptions& options, metrics::Metrics& metrics,
-                           core::Broker& broker) {
+absl::Status ListenForScrapes(const DaemonOptions& options, metrics::Metrics& metrics) {
   if (options.metrics == "off") return absl::OkStatus();
-  absl::Status status = metrics.Expose(options.metrics.value_or(metrics::kDefaultAddress), broker);
+  absl::Status status = metrics.Listen(options.metrics.value_or(metrics::kDefaultAddress));
   if (options.metrics || options.socket == kDefaultSocket) return status;
-  // A private broker leaves the default port to the host's own.
+  // A private broker often finds the host's own there.
   Warn(status, "serving no metrics");
   return absl::OkStatus();
 }
@@ -215,6 +214,9 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   state::DescriptorStore store(journal->generation());
   // Until we serve, a failure must leave everything for the next try.
   store.HandOver(true);
+  metrics::Metrics metrics;
+  // Before the GPUs: each try that opens one stalls its running loops.
+  RETURN_IF_ERROR(ListenForScrapes(options, metrics));
   peer::Shim shim(options.socket, journal->generation());
   RETURN_IF_ERROR(CheckShimIsKept(stored, shim));
   peer::HostPeers peers(shim, store);
@@ -226,7 +228,6 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   if (!timer) return os::SystemError("create a timer");
   os::RunningClock clock(std::move(timer), stored.now);
   const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
-  metrics::Metrics metrics;
   // Its jobs must end before the broker does, so it is made later.
   os::Workers* background = nullptr;
   core::Broker broker(
@@ -261,7 +262,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   peers.AdoptStrays();
   RETURN_IF_ERROR(Apply(std::move(policy), shim, devices, broker));
   for (const core::Process process : restored.processes) RETURN_IF_ERROR(exits.Watch(process));
-  RETURN_IF_ERROR(ExposeMetrics(options, metrics, broker));
+  metrics.Expose(broker);
 
   rpc::Backend backend(broker, exits, metrics);
   backend.mps_pipe_directory = [&](const std::string& gpu) {

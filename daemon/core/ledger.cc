@@ -366,10 +366,13 @@ void Ledger::RunAlarms() {
 }
 
 std::optional<Changes> Ledger::TakeChanges() {
+  // The next broker's clock goes on from the stored time, and with it each lease's age.
+  const bool time_is_old = !leases.empty() && now - stored_at_ >= std::chrono::seconds(10);
   if (!std::exchange(dirty_devices_, false) && dirty_buffers_.empty() && dirty_sessions_.empty() &&
-      dirty_leases_.empty()) {
+      dirty_leases_.empty() && !time_is_old) {
     return std::nullopt;
   }
+  stored_at_ = now;
   Changes changes{.now = now, .counters = counters, .drained = drained};
   Collect(buffers, dirty_buffers_, changes.buffers);
   Collect(sessions, dirty_sessions_, changes.sessions);

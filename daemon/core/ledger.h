@@ -163,6 +163,7 @@ class Ledger {
   std::set<SessionId> dirty_sessions_;
   std::set<LeaseId> dirty_leases_;
   bool dirty_devices_ = false;
+  Time stored_at_;
 };
 
 // Calls `visit` on each row of `ids` that is still in `table` when its turn comes. Both may change

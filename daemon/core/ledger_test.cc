@@ -153,6 +153,17 @@ TEST_CASE_METHOD(Fixture, "a transient buffer ends with its session and revokes 
   CHECK(machine.memory.size() == 1);
 }
 
+TEST_CASE_METHOD(Fixture,
+                 "the time is stored while a quarantine ages, for the next broker's clock") {
+  const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
+  REQUIRE(Map(guest, ref).ok());
+  Release(guest, ref);
+  const Time quarantined = machine.stored.now;
+  Advance(1min);
+  CHECK(State(ref) == kQuarantined);
+  CHECK(machine.stored.now - quarantined >= 50s);
+}
+
 TEST_CASE_METHOD(Fixture, "a restart keeps leases and quarantines at their addresses") {
   const LeaseRef live = Acquire(owner, Spec(kWrite)).value();
   const std::vector<Extent> addresses = Address(owner, live).value();

@@ -23,6 +23,8 @@ inline constexpr uint64_t kBufferBytes = uint64_t{1} << 60;
 inline constexpr uint64_t kBuffersPerTenant = 1024;
 inline constexpr size_t kMetersPerTenant = 256;
 inline constexpr size_t kMeterNamesPerTenant = 64;
+// Prometheus keeps every series that it has seen, so a closed meter's name is not replaced sooner.
+inline constexpr std::chrono::minutes kMeterNameRest{60};
 inline constexpr uint64_t kSessionsPerUid = 4096;
 // Counted in ranges.
 inline constexpr uint64_t kWaitersPerUid = 512;

@@ -53,8 +53,8 @@ uint64_t Meters::Page::Load(size_t word) const {
   return __atomic_load_n(reinterpret_cast<const uint64_t*>(memory.data()) + word, __ATOMIC_ACQUIRE);
 }
 
-void Meters::Look(Tenant& tenant) const {
-  ++looks_;
+void Meters::Look(Tenant& tenant) {
+  const auto time = std::chrono::steady_clock::now();
   std::erase_if(tenant.pages, [&](Page& page) {
     // Before the counts, so that the last ones are not missed.
     const bool ended = page.Load(kMeterClosed) != 0 || !page.session_open();
@@ -62,13 +62,13 @@ void Meters::Look(Tenant& tenant) const {
       const uint64_t now = std::max(page.Load(word), page.seen[word]);
       page.series->totals[word] += static_cast<double>(now - std::exchange(page.seen[word], now));
     }
-    page.series->last_used = looks_;
+    page.series->last_used = time;
     if (ended) --page.series->pages;
     return ended;
   });
 }
 
-absl::Status Meters::MakeRoom(Tenant& tenant, const std::string& name) {
+absl::Status Meters::MakeRoom(Tenant& tenant, const std::string& name) const {
   if (tenant.pages.size() >= core::limits::kMetersPerTenant) {
     return core::Error(core::Reason::kLimitExceeded,
                        "the tenant has %d meters, which is the limit; close one",
@@ -80,11 +80,12 @@ absl::Status Meters::MakeRoom(Tenant& tenant, const std::string& name) {
   const auto oldest = std::ranges::min_element(tenant.series, {}, [](const auto& entry) {
     return std::pair(entry.second.pages, entry.second.last_used);
   });
-  if (oldest->second.pages != 0) {
+  if (oldest->second.pages != 0 ||
+      std::chrono::steady_clock::now() - oldest->second.last_used < name_rest_) {
     return core::Error(core::Reason::kLimitExceeded,
-                       "the tenant has meters of %d names, which is the limit; close one, or share "
-                       "a name",
-                       tenant.series.size());
+                       "the tenant has had meters of %d names in the last %d minutes, which is the "
+                       "limit; use one of those names again, not one for each run",
+                       tenant.series.size(), name_rest_.count());
   }
   tenant.series.erase(oldest);
   return absl::OkStatus();

@@ -21,6 +21,7 @@
 #include "common/mapping.h"
 #include "common/unique_fd.h"
 #include "daemon/core/errors.h"
+#include "daemon/core/limits.h"
 
 namespace barlease::metrics {
 
@@ -35,6 +36,9 @@ struct MeterReading {
 
 class Meters final : public prometheus::Collectable {
  public:
+  explicit Meters(std::chrono::minutes name_rest = core::limits::kMeterNameRest)
+      : name_rest_(name_rest) {}
+
   // Counts what `file` gains from now on, until its holder closes it or `session_open` is false.
   // A page that is there already stays as it is.
   absl::Status Add(const std::string& tenant, const std::string& name, const UniqueFd& file,
@@ -49,8 +53,8 @@ class Meters final : public prometheus::Collectable {
   struct Series {
     std::array<double, kMeterWords> totals{};
     size_t pages = 0;
-    // The value of `looks_` when it last had a page.
-    uint64_t last_used = 0;
+    // When it was last seen to have a page.
+    std::chrono::steady_clock::time_point last_used;
   };
   struct Page {
     Mapping memory;
@@ -68,12 +72,13 @@ class Meters final : public prometheus::Collectable {
   };
 
   // Adds up what the tenant's pages have gained, and drops those that have ended.
-  void Look(Tenant& tenant) const;
-  static absl::Status MakeRoom(Tenant& tenant, const std::string& name);
+  static void Look(Tenant& tenant);
+  absl::Status MakeRoom(Tenant& tenant, const std::string& name) const;
+
+  const std::chrono::minutes name_rest_;
 
   mutable std::mutex mutex_;
   mutable std::map<std::string, Tenant> tenants_;
-  mutable uint64_t looks_ = 0;
 };
 
 }  // namespace barlease::metrics

@@ -81,7 +81,7 @@ Metrics::Metrics() : state_(std::make_unique<State>()) {
 
 Metrics::~Metrics() = default;
 
-absl::Status Metrics::Expose(const std::string& address, core::Broker& broker) {
+absl::Status Metrics::Listen(const std::string& address) {
   const size_t colon = address.rfind(':');
   uint32_t port = 0;
   if (colon == 0 || colon == std::string::npos ||
@@ -91,18 +91,24 @@ absl::Status Metrics::Expose(const std::string& address, core::Broker& broker) {
                        text::Quote(address), kDefaultAddress);
   }
   try {
-    state_->exposer = std::make_unique<prometheus::Exposer>(address);
+    // A connection that says nothing holds a thread until the time-out.
+    state_->exposer = std::make_unique<prometheus::Exposer>(std::vector<std::string>{
+        "listening_ports", address, "num_threads", "8", "request_timeout_ms", "2000"});
   } catch (const std::exception&) {
     return core::Error(core::Reason::kSystemError,
                        "cannot serve metrics on %s, which is taken or not this host's; choose "
                        "another with --metrics HOST:PORT, or pass --metrics off",
                        address);
   }
+  return absl::OkStatus();
+}
+
+void Metrics::Expose(core::Broker& broker) {
+  if (!state_->exposer) return;
   state_->exposer->RegisterCollectable(state_->registry);
   state_->inventory = std::make_shared<InventoryCollector>(broker);
   state_->exposer->RegisterCollectable(state_->inventory);
   state_->exposer->RegisterCollectable(state_->meters);
-  return absl::OkStatus();
 }
 
 void Metrics::Withdraw() {

@@ -19,8 +19,10 @@ class Metrics {
   Metrics();
   ~Metrics();
 
-  // Serves /metrics at "HOST:PORT" until Withdraw, which must come before the broker's end.
-  absl::Status Expose(const std::string& address, core::Broker& broker);
+  // At "HOST:PORT".
+  absl::Status Listen(const std::string& address);
+  // If it listens, serves /metrics until Withdraw, which must come before the broker's end.
+  void Expose(core::Broker& broker);
   void Withdraw();
   // `reason` is empty for a call that succeeded.
   void RecordCall(const char* method, const std::string& reason, core::Duration duration);

@@ -11,8 +11,9 @@
 namespace barlease::state {
 namespace {
 
-// For a systemd before 254, which does not announce its store's size.
-constexpr uint64_t kAssumedCapacity = 4096;
+// The names of many more would not fit in the next broker's environment, so it could not start.
+// A systemd before 254 does not announce its store's size, and is taken to have this one.
+constexpr uint64_t kMostStored = 4096;
 
 }  // namespace
 
@@ -27,8 +28,9 @@ DescriptorStore::DescriptorStore(uint32_t generation)
   // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started.
   if (std::getenv("NOTIFY_SOCKET") != nullptr) {
     const char* announced = std::getenv("FDSTORE");
-    if (announced == nullptr || !absl::SimpleAtoi(announced, &capacity_)) {
-      capacity_ = kAssumedCapacity;
+    if (announced == nullptr || !absl::SimpleAtoi(announced, &capacity_) ||
+        capacity_ > kMostStored) {
+      capacity_ = kMostStored;
     }
     present_ = capacity_ != 0;
   }
@@ -64,8 +66,9 @@ absl::StatusOr<DescriptorStore::Entry> DescriptorStore::Keep(const std::string& 
   if (places_.used() > capacity_) {
     return core::Error(core::Reason::kLimitExceeded,
                        "the broker's descriptor store is full at %d, one for each buffer and each "
-                       "lease with addresses; end some, or raise FileDescriptorStoreMax",
-                       capacity_);
+                       "lease with addresses; end some%s",
+                       capacity_,
+                       capacity_ < kMostStored ? ", or raise FileDescriptorStoreMax" : "");
   }
   const int raw = entry.fd();
   // FDPOLL=0, or the manager would drop a GPU's descriptor when the GPU reports an error.

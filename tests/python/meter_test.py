@@ -80,8 +80,10 @@ def test_a_tenant_cannot_grow_the_series_without_bound(broker, session):
         session.meter("loop")
     barlease.connect(broker.socket, "other").meter("loop")
     del meters[7]
-    meters += [session.meter("loop") for _ in range(256 - 63)]
-    assert (sample(broker, "s", name="m7"), sample(broker, "s")) == (None, 193)
+    with pytest.raises(barlease.QuotaError, match="64 names in the last 60 minutes"):
+        session.meter("loop")
+    meters += [session.meter("m0") for _ in range(256 - 63)]
+    assert (sample(broker, "s", name="m7"), sample(broker, "s", name="m0")) == (0, 194)
     with pytest.raises(barlease.QuotaError, match="256 meters"):
         session.meter("loop")
     with pytest.raises(barlease.InvalidArgumentError, match="no meter name"):

@@ -1,5 +1,6 @@
 """The broker's metrics agree with what its clients did, and with docs/metrics.md."""
 
+import contextlib
 import re
 import socket
 import subprocess
@@ -122,6 +123,14 @@ def test_no_name_that_callers_choose_adds_a_series(broker):
         return {series for series in broker.scrape() if series.startswith("barlease_")}
 
     assert work("first") == work("second")
+
+
+def test_connections_that_say_nothing_are_dropped_and_block_no_scrape(broker):
+    host, port = broker.metrics_address.split(":")
+    with contextlib.ExitStack() as stack:
+        silent = [stack.enter_context(socket.create_connection((host, port), 20)) for _ in range(4)]
+        assert "barlease_sessions" in broker.scrape()
+        assert b"barlease" not in silent[0].makefile("rb").read()
 
 
 def test_a_port_that_is_taken_stops_the_start(tmp_path):

@@ -19,8 +19,9 @@ spec:
       # The NVIDIA runtime adds the GPUs' nodes and the driver's libraries.
       runtimeClassName: nvidia
       nodeSelector: {nvidia.com/gpu.present: "true"}
+      # Any taint that it did not tolerate could evict it.
       tolerations:
-        - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+        - {operator: Exists}
       # An eviction is a restart too.
       priorityClassName: system-node-critical
       automountServiceAccountToken: false
