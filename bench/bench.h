@@ -1,5 +1,5 @@
 // barlease-bench's subcommands. Each measures through the public API, checks what it computes, and
-// returns its results. docs/performance.md gives the methods.
+// returns its results. docs/performance.md and docs/experiments.md give the methods.
 
 #pragma once
 
@@ -54,6 +54,10 @@ class Bed {
   const Session& session() const { return session_; }
   const DeviceInfo& device() const { return device_; }
   bool on_gpu() const { return device_.kind == DeviceKind::kCuda; }
+  // Empty if the device can run this build's kernels.
+  std::string WhyNoKernels() const;
+  // Empty unless the device's MPS service runs.
+  std::string MpsPipes() const;
   // Throws if the broker is not ours.
   PrivateBroker& broker();
   // A transient buffer with a name of its own.
@@ -69,7 +73,16 @@ class Bed {
   // With no leases it has no thread that listens for events, so its calls are the cheapest.
   Session idle_;
   DeviceInfo device_;
+  Json settings_;
 };
+
+// Follows WhyNoKernels in a report's "not_run".
+inline constexpr const char* kStandIn =
+    ", so the CPU and host memory stand in, and the figures say nothing of a GPU";
+
+// The command line of one of this program's hidden subcommands, on the same broker and device.
+std::vector<std::string> Helper(const std::string& name, const Bed& bed,
+                                const std::vector<std::string>& arguments, int cpu = -1);
 
 // Pins the calling thread for its lifetime, unless `cpu` is negative. Children must not start
 // meanwhile, or they inherit it.
@@ -91,15 +104,28 @@ Duration Time(Work work) {
   return std::chrono::steady_clock::now() - start;
 }
 
+class Deadline {
+ public:
+  explicit Deadline(Duration from_now) : end_(std::chrono::steady_clock::now() + from_now) {}
+  bool Passed() const { return std::chrono::steady_clock::now() >= end_; }
+
+ private:
+  std::chrono::steady_clock::time_point end_;
+};
+
+inline double Microseconds(Duration time) { return static_cast<double>(time.count()) / 1000; }
+
 // A config with this user in two tenants, "bench" and "neighbor".
 std::string TwoTenants();
 
 Json ToJson(const Percentiles& percentiles);
 double Median(std::vector<double> values);
+double MedianOf(const std::vector<Json>& rounds, const std::string& key);
 // To three decimals.
 double Rounded(double value);
 
-// A report whose "wrong", "lost" or "reordered" is not zero anywhere makes the program fail.
+// A report makes the program fail if it has "failed", or if its "wrong", "lost" or "reordered" is
+// not zero anywhere. Its "not_run" says what this host cannot do, and why.
 Json Loop(const Options& options);
 Json Map(const Options& options);
 Json Control(const Options& options);
@@ -110,7 +136,19 @@ Json Plants(const Options& options);
 Json Ring(const Options& options);
 Json Metering(const Options& options);
 
-// The other processes of Control, Neighbor and Plants, which run until their input ends.
+// The papers' experiments, with Loop.
+Json GainSizes(const Bed& bed, const Options& options);
+Json Plasma(const Options& options);
+Json Matrix(const Options& options);
+Json Throughput(const Options& options);
+Json Transfer(const Options& options);
+Json Comm(const Options& options);
+Json All(const Options& options);
+
+// The benchmarks' other processes. All but the first run until their input ends.
+int MatrixPhasesOnce(const Options& options);
+int Load(const Options& options);
+int Rank(const Options& options);
 int Flood(const Options& options);
 int Hold(const Options& options);
 int Churn(const Options& options);

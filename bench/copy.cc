@@ -64,7 +64,7 @@ class CopyRig {
       for (const auto& [name, copy] : ways) {
         copy();
         for (uint64_t i = 0; i < copies; ++i)
-          times[name].push_back(static_cast<double>(Time(std::ref(copy)).count()) / 1000);
+          times[name].push_back(Microseconds(Time(std::ref(copy))));
       }
     }
     Json result;

@@ -1,6 +1,6 @@
 // `barlease-bench loop`: the control loop's latency, for each place of its channels.
 
-#include <algorithm>
+#include <absl/strings/str_cat.h>
 
 #include "bench/control_loop.h"
 
@@ -26,7 +26,7 @@ Json Measure(const Bed& bed, const Options& options, const Scheme& scheme) {
 
 std::vector<Scheme> SchemesOf(const Bed& bed) {
   const Scheme cpu{.name = "cpu"};
-  if (!bed.on_gpu() || BARLEASE_HAVE_CUDA == 0) return {cpu};
+  if (!bed.WhyNoKernels().empty()) return {cpu};
   return {{"bar1-host", true, false, true},
           {"dmap", true, true, true},
           {"hpin", false, false, true},
@@ -35,21 +35,25 @@ std::vector<Scheme> SchemesOf(const Bed& bed) {
 
 Json Loop(const Options& options) {
   const Bed bed(options);
-  const std::vector<Scheme> schemes = SchemesOf(bed);
-  for (const std::string& name : options.schemes) {
-    if (std::none_of(schemes.begin(), schemes.end(), [&](auto& s) { return s.name == name; })) {
-      throw std::runtime_error("the scheme " + name + " needs a GPU, and a build with nvcc");
+  Json report = bed.Describe();
+  if (const std::string why = bed.WhyNoKernels(); !why.empty()) {
+    report["not_run"]["gpu"] = why + kStandIn;
+    for (const std::string& name : options.schemes) {
+      if (name != "cpu" && name != "h+d")
+        throw std::runtime_error(absl::StrCat("the scheme ", name, " cannot run: ", why));
     }
   }
-  Json report = bed.Describe();
-  for (const Scheme& scheme : schemes) {
-    if (!Options::Chosen(options.schemes, scheme.name)) continue;
+  for (const Scheme& scheme : SchemesOf(bed)) {
+    if (!Options::Chosen(options.parts, "formats") ||
+        !Options::Chosen(options.schemes, scheme.name))
+      continue;
     Json& results = report["loops"][scheme.name];
     if (Options::Chosen(options.formats, "tagged"))
       results["tagged"] = Measure<Format::kTagged>(bed, options, scheme);
     if (Options::Chosen(options.formats, "trailer"))
       results["trailer"] = Measure<Format::kTrailer>(bed, options, scheme);
   }
+  if (Options::Chosen(options.parts, "sizes")) report["sizes"] = GainSizes(bed, options);
   return report;
 }
 

@@ -9,13 +9,17 @@ namespace {
 // A measurement on one line; a group of them indented under its name.
 void PrintText(const Json& report, int depth) {
   for (const auto& [key, value] : report.items()) {
+    if (value.is_null()) continue;
     absl::PrintF("%*s%s:", 2 * depth, "", key);
-    if (value.contains("p50_us") || value.contains("copy_us")) {
+    if (value.contains("p50_us") || value.contains("copy_us") || value.contains("exec")) {
       for (const auto& [name, number] : value.items()) absl::PrintF("  %s %s", name, number.dump());
       absl::PrintF("\n");
     } else if (value.is_object()) {
       absl::PrintF("\n");
       PrintText(value, depth + 1);
+    } else if (value.is_array()) {
+      for (const Json& number : value) absl::PrintF(" %s", number.dump());
+      absl::PrintF("\n");
     } else {
       absl::PrintF(" %s\n", value.is_string() ? value.get<std::string>() : value.dump());
     }
@@ -23,91 +27,150 @@ void PrintText(const Json& report, int depth) {
 }
 
 bool AllRight(const Json& report) {
-  const Json flat = report.flatten();
-  for (const auto& [path, value] : flat.items()) {
-    if ((path.ends_with("/wrong") || path.ends_with("/lost")) && value != 0) return false;
-    if (path.ends_with("/reordered") && value != 0) return false;
+  if (!report.is_object()) return true;
+  for (const auto& [key, value] : report.items()) {
+    if ((key == "wrong" || key == "lost" || key == "reordered") && value != 0) return false;
+    if (key == "failed" || !AllRight(value)) return false;
   }
   return true;
 }
 
-int Main(int argc, char** argv) {
-  Options options;
-  bool json = false;
-  int status = 0;
-  CLI::App app("Measures barlease on this host, with a broker of its own.", "barlease-bench");
-  app.set_version_flag("--version", BARLEASE_VERSION);
-  app.require_subcommand(1);
-  const auto add = [&](const char* name, const char* help, const char* counted, auto benchmark) {
-    CLI::App* command = app.add_subcommand(name, help);
-    command->add_flag("--json", json, "Print JSON");
-    command->add_flag("--quick", options.quick, "Do little: to see that it runs");
-    flags::AddCount(command, "--count", options.count, counted, uint64_t{1});
-    return command->callback([&, benchmark] {
-      const Json report = benchmark(options);
-      if (json) {
-        absl::PrintF("%s\n", report.dump());
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", BARLEASE_VERSION);
+    app_.require_subcommand(1);
+    app_.footer("docs/experiments.md and docs/performance.md give the methods.");
+    AddPapers();
+    AddOwn();
+    AddHelpers();
+  }
+
+  int Run(int argc, char** argv) {
+    const std::optional<int> usage = flags::Parse(app_, argc, argv);
+    return usage.value_or(status_);
+  }
+
+ private:
+  // The options that several subcommands share.
+  enum Takes : unsigned { kSocket = 1, kDevice = 2, kCpu = 4, kRounds = 8, kBed = 7 };
+
+  void AddPapers() {
+    group_ = "The papers' experiments";
+    Add("all", "The next six, in one report", nullptr, kDevice | kCpu | kRounds, All);
+    CLI::App* loop = Add("loop", "A control loop's latency under each scheme, and on a CPU",
+                         "Frames", kBed | kRounds, Loop);
+    AddChoice(loop, "--part", options_.parts, {"formats", "sizes"});
+    AddChoice(loop, "--scheme", options_.schemes,
+              {"bar1-host", "dmap", "hpin", "h+d", "h+d-graph", "cpu"});
+    AddChoice(loop, "--format", options_.formats, {"tagged", "trailer"});
+    Add("plasma", "Feedback on a model of a rotating mode", "Frames a shot", kBed, Plasma);
+    Add("matrix", "Matrix addition and multiplication under each scheme", "Most runs a round",
+        kBed | kRounds, Matrix);
+    Add("throughput", "How fast the host writes and reads under each scheme", "Most runs a round",
+        kBed | kRounds, Throughput);
+    AddChoice(Add("transfer", "Each copy engine alone, under load and in pairs",
+                  "Fewest copies of each size", kBed, Transfer),
+              "--part", options_.parts, {"alone", "cpu", "memory", "hackbench", "pairs"});
+    AddChoice(Add("comm", "Kernels that talk to each other, against staged MPI",
+                  "Operations a round", kDevice | kRounds, Comm),
+              "--part", options_.parts, {"bandwidth", "ping_pong", "barrier"});
+  }
+
+  void AddOwn() {
+    group_ = "The broker and the library";
+    Add("map", "Cost of a 2 MiB window, against an empty call", "Windows", kBed, Map);
+    AddChoice(Add("control", "Cost of many leases, clients and a flood", "Cycles a round", kRounds,
+                  Control),
+              "--part", options_.parts,
+              {"leases", "scrape", "kill", "flood", "clients", "connections"})
+        ->description("Only these; `connections` takes minutes");
+    Add("restart", "A loop while the broker is killed and restarted", "Restarts", kDevice | kCpu,
+        Restart);
+    Add("neighbor", "A loop beside a tenant that churns buffers", "Frames a round",
+        kDevice | kCpu | kRounds, Neighbor);
+    Add("ring", "A ring's rate against plain stores, and a soak", "Frames of the soak",
+        kBed | kRounds, Ring);
+    Add("meter", "What a meter adds to a channel's frame", "Frames a round", kSocket | kRounds,
+        Metering);
+    Add("copy", "The copy call at each size, against each engine and cuMemcpy",
+        "Copies of each small size in a round", kBed | kRounds, Copy);
+    CLI::App* plants = Add("plants", "Several loops on one GPU under MPS, against one alone",
+                           "Frames a round", kDevice | kCpu | kRounds, Plants);
+    flags::AddCount(plants, "--plants", options_.plants,
+                    "How many, each on a core from --cpu on (8)", uint64_t{2});
+    plants->add_flag("--no-mps", options_.no_mps, "Let them take turns; give a small --count");
+  }
+
+  void AddHelpers() {
+    for (const auto& [name, helper] :
+         {std::pair<const char*, int (*)(const Options&)>{"flood", Flood},
+          {"hold", Hold},
+          {"churn", Churn},
+          {"plant", Plant},
+          {"phases", MatrixPhasesOnce},
+          {"load", Load},
+          {"rank", Rank}}) {
+      CLI::App* command = app_.add_subcommand(name)->group("");
+      command->callback([this, run = helper] { status_ = run(options_); });
+      AddShared(command, kBed);
+      flags::AddCount(command, "--count", options_.count, "");
+      command->add_option("--part", options_.parts);
+      command->add_option("--scheme", options_.schemes);
+    }
+  }
+
+  // `counted` says what --count means; null for no such option.
+  CLI::App* Add(const char* name, const char* help, const char* counted, unsigned takes,
+                Json (*benchmark)(const Options&)) {
+    CLI::App* command = app_.add_subcommand(name, help)->group(group_);
+    command->add_flag("--json", json_, "Print JSON");
+    command->add_flag("--quick", options_.quick, "Do little: to see that it runs");
+    if (counted != nullptr)
+      flags::AddCount(command, "--count", options_.count, counted, uint64_t{1});
+    AddShared(command, takes);
+    return command->callback([this, name, benchmark] {
+      Json report = {{"benchmark", name}};
+      report.update(benchmark(options_));
+      if (json_) {
+        absl::PrintF("%s\n", report.dump(-1, ' ', false, Json::error_handler_t::replace));
       } else {
         PrintText(report, 0);
       }
-      status = AllRight(report) ? 0 : 1;
+      status_ = AllRight(report) ? 0 : 1;
     });
-  };
-  CLI::App* loop = add("loop", "Latency of the 96x64 control loop", "Frames", Loop);
-  CLI::App* map = add("map", "Cost of a 2 MiB window, against an empty call", "Windows", Map);
-  CLI::App* control =
-      add("control", "Cost of many leases, clients and a flood", "Cycles a round", Control);
-  CLI::App* restart =
-      add("restart", "A loop while the broker is killed and restarted", "Restarts", Restart);
-  CLI::App* neighbor =
-      add("neighbor", "A loop beside a tenant that churns buffers", "Frames a round", Neighbor);
-  CLI::App* ring =
-      add("ring", "A ring's rate against plain stores, and a soak", "Frames of the soak", Ring);
-  CLI::App* meter =
-      add("meter", "What a meter adds to a channel's frame", "Frames a round", Metering);
-  CLI::App* flood =
-      app.add_subcommand("flood")->group("")->callback([&] { status = Flood(options); });
-  CLI::App* hold = app.add_subcommand("hold")->group("")->callback([&] { status = Hold(options); });
-  CLI::App* churn =
-      app.add_subcommand("churn")->group("")->callback([&] { status = Churn(options); });
+  }
 
-  CLI::App* copy = add("copy", "The copy call at each size, against each engine and cuMemcpy",
-                       "Copies of each small size in a round", Copy);
-  CLI::App* plants = add("plants", "Several loops on one GPU under MPS, against one alone",
-                         "Frames a round", Plants);
-  CLI::App* plant =
-      app.add_subcommand("plant")->group("")->callback([&] { status = Plant(options); });
-  flags::AddCount(plants, "--plants", options.plants, "How many, each on a core from --cpu on (8)",
-                  uint64_t{2});
-  plants->add_flag("--no-mps", options.no_mps, "Let them take turns; give a small --count");
-  flags::AddCount(plant, "--count", options.count, "");
+  void AddShared(CLI::App* command, unsigned takes) {
+    if ((takes & kSocket) != 0)
+      command->add_option("--socket", options_.socket, "Use this broker")->type_name("PATH");
+    if ((takes & kDevice) != 0)
+      command->add_option("--device", options_.device, "The device (the first GPU, else host)");
+    if ((takes & kCpu) != 0)
+      flags::AddCount(command, "--cpu", options_.cpu, "The core for the measuring thread");
+    if ((takes & kRounds) != 0)
+      flags::AddCount(command, "--rounds", options_.rounds, "Interleaved rounds (5)", uint64_t{1});
+  }
 
-  control->add_option("--part", options.parts, "Only these; `connections` takes minutes")
-      ->check(CLI::IsMember({"leases", "scrape", "kill", "flood", "clients", "connections"}));
-  loop->add_option("--scheme", options.schemes, "Only these")
-      ->check(CLI::IsMember({"bar1-host", "dmap", "hpin", "cpu"}));
-  loop->add_option("--format", options.formats, "Only these")
-      ->check(CLI::IsMember({"tagged", "trailer"}));
-  for (CLI::App* command : {loop, map, copy, ring, meter, flood, hold, churn, plant}) {
-    command->add_option("--socket", options.socket, "Use this broker")->type_name("PATH");
+  static CLI::Option* AddChoice(CLI::App* command, const char* name,
+                                std::vector<std::string>& chosen,
+                                const std::vector<std::string>& choices) {
+    return command->add_option(name, chosen, "Only these")->check(CLI::IsMember(choices));
   }
-  for (CLI::App* command : {loop, map, restart, neighbor, copy, plants, ring, churn, plant}) {
-    command->add_option("--device", options.device, "The device (the first GPU, else host)");
-    flags::AddCount(command, "--cpu", options.cpu, "The core for the measuring thread");
-  }
-  for (CLI::App* command : {control, neighbor, copy, plants, ring, meter}) {
-    flags::AddCount(command, "--rounds", options.rounds, "Interleaved rounds (5)", uint64_t{1});
-  }
-  const std::optional<int> usage = flags::Parse(app, argc, argv);
-  return usage.value_or(status);
-}
+
+  CLI::App app_{"Measures barlease on this host, with a broker of its own.", "barlease-bench"};
+  std::string group_;
+  Options options_;
+  bool json_ = false;
+  int status_ = 0;
+};
 
 }  // namespace
 }  // namespace barlease::bench
 
 int main(int argc, char** argv) {
   try {
-    return barlease::bench::Main(argc, argv);
+    return barlease::bench::CommandLine().Run(argc, argv);
   } catch (const std::exception& error) {
     absl::FPrintF(stderr, "barlease-bench: %s\n", error.what());
     return 1;

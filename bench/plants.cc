@@ -9,9 +9,9 @@
 
 #include <array>
 #include <iostream>
-#include <thread>
 
 #include "bench/control_loop.h"
+#include "bench/mps_service.h"
 
 namespace barlease::bench {
 namespace {
@@ -19,26 +19,13 @@ namespace {
 constexpr std::array<uid_t, 2> kUsers = {61001, 61002};
 
 std::string Config(const DeviceInfo& device, bool mps) {
-  std::string config = mps ? absl::StrFormat("mps = ['%s']\n", device.pci_address) : "";
+  std::string config = mps ? MpsService::ConfigLine(device) : "";
   absl::StrAppendFormat(&config, "[tenants.bench]\nusers = [%d]\n", geteuid());
   for (const uid_t user :
        geteuid() == 0 ? std::vector(kUsers.begin(), kUsers.end()) : std::vector<uid_t>()) {
     absl::StrAppendFormat(&config, "[tenants.plant%1$d]\nusers = [%1$d]\n", user);
   }
   return config;
-}
-
-// Returns once the broker advertises it.
-std::unique_ptr<ChildProcess> StartMps(Bed& bed) {
-  auto service = std::make_unique<ChildProcess>(std::vector<std::string>{
-      SiblingProgram("barleased"), "--socket", bed.socket(), "--config",
-      bed.broker().folder() / "config.toml", "--mps", bed.device().pci_address});
-  while (std::ranges::all_of(bed.session().Devices(), &std::string::empty,
-                             &DeviceInfo::mps_pipe_directory)) {
-    if (!service->Running()) throw std::runtime_error("the MPS service did not start");
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return service;
 }
 
 class Field {
@@ -67,15 +54,9 @@ class Field {
 
  private:
   void Start(size_t index) {
-    std::vector<std::string> argv = {SiblingProgram("barlease-bench"),
-                                     "plant",
-                                     "--socket",
-                                     bed_.socket(),
-                                     "--device",
-                                     bed_.device().name,
-                                     "--count",
-                                     absl::StrCat(options_.CountOr(500'000, 200))};
-    if (options_.cpu >= 0) argv.insert(argv.end(), {"--cpu", absl::StrCat(options_.cpu + index)});
+    const std::vector<std::string> argv =
+        Helper("plant", bed_, {"--count", absl::StrCat(options_.CountOr(500'000, 200))},
+               options_.cpu < 0 ? -1 : options_.cpu + static_cast<int>(index));
     ChildOptions child;
     if (geteuid() == 0 && bed_.on_gpu()) {
       child.before_exec = [user = kUsers.at(index % kUsers.size())] {
@@ -98,13 +79,6 @@ class Field {
   std::vector<std::unique_ptr<ChildProcess>> plants_;
 };
 
-double MedianOf(const std::vector<Json>& rounds, const char* key) {
-  std::vector<double> values;
-  values.reserve(rounds.size());
-  for (const Json& round : rounds) values.push_back(round[key]);
-  return Median(std::move(values));
-}
-
 Json Summarize(const std::vector<Json>& rounds) {
   uint64_t wrong = 0;
   for (const Json& round : rounds) wrong += round["wrong"].get<uint64_t>();
@@ -120,7 +94,8 @@ Json Plants(const Options& options) {
   const DeviceInfo device = Bed(options).device();
   const bool mps = device.kind == DeviceKind::kCuda && !options.no_mps;
   Bed bed(options, {.config = Config(device, mps)});
-  const std::unique_ptr<ChildProcess> service = mps ? StartMps(bed) : nullptr;
+  std::optional<MpsService> service;
+  if (mps) service.emplace(bed);
   std::vector<Json> alone;
   std::vector<std::vector<Json>> together(options.plants);
   {
@@ -134,10 +109,7 @@ Json Plants(const Options& options) {
     }
     field.Resize(0);
   }
-  if (service) {
-    service->Signal(SIGTERM);
-    service->Wait();
-  }
+  service.reset();
 
   Json report = bed.Describe();
   report["mps"] = mps;

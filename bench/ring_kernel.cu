@@ -1,9 +1,5 @@
-#include <cuda_runtime.h>
-
-#include <stdexcept>
-#include <string>
-
 #include "barlease/ring.cuh"
+#include "bench/cuda_launch.cuh"
 #include "bench/ring_traffic.h"
 
 namespace barlease::bench {
@@ -46,17 +42,12 @@ __global__ void __launch_bounds__(1024)
   if (threadIdx.x == 0) ring_tally = tally;
 }
 
-void Require(cudaError_t error, const std::string& step) {
-  if (error != cudaSuccess) throw std::runtime_error(step + ": " + cudaGetErrorString(error));
-}
-
 }  // namespace
 
 void UseRingGpu(int ordinal) { Require(cudaSetDevice(ordinal), "choosing the GPU"); }
 
 void LaunchRingCheck(GpuRing ring, RingTraffic traffic, unsigned threads, uint64_t patience_ns) {
-  void* arguments[] = {&ring, &traffic, &patience_ns};
-  Require(cudaLaunchKernel(CheckRing, 1, threads, arguments), "launching the ring's consumer");
+  Launch(CheckRing, 1, threads, nullptr, ring, traffic, patience_ns);
 }
 
 RingTally AwaitRingCheck() {

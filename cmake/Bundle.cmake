@@ -35,4 +35,5 @@ run(patchelf --force-rpath --set-rpath "$ORIGIN/../lib:$ORIGIN/../lib/barlease" 
 run(patchelf --force-rpath --set-rpath "$ORIGIN/barlease" ${library})
 
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH source)
-file(COPY ${source}/README.md ${source}/LICENSE ${source}/docs DESTINATION ${BUNDLE}/share/barlease)
+file(COPY ${source}/README.md ${source}/LICENSE ${source}/docs ${source}/bench/plot.py
+  DESTINATION ${BUNDLE}/share/barlease)

@@ -161,7 +161,8 @@ TEST_CASE("each benchmark runs and checks its results") {
     REQUIRE(output.status == 0);
     return Json::parse(output.text);
   };
-  CHECK(bench({"loop", "--device", "host"})["loops"]["cpu"]["trailer"]["count"] == 2000);
+  // tests/python/experiments_test.py looks at the papers' experiments.
+  CHECK(bench({"all", "--device", "host", "--rounds", "1"})["experiments"].size() == 6);
   CHECK(bench({"map", "--device", "host"})["acquire_and_map"]["count"] == 20);
   CHECK(bench({"copy", "--device", "host", "--rounds", "1"})["read"]["16 MiB"]["copy_us"] > 0);
   CHECK(bench({"plants", "--device", "host", "--rounds", "1", "--plants", "2"})["plants"].size() ==

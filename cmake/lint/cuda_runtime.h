@@ -8,14 +8,24 @@
 #define __device__
 #define __global__
 #define __shared__ static
+#define __grid_constant__
 #define __launch_bounds__(threads)
 
+struct int2 {
+  int x, y;
+};
+struct uint4 {
+  unsigned x, y, z, w;
+};
+struct dim3 {
+  dim3(unsigned, unsigned = 1);
+};
 struct int4 {
   int x, y, z, w;
 };
 extern const struct Index {
   unsigned x, y, z;
-} threadIdx, blockDim, blockIdx;
+} threadIdx, blockDim, blockIdx, gridDim;
 
 int max(int, int);
 int __dp2a_lo(int, int, int);
@@ -41,7 +51,34 @@ const char* cudaGetErrorString(cudaError_t);
 cudaError_t cudaSetDevice(int);
 cudaError_t cudaSetDeviceFlags(unsigned);
 cudaError_t cudaDeviceSynchronize();
+cudaError_t cudaDeviceReset();
+cudaError_t cudaMallocHost(void**, size_t);
+cudaError_t cudaFreeHost(void*);
+
+using cudaStream_t = struct CUstream_st*;
+using cudaGraph_t = struct CUgraph_st*;
+using cudaGraphExec_t = struct CUgraphExec_st*;
+enum {
+  cudaStreamNonBlocking,
+  cudaStreamCaptureModeThreadLocal,
+  cudaMemcpyHostToDevice,
+  cudaMemcpyDeviceToHost
+};
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t*, int);
+cudaError_t cudaStreamDestroy(cudaStream_t);
+cudaError_t cudaStreamSynchronize(cudaStream_t);
+cudaError_t cudaMemcpyAsync(void*, const void*, size_t, int, cudaStream_t);
+cudaError_t cudaStreamBeginCapture(cudaStream_t, int);
+cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t*);
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t*, cudaGraph_t);
+cudaError_t cudaGraphLaunch(cudaGraphExec_t, cudaStream_t);
+cudaError_t cudaGraphDestroy(cudaGraph_t);
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t);
+
+struct cudaFuncAttributes {};
 template <class Kernel>
-cudaError_t cudaLaunchKernel(Kernel*, unsigned, unsigned, void**);
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, Kernel*);
+template <class Kernel>
+cudaError_t cudaLaunchKernel(Kernel*, dim3, dim3, void**, size_t = 0, cudaStream_t = nullptr);
 template <class Symbol>
 cudaError_t cudaMemcpyFromSymbol(void*, const Symbol&, size_t);

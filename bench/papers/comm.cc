@@ -1,0 +1,145 @@
+// `barlease-bench comm`: Klenk's figures 2 to 4, with every rank on one GPU and no network.
+
+#include <map>
+
+#include "bench/mps_service.h"
+#include "bench/papers/energy.h"
+#include "bench/papers/team.h"
+
+namespace barlease::bench {
+namespace {
+
+struct CommSide {
+  std::string name;
+  Team* team = nullptr;
+  uint64_t count = 1;
+  std::vector<double> microseconds;
+  std::map<std::string, double> joules;
+};
+
+class CommRig {
+ public:
+  CommRig(const Bed& bed, const Options& options, const EnergyMeter& energy,
+          std::vector<CommSide> sides)
+      : bed_(bed), options_(options), energy_(energy), sides_(std::move(sides)) {}
+
+  // Adds one point to each side's series. An operation is a message, half a trip, or a barrier.
+  void Measure(CommOrder order, Json& results) {
+    CreateSpace(order);
+    // Long enough for the energy counters.
+    const Duration target = std::chrono::milliseconds(options_.quick ? 2 : 500);
+    const double operations_each = order.task == CommTask::kPingPong ? 2 : 1;
+    const uint64_t rounds = std::min<uint64_t>(options_.rounds, 3);
+    std::vector<CommSide> sides = sides_;
+    for (CommSide& side : sides) side.count = CountFor(*side.team, order, target);
+    for (uint64_t round = 0; round < rounds; ++round) {
+      for (CommSide& side : sides) {
+        order.count = side.count;
+        const double operations = operations_each * static_cast<double>(side.count);
+        const auto run = [&] {
+          side.microseconds.push_back(Microseconds(side.team->Run(order)) / operations);
+        };
+        for (const auto& [part, joules] : energy_.During(run))
+          side.joules[part] += joules / operations / static_cast<double>(rounds);
+      }
+    }
+    const bool barrier = order.task == CommTask::kBarrier;
+    barrier ? results["ranks"].push_back(order.ranks) : results["bytes"].push_back(order.bytes);
+    for (const CommSide& side : sides) {
+      results[side.name]["us"].push_back(Rounded(Median(side.microseconds)));
+      for (const auto& [part, joules] : side.joules) {
+        results[side.name][barrier ? "joules_a_barrier" : "joules_a_word"][part].push_back(
+            joules * 8 / static_cast<double>(order.bytes));
+      }
+    }
+    if (sides.size() == 2) {
+      results["times_as_fast"].push_back(
+          Rounded(Median(sides[1].microseconds) / Median(sides[0].microseconds)));
+    }
+  }
+
+ private:
+  void CreateSpace(const CommOrder& order) {
+    const SpaceSpec spec = SpaceFor(order);
+    if (spec.buffers[0] == std::exchange(last_space_, spec.buffers[0])) return;
+    bed_.session().CreateBuffer(spec.buffers[0], SpaceBufferBytes(spec),
+                                {.device = bed_.device().name, .transient = true});
+  }
+
+  // Finding it is the warm-up.
+  uint64_t CountFor(Team& team, CommOrder order, Duration target) const {
+    team.Run(order);
+    if (options_.count != 0) return options_.count;
+    for (order.count = 4 * kCommWindow;; order.count *= 8) {
+      const Duration took = team.Run(order);
+      if (took >= target / 20) return order.count * target / took + 1;
+    }
+  }
+
+  const Bed& bed_;
+  const Options& options_;
+  const EnergyMeter& energy_;
+  const std::vector<CommSide> sides_;
+  std::string last_space_;
+};
+
+}  // namespace
+
+Json Comm(const Options& asked) {
+  Options options = asked;
+  Json not_run = Json::object();
+  std::string config = TwoTenants();
+  {
+    const Bed probe(asked);
+    if (probe.WhyNoKernels().empty()) {
+      config = MpsService::ConfigLine(probe.device()) + config;
+    } else {
+      not_run["gpu"] = probe.WhyNoKernels() + kStandIn;
+      options.device = "host";
+    }
+  }
+  Bed bed(options, {.config = config});
+  std::optional<MpsService> mps;
+  try {
+    if (bed.on_gpu()) mps.emplace(bed);
+  } catch (const std::runtime_error& error) {
+    not_run["mps"] = std::string(error.what()) + ", so the ranks' kernels take turns";
+  }
+  const EnergyMeter energy(bed.on_gpu() ? bed.device().pci_address : "");
+  if (bed.on_gpu() && !energy.Has("gpu"))
+    not_run["nvml"] = "NVML has no energy counter for this GPU";
+  if (!energy.Has("cpu"))
+    not_run["rapl"] = "this host has no RAPL counters, or only root may read them";
+
+  const std::vector<uint32_t> ranks =
+      options.quick ? std::vector<uint32_t>{2, 3} : std::vector<uint32_t>{2, 4, 6, 8, 10, 12};
+  Team ours = Team::InSpaces(bed, ranks.back());
+  std::string why_no_mpi;
+  std::optional<Team> mpi = Team::OfMpi(bed, ranks.back(), bed.broker().folder(), why_no_mpi);
+  std::vector<CommSide> sides = {{"gpu_centric", &ours}};
+  if (mpi) {
+    sides.push_back({"staged_mpi", &*mpi});
+  } else {
+    not_run["staged_mpi"] = why_no_mpi;
+  }
+
+  Json report = bed.Describe();
+  report["network"] = "none: the ranks share one device";
+  if (!not_run.empty()) report["not_run"] = not_run;
+  CommRig rig(bed, options, energy, sides);
+  const uint64_t longest = options.quick ? 32 << 10 : kLongestMessage;
+  for (uint64_t bytes = 8; bytes <= longest; bytes *= options.quick ? 64 : 8) {
+    if (Options::Chosen(options.parts, "bandwidth"))
+      rig.Measure({.task = CommTask::kBandwidth, .bytes = bytes}, report["bandwidth"]);
+    if (Options::Chosen(options.parts, "ping_pong"))
+      rig.Measure({.task = CommTask::kPingPong, .bytes = bytes}, report["ping_pong"]);
+  }
+  for (const uint32_t count : ranks) {
+    if (Options::Chosen(options.parts, "barrier"))
+      rig.Measure({.task = CommTask::kBarrier, .ranks = count}, report["barrier"]);
+  }
+  report["wrong"] = ours.wrong() + (mpi ? mpi->wrong() : 0);
+  return report;
+}
+
+}  // namespace barlease::bench

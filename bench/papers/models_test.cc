@@ -1,0 +1,94 @@
+#include <filesystem>
+#include <fstream>
+
+#include "bench/papers/cpu_math.h"
+#include "bench/papers/energy.h"
+#include "bench/papers/plasma_model.h"
+#include "common/private_broker.h"
+#include "tests/support/testing.h"
+
+namespace barlease::bench {
+namespace {
+
+using std::chrono::microseconds;
+
+// Every `stall_every`th frame takes a millisecond.
+PlasmaModel WithDelay(microseconds delay, int stall_every = 1 << 30) {
+  return PlasmaModel([=, feedback = CpuFeedback(), frames = 0](
+                         const Sensing& sensing, tokamak::Currents& currents) mutable {
+    currents = feedback.Answer(sensing);
+    return ++frames % stall_every == 0 ? microseconds(1000) : delay;
+  });
+}
+
+TEST_CASE("a loop's delay is recovered from the phase error, and a lead of that much removes it") {
+  for (const int delay : {2, 16}) {
+    PlasmaModel model = WithDelay(microseconds(delay), /*stall_every=*/97);
+    const double recovered =
+        RecoverDelaySeconds(model.Shoot({.frames = 1500, .phase_degrees = 10}));
+    CHECK(std::abs(recovered * 1e6 - delay) < 0.02 * delay);
+    const double left =
+        RecoverDelaySeconds(model.Shoot({.frames = 1500, .lead_seconds = recovered}));
+    CHECK(std::abs(left * 1e6) < 0.1 * delay);
+  }
+}
+
+TEST_CASE("feedback suppresses or excites the mode as its equation says, later for a slower loop") {
+  for (const int delay : {1, 5}) {
+    PlasmaModel model = WithDelay(microseconds(delay));
+    CHECK(std::abs(MedianAmplitude(model.Shoot({.frames = 300})) - 1) < 0.001);
+    std::vector<double> amplitudes;
+    for (const double degrees : {0, 60, 120, 180, 240, 300}) {
+      amplitudes.push_back(MedianAmplitude(
+          model.Shoot({.frames = 600, .feedback = true, .phase_degrees = degrees})));
+    }
+    CHECK(std::abs(amplitudes[0] - std::sqrt(1.5)) < 0.03);
+    CHECK(std::abs(amplitudes[3] - std::sqrt(0.5)) < 0.04);
+    // The mode turns by 2.88 degrees a microsecond, and the coils hold a field for 5.
+    CHECK(std::abs(BestPhaseDegrees(amplitudes) - (180 + 2.88 * (delay + 2.5))) < 2);
+  }
+}
+
+TEST_CASE("a product's checksum is known beforehand, and any wrong element changes it") {
+  constexpr uint32_t kSide = 6;
+  std::vector<uint32_t> both(2 * kSide * kSide);
+  FillWords(both.data(), both.size(), 1);
+  const uint32_t* a = both.data();
+  const uint32_t* b = a + kSide * kSide;
+  std::vector<uint32_t> c(kSide * kSide);
+  MultiplyOnCpu(a, b, c.data(), kSide);
+  const uint32_t expected = ChecksumOfProduct(a, b, kSide);
+  CHECK(ChecksumRows(c.data(), kSide, 0, 2) + ChecksumRows(&c[2 * kSide], kSide, 2, 4) == expected);
+  CHECK(ChecksumOfProduct(b, a, kSide) != expected);
+  for (uint32_t& element : c) {
+    element ^= 1U << 31;
+    CHECK(ChecksumRows(c.data(), kSide, 0, kSide) != expected);
+    element ^= 1U << 31;
+  }
+}
+
+TEST_CASE("RAPL's packages add up once each, also over a wrap") {
+  const TemporaryFolder powercap;
+  const auto set = [&](const std::string& zone, const char* name, uint64_t microjoules) {
+    std::filesystem::create_directory(powercap / zone);
+    std::ofstream(powercap / zone + "/name") << name << "\n";
+    std::ofstream(powercap / zone + "/max_energy_range_uj") << "100000000\n";
+    std::ofstream(powercap / zone + "/energy_uj") << microjoules << "\n";
+  };
+  const auto set_all = [&](uint64_t first, uint64_t others) {
+    set("intel-rapl:0", "package-0", first);
+    set("intel-rapl:1", "package-1", others);
+    set("intel-rapl:0:0", "core", others);
+    set("intel-rapl:0:1", "dram", others);
+    set("intel-rapl-mmio:0", "package-0", others);
+  };
+  set_all(99'000'000, 1'000'000);
+  const EnergyMeter meter("", powercap / "");
+  CHECK(meter.During([&] { set_all(3'000'000, 3'000'000); }) ==
+        std::map<std::string, double>{{"cpu", 6}, {"dram", 2}});
+  CHECK(!meter.Has("gpu"));
+  CHECK(!EnergyMeter("", powercap / "absent").Has("cpu"));
+}
+
+}  // namespace
+}  // namespace barlease::bench

@@ -1,0 +1,68 @@
+// A driver's side of a controller that stays on the processor: one channel in, and some out.
+
+#pragma once
+
+#include "barlease/channel.h"
+#include "bench/papers/processor.h"
+#include "examples/tokamak/plant.h"
+#include "examples/tokamak/role.h"
+
+namespace barlease::bench {
+
+class ResidentLoop {
+ public:
+  struct Layout {
+    size_t frame_bytes = 0;
+    // How many tokamak::Currents answer a frame.
+    size_t answers = 1;
+    // In the processor's own memory, or else in the host's.
+    bool own_input = true;
+    bool own_output = false;
+  };
+
+  // `start` launches the controller on the two regions.
+  template <class StartController>
+  ResidentLoop(const Processor& processor, const Layout& layout, StartController start)
+      : processor_(processor),
+        input_(processor.Allocate(ChannelBytes(layout.frame_bytes, Format::kTagged),
+                                  layout.own_input)),
+        output_(processor.Allocate(layout.answers * kAnswerStride, layout.own_output)),
+        writer_(input_.window(), layout.frame_bytes) {
+    for (size_t i = 0; i < layout.answers; ++i) {
+      readers_.emplace_back(output_.window().Subwindow(i * kAnswerStride, kAnswerStride),
+                            Start::kNext, tokamak::Spin());
+    }
+    start(input_.As(), output_.As());
+  }
+  ResidentLoop(const ResidentLoop&) = delete;
+  ResidentLoop& operator=(const ResidentLoop&) = delete;
+
+  // The controller ends before its memory goes.
+  ~ResidentLoop() {
+    writer_.Close();
+    try {
+      processor_->Wait();
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+      // A kernel that has faulted has ended, and Trip has said that it does not answer.
+    }
+  }
+
+  Duration Trip(const void* frame, tokamak::Currents* answers) {
+    return Time([&] {
+      writer_.Write(frame);
+      for (auto& reader : readers_) {
+        if (reader.Read(*answers++, tokamak::kPatience) != ReadStatus::kFrame)
+          throw std::runtime_error("the controller does not answer");
+      }
+    });
+  }
+
+ private:
+  const Processor& processor_;
+  const Region input_;
+  const Region output_;
+  ByteChannelWriter<> writer_;
+  std::vector<ChannelReader<tokamak::Currents>> readers_;
+};
+
+}  // namespace barlease::bench

@@ -1,0 +1,97 @@
+"""`barlease-bench all --quick` on host memory, and its plots."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from lab import BUILD, SOURCE
+
+PLOTTER = SOURCE / "build/tools/plot/bin/python"
+SCHEMES = {"h+d", "hpin", "dmap", "dmaph", "bar1-host"}
+
+
+def bench(*words, program=BUILD / "bin/barlease-bench", **options):
+    command = [program, *words, "--quick", "--json", "--device", "host", "--rounds", "1"]
+    return subprocess.run(command, capture_output=True, text=True, timeout=500, **options)
+
+
+def plot(*words):
+    if not PLOTTER.exists():
+        pytest.skip("it takes matplotlib, which ./dev test installs")
+    command = [PLOTTER, "-W", "error::UserWarning", SOURCE / "bench/plot.py", *words]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+@pytest.fixture(scope="module")
+def whole():
+    result = bench("all")
+    assert result.returncode == 0, result.stderr
+    assert "[6/6] comm" in result.stderr
+    return json.loads(result.stdout)
+
+
+def test_each_report_says_what_it_ran_on_and_that_this_was_no_gpu(whole):
+    assert " ".join(whole["experiments"]) == "loop plasma matrix throughput transfer comm"
+    for name, report in whole["experiments"].items():
+        assert (report["benchmark"], report["commit"]) == (name, whole["commit"])
+        assert report["kernel"] == os.uname().release and report["settings"]["quick"]
+        assert "say nothing of a GPU" in report["not_run"]["gpu"]
+
+
+def test_each_experiment_covers_its_cases_and_gets_them_right(whole):
+    loop, plasma, matrix, throughput, transfer, comm = whole["experiments"].values()
+    assert [report["wrong"] for report in (plasma, matrix, throughput, transfer, comm)] == [0] * 5
+    assert loop["loops"]["cpu"]["trailer"]["count"] == 2000
+    for shape in ("96x64", "216x64", "1024x1024"):
+        assert {n: r["wrong"] for n, r in loop["sizes"][shape].items()} == {"h+d": 0, "cpu": 0}
+    assert plasma["feedback"]["amplitude_without"] == 1
+    for operation in ("add", "multiply"):
+        phases = matrix[operation]["phases_us"]
+        assert set(phases) == set(matrix[operation]["total_us"]) == SCHEMES
+        assert len(phases["h+d"]) == 8
+        assert {name for name in phases if phases[name]["d_to_h"]} == {"h+d", "dmaph"}
+    assert set(throughput["read"]["mb_per_s"]) == SCHEMES
+    assert list(transfer["loads"]) == ["alone", "cpu", "memory", "hackbench"]
+    assert set(transfer["loads"]["cpu"]["normal"]["read"]) == {"bar", "auto", "moving_lease"}
+    assert ("fifo" in transfer["pairs"]) != ("fifo" in transfer["not_run"])
+    assert comm["barrier"]["ranks"] == [2, 3]
+    assert len(comm["ping_pong"].get("times_as_fast", [])) == (3 if shutil.which("mpicc") else 0)
+
+
+def test_a_host_with_no_mpi_runs_the_other_side_and_says_why(tmp_path):
+    result = bench("comm", "--part", "bandwidth", "--count", "37", env={"PATH": str(tmp_path)})
+    report = json.loads(result.stdout)
+    assert result.returncode == 0 and "mpicc" in report["not_run"]["staged_mpi"]
+    assert set(report["bandwidth"]) == {"bytes", "gpu_centric"}
+
+
+def test_an_experiment_that_fails_is_listed_and_the_others_go_on(tmp_path):
+    # With no tokamak-controller beside it.
+    for program in ("barlease-bench", "barleased"):
+        shutil.copy(BUILD / "bin" / program, tmp_path)
+    result = bench("all", program=tmp_path / "barlease-bench", env={"PATH": str(tmp_path)})
+    report = json.loads(result.stdout)
+    assert result.returncode == 1 and len(report["experiments"]) == 5
+    assert "tokamak-controller" in report["failed"]["loop"]
+
+
+def test_one_command_draws_every_experiment(whole, tmp_path):
+    (tmp_path / "all.json").write_text(json.dumps(whole))
+    result = plot(tmp_path / "all.json", tmp_path / "plots")
+    assert result.returncode == 0, result.stderr
+    pictures = list((tmp_path / "plots").iterdir())
+    assert {each.stem.split("-")[0] for each in pictures} == set(whole["experiments"])
+    assert all(each.read_bytes().startswith(b"\x89PNG") for each in pictures)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [("version: 0.1.0", "no whole report"), ('{"benchmark": "map"}', "nothing to draw")],
+)
+def test_what_cannot_be_drawn_is_a_clear_error(tmp_path, text, complaint):
+    (tmp_path / "report").write_text(text)
+    result = plot(tmp_path / "report", tmp_path / "plots")
+    assert result.returncode == 1 and complaint in result.stderr
+    assert not (tmp_path / "plots").exists()
