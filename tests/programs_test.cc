@@ -159,7 +159,8 @@ TEST_CASE("each benchmark runs and checks its results") {
     const Output output = Run(words);
     INFO(output.text);
     REQUIRE(output.status == 0);
-    return Json::parse(output.text);
+    // Its progress, on standard error, comes first.
+    return Json::parse(output.text.substr(output.text.find("{\"benchmark\"")));
   };
   // tests/python/experiments_test.py looks at the papers' experiments.
   CHECK(bench({"all", "--device", "host", "--rounds", "1"})["experiments"].size() == 6);
