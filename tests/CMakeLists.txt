@@ -25,8 +25,10 @@ barlease_program(barlease-mock-gpu-broker COMPONENT never
 
 add_library(mock_nvml MODULE support/mock_nvml.c)
 target_compile_options(mock_nvml PRIVATE -fvisibility=default)
-add_dependencies(barlease-mock-gpu-broker mock_nvml)
-target_compile_definitions(barlease-mock-gpu-broker PRIVATE BARLEASE_MOCK_NVML="$<TARGET_FILE:mock_nvml>")
+foreach(user barlease-mock-gpu-broker barlease-bench-tests)
+  add_dependencies(${user} mock_nvml)
+  target_compile_definitions(${user} PRIVATE BARLEASE_MOCK_NVML="$<TARGET_FILE:mock_nvml>")
+endforeach()
 
 barlease_tests(gpu
   SOURCES

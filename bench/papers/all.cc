@@ -9,6 +9,37 @@
 #include "bench/bench.h"
 
 namespace barlease::bench {
+namespace {
+
+struct ExperimentOutcome {
+  Json result;
+  std::string said;
+  // Empty unless it failed.
+  std::string failure;
+};
+
+// One that hangs is killed, so that the others' results are not lost with it.
+ExperimentOutcome RunExperiment(const std::vector<std::string>& argv) {
+  ExperimentOutcome outcome;
+  try {
+    ChildProcess child(argv, {.error_fd = 1});
+    while (const std::optional<std::string> line = child.ReadLine(std::chrono::minutes(10))) {
+      if (Json parsed = Json::parse(*line, nullptr, /*allow_exceptions=*/false);
+          parsed.is_object()) {
+        outcome.result = std::move(parsed);
+      } else {
+        absl::StrAppend(&outcome.said, *line, "\n");
+      }
+    }
+    if (const int status = child.Wait(); status != 0)
+      outcome.failure = absl::StrCat("exit status ", status);
+  } catch (const std::runtime_error& error) {
+    outcome.failure = error.what();
+  }
+  return outcome;
+}
+
+}  // namespace
 
 Json All(const Options& options) {
   constexpr std::array kExperiments = {"loop",       "plasma",   "matrix",
@@ -26,29 +57,17 @@ Json All(const Options& options) {
       argv.insert(argv.end(), {"--rounds", absl::StrCat(options.rounds)});
     absl::FPrintF(stderr, "[%d/%d] %s ... ", i + 1, kExperiments.size(), name);
 
-    Json result;
-    std::string said;
-    int status = 0;
-    const Duration took = Time([&] {
-      ChildProcess child(argv, {.error_fd = 1});
-      while (const std::optional<std::string> line = child.ReadLine(std::chrono::hours(1))) {
-        if (Json parsed = Json::parse(*line, nullptr, /*allow_exceptions=*/false);
-            parsed.is_object()) {
-          result = std::move(parsed);
-        } else {
-          absl::StrAppend(&said, *line, "\n");
-        }
-      }
-      status = child.Wait();
-    });
+    ExperimentOutcome outcome;
+    const Duration took = Time([&] { outcome = RunExperiment(argv); });
+    const auto& [result, said, failure] = outcome;
     whole += took;
-    absl::FPrintF(stderr, "%s %.0f s\n%s", status == 0 ? "took" : "FAILED after",
+    absl::FPrintF(stderr, "%s %.0f s\n%s", failure.empty() ? "took" : "FAILED after",
                   Microseconds(took) / 1e6, said);
     const Json not_run = result.contains("not_run") ? result["not_run"] : Json::object();
     for (const auto& [what, why] : not_run.items())
       absl::FPrintF(stderr, "      not run: %s: %s\n", what, why.get<std::string>());
     if (!result.is_null()) report["experiments"][name] = result;
-    if (status != 0) report["failed"][name] = absl::StrCat(said, "exit status ", status);
+    if (!failure.empty()) report["failed"][name] = said + failure;
   }
   report["seconds"] = whole / std::chrono::seconds(1);
   return report;

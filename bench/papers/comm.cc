@@ -14,8 +14,28 @@ struct CommSide {
   Team* team = nullptr;
   uint64_t count = 1;
   std::vector<double> microseconds;
-  std::map<std::string, double> joules;
+  std::map<std::string, double> watts;
 };
+
+double MeanOf(const Json& values) {
+  double sum = 0;
+  for (const Json& value : values) sum += value.get<double>();
+  return sum / static_cast<double>(values.size());
+}
+
+// The paper's tables I and II: means over the sizes, or over the numbers of ranks.
+void AddMeans(Json& results) {
+  Json means = Json::object();
+  for (const char* key : {"times_as_fast", "energy_saved"}) {
+    if (results.contains(key)) means[key] = Rounded(MeanOf(results[key]));
+  }
+  for (const char* side : {"gpu_centric", "staged_mpi"}) {
+    if (!results.contains(side) || !results[side].contains("watts")) continue;
+    for (const auto& [part, watts] : results[side]["watts"].items())
+      means["watts"][side][part] = Rounded(MeanOf(watts));
+  }
+  if (!means.empty()) results["mean"] = means;
+}
 
 class CommRig {
  public:
@@ -39,23 +59,30 @@ class CommRig {
         const auto run = [&] {
           side.microseconds.push_back(Microseconds(side.team->Run(order)) / operations);
         };
-        for (const auto& [part, joules] : energy_.During(run))
-          side.joules[part] += joules / operations / static_cast<double>(rounds);
+        for (const auto& [part, watts] : energy_.WattsDuring(run))
+          side.watts[part] += watts / static_cast<double>(rounds);
       }
     }
     const bool barrier = order.task == CommTask::kBarrier;
     barrier ? results["ranks"].push_back(order.ranks) : results["bytes"].push_back(order.bytes);
+    std::vector<double> whole_joules;
     for (const CommSide& side : sides) {
-      results[side.name]["us"].push_back(Rounded(Median(side.microseconds)));
-      for (const auto& [part, joules] : side.joules) {
-        results[side.name][barrier ? "joules_a_barrier" : "joules_a_word"][part].push_back(
-            joules * 8 / static_cast<double>(order.bytes));
+      const double microseconds = Median(side.microseconds);
+      results[side.name]["us"].push_back(Rounded(microseconds));
+      whole_joules.push_back(0);
+      for (const auto& [part, watts] : side.watts) {
+        const double joules = watts * microseconds / 1e6 * 8 / static_cast<double>(order.bytes);
+        results[side.name]["watts"][part].push_back(Rounded(watts));
+        results[side.name][barrier ? "joules_a_barrier" : "joules_a_word"][part].push_back(joules);
+        whole_joules.back() += joules;
       }
     }
-    if (sides.size() == 2) {
-      results["times_as_fast"].push_back(
-          Rounded(Median(sides[1].microseconds) / Median(sides[0].microseconds)));
-    }
+    if (sides.size() < 2) return;
+    results["times_as_fast"].push_back(
+        Rounded(Median(sides[1].microseconds) / Median(sides[0].microseconds)));
+    // A quick run may fall between two steps of the counters.
+    if (!options_.quick && whole_joules[1] > 0)
+      results["energy_saved"].push_back(Rounded(1 - whole_joules[0] / whole_joules[1]));
   }
 
  private:
@@ -137,6 +164,9 @@ Json Comm(const Options& asked) {
   for (const uint32_t count : ranks) {
     if (Options::Chosen(options.parts, "barrier"))
       rig.Measure({.task = CommTask::kBarrier, .ranks = count}, report["barrier"]);
+  }
+  for (const char* part : {"bandwidth", "ping_pong", "barrier"}) {
+    if (report.contains(part)) AddMeans(report[part]);
   }
   report["wrong"] = ours.wrong() + (mpi ? mpi->wrong() : 0);
   return report;

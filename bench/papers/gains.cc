@@ -99,7 +99,7 @@ class GainTrial {
   void Staged(bool graph) {
     const size_t in = problem_.sample_bytes();
     const size_t out = problem_.answers() * sizeof(tokamak::Currents);
-    const Region device = processor_.Allocate(in + out, /*own=*/true);
+    const Region device = processor_.AllocateWithNoWindow(in + out);
     const std::shared_ptr<std::byte> host = processor_->AllocatePinned(in + out);
     std::function<void()> queue = [&] {
       processor_->CopyIn(device.As(), host.get(), in);

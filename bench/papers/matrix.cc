@@ -103,6 +103,19 @@ Json PhasesOf(const Bed& bed, const Options& options, const char* operation, uin
   return phases;
 }
 
+// Init and Close are the same for every scheme, and long enough to hide the rest.
+Json SumsOf(const Json& phases) {
+  Json sums;
+  for (const auto& [scheme, times] : phases.items()) {
+    double sum = 0;
+    for (const Json& time : times) sum += time.get<double>();
+    sums["all"][scheme] = Rounded(sum);
+    sums["without_init_and_close"][scheme] =
+        Rounded(sum - times["init"].get<double>() - times["close"].get<double>());
+  }
+  return sums;
+}
+
 }  // namespace
 
 int MatrixPhasesOnce(const Options& options) {
@@ -147,8 +160,10 @@ Json Matrix(const Options& options) {
   report["add"] = {{"phases_us", add}, {"total_us", Totals(sweep, options, /*multiply=*/false)}};
   report["multiply"] = {{"phases_us", multiply},
                         {"total_us", Totals(sweep, options, /*multiply=*/true)}};
-  for (const char* operation : {"add", "multiply"})
+  for (const char* operation : {"add", "multiply"}) {
+    report[operation]["sum_of_phases_us"] = SumsOf(report[operation]["phases_us"]);
     report[operation]["worst_zero_copy_ratio"] = WorstRatioToStaged(report[operation]["total_us"]);
+  }
   report["wrong"] = wrong + sweep.wrong();
   return report;
 }

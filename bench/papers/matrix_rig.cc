@@ -1,8 +1,23 @@
 #include "bench/papers/matrix_rig.h"
 
+#include <sys/mman.h>
+
 #include "bench/papers/cpu_math.h"
 
 namespace barlease::bench {
+namespace {
+
+size_t MatrixBytes(uint32_t side) { return sizeof(uint32_t) * side * side; }
+
+Region AllocateFor(const Processor& processor, Route route, size_t size) {
+  return route == Route::kStaged ? processor.AllocateWithNoWindow(size)
+                                 : processor.Allocate(size, /*own=*/route == Route::kWindow);
+}
+
+// Pinned memory comes with its pages, so a window's are charged to the allocation too.
+void FaultIn(const Window& window) { madvise(window.data(), window.size(), MADV_POPULATE_WRITE); }
+
+}  // namespace
 
 MatrixProblem::MatrixProblem(bool multiplies, uint32_t side, uint32_t its_seed)
     : multiply(multiplies), n(side), seed(its_seed) {
@@ -17,13 +32,15 @@ MatrixProblem::MatrixProblem(bool multiplies, uint32_t side, uint32_t its_seed)
 MatrixRig::MatrixRig(const Processor& processor, const MatrixScheme& scheme, uint32_t largest_side)
     : processor_(processor),
       scheme_(scheme),
-      in_(processor.Allocate(2 * sizeof(uint32_t) * largest_side * largest_side,
-                             scheme.in != Route::kHost)),
-      out_(processor.Allocate(in_.window().size() / 2, scheme.out != Route::kHost)),
+      in_(AllocateFor(processor, scheme.in, 2 * MatrixBytes(largest_side))),
+      out_(AllocateFor(processor, scheme.out, MatrixBytes(largest_side))),
       // Few enough to stay in the first-level cache.
       rows_(std::max<size_t>(largest_side, 4096)) {
-  if (scheme.in == Route::kStaged) staged_in_ = processor->AllocatePinned(in_.window().size());
-  if (scheme.out == Route::kStaged) staged_out_ = processor->AllocatePinned(out_.window().size());
+  const size_t bytes = MatrixBytes(largest_side);
+  if (scheme.in == Route::kStaged) staged_in_ = processor->AllocatePinned(2 * bytes);
+  if (scheme.out == Route::kStaged) staged_out_ = processor->AllocatePinned(bytes);
+  if (scheme.in == Route::kHost) FaultIn(in_.window());
+  if (scheme.out == Route::kHost) FaultIn(out_.window());
 }
 
 Duration MatrixRig::Run(const MatrixProblem& problem) {

@@ -67,6 +67,30 @@ TEST_CASE("a product's checksum is known beforehand, and any wrong element chang
   }
 }
 
+TEST_CASE("a counter that moves every 100 ms gives the true watts, wherever the run begins") {
+  const auto read = [](int from_ms, int to_ms) {
+    std::vector<EnergyReading> readings;
+    for (int ms = from_ms; ms <= to_ms; ms += 5) {
+      readings.push_back({static_cast<uint64_t>(ms / 100) * 12'000'000,
+                          std::chrono::steady_clock::time_point(std::chrono::milliseconds(ms))});
+    }
+    return readings;
+  };
+  CHECK(WattsBetweenSteps(read(5, 495)) == 120);
+  CHECK(WattsBetweenSteps(read(95, 505)) == 120);
+  CHECK(WattsBetweenSteps(read(50, 150)) == 120);
+  CHECK(WattsBetweenSteps(read(10, 20)) == 0);
+}
+
+TEST_CASE("a GPU's counter is read beside the work, and no longer once that fails") {
+  const TemporaryFolder powercap;
+  const EnergyMeter meter("0000:17:00.0", powercap / "", BARLEASE_MOCK_NVML);
+  CHECK_THROWS_WITH(meter.WattsDuring([] { throw std::runtime_error("no rank"); }), "no rank");
+  CHECK(meter.WattsDuring([] {}).at("gpu") > 0);
+  CHECK(meter.Has("gpu"));
+  CHECK(!EnergyMeter("0000:18:00.0", powercap / "", BARLEASE_MOCK_NVML).Has("gpu"));
+}
+
 TEST_CASE("RAPL's packages add up once each, also over a wrap") {
   const TemporaryFolder powercap;
   const auto set = [&](const std::string& zone, const char* name, uint64_t microjoules) {
@@ -84,8 +108,9 @@ TEST_CASE("RAPL's packages add up once each, also over a wrap") {
   };
   set_all(99'000'000, 1'000'000);
   const EnergyMeter meter("", powercap / "");
-  CHECK(meter.During([&] { set_all(3'000'000, 3'000'000); }) ==
-        std::map<std::string, double>{{"cpu", 6}, {"dram", 2}});
+  const auto watts = meter.WattsDuring([&] { set_all(3'000'000, 3'000'000); });
+  REQUIRE(watts.size() == 2);
+  CHECK(std::abs(watts.at("cpu") / watts.at("dram") - 3) < 1e-9);
   CHECK(!meter.Has("gpu"));
   CHECK(!EnergyMeter("", powercap / "absent").Has("cpu"));
 }

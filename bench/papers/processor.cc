@@ -3,15 +3,15 @@
 namespace barlease::bench {
 
 Region::Region(const Bed& bed, size_t size, const std::string& device,
-               std::optional<int> gpu_ordinal)
+               const std::vector<View>& views, std::optional<int> gpu_ordinal)
     : session_(bed.session()),
-      lease_(session_.Acquire(
-          {.buffer = bed.NewBuffer(size, device),
-           .access = Access::kWrite,
-           .views = gpu_ordinal ? std::vector{View::kCpu, View::kGpu} : std::vector{View::kCpu},
-           .gpu_ordinal = gpu_ordinal})),
-      window_(lease_.window()),
-      reach_(gpu_ordinal ? lease_.gpu_view().pointer.As() : window_.data()) {}
+      lease_(session_.Acquire({.buffer = bed.NewBuffer(size, device),
+                               .access = Access::kWrite,
+                               .views = views,
+                               .gpu_ordinal = gpu_ordinal})) {
+  if (views.front() == View::kCpu) window_ = lease_.window();
+  reach_ = gpu_ordinal ? lease_.gpu_view().pointer.As() : window().data();
+}
 
 Region::~Region() {
   try {
@@ -35,7 +35,13 @@ Processor::Processor(const Bed& bed, [[maybe_unused]] bool gpu)
 }
 
 Region Processor::Allocate(size_t size, bool own) const {
-  return {bed_, size, own && is_gpu() ? bed_.device().name : "host", ordinal_};
+  if (!is_gpu()) return {bed_, size, "host", {View::kCpu}, std::nullopt};
+  return {bed_, size, own ? bed_.device().name : "host", {View::kCpu, View::kGpu}, ordinal_};
+}
+
+Region Processor::AllocateWithNoWindow(size_t size) const {
+  if (!is_gpu()) return Allocate(size, /*own=*/true);
+  return {bed_, size, bed_.device().name, {View::kGpu}, ordinal_};
 }
 
 Json Processor::Describe() const {

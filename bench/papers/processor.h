@@ -10,12 +10,13 @@ namespace barlease::bench {
 // A new buffer, and a write lease on all of it.
 class Region {
  public:
-  Region(const Bed& bed, size_t size, const std::string& device, std::optional<int> gpu_ordinal);
+  Region(const Bed& bed, size_t size, const std::string& device, const std::vector<View>& views,
+         std::optional<int> gpu_ordinal);
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
   ~Region();
 
-  const Window& window() const { return window_; }
+  const Window& window() const { return window_.value(); }
   // As the kernels reach it.
   template <class T = std::byte>
   T* As() const {
@@ -25,8 +26,8 @@ class Region {
  private:
   const Session& session_;
   Lease lease_;
-  const Window window_;
-  void* const reach_;
+  std::optional<Window> window_;
+  void* reach_ = nullptr;
 };
 
 class Processor {
@@ -39,6 +40,8 @@ class Processor {
   Kernels* operator->() const { return kernels_.get(); }
   // In the processor's own memory, or in the host's.
   Region Allocate(size_t size, bool own) const;
+  // In its own memory, for copies and kernels alone: a scheme that stages pays for no window.
+  Region AllocateWithNoWindow(size_t size) const;
   // The bed's description, and what stood in for a GPU.
   Json Describe() const;
 

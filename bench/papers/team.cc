@@ -31,12 +31,15 @@ std::optional<Team> Team::OfMpi(const Bed& bed, uint32_t ranks, const TemporaryF
               complaint.substr(0, complaint.find('\n'));
     return std::nullopt;
   }
-  // Open MPI's settings, which others ignore: any user, any number of cores, and this host alone.
+  // Open MPI's settings, which others ignore: any user, any number of ranks, and this host alone,
+  // with no ssh. Its ranks yield as they poll if it counts fewer cores, so it is to count threads.
   ChildOptions options{
       .environment = {"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
                       "OMPI_MCA_rmaps_base_oversubscribe=1",
                       "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe", "OMPI_MCA_pml=ob1",
-                      "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo"}};
+                      "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo",
+                      "OMPI_MCA_plm_rsh_agent=/bin/false",
+                      "OMPI_MCA_hwloc_base_use_hwthreads_as_cpus=1"}};
   if (bed.on_gpu()) options.environment.push_back("CUDA_VISIBLE_DEVICES=" + bed.device().uuid);
   // Else their kernels would take turns, while ours run side by side.
   if (const std::string pipes = bed.MpsPipes(); !pipes.empty())
@@ -46,6 +49,12 @@ std::optional<Team> Team::OfMpi(const Bed& bed, uint32_t ranks, const TemporaryF
       std::vector<std::string>{"/usr/bin/env", "mpiexec", "-n", absl::StrCat(ranks), program,
                                bed.on_gpu() ? "gpu" : "cpu"},
       options));
+  try {
+    team.Run({.task = CommTask::kBarrier, .ranks = ranks});
+  } catch (const std::runtime_error& error) {
+    why_not = absl::StrCat("mpiexec could not run ", ranks, " ranks: ", error.what());
+    return std::nullopt;
+  }
   return team;
 }
 

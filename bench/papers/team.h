@@ -11,7 +11,7 @@ class Team {
  public:
   // Ranks that meet in spaces on the bed's device.
   static Team InSpaces(const Bed& bed, uint32_t ranks);
-  // Ranks of the host's MPI, built in `folder`. Absent, with the reason, if it has none.
+  // Ranks of the host's MPI, built in `folder`. Absent, with the reason, if they do not run.
   static std::optional<Team> OfMpi(const Bed& bed, uint32_t ranks, const TemporaryFolder& folder,
                                    std::string& why_not);
 

@@ -51,19 +51,29 @@ def test_each_experiment_covers_its_cases_and_gets_them_right(whole):
         phases = matrix[operation]["phases_us"]
         assert set(phases) == set(matrix[operation]["total_us"]) == SCHEMES
         assert len(phases["h+d"]) == 8
+        sums = matrix[operation]["sum_of_phases_us"]
+        assert sums["all"]["dmap"] == pytest.approx(sum(phases["dmap"].values()))
+        assert 0 < sums["without_init_and_close"]["dmap"] < sums["all"]["dmap"]
         assert {name for name in phases if phases[name]["d_to_h"]} == {"h+d", "dmaph"}
     assert set(throughput["read"]["mb_per_s"]) == SCHEMES
     assert list(transfer["loads"]) == ["alone", "cpu", "memory", "hackbench"]
     assert set(transfer["loads"]["cpu"]["normal"]["read"]) == {"bar", "auto", "moving_lease"}
     assert ("fifo" in transfer["pairs"]) != ("fifo" in transfer["not_run"])
     assert comm["barrier"]["ranks"] == [2, 3]
-    assert len(comm["ping_pong"].get("times_as_fast", [])) == (3 if shutil.which("mpicc") else 0)
+    if shutil.which("mpicc"):
+        first, second, third = comm["ping_pong"]["times_as_fast"]
+        mean = comm["ping_pong"]["mean"]["times_as_fast"]
+        assert mean == pytest.approx((first + second + third) / 3, abs=0.001)
 
 
-def test_a_host_with_no_mpi_runs_the_other_side_and_says_why(tmp_path):
+@pytest.mark.parametrize("why", ["it takes mpicc", "mpiexec could not run 3 ranks"])
+def test_a_host_with_no_working_mpi_runs_the_other_side_and_says_why(tmp_path, why):
+    if why.startswith("mpiexec"):
+        (tmp_path / "mpicc").symlink_to("/bin/true")
+        (tmp_path / "mpiexec").symlink_to("/bin/false")
     result = bench("comm", "--part", "bandwidth", "--count", "37", env={"PATH": str(tmp_path)})
     report = json.loads(result.stdout)
-    assert result.returncode == 0 and "mpicc" in report["not_run"]["staged_mpi"]
+    assert result.returncode == 0 and why in report["not_run"]["staged_mpi"]
     assert set(report["bandwidth"]) == {"bytes", "gpu_centric"}
 
 
