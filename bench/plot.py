@@ -232,7 +232,7 @@ def caption(report: Report) -> str:
     driver = report["driver"] and not stood_in and f"driver {report['driver']}"
     quick = report["settings"]["quick"] and "a quick run"
     words = (device, driver, report["processor"], f"commit {report['commit']}", quick)
-    return " · ".join(filter(None, words))
+    return " · ".join(word for word in words if word)
 
 
 def draw_all(whole: Report) -> dict[str, Figure]:

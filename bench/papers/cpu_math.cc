@@ -99,7 +99,7 @@ BARLEASE_WIDEST void MultiplyOnCpu(const uint32_t* a, const uint32_t* b, uint32_
 
 void ApplyGainsOnCpu(const int8_t* gains, const int16_t* samples, int inputs, int16_t* currents,
                      int outputs) {
-  if (__builtin_cpu_supports("avx2") != 0) {
+  if (__builtin_cpu_supports("avx2")) {
     ApplyGainsWithAvx2(gains, samples, inputs, currents, outputs);
     return;
   }

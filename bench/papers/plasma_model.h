@@ -40,6 +40,7 @@ class PlasmaModel {
   // Answers a frame, and says how long that took.
   using Controller = std::function<std::chrono::nanoseconds(const Sensing&, tokamak::Currents&)>;
 
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run gets the same noise.
   explicit PlasmaModel(Controller controller) : controller_(std::move(controller)) {}
 
   // The mode has settled before the first moment.
@@ -52,7 +53,7 @@ class PlasmaModel {
   const Controller controller_;
   const Directions<tokamak::kSensors> sensors_;
   const Directions<tokamak::kCoils> coils_;
-  std::minstd_rand noise_;  // NOLINT(bugprone-random-generator-seed): every run gets the same.
+  std::minstd_rand noise_;
   std::complex<double> mode_ = 1;
   double now_ = 0;
 };
