@@ -26,6 +26,12 @@ def broker(start_broker):
     )
 
 
+def whole_scrape(broker):
+    """A scrape does not wait for a slow driver, so any one may lack what only that knows."""
+    read = {f"barlease_{n}{GPU}" for n in ("gpu_energy_joules_total", "device_memory_used_bytes")}
+    return eventually(lambda: read <= (page := broker.scrape()).keys() and page)
+
+
 def test_the_values_are_what_the_clients_did_and_each_name_is_documented(broker):
     optics, daq = (barlease.connect(broker.socket, name) for name in ("optics", "daq"))
     optics.create_buffer("adc", 3 * MIB)
@@ -42,12 +48,10 @@ def test_the_values_are_what_the_clients_did_and_each_name_is_documented(broker)
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(optics.lease, "adc", 0, 1, "exclusive", wait=60, views=[])
         eventually(lambda: crashed.state == "quarantined")
-        now = broker.scrape()
+        now = whole_scrape(broker)
         held.clear()
         optics.revoke(waiting.result().id, 0)
-    later = eventually(
-        lambda: (page := broker.scrape()).get("barlease_gpu_energy_joules_total" + GPU) and page
-    )
+    later = whole_scrape(broker)
 
     own, guest = ('tenant="optics",device="cuda:0"', 'tenant="daq",device="cuda:0"')
     expected = {
@@ -83,6 +87,7 @@ def test_the_values_are_what_the_clients_did_and_each_name_is_documented(broker)
         f'build_info{{version="{barlease.__version__}"}}': 1,
     }
     assert {name: now.get("barlease_" + name) for name in expected} == expected
+    assert later["barlease_gpu_energy_joules_total" + GPU] > 0
     assert later['barlease_wait_duration_seconds_count{outcome="granted"}'] == 1
     assert later['barlease_revocation_duration_seconds_count{outcome="ended"}'] == 1
     assert later[f"barlease_quarantine_age_seconds{{{guest}}}"] > 0
@@ -120,7 +125,7 @@ def test_no_name_that_callers_choose_adds_a_series(broker):
             for attempt in (session.buffer, lambda bad: barlease.connect(broker.socket, bad)):
                 with pytest.raises(barlease.Error):
                     attempt(name + '"} 1')
-        return {series for series in broker.scrape() if series.startswith("barlease_")}
+        return {series for series in whole_scrape(broker) if series.startswith("barlease_")}
 
     assert work("first") == work("second")
 
