@@ -5,10 +5,13 @@ import os
 import socket
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
-from lab import BUILD, tenant
+from lab import BUILD, eventually, tenant
+
+import barlease
 
 
 class Service:
@@ -32,20 +35,21 @@ class Service:
         )
         stack.callback(self.process.kill)
         assert self.news.recv(64) == b"READY=1"
+        self.news.settimeout(None)
+        self.pings = 0
+        # The socket holds only a few notifications, and then blocks their sender.
+        listener = threading.Thread(target=self._count_pings)
+        listener.start()
+        stack.callback(listener.join)
+        stack.callback(self.news.shutdown, socket.SHUT_RD)
+
+    def _count_pings(self):
+        while message := self.news.recv(64):
+            self.pings += message == b"WATCHDOG=1"
 
     def await_pings(self, count):
-        for _ in range(count):
-            assert self.news.recv(64) == b"WATCHDOG=1"
-
-    def drain(self):
-        """Returns how many notifications had arrived."""
-        count = 0
-        self.news.setblocking(False)
-        with contextlib.suppress(BlockingIOError):
-            while self.news.recv(64):
-                count += 1
-        self.news.settimeout(20)
-        return count
+        goal = self.pings + count
+        eventually(lambda: self.pings >= goal)
 
 
 @pytest.fixture
@@ -56,10 +60,9 @@ def start():
 
 def silent(service, clock):
     """Whether `service` says nothing for ten of `clock`'s pings."""
-    service.drain()
-    clock.drain()
+    before = service.pings
     clock.await_pings(10)
-    return service.drain() == 0
+    return service.pings == before
 
 
 def test_only_a_broker_that_was_asked_pings(start):
@@ -69,8 +72,6 @@ def test_only_a_broker_that_was_asked_pings(start):
 
 
 def test_pings_stop_while_the_brokers_lock_is_stuck(start):
-    import barlease
-
     clock = start(WATCHDOG_USEC="80000")
     service = start(WATCHDOG_USEC="80000")
     with barlease.connect(str(service.socket)) as session:
