@@ -29,12 +29,15 @@ groups:
         expr: histogram_quantile(0.99, rate(barlease_meter_latency_seconds_bucket[5m]))
 
       # `increase` misses what a meter counted before its first scrape, which can be a whole short
-      # run. So a meter that is new to a broker that we were already scraping counts from zero.
+      # run. So a meter that an earlier scrape of its broker lacked counts from zero.
       - record: meter:barlease_missed_deadlines:increase5m
         expr: |
           (
             (barlease_meter_missed_deadlines_total unless barlease_meter_missed_deadlines_total offset 5m)
-            and on (job, instance) up offset 5m == 1
+            and (
+              count_over_time(barlease_meter_missed_deadlines_total[5m])
+              < on (job, instance) group_left () sum by (job, instance) (sum_over_time(up[5m]))
+            )
           )
           or increase(barlease_meter_missed_deadlines_total[5m])
 

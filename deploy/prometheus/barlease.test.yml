@@ -162,3 +162,18 @@ tests:
               summary: The loop shot of daq on a missed about 3 deadline(s) in 5 minutes.
               action: *missed
       - {alertname: BarleaseDeadlinesMissed, eval_time: 16m, exp_alerts: []}
+
+  - name: a short run counts also in the first minutes of scraping
+    interval: 1m
+    input_series:
+      - {series: 'up{job="barlease", instance="a"}', values: 1x3}
+      - series: 'barlease_meter_missed_deadlines_total{job="barlease", instance="a", tenant="daq", meter="shot"}'
+        values: _ 3x2
+    alert_rule_test:
+      - alertname: BarleaseDeadlinesMissed
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: barlease, instance: a, tenant: daq, meter: shot}
+            exp_annotations:
+              summary: The loop shot of daq on a missed about 3 deadline(s) in 5 minutes.
+              action: *missed
