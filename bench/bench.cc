@@ -112,8 +112,9 @@ Pinned::Pinned(int cpu) {
   CPU_ZERO(&one);
   CPU_SET(cpu, &one);
   if (sched_setaffinity(0, sizeof one, &one) != 0) {
-    throw std::system_error(errno, std::generic_category(),
-                            absl::StrCat("cannot run on core ", cpu));
+    throw std::runtime_error(absl::StrFormat(
+        "cannot run on core %d; give --cpu one that this process may use, of the host's 0 to %d",
+        cpu, sysconf(_SC_NPROCESSORS_CONF) - 1));
   }
 }
 

@@ -130,6 +130,10 @@ class CommandLine {
       flags::AddCount(command, "--count", options_.count, counted, uint64_t{1});
     AddShared(command, takes);
     return command->callback([this, name, benchmark] {
+      // A core that cannot be had fails here, before anything starts.
+      {
+        const Pinned trial(options_.cpu);
+      }
       Json report = {{"benchmark", name}};
       report.update(benchmark(options_));
       if (json_) {

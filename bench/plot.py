@@ -240,7 +240,10 @@ def draw_all(whole: Report) -> dict[str, Figure]:
     reports = whole["experiments"] if whole["benchmark"] == "all" else {whole["benchmark"]: whole}
     for experiment, report in reports.items():
         for name, figure in EXPERIMENTS.get(experiment, lambda _: iter(()))(report):
-            figure.supxlabel(caption(report), fontsize="small", color=GREY)
+            if "gpu" in report.get("not_run", {}):
+                figure.supxlabel(caption(report), fontsize="medium", fontweight="bold", color=RED)
+            else:
+                figure.supxlabel(caption(report), fontsize="small", color=GREY)
             figures[name] = figure
     return figures
 
@@ -251,7 +254,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="for the plots; it is made if missing")
     arguments = parser.parse_args()
     try:
-        figures = draw_all(json.loads(arguments.report.read_text()))
+        report = json.loads(arguments.report.read_text())
+        figures = draw_all(report)
+        for name, why in report.get("failed", {}).items():
+            print(f"{name} failed: {why}", file=sys.stderr)
         if not figures:
             sys.exit(f"{arguments.report} has nothing to draw; these do: {', '.join(EXPERIMENTS)}")
         arguments.folder.mkdir(parents=True, exist_ok=True)

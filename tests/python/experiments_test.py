@@ -85,6 +85,14 @@ def test_an_experiment_that_fails_is_listed_and_the_others_go_on(tmp_path):
     report = json.loads(result.stdout)
     assert result.returncode == 1 and len(report["experiments"]) == 5
     assert "tokamak-controller" in report["failed"]["loop"]
+    (tmp_path / "all.json").write_text(json.dumps(report | {"experiments": {}}))
+    assert "loop failed: " in plot(tmp_path / "all.json", tmp_path / "plots").stderr
+
+
+def test_a_core_that_the_host_lacks_stops_all_before_it_starts():
+    result = bench("all", "--cpu", "1000")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr.startswith("barlease-bench: cannot run on core 1000; give --cpu")
 
 
 def test_one_command_draws_every_experiment(whole, tmp_path):
