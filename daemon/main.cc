@@ -1,3 +1,4 @@
+#include <absl/strings/str_join.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -20,8 +21,14 @@ absl::Status CheckConfig(const DaemonOptions& options) {
   ASSIGN_OR_RETURN(const core::Policy policy, LoadPolicy(options));
   absl::PrintF("%s is valid.\n", options.config);
   for (const core::Tenant& tenant : policy.tenants) {
-    absl::PrintF("tenant %s: %d user(s), %d group(s)%s\n", tenant.name, tenant.uids.size(),
+    absl::PrintF("tenant %s: %d user(s), %d group(s)%s", tenant.name, tenant.uids.size(),
                  tenant.gids.size(), tenant.admin ? ", admin" : "");
+    if (tenant.devices) absl::PrintF(", devices [%s]", absl::StrJoin(*tenant.devices, ", "));
+    for (const auto& [what, quota] :
+         {std::pair{"memory", tenant.memory_quota}, std::pair{"aperture", tenant.aperture_quota}}) {
+      if (quota != core::kUnlimited) absl::PrintF(", %s quota %s", what, text::FormatSize(quota));
+    }
+    absl::PrintF("\n");
   }
   for (const core::DeclaredBuffer& buffer : policy.buffers) {
     absl::PrintF("buffer %s: %d bytes, %d grant(s)\n", buffer.name.Full(), buffer.size,

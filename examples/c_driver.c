@@ -2,13 +2,14 @@
 //
 //   barlease buffer create adc 2MiB && c-driver adc [PCI-ADDRESS-OF-THE-DEVICE]
 //
-// It runs until Ctrl-C, or until the lease is taken away.
+// With no device it takes physical addresses, which a `host` buffer lacks. It runs until Ctrl-C, or
+// until the lease is taken away.
 
 #include <barlease.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static volatile sig_atomic_t interrupted;
 
@@ -20,7 +21,7 @@ static void add_descriptor(uint64_t address, uint64_t length) {
 
 // Here the CPU stands in for the device.
 static barlease_status_t transfer(const barlease_window_t* window, uint64_t sample) {
-  usleep(1000);
+  poll(NULL, 0, 1);
   return barlease_window_write(window, 0, &sample, sizeof sample);
 }
 

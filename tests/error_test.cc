@@ -139,7 +139,8 @@ TEST_CASE("an absent broker is an error that names the socket and the way out") 
   const TemporaryFolder folder;
   BindUnix(folder / "stale", SOCK_STREAM);
   for (const auto& [name, cause] :
-       {std::pair("none", "No such file"), std::pair("stale", "Connection refused")}) {
+       {std::pair("none", "No such file"), std::pair("stale", "Connection refused"),
+        std::pair(".", "that is no socket")}) {
     CHECK_THROWS_AS(Session({.socket = folder / name}), UnavailableError);
     CHECK_THAT(Outcome([&, name = name] { Session({.socket = folder / name}).Ping(); }),
                Says(folder / name) && Says(cause) && Says("start barleased"));

@@ -82,29 +82,33 @@ absl::Status CheckKeyIsName(const char* what, const Value& entry) {
   return status.ok() ? status : ErrorAt(entry.node.source(), std::string(status.message()));
 }
 
+constexpr const char* kRootHint = ", and a tenant's keys go below its [tenants.NAME] line";
+
 class PolicyReader {
  public:
   absl::StatusOr<core::Policy> Read(const toml::table& root) {
     if (const toml::table* tenants = root["tenants"].as_table()) {
       for (const auto& entry : *tenants) tenant_names_.emplace(entry.first.str());
     }
-    RETURN_IF_ERROR((Value{"", root}.ReadTable({
-        {"grace_period", [&](const Value& v) { return v.ReadDuration(policy_.grace_period); }},
-        {"mps",
-         [&](const Value& v) {
-           return v.ForEachItem([&](const Value& item) {
-             std::string& gpu = policy_.mps.emplace_back();
-             RETURN_IF_ERROR(ReadDevice(item, gpu));
-             return IsGpu(gpu)
-                        ? absl::OkStatus()
-                        : item.Error("has \"" + gpu + "\", which is no GPU; only GPUs have MPS");
-           });
-         }},
-        {"tenants",
-         [&](const Value& v) {
-           return v.ForEachEntry([&](const Value& entry) { return ReadTenant(entry); });
-         }},
-    })));
+    RETURN_IF_ERROR((Value{"", root}.ReadTable(
+        {
+            {"grace_period", [&](const Value& v) { return v.ReadDuration(policy_.grace_period); }},
+            {"mps",
+             [&](const Value& v) {
+               return v.ForEachItem([&](const Value& item) {
+                 std::string& gpu = policy_.mps.emplace_back();
+                 RETURN_IF_ERROR(ReadDevice(item, gpu));
+                 return IsGpu(gpu) ? absl::OkStatus()
+                                   : item.Error("has \"" + gpu +
+                                                "\", which is no GPU; only GPUs have MPS");
+               });
+             }},
+            {"tenants",
+             [&](const Value& v) {
+               return v.ForEachEntry([&](const Value& entry) { return ReadTenant(entry); });
+             }},
+        },
+        kRootHint)));
     return policy_;
   }
 

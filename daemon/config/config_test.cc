@@ -138,6 +138,8 @@ TEST_CASE("each mistake is an error with its line") {
     CHECK_THAT(std::string(Parse("[tenants.a]\nusers = [1]\n" + line).status().message()),
                Says(error));
   }
+  CHECK_THAT(std::string(Parse("users = [1]").status().message()),
+             Says("below its [tenants.NAME]"));
 }
 
 }  // namespace

@@ -89,13 +89,14 @@ absl::Status Value::ForEachEntry(const Visit& visit) const {
   return absl::OkStatus();
 }
 
-absl::Status Value::ReadTable(const std::map<std::string, Visit>& keys) const {
+absl::Status Value::ReadTable(const std::map<std::string, Visit>& keys, const char* hint) const {
   return ForEachEntry([&](const Value& entry) {
     if (const auto found = keys.find(entry.key); found != keys.end()) return found->second(entry);
     const auto nearest = std::min_element(keys.begin(), keys.end(), [&](auto& a, auto& b) {
       return EditDistance(entry.key, a.first) < EditDistance(entry.key, b.first);
     });
-    return entry.Error(absl::StrCat("is no key here; the nearest is \"", nearest->first, "\""));
+    return entry.Error(
+        absl::StrCat("is no key here; the nearest is \"", nearest->first, "\"", hint));
   });
 }
 

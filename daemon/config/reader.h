@@ -33,8 +33,8 @@ struct Value {
   absl::Status ForEachItem(const Visit& visit) const;
   // In the file's order.
   absl::Status ForEachEntry(const Visit& visit) const;
-  // A key that `keys` lacks is an error that names the nearest one.
-  absl::Status ReadTable(const std::map<std::string, Visit>& keys) const;
+  // A key that `keys` lacks is an error that names the nearest one, and ends with `hint`.
+  absl::Status ReadTable(const std::map<std::string, Visit>& keys, const char* hint = "") const;
 };
 
 }  // namespace barlease::config

@@ -85,6 +85,7 @@ absl::Status Metrics::Listen(const std::string& address) {
   const size_t colon = address.rfind(':');
   uint32_t port = 0;
   if (colon == 0 || colon == std::string::npos ||
+      address.find_first_of("/, ") != std::string::npos ||
       !absl::SimpleAtoi(address.substr(colon + 1), &port) || port == 0 || port > UINT16_MAX) {
     return core::Error(core::Reason::kBadRequest,
                        "--metrics %s is no HOST:PORT; write it like %s, or as off",

@@ -79,3 +79,9 @@ def test_they_are_installed_where_man_and_the_shells_look(tmp_path):
         "zsh/vendor-completions/_barlease",
         "fish/vendor_completions.d/barlease.fish",
     }
+
+
+def test_the_check_of_a_config_shows_how_it_read_devices_and_quotas(tmp_path):
+    (tmp_path / "config").write_text("[tenants.a]\nusers = [1]\ndevices = []\nmemory_quota = 4")
+    summary = output(BUILD / "bin/barleased", "--check-config", "--config", tmp_path / "config")
+    assert "tenant a: 1 user(s), 0 group(s), devices [], memory quota 4 B\n" in summary

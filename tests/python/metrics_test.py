@@ -148,3 +148,13 @@ def test_a_port_that_is_taken_stops_the_start(tmp_path):
         )
     assert result.returncode == 1
     assert f"cannot serve metrics on {address}, which is taken" in result.stderr
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:9747", "9747", "127.0.0.1:0"])
+def test_an_address_of_another_form_is_not_called_taken(tmp_path, address):
+    (tmp_path / "config").write_text(tenant("default"))
+    command = [BUILD / "bin/barleased", "--socket", tmp_path / "s", "--config", tmp_path / "config"]
+    result = subprocess.run(
+        [*command, "--metrics", address], capture_output=True, text=True, timeout=60
+    )
+    assert result.returncode == 1 and "is no HOST:PORT" in result.stderr

@@ -92,6 +92,8 @@ def test_the_socket_is_found_by_argument_and_then_by_variable(broker, monkeypatc
     barlease.connect().close()
     with pytest.raises(barlease.UnavailableError, match=r"no broker answers at .*/other"):
         barlease.connect(broker.folder / "other")
+    with pytest.raises(barlease.UnavailableError, match="that is no socket"):
+        barlease.connect(broker.folder)
     with pytest.raises(barlease.AccessDeniedError, match="optics"):
         barlease.connect(tenant="optics")
     odd = broker.folder / "a b%20#?é"

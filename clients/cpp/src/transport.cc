@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -161,9 +162,12 @@ void Transport::ThrowUnavailable() const {
          "%s takes connections but does not answer; see whether the broker is stopped, and its log",
          socket_);
   }
+  std::string why = ErrnoText(errno);
+  if (struct stat file{}; stat(socket_.c_str(), &file) == 0 && !S_ISSOCK(file.st_mode))
+    why = "that is no socket";
   Fail(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE",
        "no broker answers at %s (%s); start barleased, or name its socket in BARLEASE_SOCKET",
-       socket_, ErrnoText(errno));
+       socket_, why);
 }
 
 void Transport::Prepare(grpc::ClientContext& context) const {

@@ -7,6 +7,7 @@ import errno
 import os
 import select
 import socket
+import stat
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -141,8 +142,12 @@ class Transport:
             try:
                 probe.connect(self.path)
             except OSError as error:
+                why = error.strerror or error
+                with contextlib.suppress(OSError, ValueError):
+                    if not stat.S_ISSOCK(os.stat(self.path).st_mode):
+                        why = "that is no socket"
                 return errors.UnavailableError(
-                    f"no broker answers at {self.path} ({error.strerror or error}); start "
+                    f"no broker answers at {self.path} ({why}); start "
                     "barleased, or name its socket in BARLEASE_SOCKET"
                 )
         return errors.UnavailableError(
