@@ -1,8 +1,10 @@
 // Starting, stopping and watching the daemon.
 
 #include <absl/strings/str_cat.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#include <thread>
 
 #include <filesystem>
 #include <fstream>
@@ -35,6 +37,27 @@ TEST_CASE("a stale socket is no obstacle and a clean stop leaves no file") {
   CHECK(broker.Stop(SIGINT) == 0);
   for (const char* suffix : {"", ".fd", ".lock", ".state"})
     CHECK(!std::filesystem::exists(broker.socket() + suffix));
+}
+
+TEST_CASE("a stopping broker serves no call once its descriptor socket is gone") {
+  PrivateBroker broker(HostOnly());
+  // So many that hanging up on them takes a while.
+  std::vector<UniqueFd> clients;
+  std::vector<pollfd> hang_ups;
+  for (int i = 0; i < 100; ++i) {
+    clients.push_back(ConnectUnix(broker.socket(), SOCK_STREAM));
+    hang_ups.push_back({.fd = clients.back().get(), .events = POLLRDHUP});
+  }
+  // Connections are accepted in order.
+  Session({.socket = broker.socket()}).Ping();
+  broker.process().Signal(SIGTERM);
+  const auto give_up = std::chrono::steady_clock::now() + 20s;
+  while (std::filesystem::exists(broker.socket() + ".fd") &&
+         std::chrono::steady_clock::now() < give_up) {
+    std::this_thread::yield();
+  }
+  CHECK(poll(hang_ups.data(), hang_ups.size(), 0) == std::ssize(clients));
+  CHECK(broker.Stop(SIGCONT) == 0);
 }
 
 TEST_CASE("a path that cannot be the socket is refused and left as it is") {

@@ -31,8 +31,10 @@ Server::~Server() {
   backend_.stopping = true;
   loop_.Remove(sockets_.grpc());
   loop_.Remove(sockets_.descriptors());
-  sockets_.StopListening();
   while (!slots_.empty()) Drop(slots_.begin()->first);
+  // Last. A client that gets tickets and cannot redeem them gives up, where one that is cut off
+  // waits for the next broker.
+  sockets_.StopListening();
 }
 
 void Server::Accept(int listener) {
