@@ -62,6 +62,10 @@ inline std::optional<int> Parse(CLI::App& app, int argc, char** argv) {
   try {
     app.parse(argc, argv);
     return std::nullopt;
+  } catch (const CLI::ExtrasError&) {
+    // Its message lists them backwards.
+    app.exit(CLI::ExtrasError(app.remaining_for_passthrough(true)));
+    return 2;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }

@@ -42,8 +42,7 @@ struct Shell : Lab {
 
 TEST_CASE_METHOD(Shell, "the command creates and lists and shares and deletes buffers") {
   CHECK(Do({"buffer", "create", "adc", "2 MiB"}) == "created default/adc: 2 MiB on cuda:0\n");
-  CHECK(Ask({"buffer", "create", "dac", "--size", "0x1001", "--device",
-             "host"})["footprint_bytes"] == 8192);
+  CHECK(Ask({"buffer", "create", "dac", "0x1001", "--device", "host"})["footprint_bytes"] == 8192);
   CHECK(Ask({"buffer", "grant", "dac", "daq", "read"})["grants"]["daq"] == "read");
   CHECK(Do({"buffer", "list"}) ==
         "BUFFER       DEVICE  SIZE   LEASES  GRANTS    LIFE\n"
@@ -78,6 +77,9 @@ TEST_CASE_METHOD(Shell, "the command refuses bad input with its cause and change
   Do({"buffer", "create", "adc", "4"});
   for (const auto& [words, status, cause] : std::vector<std::tuple<Words, int, std::string>>{
            {{"buffer", "create", "x", "2 megs"}, 2, "\"2 megs\" is no size"},
+           {{"buffer", "create", "x"}, 2, "size is required"},
+           {{"write", "adc", "one", "two", "three"}, 2, "not expected: two three\n"},
+           {{"buffer", "list", "--colour"}, 2, "not expected: --colour\n"},
            {{"read", "adc", "--offset", "-1"}, 2, "is no size"},
            {{"read", "adc", "--wait", "5"}, 2, "with a unit"},
            {{"lease", "revoke", "0x1"}, 2, "no whole number"},

@@ -144,8 +144,7 @@ class Grammar {
   void AddBufferCommands(CLI::App* group) {
     CLI::App* create = Command(group, "create", "Create a buffer of zeros", CreateBuffer);
     AddBuffer(create)->type_name("NAME")->required();
-    AddSize(create, "size,--size", arguments_.size, "Like 4096, 0x1000, 64K or \"2 MiB\"")
-        ->required();
+    AddSize(create, "size", arguments_.size, "Like 4096, 0x1000, 64K or \"2 MiB\"")->required();
     create
         ->add_option("--device", arguments_.device,
                      "host, cuda:N, pci:ADDRESS/BAR, or a GPU's PCI address or UUID (the first "
