@@ -93,6 +93,10 @@ foreach(file IN LISTS python_tests)
       ENVIRONMENT BARLEASE_BUILD=${PROJECT_BINARY_DIR} SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " TIMEOUT 600)
   endif()
 endforeach()
+if(NOT BARLEASE_SANITIZE)
+  # It takes a minute, which other tests can overlap if it starts early.
+  set_tests_properties(python:packaging_test PROPERTIES COST 100)
+endif()
 
 add_test(NAME "examples:the example config is valid"
   COMMAND barleased --check-config --config ${PROJECT_SOURCE_DIR}/examples/barlease.toml)
