@@ -106,3 +106,18 @@ def test_memory_of_pytorchs_own_cannot_be_registered(gpu):
     torch = pytest.importorskip("torch")
     with pytest.raises(barlease.UnsupportedError, match="cuMemCreate"):
         gpu.register_buffer("own", torch.zeros(16, device="cuda").data_ptr())
+
+
+def test_the_energy_metric_lies_between_two_of_nvmls_own_readings(start_broker):
+    nvml = pytest.importorskip("pynvml")
+    broker = start_broker(config="", metrics=True)
+    with barlease.connect(broker.socket) as session:
+        device = session.devices()[0]
+    nvml.nvmlInit()
+    card = nvml.nvmlDeviceGetHandleByPciBusId(device.pci_address)
+    name = f'barlease_gpu_energy_joules_total{{device="{device.name}"}}'
+    for _ in range(2):
+        before = nvml.nvmlDeviceGetTotalEnergyConsumption(card) / 1000
+        # A scrape may give the last one's reading.
+        joules = eventually(lambda: (now := broker.scrape().get(name, 0)) > before and now)  # noqa: B023
+        assert joules <= nvml.nvmlDeviceGetTotalEnergyConsumption(card) / 1000
