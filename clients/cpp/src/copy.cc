@@ -33,36 +33,37 @@ void StoreFence() {
 #endif
 }
 
-bool WordFits(const std::byte* combined, size_t left) {
-  return left >= 8 && reinterpret_cast<uintptr_t>(combined) % 8 == 0;
+using TwoWords = uint64_t __attribute__((vector_size(16)));
+
+// Calls `move` with a unit of each width, and its offset, that cover the range. Each is the widest
+// that is aligned and fits, since every load is a round trip.
+template <class Move>
+void InUnits(const std::byte* combined, size_t size, Move move) {
+  for (size_t i = 0, width = 0; i < size; i += width) {
+    const auto moved = [&](auto unit) {
+      width = sizeof unit;
+      if (size - i < width || reinterpret_cast<uintptr_t>(combined + i) % width != 0) return false;
+      move(unit, i);
+      return true;
+    };
+    moved(TwoWords{}) || moved(uint64_t{}) || moved(uint32_t{}) || moved(uint16_t{}) ||
+        moved(uint8_t{});
+  }
 }
 
-// Volatile, so that the compiler neither splits the words nor turns the loop into a memcpy.
+// Volatile, so that the compiler neither splits the units nor turns the loop into a memcpy.
 void StorePlain(std::byte* to, const std::byte* from, size_t size) {
-  for (size_t i = 0; i < size;) {
-    if (WordFits(to + i, size - i)) {
-      uint64_t word = 0;
-      std::memcpy(&word, from + i, 8);
-      *reinterpret_cast<volatile uint64_t*>(to + i) = word;
-      i += 8;
-    } else {
-      *static_cast<volatile std::byte*>(to + i) = from[i];
-      ++i;
-    }
-  }
+  InUnits(to, size, [&]<class Unit>(Unit unit, size_t i) {
+    std::memcpy(&unit, from + i, sizeof unit);
+    *reinterpret_cast<volatile Unit*>(to + i) = unit;
+  });
 }
 
 void LoadPlain(std::byte* to, const std::byte* from, size_t size) {
-  for (size_t i = 0; i < size;) {
-    if (WordFits(from + i, size - i)) {
-      const uint64_t word = *reinterpret_cast<const volatile uint64_t*>(from + i);
-      std::memcpy(to + i, &word, 8);
-      i += 8;
-    } else {
-      to[i] = *static_cast<const volatile std::byte*>(from + i);
-      ++i;
-    }
-  }
+  InUnits(from, size, [&]<class Unit>(Unit unit, size_t i) {
+    unit = *reinterpret_cast<const volatile Unit*>(from + i);
+    std::memcpy(to + i, &unit, sizeof unit);
+  });
 }
 
 void StorePortable(std::byte* to, const std::byte* from, size_t lines) {

@@ -1,5 +1,7 @@
 #include "clients/cpp/src/copy.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 
@@ -31,6 +33,53 @@ TEST_CASE("every routine copies just its range at every alignment") {
         expected = {};
         std::copy_n(&source[combined], size, &expected[plain]);
         wrong += loaded == expected ? 0 : 1;
+      }
+    }
+    INFO(routines.name);
+    CHECK(wrong == 0);
+  }
+}
+
+// A page between two that fault.
+class GuardedPage {
+ public:
+  static constexpr size_t kSize = 4096;
+
+  GuardedPage() : all_(mmap(nullptr, 3 * kSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    REQUIRE(all_ != MAP_FAILED);
+    REQUIRE(mprotect(begin(), kSize, PROT_READ | PROT_WRITE) == 0);
+  }
+  GuardedPage(const GuardedPage&) = delete;
+  GuardedPage& operator=(const GuardedPage&) = delete;
+  ~GuardedPage() { munmap(all_, 3 * kSize); }
+
+  std::byte* begin() const { return static_cast<std::byte*>(all_) + kSize; }
+  std::byte* end() const { return begin() + kSize; }
+
+ private:
+  void* const all_;
+};
+
+TEST_CASE("no routine loads or stores past a range that touches a guard page") {
+  const GuardedPage source;
+  const GuardedPage target;
+  for (size_t i = 0; i < GuardedPage::kSize; ++i)
+    source.begin()[i] = static_cast<std::byte>(1 + i % 251);
+  for (const LineRoutines& routines : SupportedRoutines()) {
+    size_t wrong = 0;
+    const auto copy_both_ways = [&](std::byte* to, const std::byte* from, size_t size) {
+      for (const auto copy : {StoreCombined, LoadCombined}) {
+        std::fill_n(to, size, std::byte{});
+        copy(routines, to, from, size);
+        wrong += std::equal(from, from + size, to) ? 0 : 1;
+      }
+    };
+    for (size_t size = 0; size < 270; ++size) {
+      for (size_t gap = 0; gap < 64; ++gap) {
+        copy_both_ways(target.begin(), source.begin() + gap, size);
+        copy_both_ways(target.begin() + gap, source.begin(), size);
+        copy_both_ways(target.end() - size, source.end() - size - gap, size);
+        copy_both_ways(target.end() - size - gap, source.end() - size, size);
       }
     }
     INFO(routines.name);

@@ -16,32 +16,35 @@ enum Mode { kPlain, kWords, kCombined };
 // Copies that take a few microseconds or more let other threads run.
 enum { kLine = 64, kLongCopy = 64 << 10, kLongCombinedLoad = 4 << 10 };
 
-// Aligned words move whole and in ascending order; volatile keeps the compiler to that.
-static void StoreWords(char* window, const char* data, size_t size) {
-  for (size_t i = 0; i < size;) {
-    if (size - i >= 8 && (uintptr_t)(window + i) % 8 == 0) {
-      uint64_t word = 0;
-      memcpy(&word, data + i, 8);
-      *(volatile uint64_t*)(window + i) = word;
-      i += 8;
-    } else {
-      *(volatile char*)(window + i) = data[i];
-      ++i;
-    }
+typedef uint64_t TwoWords __attribute__((vector_size(16)));
+
+// Volatile, so that the compiler neither splits the unit nor merges it with the next.
+#define MOVE_IF_IT_FITS(Unit)                                          \
+  if (size >= sizeof(Unit) && (uintptr_t)window % sizeof(Unit) == 0) { \
+    Unit unit;                                                         \
+    if (store) {                                                       \
+      memcpy(&unit, data, sizeof unit);                                \
+      *(volatile Unit*)window = unit;                                  \
+    } else {                                                           \
+      unit = *(volatile Unit*)window;                                  \
+      memcpy(data, &unit, sizeof unit);                                \
+    }                                                                  \
+    return sizeof unit;                                                \
   }
+
+// Moves the widest unit that is aligned, since every load is a round trip. Returns its size.
+static size_t MoveUnit(bool store, char* window, char* data, size_t size) {
+  MOVE_IF_IT_FITS(TwoWords)
+  MOVE_IF_IT_FITS(uint64_t)
+  MOVE_IF_IT_FITS(uint32_t)
+  MOVE_IF_IT_FITS(uint16_t)
+  MOVE_IF_IT_FITS(uint8_t)
+  return 0;
 }
 
-static void LoadWords(char* window, char* data, size_t size) {
-  for (size_t i = 0; i < size;) {
-    if (size - i >= 8 && (uintptr_t)(window + i) % 8 == 0) {
-      const uint64_t word = *(volatile uint64_t*)(window + i);
-      memcpy(data + i, &word, 8);
-      i += 8;
-    } else {
-      data[i] = *(volatile char*)(window + i);
-      ++i;
-    }
-  }
+// Aligned words move whole and in ascending order.
+static void MoveWords(bool store, char* window, char* data, size_t size) {
+  for (size_t i = 0; i < size;) i += MoveUnit(store, window + i, data + i, size - i);
 }
 
 // Whole lines of the window. A streaming load fetches a line in one round trip.
@@ -64,10 +67,9 @@ static void Move(bool store, enum Mode mode, char* window, char* data, size_t si
     size_t head = -(uintptr_t)window % kLine;
     if (head > size || mode == kWords || !__builtin_cpu_supports("avx2")) head = size;
     const size_t tail = head + (size - head) / kLine * kLine;
-    store ? StoreWords(window, data, head) : LoadWords(window, data, head);
+    MoveWords(store, window, data, head);
     if (tail != head) StreamAvx2(store, window + head, data + head, tail - head);
-    store ? StoreWords(window + tail, data + tail, size - tail)
-          : LoadWords(window + tail, data + tail, size - tail);
+    MoveWords(store, window + tail, data + tail, size - tail);
   }
   // These stores leave the CPU before any later one.
   if (store) _mm_sfence();
