@@ -75,10 +75,10 @@ void ResidentKernel::Start(cuda::Pointer from, cuda::Pointer to, size_t length) 
   blocks_ = static_cast<unsigned>(
       std::min<size_t>((length + kBytesPerBlock - 1) / kBytesPerBlock, kBlocks));
   Ring(blocks_, from, to, length);
-  Done();
+  Look();
 }
 
-bool ResidentKernel::Done() {
+bool ResidentKernel::Look() {
   for (unsigned block = 0; block < blocks_; ++block) {
     // In this order, as a block reports before it leaves. The second load also comes before the
     // caller's loads of what was copied.
@@ -112,11 +112,15 @@ void ResidentKernel::Launch() {
   launch_ = launch;
 }
 
-void ResidentKernel::Wait() {
+bool ResidentKernel::Done() {
+  if (Look()) return true;
   // A kernel that has faulted reports nothing, but its stream does.
-  for (uint32_t looks = 1; !Done(); ++looks) {
-    if (looks % (1U << 20) == 0) stream_.Idle();
-  }
+  stream_.Idle();
+  return false;
+}
+
+void ResidentKernel::Wait() {
+  for (uint32_t looks = 1; !(looks % (1U << 20) == 0 ? Done() : Look());) ++looks;
 }
 
 }  // namespace barlease::internal

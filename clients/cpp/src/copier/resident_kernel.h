@@ -24,12 +24,14 @@ class ResidentKernel {
   bool HasDoorbell() const { return scratch_.lease().state() == LeaseState::kActive; }
   // Waits for the order before. The two pointers are equal modulo kUnit, and `length` is not zero.
   void Start(cuda::Pointer from, cuda::Pointer to, size_t length);
-  // Launches the kernel again if it has left without carrying the order out.
+  // These two throw if the kernel has faulted.
   bool Done();
   void Wait();
 
  private:
   void Ring(unsigned blocks, cuda::Pointer from, cuda::Pointer to, size_t length);
+  // Whether the order is done. Launches the kernel again if it has left without carrying it out.
+  bool Look();
   void Launch();
 
   const std::shared_ptr<const CudaContext> context_;
