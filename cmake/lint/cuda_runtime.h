@@ -9,7 +9,7 @@
 #define __global__
 #define __shared__ static
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 
 struct int2 {
   int x, y;
@@ -52,6 +52,8 @@ cudaError_t cudaSetDevice(int);
 cudaError_t cudaSetDeviceFlags(unsigned);
 cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaDeviceReset();
+cudaError_t cudaMalloc(void**, size_t);
+cudaError_t cudaFree(void*);
 cudaError_t cudaMallocHost(void**, size_t);
 cudaError_t cudaFreeHost(void*);
 

@@ -46,7 +46,7 @@ struct Trailer {
 
 // One warp reads, one writes, and all of them multiply.
 template <class Channels>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, 1)
     Control(void* input, void* output, uint64_t patience_ns) {
   __shared__ Samples samples;
   __shared__ Currents currents;
@@ -59,7 +59,8 @@ __global__ void __launch_bounds__(kThreads)
     gains[i / 4] |= (Gain(coil, first + i) & 0xff) << (8 * (i % 4));
   }
 
-  const unsigned warp = threadIdx.x / 32;
+  // From the shuffle, the compiler knows that a branch on this keeps each warp together.
+  const unsigned warp = __shfl_sync(0xffffffff, threadIdx.x / 32, 0);
   // Every warp builds these. The sensor may be quicker with its first frame than the launch is.
   Channels channels{decltype(Channels::reader)(input, barlease::Start::kLatest),
                     decltype(Channels::writer)(output)};

@@ -76,16 +76,17 @@ struct FrameWords {
   }
 };
 
-// Calls `look` until it has an answer, or the time is up.
-template <class Look>
-__device__ ReadStatus Await(uint64_t timeout_ns, Look look) {
+// Calls `look` until it has an answer, or the time is up. Its argument is how often it may load a
+// quiet channel in a loop of its own, where each instruction saved brings the next load sooner.
+template <class Progress, class Look>
+__device__ ReadStatus Await(uint64_t timeout_ns, const Progress& progress, Look look) {
   // The warp is done with the last frame before this one overwrites it.
   __syncwarp();
   for (const uint64_t start = NowNs();;) {
     const bool late = __any_sync(kWholeWarp, NowNs() - start >= timeout_ns);
     // At least two looks after the deadline, as the first may be one that cannot be trusted.
-    for (int looks = late ? 2 : 32; looks != 0; --looks) {
-      const ReadStatus status = look();
+    for (int looks = 2; looks != 0; --looks) {
+      const ReadStatus status = look(late || progress.AwaitsWriter() ? 1 : 16);
       if (status != ReadStatus::kTimedOut) return status;
     }
     if (late) return ReadStatus::kTimedOut;
@@ -197,7 +198,7 @@ class WarpReader {
 
   // As ChannelReader::Read. The timeout is what lets a kernel end when its writer has died.
   __device__ ReadStatus Read(Frame& frame, uint64_t timeout_ns) {
-    return internal::Await(timeout_ns, [&] { return Look(frame); });
+    return internal::Await(timeout_ns, progress_, [&](int loads) { return Look(frame, loads); });
   }
 
   __device__ uint64_t sequence() const { return progress_.sequence(); }
@@ -207,45 +208,59 @@ class WarpReader {
   using Layout = ChannelLayout<Frame, kFormat>;
   static constexpr size_t kSequenceIndex = Layout::kSequenceOffset / 8;
 
-  __device__ ReadStatus Look(Frame& frame)
+  __device__ ReadStatus Look(Frame& frame, int loads)
     requires(kFormat == Format::kTagged)
   {
     using Words = internal::FrameWords<Frame, 6>;
     constexpr size_t kRows = kSequenceIndex / internal::kLanes + 1;
-    // All loads are in flight together, that of the sequence word in the last row. The hardware
-    // may serve them in any order, but not thousands of frames apart.
+    const uint64_t before = last_word_;
+    if (progress_.IsNew(Layout::Sequence(before))) loads = 1;
     uint64_t rows[kRows];
+    do {
+      // All loads are in flight together, that of the sequence word in the last row. The hardware
+      // may serve them in any order, but not thousands of frames apart.
+#pragma unroll
+      for (size_t row = 0; row < kRows; ++row) {
+        const size_t i = row * internal::kLanes + lane_;
+        rows[row] = words_[i < kSequenceIndex ? i : kSequenceIndex];
+      }
+    } while (--loads != 0 && __all_sync(internal::kWholeWarp, lane_ != internal::kLanes - 1 ||
+                                                                  rows[kRows - 1] == before));
+    // Whether the rows are the whole frame that `word` announces.
+    const auto are_frame = [&](uint64_t word) {
+      bool whole = Layout::TagsAreUnique(before, word);
+#pragma unroll
+      for (size_t row = 0; row < kRows; ++row) {
+        const bool payload = row * internal::kLanes + lane_ < kSequenceIndex;
+        whole &= payload ? Layout::SameTag(rows[row], word) : rows[row] == word;
+      }
+      return __all_sync(internal::kWholeWarp, whole);
+    };
+    // Nearly always the next frame is the one to come, and that takes a single vote to see.
+    uint64_t sequence = progress_.sequence() + 1;
+    last_word_ = Layout::SequenceWord(sequence);
+    if (!are_frame(last_word_)) {
+      last_word_ = __shfl_sync(internal::kWholeWarp, rows[kRows - 1], internal::kLanes - 1);
+      sequence = Layout::Sequence(last_word_);
+      // Closed in two passes running: this one began after the last frame was complete.
+      if (!progress_.IsNew(sequence) || !are_frame(last_word_))
+        return before == last_word_ ? progress_.NoFrame(last_word_) : ReadStatus::kTimedOut;
+    }
 #pragma unroll
     for (size_t row = 0; row < kRows; ++row) {
       const size_t i = row * internal::kLanes + lane_;
-      rows[row] = words_[i < kSequenceIndex ? i : kSequenceIndex];
+      if (i < kSequenceIndex) Words::Put(frame, i, rows[row]);
     }
-    const uint64_t before = last_word_;
-    last_word_ = __shfl_sync(internal::kWholeWarp, rows[kRows - 1], internal::kLanes - 1);
-    const uint64_t sequence = Layout::Sequence(last_word_);
-    if (progress_.IsNew(sequence)) {
-      if (!Layout::TagsAreUnique(before, last_word_)) return ReadStatus::kTimedOut;
-      bool whole = true;
-#pragma unroll
-      for (size_t row = 0; row < kRows; ++row) whole &= Layout::SameTag(rows[row], last_word_);
-      if (__all_sync(internal::kWholeWarp, whole)) {
-#pragma unroll
-        for (size_t row = 0; row < kRows; ++row) {
-          const size_t i = row * internal::kLanes + lane_;
-          if (i < kSequenceIndex) Words::Put(frame, i, rows[row]);
-        }
-        return Deliver(sequence);
-      }
-    }
-    // Closed in two passes running: this one began after the last frame was complete.
-    return before == last_word_ ? progress_.NoFrame(last_word_) : ReadStatus::kTimedOut;
+    return Deliver(sequence);
   }
 
-  __device__ ReadStatus Look(Frame& frame)
+  __device__ ReadStatus Look(Frame& frame, int loads)
     requires(kFormat == Format::kTrailer)
   {
     using Words = internal::FrameWords<Frame, 8>;
-    last_word_ = LoadSequenceWord();
+    do {
+      last_word_ = LoadSequenceWord();
+    } while (--loads != 0 && last_word_ == progress_.sequence());
     const uint64_t sequence = Layout::Sequence(last_word_);
     if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
     const volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence) / 8;
@@ -294,7 +309,7 @@ class WarpGuesser {
         progress_(last_word_, start) {}
 
   __device__ ReadStatus Guess(Frame& frame, uint64_t timeout_ns) {
-    return internal::Await(timeout_ns, [&] { return Look(frame); });
+    return internal::Await(timeout_ns, progress_, [&](int loads) { return Look(frame, loads); });
   }
 
   // Whether the last guess was the frame. If not, the next Guess brings one again.
@@ -334,13 +349,15 @@ class WarpGuesser {
     }
   }
 
-  __device__ ReadStatus Look(Frame& frame) {
+  __device__ ReadStatus Look(Frame& frame, int loads) {
     const uint64_t seen = Layout::Sequence(last_word_);
     const uint64_t expected = progress_.IsNew(seen) ? seen : seen + 1;
-    // The number first, so that the slot tends to be the later of the two.
-    const uint64_t word = words_[kSequenceIndex];
-    LoadSlot(expected, guess_);
-    last_word_ = __shfl_sync(internal::kWholeWarp, word, 0);
+    do {
+      // The number first, so that the slot tends to be the later of the two.
+      const uint64_t word = words_[kSequenceIndex];
+      LoadSlot(expected, guess_);
+      last_word_ = __shfl_sync(internal::kWholeWarp, word, 0);
+    } while (--loads != 0 && last_word_ == progress_.sequence());
     const uint64_t sequence = Layout::Sequence(last_word_);
     if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
     if (sequence != expected) LoadSlot(sequence, guess_);

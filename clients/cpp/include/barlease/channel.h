@@ -26,6 +26,13 @@
 #include "barlease/meter.h"
 #include "barlease/window.h"
 
+// nvcc warns of GCC's pragma.
+#ifdef __CUDACC__
+#define BARLEASE_UNROLL
+#else
+#define BARLEASE_UNROLL _Pragma("GCC unroll 64")
+#endif
+
 namespace barlease {
 namespace internal {
 
@@ -58,6 +65,17 @@ inline void LoadWords(const Window& window, size_t offset, uint64_t* to, size_t 
   }
   const auto* from = reinterpret_cast<const uint64_t*>(window.data() + offset);
   for (size_t i = 0; i < count; ++i) to[i] = __atomic_load_n(from + i, __ATOMIC_ACQUIRE);
+}
+
+// Between two LoadWords, with none of the wait for earlier stores that Window::Read adds.
+inline void LoadBytes(const Window& window, size_t offset, std::byte* to, size_t length) {
+  if (window.write_combined()) {
+    window.Read(offset, to, length);
+    return;
+  }
+  std::memcpy(to, window.data() + offset, length);
+  // Orders these loads before later ones.
+  std::atomic_thread_fence(std::memory_order_acquire);
 }
 
 // The sides are written once, over a frame's size. Where that is a constant they unroll.
@@ -136,7 +154,7 @@ class WritingSide {
       const size_t count = shape_.channel_bytes() / 8;
       std::fill_n(words.data() + count - 8, 8, 0);
       const size_t payload = shape_.payload_words();
-#pragma GCC unroll 64
+      BARLEASE_UNROLL
       for (size_t i = 0; i < payload; ++i) {
         uint64_t word = 0;
         // Eight bytes are one load, where there are eight left.
@@ -245,7 +263,7 @@ class ReadingSide {
       for (size_t i = 0; i < shape_.payload_words(); ++i) differences |= words[i] ^ last_word_;
       if (Layout::SameTag(differences, 0)) {
         const size_t payload = shape_.payload_words();
-#pragma GCC unroll 64
+        BARLEASE_UNROLL
         for (size_t i = 0; i < payload; ++i) {
           // The next word overwrites this one's tag.
           const size_t left = shape_.bytes() - 6 * i;
@@ -273,7 +291,7 @@ class ReadingSide {
       }
       return progress_.NoFrame(last_word_);
     }
-    window_.Read(shape_.slot_offset(sequence), frame, shape_.bytes());
+    LoadBytes(window_, shape_.slot_offset(sequence), frame, shape_.bytes());
     last_word_ = LoadSequenceWord();
     if (!Layout::SlotSurvived(sequence, last_word_)) return ReadStatus::kTimedOut;
     progress_.Advance(sequence);
@@ -356,3 +374,5 @@ class ByteChannelReader : public internal::ReadingSide<internal::RunTimeSize, kF
 };
 
 }  // namespace barlease
+
+#undef BARLEASE_UNROLL

@@ -61,7 +61,10 @@ class ReadProgress {
   BARLEASE_ANYWHERE void Advance(uint64_t found) {
     if (found > sequence_) missed_ += found - sequence_ - 1;
     sequence_ = found;
+    old_word_ = 0;
   }
+  // Then it must show NoFrame each word that it loads, or it may miss a writer with no frames.
+  BARLEASE_ANYWHERE bool AwaitsWriter() const { return (old_word_ & Layout::kClosed) != 0; }
   // What it means that `word` brings no frame.
   BARLEASE_ANYWHERE ReadStatus NoFrame(uint64_t word) {
     if (word != old_word_) old_word_ = 0;
