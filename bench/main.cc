@@ -59,7 +59,7 @@ class CommandLine {
     group_ = "The papers' experiments";
     Add("all", "The next six, in one report", nullptr, kDevice | kCpu | kRounds, All);
     CLI::App* loop = Add("loop", "A control loop's latency under each scheme, and on a CPU",
-                         "Frames", kBed | kRounds, Loop);
+                         "Frames a round", kBed | kRounds, Loop);
     AddChoice(loop, "--part", options_.parts, {"formats", "sizes"});
     AddChoice(loop, "--scheme", options_.schemes,
               {"bar1-host", "dmap", "hpin", "h+d", "h+d-graph", "cpu"});

@@ -12,8 +12,8 @@ PLOTTER = SOURCE / "build/tools/plot/bin/python"
 SCHEMES = {"h+d", "hpin", "dmap", "dmaph", "bar1-host"}
 
 
-def bench(*words, program=BUILD / "bin/barlease-bench", **options):
-    command = [program, *words, "--quick", "--json", "--device", "host", "--rounds", "1"]
+def bench(*words, program=BUILD / "bin/barlease-bench", rounds=1, **options):
+    command = [program, *words, "--quick", "--json", "--device", "host", "--rounds", str(rounds)]
     return subprocess.run(command, capture_output=True, text=True, timeout=500, **options)
 
 
@@ -40,10 +40,18 @@ def test_each_report_says_what_it_ran_on_and_that_this_was_no_gpu(whole):
         assert "say nothing of a GPU" in report["not_run"]["gpu"]
 
 
+def test_a_loop_pools_its_rounds_and_gives_each_median():
+    report = json.loads(bench("loop", "--part", "formats", "--count", "50", rounds=3).stdout)
+    for series in report["loops"]["cpu"].values():
+        medians = series["p50_us_by_round"]
+        assert (series["count"], len(medians)) == (150, 3)
+        assert min(medians) <= series["p50_us"] <= max(medians)
+
+
 def test_each_experiment_covers_its_cases_and_gets_them_right(whole):
     loop, plasma, matrix, throughput, transfer, comm = whole["experiments"].values()
     assert [report["wrong"] for report in (plasma, matrix, throughput, transfer, comm)] == [0] * 5
-    assert loop["loops"]["cpu"]["trailer"]["count"] == 2000
+    assert loop["loops"]["cpu"]["trailer"]["count"] == 400
     for shape in ("96x64", "216x64", "1024x1024"):
         assert {n: r["wrong"] for n, r in loop["sizes"][shape].items()} == {"h+d": 0, "cpu": 0}
     assert plasma["feedback"]["amplitude_without"] == 1
