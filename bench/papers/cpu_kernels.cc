@@ -49,6 +49,7 @@ void ServeFeedback(void* input, void* output) {
 
 class OnCpu final : public Kernels {
  public:
+  std::shared_ptr<std::byte> AllocateOnDevice(size_t size) override { return AllocatePinned(size); }
   std::shared_ptr<std::byte> AllocatePinned(size_t size) override {
     const auto bytes = std::make_shared<std::vector<std::byte>>(size);
     return {bytes, bytes->data()};

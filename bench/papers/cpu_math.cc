@@ -49,11 +49,31 @@ __attribute__((target("avx2"))) void ApplyGainsWithAvx2(const int8_t* gains, con
   }
 }
 
+constexpr uint32_t kSeedFactor = 0x85ebca6bU;
+constexpr uint32_t kWordStep = 0x9e3779b1U;
+
+__attribute__((target("avx2"))) void StreamWithAvx2(uint32_t* words, size_t count, uint32_t seed) {
+  using EightWords = uint32_t __attribute__((vector_size(32)));
+  EightWords values = seed * kSeedFactor + EightWords{0, 1, 2, 3, 4, 5, 6, 7} * kWordStep;
+  for (size_t i = 0; i < count; i += 8, values += 8 * kWordStep) {
+    _mm256_stream_si256(reinterpret_cast<__m256i*>(words + i),
+                        reinterpret_cast<__m256i>(values ^ (values >> 15)));
+  }
+  // The words reach memory before the device is told of them.
+  _mm_sfence();
+}
+
 }  // namespace
 
 BARLEASE_WIDEST void FillWords(uint32_t* words, size_t count, uint32_t seed) {
-  uint32_t value = seed * 0x85ebca6bU;
-  for (size_t i = 0; i < count; ++i, value += 0x9e3779b1U) words[i] = value ^ (value >> 15);
+  uint32_t value = seed * kSeedFactor;
+  for (size_t i = 0; i < count; ++i, value += kWordStep) words[i] = value ^ (value >> 15);
+}
+
+void StreamWords(uint32_t* words, size_t count, uint32_t seed) {
+  const bool whole_vectors = reinterpret_cast<uintptr_t>(words) % 32 == 0 && count % 8 == 0;
+  (whole_vectors && __builtin_cpu_supports("avx2") ? StreamWithAvx2 : FillWords)(words, count,
+                                                                                 seed);
 }
 
 BARLEASE_WIDEST uint32_t ChecksumRows(const uint32_t* elements, uint32_t n, uint32_t first_row,

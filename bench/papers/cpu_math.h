@@ -9,6 +9,8 @@ namespace barlease::bench {
 
 // Words that look random, and differ for each seed.
 void FillWords(uint32_t* words, size_t count, uint32_t seed);
+// The same words, written past the caches, which is faster where a device reads many of them next.
+void StreamWords(uint32_t* words, size_t count, uint32_t seed);
 
 // A matrix's checksum is the sum of row weight × element × column weight, modulo 2^32. The weights
 // are odd, so any one wrong element changes it. This is the part of `rows` rows from `first_row`.

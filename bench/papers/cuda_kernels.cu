@@ -26,6 +26,11 @@ class OnGpu final : public Kernels {
     if (stream_ != nullptr) cudaStreamDestroy(stream_);
   }
 
+  std::shared_ptr<std::byte> AllocateOnDevice(size_t size) override {
+    void* memory = nullptr;
+    Require(cudaMalloc(&memory, size), "allocating GPU memory");
+    return {static_cast<std::byte*>(memory), cudaFree};
+  }
   std::shared_ptr<std::byte> AllocatePinned(size_t size) override {
     void* memory = nullptr;
     Require(cudaMallocHost(&memory, size), "allocating pinned memory");

@@ -64,8 +64,8 @@ class GainTrial {
       : processor_(processor),
         problem_(problem),
         options_(options),
-        frames_(options.CountOr(1'000'000, 500) / 25 + 1),
-        gains_(processor.Allocate(problem.gains().size(), /*own=*/true)),
+        frames_(options.CountOr(40'000, 20)),
+        gains_(processor, problem.gains().size(), /*own=*/true),
         latencies_(frames_ * options.rounds) {
     gains_.window().Write(0, problem.gains().data(), problem.gains().size());
     gains_.window().Flush();
@@ -99,12 +99,12 @@ class GainTrial {
   void Staged(bool graph) {
     const size_t in = problem_.sample_bytes();
     const size_t out = problem_.answers() * sizeof(tokamak::Currents);
-    const Region device = processor_.AllocateWithNoWindow(in + out);
+    const std::shared_ptr<std::byte> device = processor_->AllocateOnDevice(in + out);
     const std::shared_ptr<std::byte> host = processor_->AllocatePinned(in + out);
     std::function<void()> queue = [&] {
-      processor_->CopyIn(device.As(), host.get(), in);
-      processor_->ApplyGains(JobOn(device.As(), device.As() + in));
-      processor_->CopyOut(host.get() + in, device.As() + in, out);
+      processor_->CopyIn(device.get(), host.get(), in);
+      processor_->ApplyGains(JobOn(device.get(), device.get() + in));
+      processor_->CopyOut(host.get() + in, device.get() + in, out);
     };
     if (graph) {
       // CUDA loads the kernel at its first launch.

@@ -34,7 +34,8 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
-  // Host memory for staged copies.
+  // The two ends of a staged copy, as a program with no barlease would allocate them.
+  virtual std::shared_ptr<std::byte> AllocateOnDevice(size_t size) = 0;
   virtual std::shared_ptr<std::byte> AllocatePinned(size_t size) = 0;
   virtual void CopyIn(void* device, const void* host, size_t size) = 0;
   virtual void CopyOut(void* host, const void* device, size_t size) = 0;

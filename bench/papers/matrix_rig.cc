@@ -9,14 +9,6 @@ namespace {
 
 size_t MatrixBytes(uint32_t side) { return sizeof(uint32_t) * side * side; }
 
-Region AllocateFor(const Processor& processor, Route route, size_t size) {
-  return route == Route::kStaged ? processor.AllocateWithNoWindow(size)
-                                 : processor.Allocate(size, /*own=*/route == Route::kWindow);
-}
-
-// Pinned memory comes with its pages, so a window's are charged to the allocation too.
-void FaultIn(const Window& window) { madvise(window.data(), window.size(), MADV_POPULATE_WRITE); }
-
 }  // namespace
 
 MatrixProblem::MatrixProblem(bool multiplies, uint32_t side, uint32_t its_seed)
@@ -29,19 +21,28 @@ MatrixProblem::MatrixProblem(bool multiplies, uint32_t side, uint32_t its_seed)
       multiply ? ChecksumOfProduct(a, b, n) : ChecksumRows(a, n, 0, n) + ChecksumRows(b, n, 0, n);
 }
 
+MatrixRig::Place::Place(const Processor& processor, Route route, size_t size) {
+  if (route == Route::kStaged) {
+    pinned = processor->AllocatePinned(size);
+    on_device = processor->AllocateOnDevice(size);
+    for_cpu = reinterpret_cast<uint32_t*>(pinned.get());
+    for_kernel = reinterpret_cast<uint32_t*>(on_device.get());
+    return;
+  }
+  region.emplace(processor, size, /*own=*/route == Route::kWindow);
+  for_cpu = reinterpret_cast<uint32_t*>(region->window().data());
+  for_kernel = region->As<uint32_t>();
+  // Pinned memory comes with its pages, so a window's are charged to the allocation too.
+  if (route == Route::kHost) madvise(for_cpu, size, MADV_POPULATE_WRITE);
+}
+
 MatrixRig::MatrixRig(const Processor& processor, const MatrixScheme& scheme, uint32_t largest_side)
     : processor_(processor),
       scheme_(scheme),
-      in_(AllocateFor(processor, scheme.in, 2 * MatrixBytes(largest_side))),
-      out_(AllocateFor(processor, scheme.out, MatrixBytes(largest_side))),
+      in_(processor, scheme.in, 2 * MatrixBytes(largest_side)),
+      out_(processor, scheme.out, MatrixBytes(largest_side)),
       // Few enough to stay in the first-level cache.
-      rows_(std::max<size_t>(largest_side, 4096)) {
-  const size_t bytes = MatrixBytes(largest_side);
-  if (scheme.in == Route::kStaged) staged_in_ = processor->AllocatePinned(2 * bytes);
-  if (scheme.out == Route::kStaged) staged_out_ = processor->AllocatePinned(bytes);
-  if (scheme.in == Route::kHost) FaultIn(in_.window());
-  if (scheme.out == Route::kHost) FaultIn(out_.window());
-}
+      rows_(std::max<size_t>(largest_side, 4096)) {}
 
 Duration MatrixRig::Run(const MatrixProblem& problem) {
   return Time([&] {
@@ -62,32 +63,34 @@ MatrixPhases MatrixRig::RunInPhases(const MatrixProblem& problem) {
     });
   };
   return {.data_init = Time([&] { Fill(problem); }),
-          .h_to_d = staged_in_ ? awaited(&MatrixRig::Send) : Duration(),
+          .h_to_d = in_.pinned ? awaited(&MatrixRig::Send) : Duration(),
           .exec = awaited(&MatrixRig::Compute),
-          .d_to_h = staged_out_ ? awaited(&MatrixRig::Fetch) : Duration(),
+          .d_to_h = out_.pinned ? awaited(&MatrixRig::Fetch) : Duration(),
           .data_read = Time([&] { Check(problem); })};
 }
 
 // Straight into the memory that the scheme gives, with no copy by the CPU.
 void MatrixRig::Fill(const MatrixProblem& problem) {
-  std::byte* const to = staged_in_ ? staged_in_.get() : in_.window().data();
-  FillWords(reinterpret_cast<uint32_t*>(to), 2 * problem.bytes() / sizeof(uint32_t), problem.seed);
-  if (scheme_.in == Route::kWindow) in_.window().Flush();
+  const size_t bytes = 2 * problem.bytes();
+  // From this size on it shortens the fill and the copy together, on a Xeon with an H200.
+  const bool stream = scheme_.in != Route::kWindow && bytes >= 32 << 10;
+  (stream ? StreamWords : FillWords)(in_.for_cpu, bytes / sizeof(uint32_t), problem.seed);
+  if (scheme_.in == Route::kWindow) in_.region->window().Flush();
 }
 
 void MatrixRig::Send(const MatrixProblem& problem) {
-  if (staged_in_) processor_->CopyIn(in_.As(), staged_in_.get(), 2 * problem.bytes());
+  if (in_.pinned) processor_->CopyIn(in_.for_kernel, in_.for_cpu, 2 * problem.bytes());
 }
 
 void MatrixRig::Compute(const MatrixProblem& problem) {
-  const auto* a = in_.As<uint32_t>();
+  const uint32_t* a = in_.for_kernel;
   const uint32_t* b = a + size_t{problem.n} * problem.n;
-  problem.multiply ? processor_->Multiply(a, b, out_.As<uint32_t>(), problem.n)
-                   : processor_->Add(a, b, out_.As<uint32_t>(), problem.n);
+  problem.multiply ? processor_->Multiply(a, b, out_.for_kernel, problem.n)
+                   : processor_->Add(a, b, out_.for_kernel, problem.n);
 }
 
 void MatrixRig::Fetch(const MatrixProblem& problem) {
-  if (staged_out_) processor_->CopyOut(staged_out_.get(), out_.As(), problem.bytes());
+  if (out_.pinned) processor_->CopyOut(out_.for_cpu, out_.for_kernel, problem.bytes());
 }
 
 // Reading the result is taking its checksum.
@@ -97,13 +100,13 @@ void MatrixRig::Check(const MatrixProblem& problem) {
   if (scheme_.out == Route::kWindow) {
     for (uint32_t row = 0; row < n;) {
       const uint32_t rows = std::min(n - row, static_cast<uint32_t>(rows_.size()) / n);
-      out_.window().Read(sizeof(uint32_t) * row * n, rows_.data(), sizeof(uint32_t) * rows * n);
+      out_.region->window().Read(sizeof(uint32_t) * row * n, rows_.data(),
+                                 sizeof(uint32_t) * rows * n);
       checksum += ChecksumRows(rows_.data(), n, row, rows);
       row += rows;
     }
   } else {
-    const std::byte* from = staged_out_ ? staged_out_.get() : out_.window().data();
-    checksum = ChecksumRows(reinterpret_cast<const uint32_t*>(from), n, 0, n);
+    checksum = ChecksumRows(out_.for_cpu, n, 0, n);
   }
   wrong_ += checksum == problem.checksum ? 0 : 1;
 }

@@ -62,6 +62,19 @@ class MatrixRig {
   uint64_t wrong() const { return wrong_; }
 
  private:
+  // The inputs or the result, where the CPU and the kernel each find them.
+  struct Place {
+    Place(const Processor& processor, Route route, size_t size);
+
+    // Unless staged.
+    std::optional<Region> region;
+    // If staged.
+    std::shared_ptr<std::byte> pinned;
+    std::shared_ptr<std::byte> on_device;
+    uint32_t* for_cpu = nullptr;
+    uint32_t* for_kernel = nullptr;
+  };
+
   void Fill(const MatrixProblem& problem);
   void Send(const MatrixProblem& problem);
   void Compute(const MatrixProblem& problem);
@@ -70,10 +83,8 @@ class MatrixRig {
 
   const Processor& processor_;
   const MatrixScheme scheme_;
-  const Region in_;
-  const Region out_;
-  std::shared_ptr<std::byte> staged_in_;
-  std::shared_ptr<std::byte> staged_out_;
+  const Place in_;
+  const Place out_;
   // Rows that came through the window.
   std::vector<uint32_t> rows_;
   uint64_t wrong_ = 0;

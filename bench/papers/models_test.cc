@@ -1,3 +1,4 @@
+#include <array>
 #include <filesystem>
 #include <fstream>
 
@@ -46,6 +47,18 @@ TEST_CASE("feedback suppresses or excites the mode as its equation says, later f
     CHECK(std::abs(amplitudes[3] - std::sqrt(0.5)) < 0.04);
     // The mode turns by 2.88 degrees a microsecond, and the coils hold a field for 5.
     CHECK(std::abs(BestPhaseDegrees(amplitudes) - (180 + 2.88 * (delay + 2.5))) < 2);
+  }
+}
+
+TEST_CASE("streamed words are the filled ones, at any place and length") {
+  for (const size_t first : {0, 1, 8}) {
+    for (const size_t count : {0, 7, 8, 40}) {
+      alignas(32) std::array<uint32_t, 56> streamed{};
+      std::array<uint32_t, 56> filled{};
+      StreamWords(&streamed.at(first), count, 3);
+      FillWords(&filled.at(first), count, 3);
+      CHECK(streamed == filled);
+    }
   }
 }
 

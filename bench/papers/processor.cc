@@ -2,16 +2,17 @@
 
 namespace barlease::bench {
 
-Region::Region(const Bed& bed, size_t size, const std::string& device,
-               const std::vector<View>& views, std::optional<int> gpu_ordinal)
-    : session_(bed.session()),
-      lease_(session_.Acquire({.buffer = bed.NewBuffer(size, device),
-                               .access = Access::kWrite,
-                               .views = views,
-                               .gpu_ordinal = gpu_ordinal})) {
-  if (views.front() == View::kCpu) window_ = lease_.window();
-  reach_ = gpu_ordinal ? lease_.gpu_view().pointer.As() : window().data();
-}
+Region::Region(const Processor& processor, size_t size, bool own)
+    : session_(processor.bed_.session()),
+      lease_(session_.Acquire(
+          {.buffer = processor.bed_.NewBuffer(
+               size, processor.is_gpu() && own ? processor.bed_.device().name : "host"),
+           .access = Access::kWrite,
+           .views =
+               processor.is_gpu() ? std::vector{View::kCpu, View::kGpu} : std::vector{View::kCpu},
+           .gpu_ordinal = processor.ordinal_})),
+      window_(lease_.window()),
+      reach_(processor.is_gpu() ? lease_.gpu_view().pointer.As() : window_.data()) {}
 
 Region::~Region() {
   try {
@@ -32,16 +33,6 @@ Processor::Processor(const Bed& bed, [[maybe_unused]] bool gpu)
   ordinal_ = probe.gpu_view().ordinal;
   kernels_ = CudaKernels(*ordinal_);
 #endif
-}
-
-Region Processor::Allocate(size_t size, bool own) const {
-  if (!is_gpu()) return {bed_, size, "host", {View::kCpu}, std::nullopt};
-  return {bed_, size, own ? bed_.device().name : "host", {View::kCpu, View::kGpu}, ordinal_};
-}
-
-Region Processor::AllocateWithNoWindow(size_t size) const {
-  if (!is_gpu()) return Allocate(size, /*own=*/true);
-  return {bed_, size, bed_.device().name, {View::kGpu}, ordinal_};
 }
 
 Json Processor::Describe() const {

@@ -24,9 +24,8 @@ class ResidentLoop {
   template <class StartController>
   ResidentLoop(const Processor& processor, const Layout& layout, StartController start)
       : processor_(processor),
-        input_(processor.Allocate(ChannelBytes(layout.frame_bytes, Format::kTagged),
-                                  layout.own_input)),
-        output_(processor.Allocate(layout.answers * kAnswerStride, layout.own_output)),
+        input_(processor, ChannelBytes(layout.frame_bytes, Format::kTagged), layout.own_input),
+        output_(processor, layout.answers * kAnswerStride, layout.own_output),
         writer_(input_.window(), layout.frame_bytes) {
     for (size_t i = 0; i < layout.answers; ++i) {
       readers_.emplace_back(output_.window().Subwindow(i * kAnswerStride, kAnswerStride),
