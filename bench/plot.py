@@ -71,10 +71,10 @@ def curves(axes: Axes, x: Sequence[Any], series: Mapping[str, Sequence[float]]) 
     axes.set_yscale("log")
     low, high = axes.get_ylim()
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.7g}"))
-    if high < 30 * low:
-        axes.yaxis.set_minor_formatter(
-            FuncFormatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "235" else "")
-        )
+    digits = "235" if high < 30 * low else "3" if high < 300 * low else ""
+    axes.yaxis.set_minor_formatter(
+        FuncFormatter(lambda value, _: f"{value:,.7g}" if f"{value:e}"[0] in digits else "")
+    )
 
 
 def over_sizes(
