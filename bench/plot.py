@@ -179,7 +179,7 @@ def transfer(report: Report) -> Plots:
                     over_sizes(each, report["bytes"], series)
                     each.set_title(f"{what}, {where}" + (", SCHED_FIFO" * (policy == "fifo")))
         axes[0].set_ylabel("µs")
-        axes[0].legend()
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
         yield name, figure
 
 
