@@ -103,8 +103,10 @@ def test_a_core_that_the_host_lacks_stops_all_before_it_starts():
     assert result.stderr.startswith("barlease-bench: cannot run on core 1000; give --cpu")
 
 
-def test_one_command_draws_every_experiment(whole, tmp_path):
-    (tmp_path / "all.json").write_text(json.dumps(whole))
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_one_command_draws_every_experiment(whole, tmp_path, on_gpu):
+    report = (SOURCE / "docs/results/all.json").read_text() if on_gpu else json.dumps(whole)
+    (tmp_path / "all.json").write_text(report)
     result = plot(tmp_path / "all.json", tmp_path / "plots")
     assert result.returncode == 0, result.stderr
     pictures = list((tmp_path / "plots").iterdir())
