@@ -62,6 +62,8 @@ class CopyRig {
     std::map<std::string, std::vector<double>> times;
     for (uint64_t round = 0; round < options_.rounds; ++round) {
       for (const auto& [name, copy] : ways) {
+        // The resident kernel leaves, so that it slows no way that does not use it.
+        if (cuda_ != nullptr) cuda_->cuCtxSynchronize();
         copy();
         for (uint64_t i = 0; i < copies; ++i)
           times[name].push_back(Microseconds(Time(std::ref(copy))));
