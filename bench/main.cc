@@ -39,7 +39,11 @@ class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", BARLEASE_VERSION);
-    app_.require_subcommand(1);
+    // Checked after the arguments, so that a misspelt one is named.
+    app_.require_subcommand(0, 1);
+    app_.callback([this] {
+      if (app_.get_subcommands().empty()) throw CLI::RequiredError::Subcommand(1);
+    });
     app_.footer("docs/experiments.md and docs/performance.md give the methods.");
     AddPapers();
     AddOwn();

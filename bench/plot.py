@@ -226,12 +226,19 @@ EXPERIMENTS: dict[str, Callable[[Report], Plots]] = {
 }
 
 
+def wrong_in(part: object) -> int:
+    if not isinstance(part, dict):
+        return 0
+    return int(part.get("wrong", 0)) + sum(map(wrong_in, part.values()))
+
+
 def caption(report: Report) -> str:
     stood_in = "gpu" in report.get("not_run", {})
     device = "NO GPU: the CPU and host memory stand in" if stood_in else report["description"]
     driver = report["driver"] and not stood_in and f"driver {report['driver']}"
     quick = report["settings"]["quick"] and "a quick run"
-    words = (device, driver, report["processor"], f"commit {report['commit']}", quick)
+    wrong = f"{wrong_in(report)} WRONG RESULTS" if wrong_in(report) else ""
+    words = (wrong, device, driver, report["processor"], f"commit {report['commit']}", quick)
     return " · ".join(word for word in words if word)
 
 
@@ -240,7 +247,7 @@ def draw_all(whole: Report) -> dict[str, Figure]:
     reports = whole["experiments"] if whole["benchmark"] == "all" else {whole["benchmark"]: whole}
     for experiment, report in reports.items():
         for name, figure in EXPERIMENTS.get(experiment, lambda _: iter(()))(report):
-            if "gpu" in report.get("not_run", {}):
+            if "gpu" in report.get("not_run", {}) or wrong_in(report):
                 figure.supxlabel(caption(report), fontsize="medium", fontweight="bold", color=RED)
             else:
                 figure.supxlabel(caption(report), fontsize="small", color=GREY)
@@ -258,16 +265,22 @@ def main() -> None:
         figures = draw_all(report)
         for name, why in report.get("failed", {}).items():
             print(f"{name} failed: {why}", file=sys.stderr)
+        if wrong_in(report):
+            print(f"{wrong_in(report)} results were wrong; their plots say so", file=sys.stderr)
         if not figures:
-            sys.exit(f"{arguments.report} has nothing to draw; these do: {', '.join(EXPERIMENTS)}")
+            sys.exit(
+                f"{arguments.report} has nothing to draw; these do: {', '.join(EXPERIMENTS)}"
+                " (loop only with its part `sizes`)"
+            )
         arguments.folder.mkdir(parents=True, exist_ok=True)
         for name, figure in figures.items():
             figure.savefig(arguments.folder / f"{name}.png", dpi=100)
             print(arguments.folder / f"{name}.png")
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}")
-    except (ValueError, LookupError, TypeError) as error:
-        sys.exit(f"{arguments.report} is no whole report of `barlease-bench --json`: {error!r}")
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        cause = f"{type(error).__name__}: {error}"
+        sys.exit(f"{arguments.report} is no whole report of `barlease-bench --json`: {cause}")
 
 
 if __name__ == "__main__":

@@ -40,6 +40,12 @@ def test_each_report_says_what_it_ran_on_and_that_this_was_no_gpu(whole):
         assert "say nothing of a GPU" in report["not_run"]["gpu"]
 
 
+@pytest.mark.parametrize(("words", "complaint"), [([], "subcommand"), (["lopo"], "lopo")])
+def test_a_missing_or_misspelt_subcommand_is_named(words, complaint):
+    result = subprocess.run([BUILD / "bin/barlease-bench", *words], capture_output=True, text=True)
+    assert result.returncode == 2 and complaint in result.stderr
+
+
 def test_a_loop_pools_its_rounds_and_gives_each_median():
     report = json.loads(bench("loop", "--part", "formats", "--count", "50", rounds=3).stdout)
     for series in report["loops"]["cpu"].values():
@@ -116,10 +122,27 @@ def test_one_command_draws_every_experiment(whole, tmp_path, on_gpu):
 
 @pytest.mark.parametrize(
     ("text", "complaint"),
-    [("version: 0.1.0", "no whole report"), ('{"benchmark": "map"}', "nothing to draw")],
+    [
+        (b"version: 0.1.0", "no whole report"),
+        pytest.param(b"\x89PNG" * 1000, "no whole report", id="picture"),
+        (b'{"benchmark": "all", "experiments": []}', "no whole report"),
+        (b'{"benchmark": "map"}', "nothing to draw"),
+        (b'{"benchmark": "loop", "loops": {}}', "only with its part `sizes`"),
+    ],
 )
 def test_what_cannot_be_drawn_is_a_clear_error(tmp_path, text, complaint):
-    (tmp_path / "report").write_text(text)
+    (tmp_path / "report").write_bytes(text)
     result = plot(tmp_path / "report", tmp_path / "plots")
-    assert result.returncode == 1 and complaint in result.stderr
+    assert result.returncode == 1 and complaint in result.stderr and len(result.stderr) < 500
     assert not (tmp_path / "plots").exists()
+
+
+def test_a_plot_owns_up_to_wrong_results(whole, tmp_path):
+    report = json.loads(json.dumps(whole["experiments"]["loop"]))
+    pictures = []
+    for wrong in (0, 7):
+        report["sizes"]["96x64"]["cpu"]["wrong"] = wrong
+        (tmp_path / "report").write_text(json.dumps(report))
+        assert ("7 results were wrong" in plot(tmp_path / "report", tmp_path).stderr) == bool(wrong)
+        pictures.append((tmp_path / "loop.png").read_bytes())
+    assert pictures[0] != pictures[1]
