@@ -162,6 +162,22 @@ def test_a_consumer_trusts_no_word_of_the_producers(session, offset, word):
         barlease.RingProducer(ring, index).write(b"")
 
 
+def test_a_write_after_a_close_opens_a_channel_or_a_ring_again(session):
+    ring = lease_ring(session, 4096)
+    channel = (session.lease("adc", 32768, 4096, "write"), "u1", 8)
+    for writer, reader in (
+        (barlease.RingProducer(*ring), barlease.RingConsumer(*ring)),
+        (barlease.ChannelWriter(*channel), barlease.ChannelReader(*channel)),
+    ):
+        writer.close()
+        with pytest.raises(EOFError):
+            reader.read(timeout=0)
+        writer.write(b"12345678")
+        assert bytes(reader.read(timeout=0)) == b"12345678"
+        with pytest.raises(TimeoutError):
+            reader.read(timeout=0)
+
+
 def test_a_raw_reader_counts_what_the_device_overran(session):
     ring, _ = lease_ring(session, 256)
     publisher, reader = barlease.RawRingPublisher(ring, lead=64), barlease.RawRingReader(ring)
