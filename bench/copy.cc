@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <random>
+#include <tuple>
 
 #include "barlease/copier.h"
 #include "bench/bench.h"
@@ -64,6 +65,7 @@ class CopyRig {
       for (const auto& [name, copy] : ways) {
         // The resident kernel leaves, so that it slows no way that does not use it.
         if (cuda_ != nullptr) cuda_->cuCtxSynchronize();
+        if (write) ReadSource(length);
         copy();
         for (uint64_t i = 0; i < copies; ++i)
           times[name].push_back(Microseconds(Time(std::ref(copy))));
@@ -88,6 +90,14 @@ class CopyRig {
   }
 
  private:
+  // Or only the way after `bar_us` would find it in the CPU's caches.
+  void ReadSource(size_t length) const {
+    const volatile std::byte* const source = host_.get();
+    for (int pass = 0; pass < 8; ++pass) {
+      for (size_t i = 0; i < length; i += 64) std::ignore = std::byte{source[i]};
+    }
+  }
+
   const Options& options_;
   const bool kernel_;
   const Lease lease_;
