@@ -1,5 +1,6 @@
 // A libnvidia-ml.so.1 with one GPU, whose counter gains a joule with each reading.
 
+#include <stdint.h>
 #include <string.h>
 
 // NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
@@ -7,22 +8,21 @@
 enum { kSuccess = 0, kUninitialized = 1, kNotFound = 6 };
 
 static int initialized;
-static unsigned long long counter;
+static uint64_t counter;
 
 int nvmlInit_v2(void) {
   initialized = 1;
   return kSuccess;
 }
 
-int nvmlDeviceGetHandleByPciBusId_v2(const char* address, unsigned long long** device) {
+int nvmlDeviceGetHandleByPciBusId_v2(const char* address, void** device) {
   if (!initialized) return kUninitialized;
   *device = &counter;
   return strcmp(address, "0000:17:00.0") == 0 ? kSuccess : kNotFound;
 }
 
-int nvmlDeviceGetTotalEnergyConsumption(unsigned long long* device,
-                                        unsigned long long* millijoules) {
-  *millijoules = *device += 1000;
+int nvmlDeviceGetTotalEnergyConsumption(void* device, uint64_t* millijoules) {
+  *millijoules = *(uint64_t*)device += 1000;
   return kSuccess;
 }
 
