@@ -25,7 +25,13 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>" $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
 add_link_options(LINKER:--as-needed)
 
+# From 18 on, Clang mangles some templates unlike the GCC that built the distributions' abseil.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fclang-abi-compat=17>)
+endif()
+
 if(BARLEASE_SANITIZE)
+  add_compile_definitions(BARLEASE_SANITIZED)
   add_compile_options(-fsanitize=${BARLEASE_SANITIZE} -fno-sanitize-recover=all -g1)
   # TSan does not model fences. Ours order device memory, which it does not see either.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

@@ -11,7 +11,7 @@ static barlease_lease_t* held[16];
 static size_t held_count;
 static __thread size_t allocation_count;
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef BARLEASE_SANITIZED
 // NOLINTBEGIN(bugprone-reserved-identifier)
 void __sanitizer_malloc_hook(const volatile void* memory, size_t size) {
   (void)memory, (void)size;

@@ -166,7 +166,7 @@ TEST_CASE("SCHED_FIFO is in effect if granted and a refusal names the remedy") {
 }
 
 TEST_CASE("memory is locked if granted and a refusal names the remedy") {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef BARLEASE_SANITIZED
   Skip("the sanitizer makes mlockall do nothing");
 #endif
   const auto lock = [] {
