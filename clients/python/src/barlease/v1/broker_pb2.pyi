@@ -74,20 +74,22 @@ class CloseSessionResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class CreateBufferRequest(_message.Message):
-    __slots__ = ["device", "name", "request_id", "session_id", "size_bytes", "transient"]
+    __slots__ = ["device", "exist_ok", "name", "request_id", "session_id", "size_bytes", "transient"]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
+    EXIST_OK_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     TRANSIENT_FIELD_NUMBER: _ClassVar[int]
     device: str
+    exist_ok: bool
     name: str
     request_id: str
     session_id: int
     size_bytes: int
     transient: bool
-    def __init__(self, name: _Optional[str] = ..., size_bytes: _Optional[int] = ..., device: _Optional[str] = ..., transient: bool = ..., session_id: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., size_bytes: _Optional[int] = ..., device: _Optional[str] = ..., transient: bool = ..., session_id: _Optional[int] = ..., request_id: _Optional[str] = ..., exist_ok: bool = ...) -> None: ...
 
 class CreateBufferResponse(_message.Message):
     __slots__ = ["buffer"]
@@ -168,6 +170,20 @@ class GetPhysicalAddressResponse(_message.Message):
     anchor_ticket: int
     extents: _containers.RepeatedCompositeFieldContainer[_resources_pb2.Extent]
     def __init__(self, extents: _Optional[_Iterable[_Union[_resources_pb2.Extent, _Mapping]]] = ..., anchor_ticket: _Optional[int] = ...) -> None: ...
+
+class GetStatusRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class GetStatusResponse(_message.Message):
+    __slots__ = ["config_problem", "keeper_problem", "shares"]
+    CONFIG_PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    KEEPER_PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    SHARES_FIELD_NUMBER: _ClassVar[int]
+    config_problem: str
+    keeper_problem: str
+    shares: _containers.RepeatedCompositeFieldContainer[_resources_pb2.Share]
+    def __init__(self, config_problem: _Optional[str] = ..., keeper_problem: _Optional[str] = ..., shares: _Optional[_Iterable[_Union[_resources_pb2.Share, _Mapping]]] = ...) -> None: ...
 
 class HoldLeaseRequest(_message.Message):
     __slots__ = ["limits", "physical_address", "spec", "wait"]
@@ -335,6 +351,14 @@ class ReleaseLeaseResponse(_message.Message):
     lease: _resources_pb2.Lease
     def __init__(self, lease: _Optional[_Union[_resources_pb2.Lease, _Mapping]] = ...) -> None: ...
 
+class ReloadConfigRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ReloadConfigResponse(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
 class RenewLeasesRequest(_message.Message):
     __slots__ = ["session_id"]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
@@ -418,11 +442,20 @@ class WatchEventsResponse(_message.Message):
     def __init__(self, start: _Optional[_Union[WatchStart, _Mapping]] = ..., event: _Optional[_Union[_resources_pb2.Event, _Mapping]] = ...) -> None: ...
 
 class WatchStart(_message.Message):
-    __slots__ = ["active_lease_ids", "ending_leases", "last_lease_id"]
+    __slots__ = ["active_lease_ids", "end_causes", "ending_leases", "last_lease_id"]
+    class EndCausesEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: _resources_pb2.EndCause
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[_Union[_resources_pb2.EndCause, str]] = ...) -> None: ...
     ACTIVE_LEASE_IDS_FIELD_NUMBER: _ClassVar[int]
     ENDING_LEASES_FIELD_NUMBER: _ClassVar[int]
+    END_CAUSES_FIELD_NUMBER: _ClassVar[int]
     LAST_LEASE_ID_FIELD_NUMBER: _ClassVar[int]
     active_lease_ids: _containers.RepeatedScalarFieldContainer[int]
+    end_causes: _containers.ScalarMap[int, _resources_pb2.EndCause]
     ending_leases: _containers.RepeatedCompositeFieldContainer[_resources_pb2.Lease]
     last_lease_id: int
-    def __init__(self, last_lease_id: _Optional[int] = ..., active_lease_ids: _Optional[_Iterable[int]] = ..., ending_leases: _Optional[_Iterable[_Union[_resources_pb2.Lease, _Mapping]]] = ...) -> None: ...
+    def __init__(self, last_lease_id: _Optional[int] = ..., active_lease_ids: _Optional[_Iterable[int]] = ..., ending_leases: _Optional[_Iterable[_Union[_resources_pb2.Lease, _Mapping]]] = ..., end_causes: _Optional[_Mapping[int, _resources_pb2.EndCause]] = ...) -> None: ...

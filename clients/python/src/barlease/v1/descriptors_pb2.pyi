@@ -54,16 +54,18 @@ class RedeemError(_message.Message):
     def __init__(self, code: _Optional[int] = ..., reason: _Optional[_Union[_errors_pb2.ErrorReason, str]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class RedeemTicketRequest(_message.Message):
-    __slots__ = ["register_buffer", "register_meter", "ticket", "vfio_container"]
+    __slots__ = ["private_window", "register_buffer", "register_meter", "ticket", "vfio_container"]
+    PRIVATE_WINDOW_FIELD_NUMBER: _ClassVar[int]
     REGISTER_BUFFER_FIELD_NUMBER: _ClassVar[int]
     REGISTER_METER_FIELD_NUMBER: _ClassVar[int]
     TICKET_FIELD_NUMBER: _ClassVar[int]
     VFIO_CONTAINER_FIELD_NUMBER: _ClassVar[int]
+    private_window: bool
     register_buffer: _broker_pb2.CreateBufferRequest
     register_meter: MeterPage
     ticket: int
     vfio_container: VfioContainer
-    def __init__(self, ticket: _Optional[int] = ..., vfio_container: _Optional[_Union[VfioContainer, _Mapping]] = ..., register_buffer: _Optional[_Union[_broker_pb2.CreateBufferRequest, _Mapping]] = ..., register_meter: _Optional[_Union[MeterPage, _Mapping]] = ...) -> None: ...
+    def __init__(self, ticket: _Optional[int] = ..., vfio_container: _Optional[_Union[VfioContainer, _Mapping]] = ..., register_buffer: _Optional[_Union[_broker_pb2.CreateBufferRequest, _Mapping]] = ..., register_meter: _Optional[_Union[MeterPage, _Mapping]] = ..., private_window: bool = ...) -> None: ...
 
 class RedeemTicketResponse(_message.Message):
     __slots__ = ["anchor", "buffer", "cuda_allocation", "dma_buf", "error", "meter", "peer", "window"]

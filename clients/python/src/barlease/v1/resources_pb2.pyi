@@ -254,6 +254,18 @@ class Session(_message.Message):
     tenant: str
     def __init__(self, id: _Optional[int] = ..., tenant: _Optional[str] = ...) -> None: ...
 
+class Share(_message.Message):
+    __slots__ = ["limit", "pool", "tenant", "used"]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    POOL_FIELD_NUMBER: _ClassVar[int]
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    USED_FIELD_NUMBER: _ClassVar[int]
+    limit: int
+    pool: str
+    tenant: str
+    used: int
+    def __init__(self, tenant: _Optional[str] = ..., pool: _Optional[str] = ..., used: _Optional[int] = ..., limit: _Optional[int] = ...) -> None: ...
+
 class Tenant(_message.Message):
     __slots__ = ["admin", "devices", "gids", "name", "peers", "physical_addresses", "quotas", "uids"]
     ADMIN_FIELD_NUMBER: _ClassVar[int]
