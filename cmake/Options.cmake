@@ -23,7 +23,9 @@ if(BARLEASE_WERROR)
   list(APPEND warnings -Werror)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>" $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
-add_link_options(LINKER:--as-needed)
+# The linker drops what a program does not call, which keeps the bundle small.
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-ffunction-sections>)
+add_link_options(LINKER:--as-needed,--gc-sections)
 
 # From 18 on, Clang mangles some templates unlike the GCC that built the distributions' abseil.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
