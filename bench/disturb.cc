@@ -27,7 +27,7 @@ bool SecondWriterIsRefused(const Bed& bed, const std::string& buffer) {
 }  // namespace
 
 Json Restart(const Options& options) {
-  Bed bed(options, {.store_size = 4096});
+  Bed bed(options, {.by_hand = true});
   PrivateBroker& broker = bed.broker();
   const Scheme scheme = SchemesOf(bed).front();
   TaggedLoop loop(bed, scheme);

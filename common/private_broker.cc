@@ -1,10 +1,7 @@
 #include "common/private_broker.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 #include <fcntl.h>
-#include <linux/kcmp.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/resource.h>
@@ -13,7 +10,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -21,17 +17,6 @@
 #include "common/unix_socket.h"
 
 namespace barlease {
-namespace {
-
-constexpr int kFirstPassed = 3;
-
-// Leaves copies of `fds` as 3, 4, 5 and so on. All of `fds` lie above those.
-void PassDescriptors(const std::vector<UniqueFd>& fds) {
-  int next = kFirstPassed;
-  for (const UniqueFd& fd : fds) dup2(fd.get(), next++);
-}
-
-}  // namespace
 
 std::string FreeLoopbackAddress() {
   const UniqueFd probe(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -79,6 +64,7 @@ PrivateBroker::~PrivateBroker() {
   } catch (const std::exception&) {
     Stop(SIGKILL);
   }
+  KillKeeper();
 }
 
 void PrivateBroker::WriteConfig(const std::string& contents) {
@@ -91,83 +77,48 @@ void PrivateBroker::Start() {
   if (options_.config) argv.insert(argv.end(), {"--config", folder_ / "config.toml"});
   const UniqueFd log(
       open((folder_ / "log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-  ChildOptions child{.environment = options_.environment, .error_fd = log.get()};
+  if (!options_.by_hand && KeeperPid() == 0) {
+    // A Ctrl-C in the terminal reaches the keeper too, which then ends.
+    keeper_ = std::make_unique<ChildProcess>(
+        std::vector<std::string>{SiblingProgram("barlease-keeper"), "--socket", socket()},
+        ChildOptions{.error_fd = log.get()});
+    while (KeeperPid() == 0 && keeper_->Running()) poll(nullptr, 0, 1);
+  }
+  ChildOptions child{options_.environment, log.get(), options_.before_exec};
   child.environment.push_back("NOTIFY_SOCKET=" + folder_ / "notify");
-  child.environment.push_back(absl::StrCat("FDSTORE=", options_.store_size));
-
-  std::vector<UniqueFd> passed;
-  std::vector<std::string> names;
-  for (const auto& [name, fd] : store_) {
-    passed.emplace_back(fcntl(fd.get(), F_DUPFD_CLOEXEC, kFirstPassed + store_.size()));
-    names.push_back(name);
+  while (ReceivePacket(notifications_.get(), /*accept_fd=*/false)) {
   }
-  if (!passed.empty()) {
-    child.environment.push_back(absl::StrCat("LISTEN_FDS=", passed.size()));
-    child.environment.push_back("LISTEN_FDNAMES=" + absl::StrJoin(names, ":"));
-    child.before_exec = [&] { PassDescriptors(passed); };
-    // Only the child knows its pid in time.
-    argv.insert(argv.begin(), {"/bin/sh", "-c", R"(LISTEN_PID=$$ exec "$0" "$@")"});
-  }
-  ready_ = false;
   process_ = std::make_unique<ChildProcess>(argv, child);
-  passed.clear();
-  while (!ready_) {
-    if (!process_->Running()) throw std::runtime_error("the broker did not start:\n" + Log());
+  for (;;) {
     pollfd readable{.fd = notifications_.get(), .events = POLLIN};
     poll(&readable, 1, 20);
-    Receive();
+    const std::optional<Packet> news = ReceivePacket(notifications_.get(), /*accept_fd=*/false);
+    if (news && news->bytes == "READY=1") return;
+    if (!process_->Running()) throw std::runtime_error("the broker did not start:\n" + Log());
   }
-  stopped_ = false;
-  listener_ = std::thread(&PrivateBroker::Listen, this);
 }
 
 int PrivateBroker::Stop(int signal) {
   process_->Signal(signal);
   process_->Signal(SIGCONT);
-  const int status = process_->Wait();
-  stopped_ = true;
-  // Wakes the listener.
-  SendPacket(ConnectUnix(folder_ / "notify", SOCK_DGRAM | SOCK_NONBLOCK).get(), "\n");
-  if (listener_.joinable()) listener_.join();
-  Receive();
-  return status;
+  return process_->Wait();
 }
 
-void PrivateBroker::Listen() {
-  while (!stopped_) {
-    pollfd readable{.fd = notifications_.get(), .events = POLLIN};
-    poll(&readable, 1, -1);
-    Receive();
-  }
+pid_t PrivateBroker::KeeperPid() const {
+  const UniqueFd keeper = ConnectUnix(KeeperSocketPath(socket()), SOCK_SEQPACKET | SOCK_NONBLOCK);
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  return getsockopt(keeper.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) == 0
+             ? credentials.pid
+             : 0;
 }
 
-void PrivateBroker::Receive() {
-  const std::lock_guard lock(mutex_);
-  while (std::optional<Packet> packet = ReceivePacket(notifications_.get(), /*accept_fd=*/true)) {
-    std::map<std::string, std::string> fields;
-    for (const absl::string_view line : absl::StrSplit(packet->bytes, '\n')) {
-      const std::pair<std::string, std::string> field =
-          absl::StrSplit(line, absl::MaxSplits('=', 1));
-      fields.insert(field);
-    }
-    ready_ |= fields["READY"] == "1";
-    if (fields["FDSTOREREMOVE"] == "1") store_.erase(fields["FDNAME"]);
-    // Like systemd's, it drops without a word what it has already, and what it has no room for.
-    const auto same = [&](const auto& kept) {
-      return syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, kept.second.get(),
-                     packet->fd.get()) == 0;
-    };
-    if (fields["FDSTORE"] == "1" && packet->fd && store_.size() < options_.store_size &&
-        std::none_of(store_.begin(), store_.end(), same)) {
-      store_.emplace(fields["FDNAME"], std::move(packet->fd));
-    }
-  }
-}
-
-size_t PrivateBroker::StoredDescriptors() {
-  Receive();
-  const std::lock_guard lock(mutex_);
-  return store_.size();
+void PrivateBroker::KillKeeper() {
+  const UniqueFd keeper(static_cast<int>(syscall(SYS_pidfd_open, KeeperPid(), 0)));
+  if (!keeper) return;
+  syscall(SYS_pidfd_send_signal, keeper.get(), SIGKILL, nullptr, 0);
+  pollfd gone{.fd = keeper.get(), .events = POLLIN};
+  TEMP_FAILURE_RETRY(poll(&gone, 1, -1));
 }
 
 std::string PrivateBroker::Scrape() const {

@@ -1,18 +1,15 @@
 // A broker of one's own in a temporary folder, for the demo, the benchmarks and the tests.
 //
-// It stands in for systemd too: it speaks the readiness and descriptor-store parts of the
-// sd_notify protocol, so the broker can be killed and started again with nothing lost.
+// It has a keeper, so it can be killed and started again with nothing lost. No process of either
+// outlives this object.
 
 #pragma once
 
-#include <atomic>
 #include <csignal>
-#include <map>
+#include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "common/child_process.h"
@@ -25,9 +22,12 @@ struct PrivateBrokerOptions {
   // The config file's contents.
   std::optional<std::string> config;
   std::string metrics = "off";
-  // How many descriptors the store holds; 0 for no store.
-  size_t store_size = 0;
+  // The broker starts its keeper, as when a person runs it. Otherwise this process supervises one,
+  // which then ends with this process however that ends.
+  bool by_hand = false;
   std::vector<std::string> environment;
+  // Runs in the broker before its exec, so it must be async-signal-safe.
+  std::function<void()> before_exec;
 };
 
 // "127.0.0.1:PORT" with a port that is free just now, for `metrics`.
@@ -60,30 +60,24 @@ class PrivateBroker {
   ChildProcess& process() { return *process_; }
   // Of every broker so far.
   std::string Log() const;
-  size_t StoredDescriptors();
+  // Zero while none listens.
+  pid_t KeeperPid() const;
   // The metrics page, with its HTTP header.
   std::string Scrape() const;
 
   // Returns its exit status.
   int Stop(int signal = SIGTERM);
   void Start();
+  // Returns once it is gone. A running broker starts another.
+  void KillKeeper();
   void WriteConfig(const std::string& contents);
 
  private:
-  void Listen();
-  // Takes in every message that has arrived.
-  void Receive();
-
   const PrivateBrokerOptions options_;
   const TemporaryFolder folder_;
   UniqueFd notifications_;
   std::unique_ptr<ChildProcess> process_;
-  // Guards the next two, and reading from `notifications_`.
-  std::mutex mutex_;
-  bool ready_ = false;
-  std::multimap<std::string, UniqueFd> store_;
-  std::atomic<bool> stopped_ = false;
-  std::thread listener_;
+  std::unique_ptr<ChildProcess> keeper_;
 };
 
 }  // namespace barlease

@@ -15,6 +15,8 @@ inline constexpr std::string_view kTenantMetadata = "barlease-tenant";
 inline constexpr std::string_view kReasonTrailer = "barlease-reason";
 
 inline std::string DescriptorSocketPath(const std::string& socket) { return socket + ".fd"; }
+// Its suffix is no longer, so that it fits wherever the descriptor socket does.
+inline std::string KeeperSocketPath(const std::string& socket) { return socket + ".kp"; }
 
 // `type` is SOCK_STREAM or SOCK_SEQPACKET, with flags. Both fail with ENAMETOOLONG for a path of
 // over 107 bytes.

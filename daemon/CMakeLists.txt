@@ -18,11 +18,19 @@ barlease_library(barlease_core
     core/lookup.cc
     core/names.cc
     core/policy.cc
+    core/shares.cc
     core/watchers.cc
   LINK barlease_common absl::status absl::statusor absl::cord)
 
 barlease_library(barlease_os
-  SOURCES os/event_loop.cc os/files.cc os/processes.cc os/running_clock.cc os/workers.cc
+  SOURCES
+    os/claims.cc
+    os/event_loop.cc
+    os/files.cc
+    os/host_limits.cc
+    os/processes.cc
+    os/running_clock.cc
+    os/workers.cc
   LINK barlease_core)
 
 barlease_library(barlease_topology
@@ -33,9 +41,12 @@ barlease_protos(barlease_daemon_protos
   ROOT ${PROJECT_SOURCE_DIR}
   FILES daemon/memory/agent.proto daemon/state/state.proto)
 
+barlease_library(barlease_keeper_protocol SOURCES state/keeper_protocol.cc LINK barlease_os)
+barlease_program(barlease-keeper SOURCES state/keeper.cc state/keeper_main.cc LINK barlease_keeper_protocol)
+
 barlease_library(barlease_state
-  SOURCES state/codec.cc state/descriptor_store.cc state/file_journal.cc
-  LINK barlease_os barlease_daemon_protos PkgConfig::systemd spdlog::spdlog ZLIB::ZLIB)
+  SOURCES state/codec.cc state/descriptor_store.cc state/file_journal.cc state/keeper_link.cc
+  LINK barlease_keeper_protocol barlease_daemon_protos PkgConfig::systemd spdlog::spdlog ZLIB::ZLIB)
 
 barlease_library(barlease_peer
   SOURCES peer/host_peers.cc peer/shim.cc peer/vfio.cc
@@ -46,6 +57,7 @@ barlease_library(barlease_nvidia SOURCES memory/driver_client.cc LINK barlease_o
 barlease_library(barlease_memory
   SOURCES
     memory/absent_device.cc
+    memory/bar1_layout.cc
     memory/cuda_device.cc
     memory/gpu_agent.cc
     memory/gpu_context.cc
@@ -76,6 +88,8 @@ barlease_library(barlease_rpc
     rpc/descriptor_connection.cc
     rpc/grpc_connection.cc
     rpc/grpc_runtime.cc
+    rpc/reflection.cc
+    rpc/reload.cc
     rpc/server.cc
     rpc/service.cc
     rpc/sockets.cc
@@ -87,8 +101,9 @@ barlease_library(barlease_rpc
 target_compile_definitions(barlease_rpc PRIVATE BARLEASE_VERSION="${PROJECT_VERSION}")
 
 barlease_library(barlease_daemon
-  SOURCES daemon.cc mps/service.cc watchdog.cc
+  SOURCES capacity.cc daemon.cc discard.cc mps/service.cc os/log.cc sleep_guard.cc watchdog.cc
   LINK barlease_config barlease_memory barlease_rpc)
+add_dependencies(barlease_daemon barlease-keeper)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)
 
 barlease_tests(core
@@ -99,6 +114,8 @@ barlease_tests(core
     core/ledger_test.cc
     core/model_test.cc
     core/peers_test.cc
+    core/scale_test.cc
+    core/shares_test.cc
   LINK barlease_state)
 
 barlease_tests(topology SOURCES peer/topology_test.cc LINK barlease_fake_host)
@@ -110,6 +127,7 @@ barlease_tests(daemon
     memory/window_watch_test.cc
     metrics/meters_test.cc
     mps/service_test.cc
+    os/host_limits_test.cc
     os/os_test.cc
     rpc/convert_test.cc
     state/file_journal_test.cc

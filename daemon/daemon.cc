@@ -1,9 +1,9 @@
 #include "daemon/daemon.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
 #include <spdlog/spdlog.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <systemd/sd-daemon.h>
@@ -13,17 +13,22 @@
 #include <future>
 
 #include "common/unix_socket.h"
+#include "daemon/capacity.h"
 #include "daemon/config/config.h"
+#include "daemon/discard.h"
 #include "daemon/memory/absent_device.h"
 #include "daemon/memory/host_device.h"
 #include "daemon/memory/pci_device.h"
+#include "daemon/memory/store_keys.h"
 #include "daemon/metrics/meters.h"
 #include "daemon/mps/service.h"
+#include "daemon/os/log.h"
 #include "daemon/os/running_clock.h"
 #include "daemon/os/system_error.h"
 #include "daemon/peer/host_peers.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/server.h"
+#include "daemon/sleep_guard.h"
 #include "daemon/state/descriptor_store.h"
 #include "daemon/state/file_journal.h"
 #include "daemon/watchdog.h"
@@ -31,16 +36,14 @@
 namespace barlease {
 namespace {
 
-// A tenant that stalls its VFIO container holds up one thread for each of its leases.
-constexpr size_t kCutThreads = 4096;
-
 void Warn(const absl::Status& status, const char* consequence) {
   if (!status.ok()) spdlog::warn("{}: {}", consequence, std::string(status.message()));
 }
 
 // Blocks the signals that we handle, in this thread and so in every later one.
 absl::StatusOr<UniqueFd> TakeSignals() {
-  std::signal(SIGPIPE, SIG_IGN);
+  // The calls that raise these then fail, and say why.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   sigset_t handled;
   sigemptyset(&handled);
   for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&handled, number);
@@ -58,11 +61,20 @@ absl::StatusOr<UniqueFd> EverySecond() {
   return timer;
 }
 
-void RaiseDescriptorLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
+// The end of a unit or a pod kills every process in it, a keeper that the broker started included.
+bool IsSupervised() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started.
+  const char* main_of_unit = std::getenv("SYSTEMD_EXEC_PID");
+  return std::getenv("BARLEASE_SUPERVISED") != nullptr ||
+         (main_of_unit != nullptr && main_of_unit == std::to_string(getpid()));
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
+// No broker gives out a serial number every microsecond. The clock can be set back, so this only
+// serves where no state file says how far the numbers have come.
+uint64_t SerialFloor() {
+  return static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch() /
+                               std::chrono::microseconds(1));
 }
 
 Devices FindDevices(const DaemonOptions& options, state::DescriptorStore& store, peer::Shim& shim) {
@@ -127,7 +139,7 @@ bool AddAbsentDevices(const core::Changes& stored, state::DescriptorStore& store
                       Devices& devices) {
   const size_t found = devices.size();
   for (const auto& [id, buffer] : stored.buffers) {
-    if (!store.present() || HasDevice(devices, buffer->device_key)) continue;
+    if (HasDevice(devices, buffer->device_key) || !store.Has(memory::BufferKey(id))) continue;
     devices.push_back(std::make_shared<memory::AbsentDevice>(buffer->device_key, store));
   }
   return devices.size() != found;
@@ -153,33 +165,78 @@ absl::Status Apply(core::Policy policy, peer::Shim& shim, Devices& devices, core
   return broker.ApplyPolicy(std::move(policy));
 }
 
-void Reload(const DaemonOptions& options, peer::Shim& shim, Devices& devices,
-            core::Broker& broker) {
-  const absl::StatusOr<core::Policy> policy = LoadPolicy(options);
-  const absl::Status status = policy.ok() ? Apply(*policy, shim, devices, broker) : policy.status();
-  if (status.ok()) {
-    spdlog::info("reloaded the config");
-  } else {
-    spdlog::error("kept the config as it was: {}", std::string(status.message()));
-  }
-}
+// Reloads the config, and remembers how that went.
+class Reloader {
+ public:
+  Reloader(const DaemonOptions& options, std::function<absl::Status(core::Policy)> apply)
+      : options_(options), apply_(std::move(apply)) {}
 
-void ReportRestart(const state::FileJournal& journal, const state::DescriptorStore& store,
-                   const core::Restored& restored) {
+  // Slow. One call at a time.
+  absl::Status Reload() {
+    absl::StatusOr<core::Policy> policy = LoadPolicy(options_);
+    const absl::Status status = policy.ok() ? apply_(*std::move(policy)) : policy.status();
+    const std::lock_guard lock(mutex_);
+    problem_ = std::string(status.message());
+    if (status.ok()) {
+      spdlog::info("reloaded the config");
+      return absl::OkStatus();
+    }
+    spdlog::error("kept the config as it was: {}", problem_);
+    return core::Error(core::Reason::kBadRequest, "the broker kept the config as it was: %s",
+                       problem_);
+  }
+
+  std::string problem() {
+    const std::lock_guard lock(mutex_);
+    return problem_;
+  }
+
+ private:
+  const DaemonOptions& options_;
+  const std::function<absl::Status(core::Policy)> apply_;
+  std::mutex mutex_;
+  std::string problem_;
+};
+
+void ReportRestart(const std::string& socket, const state::FileJournal& journal,
+                   const state::DescriptorStore& store, const core::Restored& restored) {
   if (!journal.damage().empty()) spdlog::error("{}. Starting with no state", journal.damage());
   if (store.orphans() != 0) {
     spdlog::warn(
-        "{} stored descriptors belong to a state that is lost; their memory stays allocated until "
-        "the service is stopped, so stop the devices that used it first",
-        store.orphans());
+        "{} stored descriptors belong to a state that is lost; to free their memory, stop the "
+        "peers that used it and the broker, and run `{}`",
+        store.orphans(), DiscardCommand(socket));
   }
   if (restored.lost_buffers != 0) {
-    spdlog::warn("lost {} buffers and {} leases, as nothing kept their descriptors; {}",
-                 restored.lost_buffers, restored.lost_leases,
-                 store.present()
-                     ? "`systemctl restart` keeps them, and `systemctl stop` does not"
-                     : "run the broker under systemd with FileDescriptorStoreMax to keep them");
+    spdlog::error(
+        "lost {} buffers and {} leases, as the last broker and its keeper have both ended{}",
+        restored.lost_buffers, restored.lost_leases,
+        restored.lost_addresses == 0
+            ? ""
+            : absl::StrCat("; ", restored.lost_addresses,
+                           " of those leases had addresses, so stop their peers now"));
   }
+}
+
+void ReportStop(const std::string& socket, const core::Census& left) {
+  if (left.buffers == 0) return spdlog::info("stopping; there is no buffer to keep");
+  spdlog::info(
+      "stopping; {} buffers and {} leases stay with the keeper for the next broker. To free them, "
+      "run `{}`",
+      left.buffers, left.leases, DiscardCommand(socket));
+}
+
+// Puts back what has been deleted of the socket's folder. Fails if another broker has taken it.
+absl::Status GuardFolder(rpc::Server& server, state::FileJournal& journal, std::string& reported) {
+  absl::Status status = server.PutSocketsBack();
+  if (absl::IsUnavailable(status)) {
+    return core::Error(core::Reason::kBrokerUnavailable,
+                       "this broker's folder was deleted, and %s", status.message());
+  }
+  if (status.ok()) status = journal.PutBack();
+  if (std::exchange(reported, std::string(status.message())) != status.message())
+    Warn(status, "the socket's folder was deleted, and only a restart can put it back");
+  return absl::OkStatus();
 }
 
 absl::Status ListenForScrapes(const DaemonOptions& options, metrics::Metrics& metrics) {
@@ -198,36 +255,47 @@ absl::StatusOr<core::Policy> LoadPolicy(const DaemonOptions& options) {
   return config::LoadPolicy(options.config, geteuid());
 }
 
-absl::Status RunDaemon(const DaemonOptions& options) {
-  RaiseDescriptorLimit();
+absl::Status RunDaemon(const DaemonOptions& options) try {
+  state::NamedFds from_systemd = state::TakeFromSystemd();
+  const HostCapacity capacity(options.socket);
+  RETURN_IF_ERROR(capacity.CheckMinimum());
   Watchdog watchdog;
   ASSIGN_OR_RETURN(const UniqueFd signals, TakeSignals());
   ASSIGN_OR_RETURN(core::Policy policy, LoadPolicy(options));
   // Clients that connect from here on wait in the backlog.
   ASSIGN_OR_RETURN(const auto sockets, rpc::Sockets::Claim(options.socket));
   ASSIGN_OR_RETURN(const auto loop, os::EventLoop::Create());
-
-  const std::string state_path = options.socket + ".state";
-  ASSIGN_OR_RETURN(const auto journal, state::FileJournal::Open(state_path));
+  state::KeeperLink keeper;
+  ASSIGN_OR_RETURN(state::NamedFds inherited, keeper.Attach(options.socket, IsSupervised(),
+                                                            [&] { return sockets->Owned(); }));
+  RETURN_IF_ERROR(MoveToKeeper(std::move(from_systemd), keeper, inherited));
+  ASSIGN_OR_RETURN(const auto journal,
+                   state::FileJournal::Open(state::StatePath(options.socket), keeper, inherited));
   core::Changes stored = journal->state();
-  if (!journal->damage().empty()) DrainPciDevices(policy, stored);
-  state::DescriptorStore store(journal->generation());
-  // Until we serve, a failure must leave everything for the next try.
-  store.HandOver(true);
+  if (!journal->damage().empty()) {
+    DrainPciDevices(policy, stored);
+    journal->Append(stored);
+  }
+  state::DescriptorStore store(keeper, journal->generation(), std::move(inherited));
+  journal->ReportStake(store.orphans() == 0 ? state::Stake::kNothing : keeper.stake());
+  keeper.Watch();
   metrics::Metrics metrics;
   // Before the GPUs: each try that opens one stalls its running loops.
   RETURN_IF_ERROR(ListenForScrapes(options, metrics));
+
   peer::Shim shim(options.socket, journal->generation());
   RETURN_IF_ERROR(CheckShimIsKept(stored, shim));
   peer::HostPeers peers(shim, store);
-  Devices devices = FindDevices(options, store, shim);
+  // Until the broker's own guard stands, a failure must leave the devices' descriptors alone too.
+  Devices devices;
+  const absl::Cleanup keep_devices = [&] { keeper.Leave(); };
+  devices = FindDevices(options, store, shim);
+  const size_t gpus = devices.size() - 1;
   AddPciDevices(PciDevicesOf(stored), shim, devices);
   const bool gpus_absent = AddAbsentDevices(stored, store, devices);
-
   UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
   if (!timer) return os::SystemError("create a timer");
   os::RunningClock clock(std::move(timer), stored.now);
-  const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
   // Its jobs must end before the broker does, so it is made later.
   os::Workers* background = nullptr;
   core::Broker broker(
@@ -237,58 +305,85 @@ absl::Status RunDaemon(const DaemonOptions& options) {
        .in_background = [&](std::function<void()> job) { background->Post(std::move(job)); },
        .devices = devices,
        .page_size = static_cast<uint64_t>(sysconf(_SC_PAGESIZE)),
-       // No broker gives out a serial number every microsecond.
-       .serial_floor = static_cast<uint64_t>(wall_time / std::chrono::microseconds(1)),
+       .serial_floor = SerialFloor(),
        .audit = rpc::AuditEvent,
        .warn = [](const std::string& message) { spdlog::warn("{}", message); },
        .observe = [&](core::Span span, core::Duration time) { metrics.Record(span, time); }});
-  const absl::Cleanup forget = [&] {
-    if (!store.present() && PciDevicesOf(journal->state()).empty()) unlink(state_path.c_str());
-  };
-  os::Workers cutters(kCutThreads);
+  // A tenant that stalls its VFIO container holds up one of these for each of its leases.
+  os::Workers cutters(capacity.WorkerThreads());
   background = &cutters;
+  SleepGuard sleep_guard(store);
   const absl::Cleanup stop_devices = [&] {
-    store.HandOver(true);
+    // From here on, what the broker lets go of stays with the keeper.
+    keeper.Leave();
     StopDevices(devices);
   };
-  const absl::Cleanup withdraw = [&] { metrics.Withdraw(); };
   os::ExitWatch exits(*loop, [&](core::Process process) { broker.ProcessExited(process); });
+  const auto measure_host = [&] {
+    capacity.Apply(broker.shares(), keeper.capacity(), journal->reserved_bytes(), gpus);
+  };
 
   const core::Restored restored = broker.Restore(stored);
-  store.HandOver(false);
+  stored = {};
   // An absent GPU needs its node and the epoll sets again when it is back.
   if (!gpus_absent) store.DropUnclaimed();
-  ReportRestart(*journal, store, restored);
+  ReportRestart(options.socket, *journal, store, restored);
   peers.AdoptStrays();
-  RETURN_IF_ERROR(Apply(std::move(policy), shim, devices, broker));
-  for (const core::Process process : restored.processes) RETURN_IF_ERROR(exits.Watch(process));
-  metrics.Expose(broker);
+  measure_host();
+  const auto apply = [&](core::Policy next) { return Apply(std::move(next), shim, devices, broker); };
+  RETURN_IF_ERROR(apply(std::move(policy)));
+  sleep_guard.Round(broker);
+  for (const auto& [process, tenant] : restored.processes) {
+    RETURN_IF_ERROR(exits.Watch(process, [&, &payer = tenant] {
+      return broker.shares().Force(core::Pool::kDescriptors, payer);
+    }));
+  }
+  Reloader reloader(options, apply);
+  const auto health = [&] {
+    return metrics::Health{reloader.problem(), keeper.Problem(), os::DroppedLogLines()};
+  };
+  metrics.Expose(broker, health);
+  const absl::Cleanup withdraw = [&] { metrics.Withdraw(); };
+  // One thread, as both of its jobs use `devices`.
+  os::Workers housekeeper(1);
 
-  rpc::Backend backend(broker, exits, metrics);
+  rpc::Backend backend(broker, exits, metrics, capacity.WorkerThreads());
+  backend.health = health;
+  backend.reload_config = [&] {
+    absl::Status verdict;
+    housekeeper.Post([&] { verdict = reloader.Reload(); });
+    housekeeper.Flush();
+    return verdict;
+  };
   backend.mps_pipe_directory = [&](const std::string& gpu) {
     return mps::PipeDirectoryIfRunning(options.socket, gpu);
   };
   rpc::Server server(backend, *loop, *sockets);
-  // One thread, as both of its jobs use `devices`.
-  os::Workers housekeeper(1);
   ASSIGN_OR_RETURN(const UniqueFd rounds, EverySecond());
   RETURN_IF_ERROR(server.Start());
   RETURN_IF_ERROR(loop->Add(clock.fd(), EPOLLIN, [&] { clock.Serve([&] { broker.Tick(); }); }));
+  absl::Status outcome;
+  std::string folder_problem;
   RETURN_IF_ERROR(loop->Add(rounds.get(), EPOLLIN, [&] {
     uint64_t expirations = 0;
     if (read(rounds.get(), &expirations, sizeof expirations) < 0) return;
+    os::FlushLog();
+    outcome = GuardFolder(server, *journal, folder_problem);
+    if (!outcome.ok()) return loop->Stop();
     housekeeper.Post([&] {
+      sleep_guard.Round(broker);
       peers.EndStrays();
       for (const auto& device : devices) device->Inspect();
       broker.InspectPeerViews();
       metrics.meters().Sweep();
+      measure_host();
     });
   }));
   RETURN_IF_ERROR(loop->Add(signals.get(), EPOLLIN, [&] {
     signalfd_siginfo info{};
     if (read(signals.get(), &info, sizeof info) != sizeof info) return;
     if (info.ssi_signo == SIGHUP) {
-      housekeeper.Post([&] { Reload(options, shim, devices, broker); });
+      housekeeper.Post([&] { reloader.Reload().IgnoreError(); });
     } else {
       loop->Stop();
     }
@@ -300,10 +395,12 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   sd_notify(0, "READY=1");
   loop->Run();
   sd_notify(0, "STOPPING=1");
-  const core::Census left = broker.TakeCensus();
-  spdlog::info("stopping; {} buffers and {} leases {}", left.buffers, left.leases,
-               store.present() ? "stay for the next broker" : "end here");
-  return absl::OkStatus();
+  if (outcome.ok()) ReportStop(options.socket, broker.TakeCensus());
+  return outcome;
+} catch (const std::system_error& error) {
+  return core::Error(core::Reason::kLimitExceeded,
+                     "cannot start the broker's threads: %s; see `ulimit -u`, `ulimit -v` and TasksMax",
+                     error.what());
 }
 
 }  // namespace barlease

@@ -1,6 +1,4 @@
 #include <absl/strings/str_join.h>
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 
 #include <cstdio>
 #include <string_view>
@@ -9,10 +7,13 @@
 #include "common/manual.h"
 #include "common/unix_socket.h"
 #include "daemon/daemon.h"
+#include "daemon/discard.h"
 #include "daemon/memory/cuda_device.h"
 #include "daemon/memory/gpu_agent.h"
 #include "daemon/metrics/metrics.h"
 #include "daemon/mps/service.h"
+#include "daemon/os/log.h"
+#include "daemon/rpc/reload.h"
 
 namespace barlease {
 namespace {
@@ -51,8 +52,7 @@ absl::Status RunMps(const DaemonOptions& options, const std::string& selector) {
 }
 
 int Main(int argc, char** argv) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("barleased"));
-  spdlog::set_pattern("%Y-%m-%dT%T.%e %l: %v");
+  os::InstallLog();
   if (argc == 4 && std::string_view(argv[1]) == memory::kAgentFlag) {
     return memory::RunGpuAgent(argv[2], std::string_view(argv[3]) == "prove");
   }
@@ -60,6 +60,9 @@ int Main(int argc, char** argv) {
   DaemonOptions options{.socket = std::string(kDefaultSocket),
                         .find_gpus = memory::FindCudaDevices};
   bool check_config = false;
+  bool reload = false;
+  bool discard = false;
+  bool force = false;
   CLI::App app("Leases windows of GPU and host memory to driver processes.", "barleased");
   app.set_version_flag("--version", BARLEASE_VERSION);
   app.add_option("--socket", options.socket, "Where to listen")
@@ -79,11 +82,20 @@ int Main(int argc, char** argv) {
       ->type_name("GPU")
       ->needs(config)
       ->excludes("--check-config");
+  app.add_flag("--reload", reload, "Have the running broker read its config again, and fail if it refuses")
+          ->excludes("--check-config", "--mps");
+  app.add_flag("--discard", discard, "Free every buffer, lease and quarantine that a stopped broker has left")
+          ->excludes("--check-config", "--mps", "--reload");
+  app.add_flag("--force", force, "Discard them even if a peer may still write to them")->needs("--discard");
   if (manual::PrintIfAsked(app, argc, argv)) return 0;
   if (const std::optional<int> status = flags::Parse(app, argc, argv)) return *status;
 
-  const auto run = [&] { return mps_gpu ? RunMps(options, *mps_gpu) : RunDaemon(options); };
-  const absl::Status status = check_config ? CheckConfig(options) : run();
+  const absl::Status status = [&] {
+    if (check_config) return CheckConfig(options);
+    if (reload) return rpc::AskForReload(options.socket);
+    if (discard) return Discard(options.socket, force);
+    return mps_gpu ? RunMps(options, *mps_gpu) : RunDaemon(options);
+  }();
   if (!status.ok()) absl::FPrintF(stderr, "barleased: %s\n", status.message());
   return status.ok() ? 0 : 1;
 }

@@ -60,8 +60,10 @@ void Increment(Broker& broker, const Caller& caller) {
 
 TEST_CASE("threads that take turns on a range lose no update and no event") {
   const TemporaryFolder folder;
-  const auto journal = state::FileJournal::Open(folder / "state").value();
-  state::DescriptorStore store(1);
+  state::KeeperLink none;
+  state::NamedFds inherited;
+  const auto journal = state::FileJournal::Open(folder / "state", none, inherited).value();
+  state::DescriptorStore store(none, 1);
   os::RunningClock clock(UniqueFd(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)), {});
   peer::Shim shim("", 0);
   peer::HostPeers peers(shim, store);

@@ -1,11 +1,16 @@
 // Sixteen clients of four users fight over a few pages, each writing its fencing number through its
-// window and checking it, while they and the broker are killed and stopped at random.
+// window and checking it, while they, the broker and its keeper are killed and stopped at random.
 //
 // BARLEASE_KILLS sets the length of the run, and BARLEASE_SEED chooses another.
 
 #include <absl/strings/str_cat.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <random>
 #include <thread>
@@ -31,7 +36,9 @@ class Chaos {
     std::this_thread::sleep_for(std::chrono::microseconds(random_() % 60'000));
     const size_t i = random_() % kClients;
     const uint64_t dice = random_() % 100;
-    if (dice < 35) {
+    if (dice < 10) {
+      KillKeeper();
+    } else if (dice < 35) {
       Retire(i);
       Spawn(i);
       ++client_kills;
@@ -70,7 +77,7 @@ class Chaos {
       // Our own connection.
       return used == 1;
     }));
-    CHECK(Eventually([&] { return lab_.broker.StoredDescriptors() == 0; }));
+    CHECK(Eventually([&] { return lab_.StoredDescriptors() == 0; }));
     CHECK(Eventually([&] {
       const std::vector<std::string> files = OpenFiles(lab_.broker.process().pid());
       const auto count = [&](const char* kind) {
@@ -83,6 +90,15 @@ class Chaos {
                                       !Says("cannot be used") && !Says("lost "));
   }
 
+  // With nothing left to keep, the keeper goes when the broker does.
+  void CheckNoProcessIsLeft() {
+    const UniqueFd keeper(static_cast<int>(syscall(SYS_pidfd_open, lab_.broker.KeeperPid(), 0)));
+    CHECK(lab_.broker.Stop() == 0);
+    pollfd gone{.fd = keeper.get(), .events = POLLIN};
+    CHECK(poll(&gone, 1, 30'000) == 1);
+  }
+
+  uint64_t keeper_kills = 0;
   uint64_t client_kills = 0;
   uint64_t broker_kills = 0;
   uint64_t leases_checked = 0;
@@ -101,7 +117,20 @@ class Chaos {
       absl::StrAppend(&config, "[tenants.t", user, "]\nusers = [", kFirstUid + user,
                       "]\nphysical_addresses = true\n");
     }
-    return {.program = WithMockGpu().program, .config = config, .store_size = 1024};
+    return {.program = WithMockGpu().program, .config = config, .by_hand = true};
+  }
+
+  // The next blow may hit the broker, so this waits until the new keeper has been filled.
+  void KillKeeper() {
+    const size_t logged = std::filesystem::file_size(lab_.broker.folder() / "log");
+    lab_.broker.KillKeeper();
+    ++keeper_kills;
+    REQUIRE(Eventually([&] {
+      std::ifstream log(lab_.broker.folder() / "log");
+      log.seekg(static_cast<std::streamoff>(logged));
+      return std::string(std::istreambuf_iterator<char>(log), {}).find("has everything again") !=
+             std::string::npos;
+    }));
   }
 
   void Spawn(size_t i) {
@@ -140,13 +169,14 @@ class Chaos {
   std::array<std::unique_ptr<Puppet>, kClients> clients_;
 };
 
-TEST_CASE("no foreign write and no leak while clients and the broker are killed and stopped") {
+TEST_CASE("no foreign write and no leak while clients and broker and keeper are killed") {
   RequireRoot();
   Chaos chaos(Setting("BARLEASE_SEED", 1));
   const uint64_t kills = Setting("BARLEASE_KILLS", 60);
-  while (chaos.client_kills + chaos.broker_kills < kills) chaos.Step();
+  while (chaos.client_kills + chaos.broker_kills + chaos.keeper_kills < kills) chaos.Step();
   chaos.CheckNoLeak();
-  std::cout << chaos.client_kills << " clients and " << chaos.broker_kills << " brokers killed, "
+  chaos.CheckNoProcessIsLeft();
+  std::cout << chaos.client_kills << " clients, " << chaos.broker_kills << " brokers and " << chaos.keeper_kills << " keepers killed, "
             << chaos.leases_checked << " leases checked\n";
   CHECK(chaos.leases_checked > kills);
 }

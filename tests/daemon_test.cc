@@ -26,7 +26,7 @@ TEST_CASE("a second broker on the same socket names the first and harms nothing"
   CHECK_NOTHROW(lab.Connect().Ping());
 }
 
-TEST_CASE("a stale socket is no obstacle and a clean stop leaves no file") {
+TEST_CASE("a stale socket is no obstacle and a clean stop leaves no socket or lock") {
   PrivateBroker broker(HostOnly());
   broker.Stop(SIGKILL);
   REQUIRE(std::filesystem::exists(broker.socket()));
@@ -35,7 +35,7 @@ TEST_CASE("a stale socket is no obstacle and a clean stop leaves no file") {
   session.CreateBuffer("adc", kPage);
   const Lease lease = session.Acquire({.buffer = "adc"});
   CHECK(broker.Stop(SIGINT) == 0);
-  for (const char* suffix : {"", ".fd", ".lock", ".state"})
+  for (const char* suffix : {"", ".fd", ".lock"})
     CHECK(!std::filesystem::exists(broker.socket() + suffix));
 }
 
@@ -89,7 +89,6 @@ TEST_CASE("connections and sessions leave no descriptor behind") {
 TEST_CASE("a channel's meter reaches the metrics, also after the broker's restart") {
   PrivateBrokerOptions options = HostOnly();
   options.metrics = FreeLoopbackAddress();
-  options.store_size = 128;
   Lab lab(options);
   const auto has = [&](const std::string& metric, const std::string& rest) {
     return lab.broker.Scrape().find("barlease_meter" + metric +

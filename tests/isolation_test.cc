@@ -59,6 +59,9 @@ TEST_CASE("no RPC shows or changes another tenant's buffer without a grant") {
       {"ListDevices", {"", "OK"}},
       {"DrainDevice", {"device: 'cuda:0'", "RIGHT_MISSING"}},
       {"ResumeDevice", {"device: 'cuda:0'", "RIGHT_MISSING"}},
+      {"GetStatus", {"", "OK"}},
+      // The intruder runs as the broker's own user.
+      {"ReloadConfig", {"", "OK"}},
       {"ListTenants", {"", "OK"}},
       {"ListMeters", {"", "OK"}},
       {"OpenSession", {"", "OK"}},

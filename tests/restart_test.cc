@@ -9,14 +9,14 @@
 namespace barlease::testing {
 namespace {
 
-PrivateBrokerOptions Stored(size_t store_size = 64) {
+PrivateBrokerOptions ByHand() {
   PrivateBrokerOptions options = WithMockGpu();
-  options.store_size = store_size;
+  options.by_hand = true;
   return options;
 }
 
 TEST_CASE("bytes and leases and quarantines stand at the same addresses after a restart") {
-  Lab lab(Stored());
+  Lab lab(ByHand());
   lab.session.CreateBuffer("adc", 2 * kPage);
   Lease lease = lab.session.Acquire({.buffer = "adc", .length = kPage, .access = Access::kWrite});
   lease.window().Write(0, "before", 6);
@@ -43,11 +43,11 @@ TEST_CASE("bytes and leases and quarantines stand at the same addresses after a 
   CHECK(successor.Ask("release") == "ok ended");
   CHECK(lease.Release() == LeaseState::kEnded);
   lab.session.DeleteBuffer("adc");
-  CHECK(Eventually([&] { return lab.broker.StoredDescriptors() == 0; }));
+  CHECK(Eventually([&] { return lab.StoredDescriptors() == 0; }));
 }
 
 TEST_CASE("what happened while the broker was down is caught up with") {
-  Lab lab(Stored());
+  Lab lab(ByHand());
   lab.session.CreateBuffer("adc", 3 * kPage);
   Puppet dies(lab.broker);
   const uint64_t dead = dies.AskNumber("acquire adc 0 1 write");
@@ -73,7 +73,7 @@ TEST_CASE("what happened while the broker was down is caught up with") {
 }
 
 TEST_CASE("a time to live does not run while the broker is down or stopped") {
-  Lab lab(Stored());
+  Lab lab(ByHand());
   lab.session.CreateBuffer("adc", kPage);
   // It is stopped too, so only the pause can save its lease.
   Puppet holder(lab.broker);
@@ -96,16 +96,32 @@ TEST_CASE("a time to live does not run while the broker is down or stopped") {
   CHECK(lab.Find(id).value().time_left > 0s);
 }
 
-TEST_CASE("with no store a window goes on working and its holder is told of the loss") {
-  Lab lab(Stored(0));
+TEST_CASE("a lease that ended while its holder was cut off is told its true cause") {
+  Lab lab(ByHand());
+  lab.session.CreateBuffer("adc", kPage);
+  Puppet holder(lab.broker);
+  const uint64_t id = holder.AskNumber("acquire adc 0 5 write");
+  holder.Signal(SIGSTOP);
+  lab.broker.Stop(SIGKILL);
+  lab.broker.Start();
+  lab.session.DrainDevice("cuda:0", 0s);
+  lab.session.ClearQuarantine(id);
+  holder.Signal(SIGCONT);
+  CHECK(holder.Ask("await-loss") == "ok device_drained");
+}
+
+TEST_CASE("when broker and keeper both die, a window goes on working and its holder is told") {
+  Lab lab(ByHand());
   lab.session.CreateBuffer("adc", kPage);
   Lease reader = lab.session.Acquire({.buffer = "adc"});
   Puppet writer(lab.broker);
   writer.AskNumber("acquire adc 0 5 write");
   SECTION("killed") { lab.broker.Stop(SIGKILL); }
   SECTION("stopped") { lab.broker.Stop(SIGTERM); }
+  lab.broker.KillKeeper();
   lab.broker.Start();
 
+  CHECK_THAT(lab.broker.Log(), Says("lost 1 buffers and 2 leases"));
   CHECK(writer.Ask("await-loss") == "ok broker_restarted");
   CHECK(Eventually([&] { return reader.state() == LeaseState::kEnded; }));
   CHECK(writer.Ask("write still") == "ok");
@@ -122,7 +138,7 @@ TEST_CASE("with no store a window goes on working and its holder is told of the 
 }
 
 TEST_CASE("a torn state file is reported and kept and so is the memory that it described") {
-  Lab lab(Stored());
+  Lab lab;
   lab.session.CreateBuffer("adc", kPage);
   lab.broker.Stop(SIGKILL);
   const std::string state = lab.broker.socket() + ".state";
@@ -131,21 +147,11 @@ TEST_CASE("a torn state file is reported and kept and so is the memory that it d
   CHECK_THAT(lab.broker.Log(),
              Says("it is torn") && Says(".state.unread-") && Says("1 stored descriptors"));
   lab.session.CreateBuffer("adc", kPage);
-  CHECK(lab.broker.StoredDescriptors() == 2);
-}
-
-TEST_CASE("a full descriptor store refuses a buffer that it could not keep") {
-  const Lab lab(Stored(2));
-  lab.session.CreateBuffer("a", 1);
-  lab.session.CreateBuffer("b", 1);
-  CHECK_THAT(Outcome([&] { lab.session.CreateBuffer("c", 1); }),
-             Says("LIMIT_EXCEEDED") && Says("FileDescriptorStoreMax"));
-  lab.session.DeleteBuffer("a");
-  CHECK(Eventually([&] { return Outcome([&] { lab.session.CreateBuffer("c", 1); }) == "OK"; }));
+  CHECK(Eventually([&] { return lab.StoredDescriptors() == 2; }));
 }
 
 TEST_CASE("a broker that fails to start leaves everything for the next") {
-  PrivateBrokerOptions options = Stored();
+  PrivateBrokerOptions options = ByHand();
   options.config = OwnTenant("default");
   Lab lab(options);
   lab.session.CreateBuffer("adc", kPage);
@@ -160,7 +166,7 @@ TEST_CASE("a broker that fails to start leaves everything for the next") {
 }
 
 TEST_CASE("a restart that finds no GPU keeps its quarantines for one that does") {
-  Lab lab(Stored());
+  Lab lab(ByHand());
   lab.session.CreateBuffer("adc", kPage);
   const std::vector<Extent> extents =
       lab.session.Acquire({.buffer = "adc", .access = Access::kWrite}).PhysicalExtents();
@@ -179,7 +185,7 @@ TEST_CASE("a restart that finds no GPU keeps its quarantines for one that does")
 }
 
 TEST_CASE("a release that finds the broker away is delivered when it is back") {
-  Lab lab(Stored());
+  Lab lab(ByHand());
   lab.session.CreateBuffer("adc", kPage);
   const LeaseSpec spec{.buffer = "adc", .access = Access::kWrite};
   SECTION("also after its session has gone") {

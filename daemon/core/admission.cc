@@ -246,6 +246,7 @@ AcquireResult Admission::Grant(Session& session, const AcquireRequest& request,
                  "max_leases of %d; release some, or ask an admin for more",
                  tenant.name, held, added, tenant.max_leases);
   }
+  RETURN_IF_ERROR(ledger_.shares.Take(Pool::kRecords, {tenant.name}, added).status());
   std::vector<Acquired> acquired;
   for (const Claim& claim : claims) {
     const LeaseSpec& spec = request.specs[acquired.size()];

@@ -24,7 +24,7 @@ Broker::Transaction::~Transaction() { End(); }
 
 void Broker::Transaction::Begin() {
   lock_.lock();
-  broker_.ledger_.now = broker_.clock_.Now();
+  broker_.ledger_.BeginTransaction(broker_.clock_.Now());
 }
 
 void Broker::Transaction::End() {
@@ -35,6 +35,7 @@ void Broker::Transaction::End() {
   if (const std::optional<Changes> changes = ledger.TakeChanges())
     broker_.journal_.Append(*changes);
   for (const Event& event : ledger.watchers.TakeEvents()) broker_.audit_(event);
+  if (rest_after) ledger.Rest(broker_.clock_.Now());
   const Time wake_at = std::min(ledger.NextAlarm(), broker_.admission_.NextDeadline());
   if (std::exchange(broker_.wake_at_, wake_at) != wake_at) broker_.clock_.WakeAt(wake_at);
 
@@ -90,7 +91,8 @@ Restored Broker::Restore(const Changes& state) {
   Restored restored;
   Changes lost{.now = ledger_.now, .counters = ledger_.counters, .drained = ledger_.drained};
   for (const auto& [id, record] : state.sessions) {
-    restored.processes.insert(ledger_.AddSession(record.value()).identity.process);
+    const Session& session = ledger_.AddSession(record.value());
+    restored.processes[session.identity.process] = session.tenant;
   }
   for (const auto& [id, stored] : state.buffers) {
     const BufferRecord& record = stored.value();
@@ -111,6 +113,9 @@ Restored Broker::Restore(const Changes& state) {
     LeaseRecord record = stored.value();
     if (lost.buffers.contains(record.buffer)) {
       lost.leases[id] = std::nullopt;
+      if (!record.holder_gone)
+        ledger_.sessions.at(record.session).end_causes[id] = EndCause::kBrokerRestarted;
+      restored.lost_addresses += record.AddressIsOut() ? 1 : 0;
       continue;
     }
     const std::vector<WindowRecord> windows = std::exchange(record.windows, {});
@@ -123,6 +128,12 @@ Restored Broker::Restore(const Changes& state) {
     }
     Lease& lease = ledger_.AddLease(std::move(record));
     for (const WindowRecord& window : windows) ledger_.AddWindow(lease, window);
+    // The last broker died before this lease's slice came.
+    if (lease.Doomed()) {
+      ledger_.Revoke(lease,
+                     lease.holder->closed ? EndCause::kSessionClosed : EndCause::kBufferDeleted,
+                     kTimeToReconnect);
+    }
     if (lease.attaching) AbandonAttaching(lease);
     if (peer_view && !RestorePeerView(lease, *peer_view)) unanchored.push_back(id);
     if (!anchor) continue;
@@ -143,7 +154,8 @@ Restored Broker::Restore(const Changes& state) {
 }
 
 void Broker::Tick() {
-  const Transaction transaction(*this);
+  Transaction transaction(*this);
+  transaction.rest_after = true;
   // The clock's request has been used up.
   wake_at_ = kNever;
   ledger_.RunAlarms();
@@ -168,6 +180,22 @@ absl::StatusOr<Charge> Broker::AdmitConnection(const Identity& identity) {
                  tenant.name, tenant.max_connections);
   }
   return charge;
+}
+
+std::vector<std::string> Broker::PayersOf(const Identity& identity) {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> payers;
+  for (const Tenant& tenant : ledger_.policy.tenants) {
+    if ((payers.empty() || tenant.admin) && tenant.Includes(identity)) payers.push_back(tenant.name);
+  }
+  if (identity.uid == 0) payers.emplace_back(Shares::kRoot);
+  if (payers.empty()) payers.emplace_back(Shares::kStrangers);
+  return payers;
+}
+
+absl::Status Broker::CheckAdmin(const Caller& caller, const char* action) {
+  const std::lock_guard lock(mutex_);
+  return AuthenticateAdmin(caller, action).status();
 }
 
 absl::Status Broker::Authenticate(const Caller& caller) {
@@ -202,7 +230,13 @@ absl::StatusOr<SessionInfo> Broker::OpenSession(const Caller& caller) {
     return Error(Reason::kLimitExceeded, "uid %d has %d sessions, the most allowed; close some",
                  caller.identity.uid, limits::kSessionsPerUid);
   }
-  RETURN_IF_ERROR(journal_.CheckRoom());
+  // It takes a session to free anything, so an admin gets one for as long as it can be stored.
+  if (tenant->admin || caller.identity.uid == 0) {
+    RETURN_IF_ERROR(journal_.CheckRoomForAdmin());
+  } else {
+    RETURN_IF_ERROR(ledger_.shares.Take(Pool::kRecords, {tenant->name}).status());
+    RETURN_IF_ERROR(journal_.CheckRoom());
+  }
   const SessionId id{++ledger_.counters.serial};
   ledger_.AddSession({.id = id, .identity = caller.identity, .tenant = tenant->name});
   return SessionInfo{id, tenant->name};
@@ -217,8 +251,11 @@ absl::Status Broker::CloseSession(const Caller& caller, SessionId id) {
 
 void Broker::AfterCuts(SessionId id, const std::function<void()>& done) {
   if (const std::lock_guard lock(mutex_); ledger_.sessions.contains(id)) {
-    for (const LeaseId lease_id : ledger_.sessions.at(id).leases) {
-      Lease& lease = ledger_.leases.at(lease_id);
+    // From the last, as slices go from the first.
+    const std::set<LeaseId>& leases = ledger_.sessions.at(id).leases;
+    for (auto it = leases.rbegin(); it != leases.rend(); ++it) {
+      Lease& lease = ledger_.leases.at(*it);
+      if (lease.Doomed()) return ledger_.AfterSlices([=, this] { AfterCuts(id, done); });
       if (!lease.cutting() || lease.cut_overdue <= ledger_.now) continue;
       lease.cut_waiters.emplace_back([=, this](const LeaseInfo&) { AfterCuts(id, done); });
       return;
@@ -233,6 +270,7 @@ absl::Status Broker::Watch(const Caller& caller, WatchScope scope,
   WatchStart start;
   if (scope.session) {
     ASSIGN_OR_RETURN(const Session* session, FindSession(ledger_, caller, *scope.session));
+    start.end_causes = session->end_causes;
     start.last_lease = LeaseId{ledger_.counters.lease};
     for (const LeaseId id : session->leases) {
       const Lease& lease = ledger_.leases.at(id);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -40,10 +41,12 @@ struct Environment {
 };
 
 struct Restored {
-  // Each must be watched, and reported to ProcessExited.
-  std::set<Process> processes;
+  // Each must be watched, and reported to ProcessExited. With each is the tenant that pays for that.
+  std::map<Process, std::string> processes;
   size_t lost_buffers = 0;
   size_t lost_leases = 0;
+  // Those of the lost leases whose addresses a peer may have.
+  size_t lost_addresses = 0;
 };
 
 class Broker {
@@ -64,7 +67,17 @@ class Broker {
   void ProcessExited(Process process);
   // Counts a connection against the caller's first tenant, if it has one.
   absl::StatusOr<Charge> AdmitConnection(const Identity& identity);
+  // Whose shares a caller's connections and calls are charged to: its first tenant's, and once that
+  // is used up, those of the admins that it is among.
+  std::vector<std::string> PayersOf(const Identity& identity);
+  Shares& shares() { return ledger_.shares; }
   absl::Status Authenticate(const Caller& caller);
+  // `action` completes "only an admin may".
+  absl::Status CheckAdmin(const Caller& caller, const char* action);
+  // Whether a GPU or a `pci` device has buffers.
+  bool HasDeviceMemory();
+  // Treats each such device as faulted.
+  void FailDevicesWithMemory(const std::string& problem);
   Census TakeCensus();
   Inventory TakeInventory();
 
@@ -112,7 +125,8 @@ class Broker {
   void AfterCut(LeaseInfo lease, std::function<void(const LeaseInfo&)> done);
 
   absl::StatusOr<Ticket> Map(const Caller& caller, LeaseRef ref, ViewKind view);
-  absl::StatusOr<Redeemed> Redeem(const Identity& identity, Ticket ticket);  // Slow.
+  absl::StatusOr<Redeemed> Redeem(const Identity& identity, Ticket ticket,
+                                  bool private_window = false);  // Slow.
   absl::StatusOr<LeaseInfo> Unmap(const Caller& caller, LeaseRef ref, ViewKind view);
   absl::StatusOr<Addresses> GetPhysicalAddress(const Caller& caller, LeaseRef ref,
                                                const DmaLimits& limits);  // Slow.
@@ -143,6 +157,9 @@ class Broker {
       return result;
     }
 
+    // Set by a tick, which another may follow at once.
+    bool rest_after = false;
+
    private:
     void Begin();
     void End();
@@ -156,6 +173,9 @@ class Broker {
                                                const char* action);
   absl::StatusOr<Buffer*> Create(Transaction& transaction, const Tenant& tenant,
                                  const BufferSpec& spec, UniqueFd* allocation = nullptr);
+  // For `exist_ok`: returns the buffer if it is as `spec` asks, and gives it the life that it asks.
+  absl::StatusOr<Buffer*> Reuse(Buffer& buffer, const Tenant& tenant, const BufferSpec& spec);
+  absl::Status CheckSessionStands(const BufferSpec& spec);
   void RevokeUnauthorized(Buffer& buffer);
   TenantInfo Describe(const Tenant& tenant);
   absl::StatusOr<DeviceCharge> ReserveAperture(const Lease& lease);
@@ -174,6 +194,7 @@ class Broker {
   void CreateDeclaredBuffers(Transaction& transaction);
   void StartDevice(Transaction& transaction, DeviceEntry& device);
   void StopIdleDevices();
+  void FailDevice(DeviceEntry& device, std::string problem);
   void ClearDevice(DeviceEntry& device, EndCause cause, Duration grace);
   void SetDeviceState(DeviceEntry& device, DeviceState state, std::string problem = "");
 
@@ -189,7 +210,7 @@ class Broker {
   Ledger ledger_;
   Admission admission_{ledger_};
   // Names whose memory is being allocated.
-  std::set<BufferName> creating_;
+  std::map<BufferName, std::shared_future<void>> creating_;
   Time wake_at_ = kNever;
   bool running_outbox_ = false;
 };

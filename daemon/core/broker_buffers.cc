@@ -80,12 +80,20 @@ absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& t
     return Error(Reason::kBadSize, "a buffer cannot have %d bytes; ask for 1 byte to %s", spec.size,
                  text::FormatSize(limits::kBufferBytes));
   }
+  const bool reuse = spec.exist_ok && allocation == nullptr;
+  while (reuse && creating_.contains(name)) {
+    transaction.Unlocked([created = creating_.at(name)] {
+      created.wait();
+      return true;
+    });
+  }
   const auto existing = ledger_.buffers_by_name.find(name);
   const bool exists = existing != ledger_.buffers_by_name.end();
   if (exists && !spec.request_id.empty() && existing->second->request_id == spec.request_id &&
       existing->second->size == spec.size) {
     return existing->second;
   }
+  if (exists && reuse) return Reuse(*existing->second, tenant, spec);
   if (exists || creating_.contains(name)) {
     return Error(Reason::kBufferExists,
                  "there is a buffer \"%s\" already; use it, delete it, or choose another name",
@@ -110,28 +118,27 @@ absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& t
                  "tenant %s has %d buffers, the most allowed; lease ranges of fewer, larger ones",
                  tenant.name, limits::kBuffersPerTenant);
   }
+  ASSIGN_OR_RETURN(const Charge record, ledger_.shares.Take(Pool::kRecords, {tenant.name}));
+  ASSIGN_OR_RETURN(const Charge stored, ledger_.shares.Take(Pool::kStoredDescriptors, {tenant.name},
+                                                            device->DescriptorsToKeepAlive()));
   RETURN_IF_ERROR(journal_.CheckRoom());
 
   // The reservation also keeps the device from being stopped meanwhile.
   const DeviceCharge reserved = device->memory.Take(tenant.name, footprint);
   const BufferId id{++ledger_.counters.buffer};
-  creating_.insert(name);
+  std::promise<void> created;
+  creating_[name] = created.get_future();
   auto memory = transaction.Unlocked([&] {
     return allocation != nullptr ? device->device->Adopt(id, footprint, std::move(*allocation))
                                  : device->device->Allocate(id, footprint);
   });
   creating_.erase(name);
+  created.set_value();
   RETURN_IF_ERROR(memory.status());
   ledger_.garbage.push_back(*memory);
 
   RETURN_IF_ERROR(device->CheckReady());
-  if (spec.session) {
-    const auto session = ledger_.sessions.find(*spec.session);
-    if (session == ledger_.sessions.end() || session->second.closed) {
-      return Error(Reason::kSessionLost, "session %d ended meanwhile; open a new one",
-                   Raw(*spec.session));
-    }
-  }
+  RETURN_IF_ERROR(CheckSessionStands(spec));
   const uint64_t placement = (*memory)->Placement();
   return &ledger_.AddBuffer({.id = id,
                              .name = name,
@@ -142,6 +149,37 @@ absl::StatusOr<Buffer*> Broker::Create(Transaction& transaction, const Tenant& t
                              .request_id = spec.request_id,
                              .placement = placement},
                             *device, *std::move(memory));
+}
+
+absl::Status Broker::CheckSessionStands(const BufferSpec& spec) {
+  if (!spec.session) return absl::OkStatus();
+  const auto session = ledger_.sessions.find(*spec.session);
+  if (session != ledger_.sessions.end() && !session->second.closed) return absl::OkStatus();
+  return Error(Reason::kSessionLost, "session %d ended meanwhile; open a new one",
+               Raw(*spec.session));
+}
+
+absl::StatusOr<Buffer*> Broker::Reuse(Buffer& buffer, const Tenant& tenant,
+                                      const BufferSpec& spec) {
+  const DeviceEntry* device = buffer.device;
+  if (!spec.device.empty()) {
+    ASSIGN_OR_RETURN(device, FindDevice(ledger_, tenant, spec.device));
+  }
+  if (buffer.size != spec.size || buffer.device != device) {
+    return Error(Reason::kBufferExists,
+                 "there is a buffer \"%s\" already, with %d bytes on %s, and not %d on %s; delete "
+                 "it, or choose another name",
+                 buffer.name.Full(), buffer.size, buffer.device->identity.name, spec.size,
+                 device->identity.name);
+  }
+  RETURN_IF_ERROR(CheckSessionStands(spec));
+  if (buffer.session) {
+    ledger_.sessions.at(*buffer.session).transients.erase(buffer.id);
+    buffer.session = spec.session;
+    if (spec.session) ledger_.sessions.at(*spec.session).transients.insert(buffer.id);
+    ledger_.Touch(buffer);
+  }
+  return &buffer;
 }
 
 absl::StatusOr<BufferInfo> Broker::GetBuffer(const Caller& caller, const std::string& name) {
@@ -166,8 +204,8 @@ absl::Status Broker::DeleteBuffer(const Caller& caller, const std::string& name)
   if (!tenant->admin && tenant->name != buffer->name.tenant) {
     return NotTheOwner(*tenant, *buffer, "delete");
   }
-  for (const LeaseId id : buffer->leases) {
-    if (buffer->quarantines.contains(id)) continue;
+  if (buffer->leases.size() != buffer->quarantines.size()) {
+    const LeaseId id = *std::ranges::mismatch(buffer->leases, buffer->quarantines).in1;
     const Session& holder = *ledger_.leases.at(id).holder;
     return Error(Reason::kBufferInUse,
                  "\"%s\" has %d lease(s), among them lease %d of pid %d (tenant %s); release or "
@@ -213,8 +251,8 @@ absl::StatusOr<BufferInfo> Broker::SetGrant(const Caller& caller, const std::str
 
 void Broker::RevokeUnauthorized(Buffer& buffer) {
   ledger_.stirred.insert(buffer.id);
-  ForEach(ledger_.leases, buffer.leases, [&](Lease& lease) {
-    if (lease.state != LeaseState::kActive) return;
+  ledger_.InSlices(buffer.leases, [this](Lease& lease) {
+    if (lease.state != LeaseState::kActive || lease.Doomed()) return;
     const Tenant& tenant = TenantOf(ledger_, *lease.holder);
     const bool writable_view =
         lease.gpu_view || lease.HasWindow(ViewKind::kGpu) || lease.HasWindow(ViewKind::kDmaBuf);

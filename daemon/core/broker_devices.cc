@@ -86,9 +86,7 @@ void Broker::StartDevice(Transaction& transaction, DeviceEntry& device) {
   const auto on_fault = [this, &device](std::string problem) {
     const Transaction fault(*this);
     if (device.switching) device.early_fault = problem;
-    if (device.state != DeviceState::kReady) return;
-    SetDeviceState(device, DeviceState::kFailed, std::move(problem));
-    ClearDevice(device, EndCause::kDeviceFailed, Duration::zero());
+    FailDevice(device, std::move(problem));
   };
   device.switching = true;
   const auto traits = transaction.Unlocked([&] { return device.device->Start(on_fault); });
@@ -105,6 +103,25 @@ void Broker::StartDevice(Transaction& transaction, DeviceEntry& device) {
   device.traits = *traits;
   if (!traits->uuid.empty()) device.identity.uuid = traits->uuid;
   SetDeviceState(device, DeviceState::kReady);
+}
+
+void Broker::FailDevice(DeviceEntry& device, std::string problem) {
+  if (device.state != DeviceState::kReady) return;
+  SetDeviceState(device, DeviceState::kFailed, std::move(problem));
+  ClearDevice(device, EndCause::kDeviceFailed, Duration::zero());
+}
+
+bool Broker::HasDeviceMemory() {
+  const std::lock_guard lock(mutex_);
+  return std::any_of(ledger_.devices.begin(), ledger_.devices.end(),
+                     [](const DeviceEntry& device) { return device.HasDeviceMemory(); });
+}
+
+void Broker::FailDevicesWithMemory(const std::string& problem) {
+  const Transaction transaction(*this);
+  for (DeviceEntry& device : ledger_.devices) {
+    if (device.HasDeviceMemory()) FailDevice(device, problem);
+  }
 }
 
 void Broker::ClearDevice(DeviceEntry& device, EndCause cause, Duration grace) {

@@ -60,7 +60,11 @@ absl::StatusOr<LeaseInfo> Broker::Release(const Caller& caller, LeaseRef ref, bo
                                           bool keep_gpu_view) {
   const Transaction transaction(*this);
   ASSIGN_OR_RETURN(Lease * lease, FindOwnLease(ledger_, caller, ref));
-  if (!keep_gpu_view) lease->gpu_view = false;
+  ledger_.ForgetPrivateWindows(*lease, ViewKind::kCpu);
+  if (!keep_gpu_view) {
+    ledger_.ForgetPrivateWindows(*lease, ViewKind::kGpu);
+    lease->gpu_view = false;
+  }
   if (on_purpose) lease->device_may_run = false;
   lease->released_on_purpose |= on_purpose;
   lease->holder_gone = true;

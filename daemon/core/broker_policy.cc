@@ -14,6 +14,9 @@ absl::Status Broker::ApplyPolicy(Policy policy) {
     ledger_.outbox.emplace_back([this, status] { warn_(std::string(status.message())); });
   }
   ledger_.policy = std::move(policy);
+  std::set<std::string> tenants;
+  for (const Tenant& tenant : ledger_.policy.tenants) tenants.insert(tenant.name);
+  ledger_.shares.SetTenants(std::move(tenants));
 
   // From here on, every open session's tenant is in the policy again.
   ForEach(ledger_.sessions, [&](Session& session) {

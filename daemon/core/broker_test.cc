@@ -255,5 +255,26 @@ TEST_CASE_METHOD(Fixture, "lists come in pages") {
   CHECK(second.items.front().id == LeaseId{4});
 }
 
+TEST_CASE_METHOD(Fixture, "exist_ok gives a transient buffer the life that the newer request asks") {
+  const Client newer = Connect(kOptics);
+  BufferSpec spec{.name = "t", .size = kPage, .session = owner.session, .exist_ok = true};
+  REQUIRE(broker->CreateBuffer(owner.caller, spec).ok());
+  spec.session = GENERATE(true, false) ? std::optional(newer.session) : std::nullopt;
+  CHECK(broker->CreateBuffer(newer.caller, spec)->transient == spec.session.has_value());
+  Restart();
+  Kill(owner);
+  CHECK(broker->GetBuffer(newer.caller, "t").ok());
+  Kill(newer);
+  CHECK(broker->GetBuffer(newer.caller, "t").ok() == !spec.session);
+}
+
+TEST_CASE_METHOD(Fixture, "exist_ok keeps a lasting buffer lasting, and refuses one that differs") {
+  BufferSpec spec{.name = "adc", .size = 4 * kGranule, .session = owner.session, .exist_ok = true};
+  CHECK(!broker->CreateBuffer(owner.caller, spec)->transient);
+  SECTION("size") { spec.size = 1; }
+  SECTION("device") { spec.device = "host"; }
+  CHECK_THAT(Text(broker->CreateBuffer(owner.caller, spec)), Says("already, with "));
+}
+
 }  // namespace
 }  // namespace barlease::core::fake

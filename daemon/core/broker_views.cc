@@ -74,7 +74,8 @@ absl::StatusOr<Ticket> Broker::Map(const Caller& caller, LeaseRef ref, ViewKind 
   return ledger_.IssueTicket(*lease, static_cast<TicketKind>(view));
 }
 
-absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket) {
+absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket,
+ bool private_window) {
   // Declared first, so that a descriptor which is not handed out closes without the lock.
   absl::StatusOr<Handout> handout;
   Transaction transaction(*this);
@@ -110,8 +111,11 @@ absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket)
   }
   const HandleId id{++ledger_.counters.handle};
   const bool writable = lease->access != Access::kRead || AlwaysWritable(view);
+  const bool on_holders_word =
+      private_window && lease->target->device->identity.kind == DeviceKind::kHost &&
+      lease->target->watched_windows >= limits::kWatchedWindowsPerHostBuffer;
   handout = transaction.Unlocked([&, memory = lease->target->memory, pages = lease->pages] {
-    return memory->OpenView(view, pages, writable, id);
+    return memory->OpenView(view, pages, writable, on_holders_word ? HandleId{} : id);
   });
   RETURN_IF_ERROR(handout.status());
 
@@ -119,7 +123,7 @@ absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket)
   RETURN_IF_ERROR(CheckView(ledger_, *lease, view));
   ledger_.DropTicket(*lease, kind);
   if (handout->kind != Handout::Kind::kCudaAllocation) {
-    ledger_.AddWindow(*lease, {id, view, reserved.total.amount(), handout->revocable});
+    ledger_.AddWindow(*lease, {id, view, reserved.total.amount(), handout->revocable, on_holders_word});
   }
   if (view == ViewKind::kGpu) lease->gpu_view = true;
   ledger_.Touch(*lease);
@@ -135,6 +139,7 @@ absl::StatusOr<LeaseInfo> Broker::Unmap(const Caller& caller, LeaseRef ref, View
                  "a peer view lasts as long as its lease; stop the device, and release lease %d",
                  Raw(lease->id));
   }
+  ledger_.ForgetPrivateWindows(*lease, view);
   ledger_.PruneWindows(*lease);
   if (lease->HasWindow(view)) {
     return Error(Reason::kViewInUse,
@@ -162,6 +167,9 @@ absl::StatusOr<Addresses> Broker::GetPhysicalAddress(const Caller& caller, Lease
   if (!lease->anchor) {
     RETURN_IF_ERROR(journal_.CheckRoom());
     ASSIGN_OR_RETURN(reserved, ReserveAperture(*lease));
+    ASSIGN_OR_RETURN(reserved.stored,
+                     ledger_.shares.Take(Pool::kStoredDescriptors, {lease->holder->tenant},
+                                         lease->target->device->DescriptorsToKeepAlive()));
     const HandleId id{++ledger_.counters.handle};
     ASSIGN_OR_RETURN(Pinned pinned, transaction.Unlocked(
                                         [id, memory = lease->target->memory, pages = lease->pages] {

@@ -59,7 +59,8 @@ class Memory {
   virtual ~Memory() = default;
 
   // Slow. If the handout is a kWindow or a kDmaBuf, the device keeps no copy of its descriptor, and
-  // WindowOpen(id) holds until the last copy and mapping are gone, in whatever process.
+  // WindowOpen(id) holds until the last copy and mapping are gone, in whatever process. For
+  // `host` memory `id` may be zero, and the window then needs no watching.
   virtual absl::StatusOr<Handout> OpenView(ViewKind view, Range pages, bool writable,
                                            HandleId id) = 0;
   // True when in doubt.

@@ -21,6 +21,8 @@ namespace barlease::core {
 struct DeviceCharge {
   Charge tenant;
   Charge total;
+  // The descriptors that keep those bytes alive.
+  Charge stored;
 };
 
 struct DeviceAccounts {
@@ -52,6 +54,11 @@ struct DeviceEntry {
   const std::string& key() const {
     return identity.kind == DeviceKind::kCuda ? identity.pci_address : identity.name;
   }
+  bool HasDeviceMemory() const {
+    return identity.kind != DeviceKind::kHost && memory.total.used() != 0;
+  }
+  // A `pci` device's buffers and anchors are only entries of the state file.
+  uint64_t DescriptorsToKeepAlive() const { return identity.kind == DeviceKind::kPci ? 0 : 1; }
   // What a window or an anchor of `pages` takes of the aperture.
   uint64_t ApertureFootprint(Range pages) const {
     return traits.aperture_page == 0 ? 0 : pages.RoundedOut(traits.aperture_page).length;
@@ -72,8 +79,10 @@ struct Buffer : BufferRecord {
   std::shared_ptr<Memory> memory;
   DeviceCharge memory_charge;
   Charge count_charge;
+  Charge record_charge;
   std::set<LeaseId> leases;
   std::set<LeaseId> quarantines;
+  size_t watched_windows = 0;
   RangeIndex index;
 
   // Whether `tenant` owns it or has a grant on it.
@@ -90,6 +99,7 @@ struct Buffer : BufferRecord {
 
 struct Session : SessionRecord {
   Charge count_charge;
+  Charge record_charge;
   std::set<LeaseId> leases;
   std::set<BufferId> transients;
   std::multimap<std::string, LeaseId> leases_by_request;
@@ -107,6 +117,7 @@ struct Lease : LeaseRecord {
   // The range, rounded out.
   Range pages;
   Charge count_charge;
+  Charge record_charge;
   std::shared_ptr<Anchor> pinned;
   // The two halves of `peer_view`.
   std::shared_ptr<PeerView> attached;
@@ -132,6 +143,8 @@ struct Lease : LeaseRecord {
   bool VisibleTo(const Tenant& tenant) const {
     return holder->tenant == tenant.name || target->VisibleTo(tenant);
   }
+  // Its session or its buffer has ended, and its own end waits in the ledger's backlog.
+  bool Doomed() const { return state == LeaseState::kActive && (holder->closed || target->deleted); }
   bool cutting() const { return cut_overdue != kNever; }
   bool PeerMayRun() const { return device_may_run && !peer.empty(); }
   bool HasWindow(ViewKind view) const;

@@ -88,6 +88,7 @@ class Fixture : public World {
     for (const TenantInfo& tenant : tenants) {
       for (const QuotaInfo& quota : tenant.quotas) CHECK(quota.used == 0);
     }
+    for (const ShareInfo& share : broker->shares().List()) CHECK(share.used == 0);
     CHECK(broker->TakeCensus() == Census{});
     CHECK((machine.memory.empty() && machine.anchors.empty() && machine.stored.sessions.empty()));
   }

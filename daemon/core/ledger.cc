@@ -1,6 +1,7 @@
 #include "daemon/core/ledger.h"
 
 #include <algorithm>
+#include <span>
 
 namespace barlease::core {
 namespace {
@@ -35,6 +36,17 @@ void Collect(const Table& table, std::set<Id>& dirty, std::map<Id, std::optional
 
 }  // namespace
 
+template <class Predicate>
+void Ledger::ForgetWindows(Lease& lease, Predicate is_gone) {
+  std::erase_if(lease.windows, [&](const WindowRecord& window) {
+    if (!is_gone(window)) return false;
+    if (!window.on_holders_word) --lease.target->watched_windows;
+    lease.aperture_charges.erase(window.id);
+    Touch(lease);
+    return true;
+  });
+}
+
 Buffer& Ledger::AddBuffer(BufferRecord record, DeviceEntry& device,
                           std::shared_ptr<Memory> memory) {
   Buffer& buffer = buffers[record.id];
@@ -42,6 +54,9 @@ Buffer& Ledger::AddBuffer(BufferRecord record, DeviceEntry& device,
   buffer.device = &device;
   buffer.memory = std::move(memory);
   buffer.memory_charge = device.memory.Take(buffer.name.tenant, buffer.footprint);
+  buffer.memory_charge.stored =
+      shares.Force(Pool::kStoredDescriptors, buffer.name.tenant, device.DescriptorsToKeepAlive());
+  buffer.record_charge = shares.Force(Pool::kRecords, buffer.name.tenant);
   buffer.count_charge = tenant_accounts[buffer.name.tenant].buffers.Take(1);
   if (!buffer.deleted) {
     buffers_by_name[buffer.name] = &buffer;
@@ -54,7 +69,8 @@ Buffer& Ledger::AddBuffer(BufferRecord record, DeviceEntry& device,
 void Ledger::DeleteBuffer(Buffer& buffer, EndCause cause, Duration grace) {
   // The end of a deleted buffer's last lease erases it, so the flag is read first and set last.
   const bool was_deleted = buffer.deleted;
-  ForEach(leases, buffer.leases, [&](Lease& lease) { Revoke(lease, cause, grace); });
+  if (buffer.leases.size() != buffer.quarantines.size())
+    InSlices(buffer.leases, [=, this](Lease& lease) { Revoke(lease, cause, grace); });
   if (was_deleted) return;
   buffer.deleted = true;
   buffers_by_name.erase(buffer.name);
@@ -75,6 +91,7 @@ Session& Ledger::AddSession(SessionRecord record) {
   Session& session = sessions[record.id];
   static_cast<SessionRecord&>(session) = std::move(record);
   if (!session.closed) session.count_charge = uid_accounts[session.identity.uid].sessions.Take(1);
+  session.record_charge = shares.Force(Pool::kRecords, session.tenant);
   sessions_by_process_.emplace(session.identity.process, session.id);
   Touch(session);
   return session;
@@ -82,7 +99,7 @@ Session& Ledger::AddSession(SessionRecord record) {
 
 void Ledger::CloseSession(Session& session, EndCause cause, Duration grace) {
   if (session.closed) return;
-  ForEach(leases, session.leases, [&](Lease& lease) { Revoke(lease, cause, grace); });
+  InSlices(session.leases, [=, this](Lease& lease) { Revoke(lease, cause, grace); });
   ForEach(buffers, session.transients, [&](Buffer& buffer) {
     DeleteBuffer(buffer, EndCause::kBufferDeleted, policy.grace_period);
   });
@@ -114,7 +131,8 @@ void Ledger::ProcessExited(Process process) {
     ids.push_back(it->second);
   }
   ForEach(sessions, ids, [&](Session& session) {
-    ForEach(leases, session.leases, [&](Lease& lease) {
+    InSlices(session.leases, [this](Lease& lease) {
+      ForgetWindows(lease, [](const WindowRecord& window) { return window.on_holders_word; });
       lease.gpu_view = false;
       lease.holder_gone = true;
       lease.next_look = now;
@@ -135,6 +153,7 @@ Lease& Ledger::AddLease(LeaseRecord record) {
   lease.pages = lease.range.RoundedOut(page_size);
   lease.count_charge = tenant_accounts[lease.holder->tenant].leases.Take(1);
 
+  lease.record_charge = shares.Force(Pool::kRecords, lease.holder->tenant);
   lease.holder->leases.insert(lease.id);
   if (!lease.request_id.empty())
     lease.holder->leases_by_request.emplace(lease.request_id, lease.id);
@@ -183,12 +202,15 @@ void Ledger::AddWindow(Lease& lease, WindowRecord window) {
   lease.aperture_charges[window.id] =
       lease.target->device->aperture.Take(lease.holder->tenant, window.aperture_bytes);
   lease.windows.push_back(window);
+  if (!window.on_holders_word) ++lease.target->watched_windows;
   Touch(lease);
 }
 
 void Ledger::AddAnchor(Lease& lease, AnchorRecord record, std::shared_ptr<Anchor> anchor) {
   lease.aperture_charges[record.id] =
       lease.target->device->aperture.Take(lease.holder->tenant, record.aperture_bytes);
+  lease.aperture_charges[record.id].stored = shares.Force(
+      Pool::kStoredDescriptors, lease.holder->tenant, lease.target->device->DescriptorsToKeepAlive());
   lease.anchor = std::move(record);
   lease.pinned = std::move(anchor);
   Touch(lease);
@@ -198,6 +220,10 @@ void Ledger::AddPeerView(Lease& lease, PeerRecord record, std::shared_ptr<PeerVi
                          std::shared_ptr<Anchor> anchor) {
   lease.aperture_charges[record.id] =
       lease.target->device->aperture.Take(lease.holder->tenant, record.aperture_bytes);
+  lease.aperture_charges[record.id].stored =
+      shares.Force(Pool::kStoredDescriptors, lease.holder->tenant,
+                   (record.anchored ? lease.target->device->DescriptorsToKeepAlive() : 0) +
+                       (record.route == PeerRoute::kVfio ? 1 : 0));
   lease.peer_view = std::move(record);
   lease.attached = std::move(view);
   lease.peer_anchor = std::move(anchor);
@@ -214,11 +240,14 @@ void Ledger::DropPeerView(Lease& lease) {
 }
 
 void Ledger::PruneWindows(Lease& lease) {
-  std::erase_if(lease.windows, [&](const WindowRecord& window) {
-    if (lease.target->memory->WindowOpen(window.id)) return false;
-    lease.aperture_charges.erase(window.id);
-    Touch(lease);
-    return true;
+  ForgetWindows(lease, [&](const WindowRecord& window) {
+    return !window.on_holders_word && !lease.target->memory->WindowOpen(window.id);
+  });
+}
+
+void Ledger::ForgetPrivateWindows(Lease& lease, ViewKind view) {
+  ForgetWindows(lease, [&](const WindowRecord& window) {
+    return window.on_holders_word && window.view == view;
   });
 }
 
@@ -278,6 +307,12 @@ LeaseInfo Ledger::Finish(Lease& lease, EndCause cause) {
 }
 
 LeaseInfo Ledger::Erase(Lease& lease, EndCause cause) {
+  if (Session& session = *lease.holder; !lease.holder_gone && !session.closed) {
+    while (session.end_causes.size() >= limits::kEndCausesPerSession)
+      session.end_causes.erase(session.end_causes.begin());
+    session.end_causes[lease.id] = lease.state == LeaseState::kActive ? cause : lease.end_cause;
+    Touch(session);
+  }
   SetState(lease, LeaseState::kEnded, cause);
   watchers.Publish(lease, now, ByHolder(cause));
   AnswerCutWaiters(lease);
@@ -292,6 +327,7 @@ void Ledger::Remove(Lease& lease) {
   Buffer& buffer = *lease.target;
   Session& session = *lease.holder;
   SetAlarm(lease, kNever);
+  ForgetWindows(lease, [](const WindowRecord&) { return true; });
   buffer.index.Erase(lease.pages, lease.access, lease.id);
   buffer.leases.erase(lease.id);
   buffer.quarantines.erase(lease.id);
@@ -345,12 +381,38 @@ void Ledger::SetAlarm(Lease& lease, Time time) {
   (lease.state == LeaseState::kQuarantined ? polls_ : deadlines_).emplace(time, lease.id);
 }
 
+void Ledger::InSlices(const std::set<LeaseId>& ids, const std::function<void(Lease&)>& visit) {
+  const std::vector<LeaseId> all(ids.begin(), ids.end());
+  const auto slice = [&](size_t from, size_t count) {
+    const auto part = std::span(all).subspan(from, std::min(count, all.size() - from));
+    return std::vector(part.begin(), part.end());
+  };
+  const size_t at_once = std::min(all.size(), left_of_slice_);
+  left_of_slice_ -= at_once;
+  for (size_t from = at_once; from < all.size(); from += limits::kLeasesPerSlice) {
+    backlog_.emplace_back(
+        [this, visit, later = slice(from, limits::kLeasesPerSlice)] { ForEach(leases, later, visit); });
+  }
+  ForEach(leases, slice(0, at_once), visit);
+}
+
+void Ledger::AfterSlices(std::function<void()> work) {
+  backlog_.emplace_back([this, work = std::move(work)] { outbox.push_back(work); });
+}
+
 Time Ledger::NextAlarm() const {
-  return std::min(First(deadlines_), std::max(First(polls_), next_poll_round_));
+  const Time due = std::min(First(deadlines_), std::max(First(polls_), next_poll_round_));
+  return std::max(backlog_.empty() ? due : now, rest_until_);
 }
 
 void Ledger::RunAlarms() {
-  while (First(deadlines_) <= now) {
+  if (now < rest_until_) return;
+  if (!backlog_.empty()) {
+    const std::function<void()> slice = std::move(backlog_.front());
+    backlog_.pop_front();
+    slice();
+  }
+  for (; First(deadlines_) <= now && left_of_slice_ != 0; --left_of_slice_) {
     Lease& lease = leases.at(deadlines_.begin()->second);
     if (lease.state == LeaseState::kActive) {
       Revoke(lease, EndCause::kExpired, policy.grace_period);

@@ -24,6 +24,8 @@
 #include <vector>
 
 #include "daemon/core/entries.h"
+#include "daemon/core/limits.h"
+#include "daemon/core/shares.h"
 #include "daemon/core/watchers.h"
 
 namespace barlease::core {
@@ -92,6 +94,8 @@ class Ledger {
   void DropPeerView(Lease& lease);
   // Forgets the windows that are provably gone.
   void PruneWindows(Lease& lease);
+  // The holder has said that it has unmapped its windows of that view.
+  void ForgetPrivateWindows(Lease& lease, ViewKind view);
   void Renew(Lease& lease);
 
   // Each of these may erase the lease, and returns it as it is afterwards.
@@ -105,7 +109,19 @@ class Ledger {
   Ticket IssueTicket(Lease& lease, TicketKind kind);
   void DropTicket(Lease& lease, TicketKind kind);
 
+  // Calls `visit` on each of these leases that still exists when its turn comes. A transaction does
+  // one slice of such work, and leaves the rest to RunAlarms, so that other calls get their turn.
+  void InSlices(const std::set<LeaseId>& ids, const std::function<void(Lease&)>& visit);
+  // Puts `work` into the outbox once all the slices that wait now are done.
+  void AfterSlices(std::function<void()> work);
+  void BeginTransaction(Time time) {
+    now = time;
+    left_of_slice_ = limits::kLeasesPerSlice;
+  }
+
   void RunAlarms();
+  // After RunAlarms, when its changes are stored: the lock stays free for as long as that took.
+  void Rest(Time finished) { rest_until_ = std::max(rest_until_, finished + (finished - now)); }
   Time NextAlarm() const;
 
   // Marks a record for the journal.
@@ -124,6 +140,7 @@ class Ledger {
   std::set<std::string> drained;
 
   // Accounts come before the rows that hold charges on them.
+  Shares shares;
   std::map<std::string, TenantAccounts> tenant_accounts;
   std::map<uint32_t, UidAccounts> uid_accounts;
   std::deque<DeviceEntry> devices;
@@ -150,6 +167,8 @@ class Ledger {
   // For a lease that is ending: the cut of its revocable views, and a look at its peer.
   void OrderWhatIsDue(Lease& lease);
   void AnswerCutWaiters(Lease& lease);
+  template <class Predicate>
+  void ForgetWindows(Lease& lease, Predicate is_gone);
   void Remove(Lease& lease);
   void EraseIfSpent(Buffer& buffer);
   void EraseIfSpent(Session& session);
@@ -159,6 +178,9 @@ class Ledger {
   std::set<std::pair<Time, LeaseId>> deadlines_;
   std::set<std::pair<Time, LeaseId>> polls_;
   Time next_poll_round_;
+  std::deque<std::function<void()>> backlog_;
+  size_t left_of_slice_ = 0;
+  Time rest_until_;
   std::set<BufferId> dirty_buffers_;
   std::set<SessionId> dirty_sessions_;
   std::set<LeaseId> dirty_leases_;

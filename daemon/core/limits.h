@@ -15,6 +15,12 @@ inline constexpr size_t kBatchRanges = 64;
 inline constexpr size_t kPageSize = 1000;
 inline constexpr size_t kExtents = 65536;
 inline constexpr size_t kWindowsPerLease = 8;
+// The kernel keeps the locks that show a `host` buffer's open windows in one list, and walks it for
+// each. Past this many, a holder that keeps its window private is taken at its word instead.
+inline constexpr size_t kWatchedWindowsPerHostBuffer = 256;
+// How many leases are ended or checked before other calls get their turn.
+inline constexpr size_t kLeasesPerSlice = 64;
+inline constexpr size_t kEndCausesPerSession = 16;
 inline constexpr size_t kQueuedEvents = 4096;
 inline constexpr size_t kWatchesPerSession = 4;
 // Those with no session.

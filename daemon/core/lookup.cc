@@ -120,17 +120,17 @@ absl::StatusOr<Lease*> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseR
 
 absl::StatusOr<Lease*> FindActiveLease(Ledger& ledger, const Caller& caller, LeaseRef ref) {
   ASSIGN_OR_RETURN(Lease * lease, FindOwnLease(ledger, caller, ref));
-  if (lease->state != LeaseState::kActive) {
+  if (lease->state != LeaseState::kActive || lease->Doomed()) {
     return Error(Reason::kLeaseLost, "lease %d is %s; stop using the range and release it",
                  Raw(lease->id),
-                 lease->state == LeaseState::kRevoking ? "being revoked" : "quarantined");
+                 lease->state == LeaseState::kQuarantined ? "quarantined" : "being revoked");
   }
   return lease;
 }
 
 absl::StatusOr<Lease*> FindLeaseOfTicket(Ledger& ledger, const Identity& identity, Ticket ticket) {
   const auto found = ledger.tickets.find(ticket);
-  if (found == ledger.tickets.end()) {
+  if (found == ledger.tickets.end() || ledger.leases.at(found->second.lease).Doomed()) {
     return Error(Reason::kTicketNotFound,
                  "ticket %d is used, replaced or unknown, or its lease has ended; get a new one "
                  "with MapLease",

@@ -34,6 +34,7 @@ struct BufferSpec {
   // Set for a transient buffer.
   std::optional<SessionId> session;
   std::string request_id;
+  bool exist_ok = false;
 };
 
 struct BufferInfo {
@@ -174,6 +175,7 @@ struct WatchStart {
   LeaseId last_lease{};
   std::vector<LeaseId> active;
   std::vector<LeaseInfo> ending;
+  std::map<LeaseId, EndCause> end_causes;
 };
 
 // Called in the order of the changes, one call at a time, without the core's lock. It must not

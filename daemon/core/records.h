@@ -42,6 +42,8 @@ struct SessionRecord {
   Identity identity;
   std::string tenant;
   bool closed = false;
+  // For a holder that was cut off from the broker: what ended the last leases that it lost.
+  std::map<LeaseId, EndCause> end_causes;
   bool operator==(const SessionRecord&) const = default;
 };
 
@@ -50,6 +52,8 @@ struct WindowRecord {
   ViewKind view = ViewKind::kCpu;
   uint64_t aperture_bytes = 0;
   bool revocable = false;
+  // The device does not watch it. It counts as open until its holder says otherwise, or exits.
+  bool on_holders_word = false;
   bool operator==(const WindowRecord&) const = default;
 };
 
@@ -100,6 +104,8 @@ struct LeaseRecord {
   // Its holder has released or abandoned it, or has exited.
   bool holder_gone = false;
   bool peer_seen_mastering = false;
+  // Whether a peer may have been programmed with its addresses, and can still reach them.
+  bool AddressIsOut() const { return device_may_run || peer_view || attaching; }
   bool operator==(const LeaseRecord&) const = default;
 };
 
@@ -131,6 +137,8 @@ class Journal {
   virtual ~Journal() = default;
   // Asked before a call adds to the state, so that a full disk refuses it instead of losing it.
   virtual absl::Status CheckRoom() = 0;
+  // The same for an admin's session, which may use a reserve: it takes one to free anything.
+  virtual absl::Status CheckRoomForAdmin() { return CheckRoom(); }
   // Stores all of `changes` or none. It does not return without having stored them.
   virtual void Append(const Changes& changes) = 0;
 };

@@ -101,6 +101,7 @@ enum class EndCause {
   kDeviceFailed,
   kTakenOver,
   kCleared,
+  kBrokerRestarted,
 };
 
 // The start time tells a process from a later one with the same pid.

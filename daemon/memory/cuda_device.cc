@@ -5,6 +5,7 @@
 
 #include "common/mapping.h"
 #include "daemon/core/extents.h"
+#include "daemon/memory/bar1_layout.h"
 #include "daemon/memory/store_keys.h"
 #include "daemon/os/system_error.h"
 
@@ -43,13 +44,14 @@ class CudaDevice::GpuMemory final : public core::Memory {
  public:
   GpuMemory(CudaDevice& device, Entry exported, uint64_t size)
       : device_(device), exported_(std::move(exported)), size_(size) {}
-  ~GpuMemory() override { device_.janitor_.Dispose(std::move(exported_)); }
+  ~GpuMemory() override {
+    device_.janitor_.Dispose(std::pair(std::move(exported_), std::move(combined_)));
+  }
 
   absl::StatusOr<core::Handout> OpenView(core::ViewKind view, core::Range pages, bool writable,
                                          core::HandleId id) override {
     if (view == core::ViewKind::kGpu) {
-      UniqueFd fd = UniqueFd::Duplicate(exported_.fd());
-      if (!fd) return os::SystemError("share GPU memory");
+      ASSIGN_OR_RETURN(UniqueFd fd, device_.ExportAgain(exported_.fd()));
       return core::Handout{.kind = core::Handout::Kind::kCudaAllocation,
                            .fd = std::move(fd),
                            .covers = {0, size_},
@@ -57,11 +59,14 @@ class CudaDevice::GpuMemory final : public core::Memory {
     }
     if (view == core::ViewKind::kDmaBuf) return ExportDmaBuf(pages, id);
     const absl::Cleanup refill = [&] { device_.RefillLater(); };
+    const bool through_shim = device_.CutsWindows();
+    if (writable || through_shim) RETURN_IF_ERROR(KeepCombined(pages));
     ASSIGN_OR_RETURN(DriverClient client, device_.TakeClient(exported_.fd()));
-    if (device_.CutsWindows()) {
+    if (through_shim) {
       // The shim holds the mapped file, and with it the client and its range of BAR1.
-      ASSIGN_OR_RETURN(const std::shared_ptr<std::byte> data, MapHere(client, pages));
-      return device_.shim_.OpenWindow(data.get(), pages, writable, id);
+      // The shim enforces a reader's limit, and a read-only mapping would take more of BAR1.
+      ASSIGN_OR_RETURN(const Mapping mapping, MapHere(client, pages));
+      return device_.shim_.OpenWindow(mapping.data(), pages, writable, id);
     }
     ASSIGN_OR_RETURN(Bar1Window window, client.Map(pages, writable));
     RETURN_IF_ERROR(device_.watch_->Add(id, window.fd.get()));
@@ -77,35 +82,19 @@ class CudaDevice::GpuMemory final : public core::Memory {
 
   absl::StatusOr<core::Exposed> Expose(core::Range pages, core::HandleId id) override {
     const absl::Cleanup refill = [&] { device_.RefillLater(); };
+    RETURN_IF_ERROR(KeepCombined(pages));
     ASSIGN_OR_RETURN(DriverClient client, device_.TakeClient(exported_.fd()));
-    ASSIGN_OR_RETURN(std::shared_ptr<std::byte> data, MapHere(client, pages));
+    ASSIGN_OR_RETURN(Mapping mapping, MapHere(client, pages));
     ASSIGN_OR_RETURN(auto anchor, KeepAsAnchor(std::move(client), id));
-    return core::Exposed{std::move(data), std::move(anchor)};
+    return core::Exposed{std::move(mapping).Share(), std::move(anchor)};
   }
 
-  // The driver may scatter a mapping over BAR1, and tells only where it begins. It cannot scatter
-  // one page of the aperture, so each is mapped by itself.
   absl::StatusOr<core::Pinned> Pin(core::Range pages, core::HandleId id) override {
-    const core::DeviceTraits traits = [&] {
-      const std::lock_guard lock(device_.mutex_);
-      return device_.traits_;
-    }();
+    const core::DeviceTraits traits = device_.Traits();
     const absl::Cleanup refill = [&] { device_.RefillLater(); };
     ASSIGN_OR_RETURN(DriverClient client, device_.TakeClient(exported_.fd()));
-    const uint64_t step = traits.aperture_page;
-    const core::Range whole = pages.RoundedOut(step);
-    std::vector<core::Extent> extents;
-    for (uint64_t offset = whole.offset; offset < whole.end(); offset += step) {
-      ASSIGN_OR_RETURN(const Bar1Window page, client.Map({offset, step}, /*writable=*/true));
-      const uint64_t in_bar = Raw(page.first_byte) - Raw(traits.aperture.address);
-      if (in_bar > traits.aperture.length - step || in_bar % step != 0) {
-        return Error(Reason::kSystemError,
-                     "the driver mapped a page of %s at %#x, which is no page of BAR1; please "
-                     "report this GPU and driver",
-                     device_.name_, Raw(page.first_byte));
-      }
-      core::AppendExtent(extents, {page.first_byte, step});
-    }
+    const core::Range whole = pages.RoundedOut(traits.aperture_page);
+    ASSIGN_OR_RETURN(const std::vector<core::Extent> extents, MapPageByPage(client, whole, traits));
     ASSIGN_OR_RETURN(auto anchor, KeepAsAnchor(std::move(client), id));
     return core::Pinned{std::move(anchor),
                         core::SliceExtents(extents, {pages.offset - whole.offset, pages.length})};
@@ -117,14 +106,19 @@ class CudaDevice::GpuMemory final : public core::Memory {
   }
 
  private:
-  // Always writable: the shim or the IOMMU enforces a reader's limit, and a read-only mapping would
-  // take more of BAR1.
-  static absl::StatusOr<std::shared_ptr<std::byte>> MapHere(DriverClient& client,
-                                                            core::Range pages) {
-    ASSIGN_OR_RETURN(const Bar1Window window, client.Map(pages, /*writable=*/true));
-    Mapping mapping(window.fd.get(), 0, pages.length, /*writable=*/true);
-    if (!mapping) return os::SystemError("map a BAR1 window");
-    return std::move(mapping).Share();
+  // Call it before `pages` are mapped writable. Within one page of the aperture there is no need.
+  absl::Status KeepCombined(core::Range pages) {
+    const core::DeviceTraits traits = device_.Traits();
+    if (traits.aperture.length < traits.memory_bytes ||
+        pages.RoundedOut(traits.aperture_page).length == traits.aperture_page) {
+      return absl::OkStatus();
+    }
+    const std::lock_guard lock(combining_);
+    if (combined_) return absl::OkStatus();
+    ASSIGN_OR_RETURN(DriverClient client, device_.TakeClient(exported_.fd()));
+    ASSIGN_OR_RETURN(combined_,
+                     CombinedRuns::Hold(std::move(client), size_, traits, device_.held_runs_));
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::shared_ptr<core::Anchor>> KeepAsAnchor(DriverClient client,
@@ -149,6 +143,8 @@ class CudaDevice::GpuMemory final : public core::Memory {
   CudaDevice& device_;
   Entry exported_;
   const uint64_t size_;
+  std::mutex combining_;
+  std::optional<CombinedRuns> combined_;
 };
 
 absl::StatusOr<std::vector<std::shared_ptr<core::Device>>> FindCudaDevices(
@@ -265,7 +261,10 @@ absl::StatusOr<std::shared_ptr<core::Memory>> CudaDevice::Adopt(core::BufferId i
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, Agent());
   RETURN_IF_ERROR(agent->CheckForeign(allocation.get(), footprint));
-  ASSIGN_OR_RETURN(Entry exported, store_.Keep(BufferKey(id), std::move(allocation)));
+  // The caller can change what its descriptor stands for at any time, so ours is checked too.
+  ASSIGN_OR_RETURN(UniqueFd own, ExportAgain(allocation.get()));
+  RETURN_IF_ERROR(agent->CheckForeign(own.get(), footprint));
+  ASSIGN_OR_RETURN(Entry exported, store_.Keep(BufferKey(id), std::move(own)));
   return std::make_shared<GpuMemory>(*this, std::move(exported), footprint);
 }
 
@@ -283,6 +282,17 @@ absl::StatusOr<core::DeviceUsage> CudaDevice::Usage() {
 std::optional<double> CudaDevice::EnergyJoules() {
   const absl::StatusOr<std::shared_ptr<GpuAgent>> agent = Agent();
   return agent.ok() ? (*agent)->EnergyJoules() : std::nullopt;
+}
+
+core::DeviceTraits CudaDevice::Traits() {
+  const std::lock_guard lock(mutex_);
+  return traits_;
+}
+
+absl::StatusOr<UniqueFd> CudaDevice::ExportAgain(int cuda_fd) {
+  const absl::Cleanup refill = [&] { RefillLater(); };
+  ASSIGN_OR_RETURN(DriverClient client, TakeClient(cuda_fd));
+  return client.ExportAgain(cuda_fd);
 }
 
 absl::StatusOr<DriverClient> CudaDevice::TakeClient(int cuda_fd) {

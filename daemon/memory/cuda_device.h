@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "daemon/core/account.h"
 #include "daemon/core/device.h"
 #include "daemon/memory/driver_client.h"
 #include "daemon/memory/gpu_agent.h"
@@ -51,6 +52,8 @@ class CudaDevice final : public core::Device {
   // Replaces an agent that was killed, and reports one that found a fault.
   void Supervise(std::shared_ptr<GpuAgent> agent, const std::function<void(std::string)>& on_fault);
   void CloseAgent();
+  core::DeviceTraits Traits();
+  absl::StatusOr<UniqueFd> ExportAgain(int cuda_fd);
   // A client that has imported `cuda_fd`. Call RefillLater when done with the driver.
   absl::StatusOr<DriverClient> TakeClient(int cuda_fd);
   void RefillLater();
@@ -60,6 +63,7 @@ class CudaDevice final : public core::Device {
   state::DescriptorStore& store_;
   peer::Shim& shim_;
   const std::shared_ptr<WindowWatch> watch_;
+  core::Account held_runs_;
   // Only Start and Stop, which never overlap, touch these two. An open node keeps the driver from
   // shutting the GPU down, with our buffers on it, between one broker and the next.
   std::optional<state::DescriptorStore::Entry> node_;

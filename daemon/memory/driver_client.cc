@@ -36,8 +36,9 @@ absl::Status Invoke(int fd, Call& call, const char* action) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<UniqueFd> OpenNode(const std::string& path) {
-  UniqueFd fd(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), O_RDWR | O_CLOEXEC))));
+absl::StatusOr<UniqueFd> OpenNode(const std::string& path, bool writable = true) {
+  const int flags = (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC;
+  UniqueFd fd(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), flags))));
   if (!fd) return os::SystemError("open " + path);
   return fd;
 }
@@ -92,8 +93,8 @@ bool IsControlNode(int fd) {
 
 absl::StatusOr<UniqueFd> OpenGpu(const Card& card) { return OpenNode(card.Node()); }
 
-absl::StatusOr<UniqueFd> OpenGpu(const Card& card, int control_fd) {
-  ASSIGN_OR_RETURN(UniqueFd fd, OpenGpu(card));
+absl::StatusOr<UniqueFd> OpenGpu(const Card& card, int control_fd, bool writable) {
+  ASSIGN_OR_RETURN(UniqueFd fd, OpenNode(card.Node(), writable));
   nvidia::RegisterFd call{control_fd};
   RETURN_IF_ERROR(Invoke(fd.get(), call, "tie a GPU descriptor to its driver client"));
   return fd;
@@ -146,15 +147,27 @@ absl::StatusOr<DriverClient> DriverClient::Open(const Card& card) {
   return client;
 }
 
-absl::StatusOr<uint64_t> DriverClient::Bar1Used(const Card& card) {
+absl::StatusOr<std::pair<uint64_t, uint64_t>> DriverClient::AskSizes(const Card& card,
+                                                                     uint32_t first,
+                                                                     uint32_t second) {
   using nvidia::GetMemoryInfo;
   ASSIGN_OR_RETURN(DriverClient client, Open(card));
   RETURN_IF_ERROR(client.Allocate(kDevice, kSubdevice, nvidia::SubdeviceParameters{}));
-  std::array items = {GetMemoryInfo::Item{.index = GetMemoryInfo::kBar1KiB},
-                      GetMemoryInfo::Item{.index = GetMemoryInfo::kBar1FreeKiB}};
+  std::array items = {GetMemoryInfo::Item{.index = first}, GetMemoryInfo::Item{.index = second}};
   GetMemoryInfo info{.count = items.size(), .items = items.data()};
-  RETURN_IF_ERROR(client.Control(kSubdevice, info, "ask how much of BAR1 is free"));
-  return uint64_t{items[0].value - std::min(items[0].value, items[1].value)} << 10;
+  RETURN_IF_ERROR(client.Control(kSubdevice, info, "ask how much of the GPU's memory is free"));
+  return std::pair(uint64_t{items[0].value} << 10, uint64_t{items[1].value} << 10);
+}
+
+absl::StatusOr<uint64_t> DriverClient::Bar1Used(const Card& card) {
+  using nvidia::GetMemoryInfo;
+  ASSIGN_OR_RETURN(const auto sizes,
+                   AskSizes(card, GetMemoryInfo::kBar1KiB, GetMemoryInfo::kBar1FreeKiB));
+  return sizes.first - std::min(sizes.first, sizes.second);
+}
+
+absl::StatusOr<std::pair<uint64_t, uint64_t>> DriverClient::MemoryAndFree(const Card& card) {
+  return AskSizes(card, nvidia::GetMemoryInfo::kHeapKiB, nvidia::GetMemoryInfo::kHeapFreeKiB);
 }
 
 absl::Status DriverClient::Import(int cuda_fd) {
@@ -163,9 +176,26 @@ absl::Status DriverClient::Import(int cuda_fd) {
   return Control(handle_, import, "import CUDA memory into a driver client");
 }
 
+absl::StatusOr<UniqueFd> DriverClient::ExportAgain(int cuda_fd) {
+  ASSIGN_OR_RETURN(UniqueFd fd, OpenNode(kControlNode));
+  nvidia::ExportToFd call{.fd = fd.get(), .device = kDevice, .objects = {kMemory}, .count = 1};
+  const auto describe = [&](auto info) {
+    info.fd = cuda_fd;
+    RETURN_IF_ERROR(Control(handle_, info, "look at exported CUDA memory"));
+    call.max_objects = info.max_objects;
+    call.metadata = info.metadata;
+    return absl::OkStatus();
+  };
+  if (!describe(nvidia::GetExportInfo<2>{}).ok()) RETURN_IF_ERROR(describe(nvidia::GetExportInfo<1>{}));
+  RETURN_IF_ERROR(Control(handle_, call, "export GPU memory"));
+  return fd;
+}
+
 absl::StatusOr<Bar1Window> DriverClient::Map(core::Range pages, bool writable) {
-  if (!spare_) {
-    ASSIGN_OR_RETURN(spare_, OpenGpu(card_, control_.get()));
+  // The driver makes only the GPU's own page table read-only. It is the descriptor's mode that has
+  // the kernel refuse a writable mapping.
+  if (!spare_ || !writable) {
+    ASSIGN_OR_RETURN(spare_, OpenGpu(card_, control_.get(), writable));
   }
   nvidia::MapMemory call{.client = handle_,
                          .device = kDevice,
@@ -175,6 +205,7 @@ absl::StatusOr<Bar1Window> DriverClient::Map(core::Range pages, bool writable) {
                          .flags = writable ? 0 : nvidia::kMapReadOnly,
                          .fd = spare_.get()};
   const absl::Status status = Invoke(control_.get(), call, "map GPU memory into BAR1");
+  UniqueFd fd = std::move(spare_);
   if (call.status == nvidia::kStatusNoMemory ||
       call.status == nvidia::kStatusInsufficientResources) {
     return core::Error(core::Reason::kApertureFull,
@@ -183,7 +214,7 @@ absl::StatusOr<Bar1Window> DriverClient::Map(core::Range pages, bool writable) {
                        card_.pci_address, text::FormatSize(pages.length));
   }
   RETURN_IF_ERROR(status);
-  return Bar1Window{std::move(spare_), core::PhysicalAddress{call.physical_address}};
+  return Bar1Window{std::move(fd), core::PhysicalAddress{call.physical_address}};
 }
 
 }  // namespace barlease::memory

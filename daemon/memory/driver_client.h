@@ -40,7 +40,7 @@ bool IsControlNode(int fd);
 
 absl::StatusOr<UniqueFd> OpenGpu(const Card& card);
 // A descriptor that keeps the client of `control_fd` alive. It can be mapped once a range is bound.
-absl::StatusOr<UniqueFd> OpenGpu(const Card& card, int control_fd);
+absl::StatusOr<UniqueFd> OpenGpu(const Card& card, int control_fd, bool writable = true);
 
 // Ends a client and its mappings, whoever else has it open.
 void FreeClient(int control_fd, nvidia::Handle client);
@@ -59,8 +59,14 @@ class DriverClient {
   // By all programs; the figure that nvidia-smi shows.
   static absl::StatusOr<uint64_t> Bar1Used(const Card& card);
 
+  // The GPU's memory, and what is free of it.
+  static absl::StatusOr<std::pair<uint64_t, uint64_t>> MemoryAndFree(const Card& card);
+
   // Once. `cuda_fd` comes from cuMemExportToShareableHandle.
   absl::Status Import(int cuda_fd);
+  // After Import of `cuda_fd`: another such descriptor of the same memory. Whoever has one can make
+  // it stand for other memory, so no descriptor that the broker relies on is ever shared.
+  absl::StatusOr<UniqueFd> ExportAgain(int cuda_fd);
   // The range stays mapped for as long as the client lives, also if the descriptor is closed.
   absl::StatusOr<Bar1Window> Map(core::Range pages, bool writable);
 
@@ -69,6 +75,10 @@ class DriverClient {
 
  private:
   DriverClient() = default;
+
+  // Two of the driver's figures in KiB, in bytes.
+  static absl::StatusOr<std::pair<uint64_t, uint64_t>> AskSizes(const Card& card, uint32_t first,
+                                                                uint32_t second);
   template <class Parameters>
   absl::Status Control(nvidia::Handle object, Parameters& parameters, const char* action);
   template <class Parameters>

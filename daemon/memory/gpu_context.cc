@@ -1,10 +1,12 @@
 #include "daemon/memory/gpu_context.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
 #include "common/text.h"
+#include "daemon/memory/bar1_layout.h"
 
 namespace barlease::memory {
 namespace {
@@ -12,12 +14,16 @@ namespace {
 using core::Error;
 using core::Reason;
 
+// CU_DEVICE_ATTRIBUTE_COMPUTE_MODE and CU_COMPUTEMODE_DEFAULT.
+constexpr int kAttributeComputeMode = 20;
+constexpr int kComputeModeShared = 0;
 constexpr size_t kZerosBytes = size_t{8} << 20;
 
 }  // namespace
 
 absl::StatusOr<GpuContext> GpuContext::Open(const Card& card) {
   GpuContext gpu;
+  gpu.card_ = card;
   gpu.uuid_ = card.uuid;
   if (gpu.uuid_.empty()) {
     return Error(Reason::kDeviceUnavailable,
@@ -48,19 +54,55 @@ absl::StatusOr<GpuContext> GpuContext::Open(const Card& card) {
   }
   gpu.properties_.rdma_capable = rdma != 0 ? 1 : 0;
 
-  // The agent sleeps while it waits for a copy. It has no deadline, and its neighbours have.
-  driver.cuDevicePrimaryCtxSetFlags(device, cuda::kScheduleBlockingSync);
-  cuda::Context context = nullptr;
-  size_t free = 0;
-  RETURN_IF_ERROR(gpu.Check(driver.cuDevicePrimaryCtxRetain(&context, device), "create a context"));
-  RETURN_IF_ERROR(gpu.Check(driver.cuCtxPushCurrent(context), "use the context"));
   RETURN_IF_ERROR(
       gpu.Check(driver.cuMemGetAllocationGranularity(&gpu.granule_, &gpu.properties_, 0),
                 "ask the allocation granule"));
-  RETURN_IF_ERROR(gpu.Check(driver.cuMemGetInfo(&free, &gpu.memory_bytes_), "ask the memory size"));
-  RETURN_IF_ERROR(gpu.Check(driver.cuMemAllocHost(&gpu.zeros_, kZerosBytes), "pin host memory"));
-  std::memset(gpu.zeros_, 0, kZerosBytes);
+  int compute_mode = kComputeModeShared;
+  driver.cuDeviceGetAttribute(&compute_mode, kAttributeComputeMode, device);
+  if (compute_mode == kComputeModeShared) {
+    RETURN_IF_ERROR(gpu.CreateContext());
+  } else {
+    ASSIGN_OR_RETURN(const auto sizes, DriverClient::MemoryAndFree(card));
+    gpu.memory_bytes_ = sizes.first;
+  }
   return gpu;
+}
+
+absl::Status GpuContext::CreateContext() {
+  const cuda::Device device = properties_.location.id;
+  // The agent sleeps while it waits for a copy. It has no deadline, and its neighbours have.
+  driver_->cuDevicePrimaryCtxSetFlags(device, cuda::kScheduleBlockingSync);
+  cuda::Context context = nullptr;
+  size_t free = 0;
+  RETURN_IF_ERROR(Check(driver_->cuDevicePrimaryCtxRetain(&context, device), "create a context"));
+  RETURN_IF_ERROR(Check(driver_->cuCtxPushCurrent(context), "use the context"));
+  RETURN_IF_ERROR(Check(driver_->cuMemGetInfo(&free, &memory_bytes_), "ask the memory size"));
+  RETURN_IF_ERROR(Check(driver_->cuMemAllocHost(&zeros_, kZerosBytes), "pin host memory"));
+  std::memset(zeros_, 0, kZerosBytes);
+  return absl::OkStatus();
+}
+
+absl::Status GpuContext::Zero(const Allocation& allocation, uint64_t footprint) const {
+  for (uint64_t at = 0; at < footprint; at += kZerosBytes) {
+    const core::Range part{at, std::min(kZerosBytes, footprint - at)};
+    if (has_context()) {
+      // By the copy engine. cuMemset runs a kernel, whose time slice stalls every resident loop.
+      RETURN_IF_ERROR(CopyIn(allocation.mapped->pointer() + at, zeros_, part.length));
+      continue;
+    }
+    // A client for each part gives a small BAR1 its room back. One granule is always one run, and
+    // so write-combined.
+    ASSIGN_OR_RETURN(DriverClient client, DriverClient::Open(card_));
+    RETURN_IF_ERROR(client.Import(allocation.fd.get()));
+    for (uint64_t offset = part.offset; offset < part.end(); offset += granule_) {
+      ASSIGN_OR_RETURN(const Mapping window, MapHere(client, {offset, granule_}));
+      std::memset(window.data(), 0, granule_);
+      // The fence empties the write-combining buffers, and the load returns only behind the stores.
+      std::atomic_thread_fence(std::memory_order_seq_cst);
+      TryLoad(window.data());
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<GpuContext::Allocation> GpuContext::Allocate(uint64_t footprint) const {
@@ -78,15 +120,13 @@ absl::StatusOr<GpuContext::Allocation> GpuContext::Allocate(uint64_t footprint) 
   auto mapped = std::make_unique<cuda::MappedAllocation>(*driver_, properties_.location.id, handle,
                                                          footprint);
   RETURN_IF_ERROR(Check(mapped->result(), "map GPU memory"));
-  // By the copy engine. cuMemset runs a kernel, whose time slice stalls every resident loop.
-  for (uint64_t at = 0; at < footprint; at += kZerosBytes) {
-    RETURN_IF_ERROR(CopyIn(mapped->pointer() + at, zeros_, std::min(kZerosBytes, footprint - at)));
-  }
   int fd = -1;
   RETURN_IF_ERROR(
       Check(driver_->cuMemExportToShareableHandle(&fd, handle, cuda::kPosixDescriptor, 0),
             "export GPU memory"));
-  return Allocation{std::move(mapped), UniqueFd(fd)};
+  Allocation allocation{std::move(mapped), UniqueFd(fd)};
+  RETURN_IF_ERROR(Zero(allocation, footprint));
+  return allocation;
 }
 
 absl::Status GpuContext::CheckForeign(int allocation, uint64_t footprint) const {
@@ -145,6 +185,10 @@ absl::Status GpuContext::CopyOut(void* to, cuda::Pointer from, size_t size) cons
 }
 
 absl::StatusOr<uint64_t> GpuContext::MemoryUsed() const {
+  if (!has_context()) {
+    ASSIGN_OR_RETURN(const auto sizes, DriverClient::MemoryAndFree(card_));
+    return sizes.first - sizes.second;
+  }
   size_t free = 0;
   size_t total = 0;
   RETURN_IF_ERROR(Check(driver_->cuMemGetInfo(&free, &total), "ask the free memory"));
@@ -152,7 +196,7 @@ absl::StatusOr<uint64_t> GpuContext::MemoryUsed() const {
 }
 
 absl::Status GpuContext::CheckHealth() const {
-  RETURN_IF_ERROR(Check(driver_->cuCtxSynchronize(), "reach the GPU"));
+  if (has_context()) RETURN_IF_ERROR(Check(driver_->cuCtxSynchronize(), "reach the GPU"));
   return MemoryUsed().status();
 }
 

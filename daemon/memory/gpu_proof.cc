@@ -6,7 +6,9 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <random>
 
 #include "common/mapping.h"
@@ -81,6 +83,23 @@ absl::Status ProveBytes(const GpuContext& gpu, cuda::Pointer pointer, const Bar1
                "a BAR1 window and CUDA see different bytes; please report this GPU and driver");
 }
 
+// With no context CUDA cannot copy. A read-only window reaches the memory by other pages of BAR1.
+absl::Status ProveBytesWithoutCuda(DriverClient& client, const Bar1Window& window,
+                                   core::Range range) {
+  ASSIGN_OR_RETURN(const Bar1Window other, client.Map(range, /*writable=*/false));
+  const Mapping writer(window.fd.get(), 0, range.length, /*writable=*/true);
+  const Mapping reader(other.fd.get(), 0, range.length, /*writable=*/false);
+  if (!writer || !reader) return os::SystemError("map a BAR1 window");
+  std::vector<uint32_t> sent(range.length / sizeof(uint32_t));
+  std::ranges::generate(sent, std::mt19937(std::random_device{}()));
+  std::memcpy(writer.data(), sent.data(), range.length);
+  // The fence empties the write-combining buffers, and a load returns only behind the stores.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (std::memcmp(reader.data(), sent.data(), range.length) == 0) return absl::OkStatus();
+  return Error(Reason::kDeviceUnavailable,
+               "two BAR1 windows of one range see different bytes; please report this GPU and driver");
+}
+
 }  // namespace
 
 absl::StatusOr<core::DeviceTraits> ProveGpu(const Card& card, const GpuContext& gpu) {
@@ -102,7 +121,8 @@ absl::StatusOr<core::DeviceTraits> ProveGpu(const Card& card, const GpuContext& 
                  Raw(window.first_byte), Raw(bar1.address));
   }
   RETURN_IF_ERROR(
-      ProveBytes(gpu, memory.mapped->pointer() + straddling.offset, window, straddling.length));
+      gpu.has_context() ? ProveBytes(gpu, memory.mapped->pointer() + straddling.offset, window, straddling.length)
+      : ProveBytesWithoutCuda(client, window, straddling));
 
   // A read-only mapping always gets pages of its own, and keeps its offset within them. These
   // offsets fall, so that small pages handed out one after another cannot match them all.

@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "daemon/memory/store_keys.h"
 #include "daemon/os/files.h"
+#include "daemon/os/host_limits.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::memory {
@@ -33,6 +34,34 @@ absl::StatusOr<uint64_t> AvailableRam() {
   return text::ParseSize(os::FieldOf(info, "MemAvailable:")).value_or(TotalRam());
 }
 
+// Past the first two limits the kernel would kill the broker before it failed the allocation.
+absl::Status CheckHostHasRoom(uint64_t footprint, uint64_t promised) {
+  ASSIGN_OR_RETURN(uint64_t available, AvailableRam());
+  available -= std::min(available, promised);
+  if (footprint > available) {
+    return Error(Reason::kDeviceFull,
+                 "the buffer takes %s, and the host has %s available; ask for less, or free memory",
+                 text::FormatSize(footprint), text::FormatSize(available));
+  }
+  const os::GroupLimit group = os::GroupMemory();
+  const uint64_t spare =
+      group.available - std::min(group.available, os::BrokerGrowthUnder(group.limit) + promised);
+  if (footprint > spare) {
+    return Error(Reason::kDeviceFull,
+                 "the buffer takes %s, and the broker's control group can spare %s of its memory "
+                 "limit of %s (MemoryMax, or the pod's limit); ask for less, delete a buffer, or "
+                 "have that limit raised",
+                 text::FormatSize(footprint), text::FormatSize(spare), text::FormatSize(group.limit));
+  }
+  if (const uint64_t largest = os::SoftLimit(RLIMIT_FSIZE); footprint > largest) {
+    return Error(Reason::kLimitExceeded,
+                 "the buffer takes %s, and the broker's limit on file size (`ulimit -f`, "
+                 "LimitFSIZE) is %s; ask for less, or have that limit raised",
+                 text::FormatSize(footprint), text::FormatSize(largest));
+  }
+  return absl::OkStatus();
+}
+
 class HostMemory final : public core::Memory {
  public:
   HostMemory(Entry memfd, os::Workers& janitor) : memfd_(std::move(memfd)), janitor_(janitor) {}
@@ -43,7 +72,7 @@ class HostMemory final : public core::Memory {
     UniqueFd fd(open(absl::StrCat("/proc/self/fd/", memfd_.fd()).c_str(),
                      (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC));
     struct flock lock = LockOn(id, F_RDLCK);
-    if (!fd || fcntl(fd.get(), F_OFD_SETLK, &lock) != 0) {
+    if (!fd || (id != core::HandleId{} && fcntl(fd.get(), F_OFD_SETLK, &lock) != 0)) {
       return os::SystemError("open a window of host memory");
     }
     return core::Handout{
@@ -87,13 +116,9 @@ absl::StatusOr<core::DeviceTraits> HostDevice::Start(
 absl::StatusOr<std::shared_ptr<core::Memory>> HostDevice::Allocate(core::BufferId id,
                                                                    uint64_t footprint) {
   janitor_.Flush();
-  // Short of memory, fallocate would call the OOM killer before it failed.
-  ASSIGN_OR_RETURN(const uint64_t available, AvailableRam());
-  if (footprint > available) {
-    return Error(Reason::kDeviceFull,
-                 "the buffer takes %s, and the host has %s available; ask for less, or free memory",
-                 text::FormatSize(footprint), text::FormatSize(available));
-  }
+  // What is under way counts too, as the kernel's figures do not show all of it yet.
+  const core::Charge under_way = allocating_.Take(footprint);
+  RETURN_IF_ERROR(CheckHostHasRoom(footprint, allocating_.used() - footprint));
   // The mode keeps other users from reopening a read-only window for writing, through /proc.
   UniqueFd fd(memfd_create("barlease", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!fd || fchmod(fd.get(), 0600) != 0 ||

@@ -7,6 +7,7 @@
 
 #pragma once
 
+#include "daemon/core/account.h"
 #include "daemon/core/device.h"
 #include "daemon/os/workers.h"
 #include "daemon/state/descriptor_store.h"
@@ -28,6 +29,7 @@ class HostDevice final : public core::Device {
 
  private:
   state::DescriptorStore& store_;
+  core::Account allocating_;
   // Freeing gigabytes takes a while.
   os::Workers janitor_{1};
 };

@@ -1,6 +1,6 @@
 // The NVIDIA kernel driver's user interface, as far as barlease calls it. All of it is here.
 //
-// The layouts are the same in releases 535 to 595 of github.com/NVIDIA/open-gpu-kernel-modules.
+// With one exception, the layouts are the same in releases 535 to 595 of github.com/NVIDIA/open-gpu-kernel-modules.
 // Each is marked with its name and header there. The driver refuses a call whose size is wrong.
 
 #pragma once
@@ -135,6 +135,8 @@ struct SubdeviceParameters {
 struct GetMemoryInfo {
   static constexpr uint32_t kCommand = 0x20801301;
   static constexpr uint32_t kBar1KiB = 0x05;
+  static constexpr uint32_t kHeapKiB = 0x09;
+  static constexpr uint32_t kHeapFreeKiB = 0x16;
   static constexpr uint32_t kBar1FreeKiB = 0x1d;
   struct Item {
     uint32_t index;
@@ -164,5 +166,33 @@ struct ImportFromFd {
   Handle object;
 };
 static_assert(sizeof(ImportFromFd) == 20);
+
+// What CUDA says of an exported allocation, for the CUDA that imports it.
+using ExportMetadata = std::array<uint8_t, 64>;
+
+// NV0000_CTRL_OS_UNIX_GET_EXPORT_OBJECT_INFO_PARAMS, ctrl0000unix.h. It has one number after the
+// descriptor in release 535, and two from 545 on.
+template <size_t kNumbers>
+struct GetExportInfo {
+  static constexpr uint32_t kCommand = 0x3d08;
+  int fd;
+  std::array<uint32_t, kNumbers> unused;
+  uint16_t max_objects;
+  ExportMetadata metadata;
+};
+static_assert(sizeof(GetExportInfo<1>) == 76 && sizeof(GetExportInfo<2>) == 80);
+
+// NV0000_CTRL_OS_UNIX_EXPORT_OBJECTS_TO_FD_PARAMS, ctrl0000unix.h
+struct ExportToFd {
+  static constexpr uint32_t kCommand = 0x3d0b;
+  int fd;
+  Handle device;
+  uint16_t max_objects;
+  ExportMetadata metadata;
+  std::array<Handle, 512> objects;
+  uint16_t count;
+  uint16_t index;
+};
+static_assert(sizeof(ExportToFd) == 2128);
 
 }  // namespace barlease::memory::nvidia

@@ -8,7 +8,8 @@ namespace barlease::memory {
 namespace {
 
 TEST_CASE("a window is open until the last copy of its descriptor closes") {
-  state::DescriptorStore store(1);
+  state::KeeperLink none;
+  state::DescriptorStore store(none, 1);
   const std::shared_ptr<WindowWatch> watch = WindowWatch::Create(store).value();
   // Each is added under the same descriptor number, and several share a set.
   std::map<uint64_t, UniqueFd> copies;

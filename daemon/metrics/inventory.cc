@@ -100,6 +100,23 @@ void AddDevice(const core::DeviceInfo& device, const InventoryCollector::Reading
           device.aperture_leased);
 }
 
+void AddShare(const core::ShareInfo& share, Families& out) {
+  const Labels labels = {{"tenant", share.tenant}, {"pool", Name(share.pool)}};
+  out.Add("tenant_share_used", "What a tenant uses of one of the broker's pools.", labels,
+          share.used);
+  out.Add("tenant_share_limit", "The most of a pool that a tenant can have just now.", labels,
+          share.limit);
+}
+
+void AddHealth(const Health& health, Families& out) {
+  out.Add("config_refused", "1 while the config that was last read is not in force.", {},
+          !health.config_problem.empty());
+  out.Add("keeper_up", "1 while buffers and leases would outlast the broker.", {},
+          health.keeper_problem.empty());
+  out.Add("log_lines_dropped_total", "Lines that the log did not take.", {},
+          health.dropped_log_lines);
+}
+
 void AddVersions(Families& out) {
   out.Add("build_info", "The broker's version.", {{"version", BARLEASE_VERSION}}, 1);
   for (const auto& [driver, module] : {std::pair("nvidia", "nvidia"), {"shim", "barlease"}}) {
@@ -161,6 +178,8 @@ std::vector<prometheus::MetricFamily> InventoryCollector::Collect() const {
   std::map<std::string, Reading> readings = ReadDevices(inventory);
   for (const auto& [info, device] : inventory.devices)
     AddDevice(info, readings[info.identity.name], out);
+  for (const core::ShareInfo& share : broker_.shares().List()) AddShare(share, out);
+  AddHealth(health_(), out);
   AddVersions(out);
   return out.Take();
 }

@@ -10,13 +10,15 @@
 #include <string>
 
 #include "daemon/core/broker.h"
+#include "daemon/metrics/metrics.h"
 #include "daemon/os/workers.h"
 
 namespace barlease::metrics {
 
 class InventoryCollector final : public prometheus::Collectable {
  public:
-  explicit InventoryCollector(core::Broker& broker) : broker_(broker) {}
+  InventoryCollector(core::Broker& broker, std::function<Health()> health)
+ : broker_(broker), health_(std::move(health)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override;
 
@@ -38,6 +40,7 @@ class InventoryCollector final : public prometheus::Collectable {
   std::map<std::string, Reading> ReadDevices(const core::Inventory& inventory) const;
 
   core::Broker& broker_;
+  const std::function<Health()> health_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, Probe> probes_;
   mutable os::Workers workers_{64};

@@ -104,10 +104,10 @@ absl::Status Metrics::Listen(const std::string& address) {
   return absl::OkStatus();
 }
 
-void Metrics::Expose(core::Broker& broker) {
+void Metrics::Expose(core::Broker& broker, std::function<Health()> health) {
   if (!state_->exposer) return;
   state_->exposer->RegisterCollectable(state_->registry);
-  state_->inventory = std::make_shared<InventoryCollector>(broker);
+  state_->inventory = std::make_shared<InventoryCollector>(broker, std::move(health));
   state_->exposer->RegisterCollectable(state_->inventory);
   state_->exposer->RegisterCollectable(state_->meters);
 }

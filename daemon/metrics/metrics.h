@@ -12,6 +12,13 @@ inline constexpr const char* kDefaultAddress = "127.0.0.1:9747";
 
 class Meters;
 
+// How the broker itself stands. A problem is empty while there is none.
+struct Health {
+  std::string config_problem;
+  std::string keeper_problem;
+  uint64_t dropped_log_lines = 0;
+};
+
 // Prometheus metrics. Of a caller's text, only a meter's checked name gets into a label.
 // Thread-safe.
 class Metrics {
@@ -22,7 +29,7 @@ class Metrics {
   // At "HOST:PORT".
   absl::Status Listen(const std::string& address);
   // If it listens, serves /metrics until Withdraw, which must come before the broker's end.
-  void Expose(core::Broker& broker);
+  void Expose(core::Broker& broker, std::function<Health()> health);
   void Withdraw();
   // `reason` is empty for a call that succeeded.
   void RecordCall(const char* method, const std::string& reason, core::Duration duration);

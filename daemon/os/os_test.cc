@@ -68,9 +68,12 @@ TEST_CASE("a process is told from an earlier one with the same pid") {
 
   const auto loop = EventLoop::Create().value();
   std::vector<core::Process> exited;
+  core::Account descriptors;
   ExitWatch watch(*loop, [&](core::Process process) { exited.push_back(process); });
   const core::Process earlier{self.process.pid, self.process.start_time - 1};
-  CHECK((watch.Watch(self.process).ok() && watch.Watch(earlier).ok()));
+  const auto pay = [&] { return descriptors.Take(1); };
+  CHECK((watch.Watch(self.process, pay).ok() && watch.Watch(earlier, pay).ok()));
+  CHECK((watch.Watch(self.process, pay).ok() && descriptors.used() == 1));
   CHECK(exited == std::vector{earlier});
 }
 

@@ -49,13 +49,15 @@ absl::StatusOr<core::Identity> IdentifyPeer(int socket) {
 }
 
 ExitWatch::~ExitWatch() {
-  for (const auto& [process, pidfd] : pidfds_) loop_.Remove(pidfd.get());
+  for (const auto& [process, watched] : pidfds_) loop_.Remove(watched.pidfd.get());
 }
 
-absl::Status ExitWatch::Watch(core::Process process) {
+absl::Status ExitWatch::Watch(core::Process process,
+ const std::function<absl::StatusOr<core::Charge>()>& pay) {
   {
     const std::lock_guard lock(mutex_);
     if (pidfds_.contains(process)) return absl::OkStatus();
+    ASSIGN_OR_RETURN(core::Charge charge, pay());
     UniqueFd pidfd(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
     // EINVAL and ENOENT: the pid is now that of another process's thread.
     if (!pidfd && errno != ESRCH && errno != EINVAL && errno != ENOENT) {
@@ -65,7 +67,7 @@ absl::Status ExitWatch::Watch(core::Process process) {
     ASSIGN_OR_RETURN(const uint64_t start_time, StartTime(process.pid));
     if (pidfd && start_time == process.start_time) {
       RETURN_IF_ERROR(loop_.Add(pidfd.get(), EPOLLIN, [this, process] { Exited(process); }));
-      pidfds_[process] = std::move(pidfd);
+      pidfds_[process] = {std::move(pidfd), std::move(charge)};
       return absl::OkStatus();
     }
   }
@@ -76,7 +78,7 @@ absl::Status ExitWatch::Watch(core::Process process) {
 void ExitWatch::Exited(core::Process process) {
   {
     const std::lock_guard lock(mutex_);
-    loop_.Remove(pidfds_.at(process).get());
+    loop_.Remove(pidfds_.at(process).pidfd.get());
     pidfds_.erase(process);
   }
   on_exit_(process);

@@ -8,6 +8,7 @@
 
 #include "common/unique_fd.h"
 #include "daemon/core/errors.h"
+#include "daemon/core/account.h"
 #include "daemon/core/types.h"
 #include "daemon/os/event_loop.h"
 
@@ -27,15 +28,23 @@ class ExitWatch {
   ~ExitWatch();
 
   // `on_exit` is called at least once after this call began, at once if the process is gone.
-  absl::Status Watch(core::Process process);
+  // Watching takes a descriptor until the process exits. If it is not watched yet, `pay` is asked
+  // for the charge.
+  absl::Status Watch(core::Process process,
+                     const std::function<absl::StatusOr<core::Charge>()>& pay);
 
  private:
+  struct Watched {
+    UniqueFd pidfd;
+    core::Charge charge;
+  };
+
   void Exited(core::Process process);
 
   EventLoop& loop_;
   const std::function<void(core::Process)> on_exit_;
   std::mutex mutex_;
-  std::map<core::Process, UniqueFd> pidfds_;
+  std::map<core::Process, Watched> pidfds_;
 };
 
 }  // namespace barlease::os

@@ -6,6 +6,12 @@
 
 namespace barlease::os {
 
+Workers::Workers(size_t max_threads) : max_threads_(max_threads) {
+  const std::lock_guard lock(queue_->mutex);
+  std::thread(Run, queue_).detach();
+  ++queue_->threads;
+}
+
 Workers::~Workers() {
   std::unique_lock lock(queue_->mutex);
   queue_->stopping = true;
@@ -21,9 +27,8 @@ void Workers::Post(std::function<void()> job) {
     try {
       std::thread(Run, queue_).detach();
       ++queue_->threads;
-    } catch (const std::system_error&) {
-      // Out of threads. The job can wait for one that exists.
-      if (queue_->threads == 0) throw;
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+      // Out of threads. The job waits for one that exists.
     }
   }
   queue_->work.notify_one();
@@ -41,7 +46,8 @@ void Workers::Run(const std::shared_ptr<Queue>& queue) {
     ++queue->idle;
     queue->work.wait_for(lock, kLinger, [&] { return queue->stopping || !queue->jobs.empty(); });
     --queue->idle;
-    if (queue->jobs.empty()) break;
+    if (queue->jobs.empty() && (queue->stopping || queue->threads > 1)) break;
+    if (queue->jobs.empty()) continue;
     std::function<void()> job = std::move(queue->jobs.front());
     queue->jobs.pop_front();
     lock.unlock();

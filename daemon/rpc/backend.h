@@ -24,8 +24,13 @@ struct UidLoad {
 
 class Backend {
  public:
-  Backend(core::Broker& broker, os::ExitWatch& exits, metrics::Metrics& metrics)
-      : broker(broker), exits(exits), metrics(metrics) {}
+  Backend(core::Broker& broker, os::ExitWatch& exits, metrics::Metrics& metrics,
+          size_t worker_threads)
+      : broker(broker),
+        exits(exits),
+        metrics(metrics),
+        worker_threads(worker_threads),
+        slow_calls(worker_threads) {}
 
   UidLoad& LoadOf(uint32_t uid) {
     const std::lock_guard lock(mutex_);
@@ -48,6 +53,11 @@ class Backend {
   core::Broker& broker;
   os::ExitWatch& exits;
   metrics::Metrics& metrics;
+  // The most threads that a pool of workers may have.
+  const size_t worker_threads;
+  std::function<metrics::Health()> health;
+  // Slow.
+  std::function<absl::Status()> reload_config;
   // Of the GPU at a PCI address; empty unless its service runs.
   std::function<std::string(const std::string&)> mps_pipe_directory;
   std::atomic<bool> stopping = false;
@@ -60,13 +70,15 @@ class Backend {
  public:
   // For calls that wait for a driver, which gRPC's few threads must not. Last, so that its jobs
   // end before what they use.
-  os::Workers slow_calls{4096};
+  os::Workers slow_calls;
 };
 
 inline absl::StatusOr<core::SessionInfo> Backend::OpenSession(const core::Caller& caller) {
   ASSIGN_OR_RETURN(core::SessionInfo session, broker.OpenSession(caller));
+  const std::vector<std::string> payers = broker.PayersOf(caller.identity);
   // In this order, so that no exit can be reported before the session exists and then never again.
-  if (absl::Status status = exits.Watch(caller.identity.process); !status.ok()) {
+  const auto pay = [&] { return broker.shares().Take(core::Pool::kDescriptors, payers); };
+  if (absl::Status status = exits.Watch(caller.identity.process, pay); !status.ok()) {
     broker.CloseSession(caller, session.id).IgnoreError();
     return status;
   }

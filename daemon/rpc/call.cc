@@ -22,6 +22,10 @@ Call::Call(const Client& client, grpc::CallbackServerContext& context, const cha
                             "uid %d has %d calls in flight, the most allowed; let some finish",
                             client.identity.uid, core::limits::kCallsPerUid);
   }
+  if (!admitted_.ok()) return;
+  absl::StatusOr<core::Charge> share = TakeShare();
+  admitted_ = share.status();
+  if (share.ok()) share_ = *std::move(share);
 }
 
 absl::Status Call::RunSlow(std::function<void()> work) {

@@ -14,6 +14,8 @@ struct Client {
   Backend& backend;
   core::Identity identity;
   UidLoad& load;
+  // See Broker::PayersOf.
+  std::vector<std::string> payers;
   // If not OK, the connection is past a limit, and every call gets this.
   absl::Status refusal;
 };
@@ -28,6 +30,10 @@ class Call {
   const core::Caller& caller() const { return caller_; }
   Backend& backend() const { return client_.backend; }
 
+  // As much of the caller's share as a call takes.
+  absl::StatusOr<core::Charge> TakeShare() const {
+    return backend().broker.shares().Take(core::Pool::kCalls, client_.payers);
+  }
   // Runs `work` on a thread that may block, unless the caller has too many of those.
   absl::Status RunSlow(std::function<void()> work);
   void EndSlow() { slow_charge_ = {}; }
@@ -36,6 +42,7 @@ class Call {
   // Once the reply has left, so that one which is never read stays charged. The destructor does it.
   void Retire() {
     charge_ = {};
+    share_ = {};
     slow_charge_ = {};
   }
 
@@ -46,6 +53,7 @@ class Call {
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   core::Caller caller_;
   core::Charge charge_;
+  core::Charge share_;
   core::Charge slow_charge_;
   absl::Status admitted_;
 };

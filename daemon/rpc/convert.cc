@@ -147,6 +147,13 @@ void Fill(const core::TenantInfo& in, v1::Tenant& out) {
   }
 }
 
+void Fill(const core::ShareInfo& in, v1::Share& out) {
+  out.set_tenant(in.tenant);
+  out.set_pool(Name(in.pool));
+  out.set_used(in.used);
+  out.set_limit(in.limit);
+}
+
 void Fill(const metrics::MeterReading& in, v1::Meter& out) {
   out.set_tenant(in.tenant);
   out.set_name(in.name);
@@ -177,6 +184,8 @@ void Fill(const core::WatchStart& in, v1::WatchStart& out) {
   out.set_last_lease_id(Raw(in.last_lease));
   for (const core::LeaseId id : in.active) out.add_active_lease_ids(Raw(id));
   Fill(in.ending, *out.mutable_ending_leases());
+  for (const auto& [id, cause] : in.end_causes)
+    (*out.mutable_end_causes())[Raw(id)] = static_cast<v1::EndCause>(cause);
 }
 
 void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out) {
@@ -252,7 +261,8 @@ absl::StatusOr<core::BufferSpec> Read(const v1::CreateBufferRequest& request) {
   core::BufferSpec out{.name = request.name(),
                        .size = request.size_bytes(),
                        .device = request.device(),
-                       .request_id = request.request_id()};
+                       .request_id = request.request_id(),
+ .exist_ok = request.exist_ok()};
   if (request.transient()) out.session = core::SessionId{request.session_id()};
   return out;
 }

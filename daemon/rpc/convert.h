@@ -9,6 +9,7 @@
 #include "barlease/v1/descriptors.pb.h"
 #include "daemon/core/extents.h"
 #include "daemon/core/messages.h"
+#include "daemon/core/shares.h"
 #include "daemon/metrics/meters.h"
 
 namespace barlease::rpc {
@@ -20,6 +21,7 @@ void Fill(const core::Acquired& in, v1::AcquiredLease& out);
 void Fill(const core::Extent& in, v1::Extent& out);
 void Fill(const core::BusExtent& in, v1::Extent& out);
 void Fill(const core::TenantInfo& in, v1::Tenant& out);
+void Fill(const core::ShareInfo& in, v1::Share& out);
 void Fill(const metrics::MeterReading& in, v1::Meter& out);
 void Fill(const core::Event& in, v1::Event& out);
 void Fill(const core::WatchStart& in, v1::WatchStart& out);

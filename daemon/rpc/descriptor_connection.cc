@@ -15,14 +15,22 @@ namespace {
 
 constexpr const char* kMethod = "RedeemTicket";
 
+bool SendRefusal(int socket, const core::Identity& identity, const absl::Status& status) {
+  AuditRefusal({identity, ""}, kMethod, status);
+  v1::RedeemTicketResponse response;
+  v1::RedeemError& error = *response.mutable_error();
+  error.set_code(static_cast<int>(status.code()));
+  error.set_reason(static_cast<v1::ErrorReason>(core::ReasonOf(status)));
+  error.set_message(std::string(status.message()));
+  return SendPacket(socket, response.SerializeAsString());
+}
+
 class DescriptorConnection final : public Connection {
  public:
-  DescriptorConnection(Backend& backend, UniqueFd socket, core::Identity identity,
-                       absl::Status refusal)
+  DescriptorConnection(Backend& backend, UniqueFd socket, core::Identity identity)
       : backend_(backend),
         socket_(std::move(socket)),
         identity_(std::move(identity)),
-        refusal_(std::move(refusal)),
         thread_([this] { Serve(); }) {}
 
   ~DescriptorConnection() override {
@@ -82,7 +90,6 @@ class DescriptorConnection final : public Connection {
 
   // Returns the descriptor that goes with `response`, if any.
   absl::StatusOr<UniqueFd> Redeem(Packet packet, v1::RedeemTicketResponse& response) {
-    RETURN_IF_ERROR(refusal_);
     v1::RedeemTicketRequest request;
     if (!request.ParseFromString(packet.bytes)) {
       return core::Error(core::Reason::kBadRequest,
@@ -101,7 +108,7 @@ class DescriptorConnection final : public Connection {
       response.mutable_peer();
     } else {
       const auto start = std::chrono::steady_clock::now();
-      ASSIGN_OR_RETURN(core::Redeemed redeemed, backend_.broker.Redeem(identity_, ticket));
+      ASSIGN_OR_RETURN(core::Redeemed redeemed, backend_.broker.Redeem(identity_, ticket, request.private_window()));
       if (redeemed.view)
         backend_.metrics.RecordMap(*redeemed.view, std::chrono::steady_clock::now() - start);
       Fill(redeemed, response);
@@ -122,12 +129,7 @@ class DescriptorConnection final : public Connection {
       const UniqueFd fd = *std::move(redeemed);
       sent = SendPacket(socket_.get(), response.SerializeAsString(), fd.get());
     } else {
-      AuditRefusal({identity_, ""}, kMethod, status);
-      v1::RedeemError& error = *response.mutable_error();
-      error.set_code(static_cast<int>(status.code()));
-      error.set_reason(static_cast<v1::ErrorReason>(core::ReasonOf(status)));
-      error.set_message(std::string(status.message()));
-      sent = SendPacket(socket_.get(), response.SerializeAsString());
+      sent = SendRefusal(socket_.get(), identity_, status);
     }
     backend_.metrics.RecordCall(kMethod, ReasonName(status), duration);
     return sent;
@@ -136,16 +138,22 @@ class DescriptorConnection final : public Connection {
   Backend& backend_;
   const UniqueFd socket_;
   const core::Identity identity_;
-  const absl::Status refusal_;
   std::thread thread_;
 };
 
 }  // namespace
 
 std::unique_ptr<Connection> ServeDescriptors(Backend& backend, UniqueFd socket,
-                                             core::Identity identity, absl::Status refusal) {
-  return std::make_unique<DescriptorConnection>(backend, std::move(socket), std::move(identity),
-                                                std::move(refusal));
+                                             core::Identity identity) {
+  return std::make_unique<DescriptorConnection>(backend, std::move(socket), std::move(identity));
+}
+
+void RefuseDescriptors(Backend& backend, int socket, const core::Identity& identity,
+                       const absl::Status& refusal) {
+  backend.metrics.RecordCall(kMethod, ReasonName(refusal), {});
+  SendRefusal(socket, identity, refusal);
+  // A second request finds the end of the stream, and its client connects again.
+  shutdown(socket, SHUT_WR);
 }
 
 }  // namespace barlease::rpc

@@ -1,27 +1,24 @@
 #include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
 
 #include "daemon/core/limits.h"
 #include "daemon/rpc/connection.h"
+#include "daemon/rpc/reflection.h"
 #include "daemon/rpc/service.h"
 
 namespace barlease::rpc {
 namespace {
 
-// Reflection is gRPC's one service that takes a thread for each call.
-constexpr int kReflectionThreads = 8;
-
 class GrpcConnection final : public Connection {
  public:
-  GrpcConnection(Client client, UniqueFd socket)
+  GrpcConnection(const GrpcRuntime& runtime, Client client, UniqueFd socket)
       : client_(std::move(client)), service_(MakeService(client_)) {
     grpc::ServerBuilder builder;
     builder.RegisterService(service_.get());
+    reflection_.emplace(runtime.reflecting(), builder);
     builder.SetMaxReceiveMessageSize(core::limits::kRequestBytes);
-    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kReflectionThreads));
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
                                core::limits::kStreamsPerConnection);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
@@ -37,16 +34,19 @@ class GrpcConnection final : public Connection {
  private:
   const Client client_;
   const std::unique_ptr<grpc::Service> service_;
+  std::optional<ReflectionRelay> reflection_;
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
 
-std::unique_ptr<Connection> ServeGrpc(Backend& backend, UniqueFd socket, core::Identity identity,
-                                      absl::Status refusal) {
+std::unique_ptr<Connection> ServeGrpc(const GrpcRuntime& runtime, Backend& backend, UniqueFd socket,
+                                      core::Identity identity, absl::Status refusal) {
   UidLoad& load = backend.LoadOf(identity.uid);
+  std::vector<std::string> payers = backend.broker.PayersOf(identity);
   return std::make_unique<GrpcConnection>(
-      Client{backend, std::move(identity), load, std::move(refusal)}, std::move(socket));
+      runtime, Client{backend, std::move(identity), load, std::move(payers), std::move(refusal)},
+      std::move(socket));
 }
 
 }  // namespace barlease::rpc

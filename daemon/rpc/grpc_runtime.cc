@@ -3,6 +3,7 @@
 #include <absl/synchronization/mutex.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
@@ -12,12 +13,11 @@
 namespace barlease::rpc {
 namespace {
 
-void KeepAwake(const std::future<void>& stop) {
-  // It answers every call with UNIMPLEMENTED, on one of the threads in question.
-  v1::BrokerService::CallbackService service;
-  const std::unique_ptr<grpc::Server> server =
-      grpc::ServerBuilder().RegisterService(&service).BuildAndStart();
-  const auto stub = v1::BrokerService::NewStub(server->InProcessChannel({}));
+// Those of the reflection service, which answers each request at once.
+constexpr int kReflectionThreads = 8;
+
+void KeepAwake(const std::shared_ptr<grpc::Channel>& channel, const std::future<void>& stop) {
+  const auto stub = v1::BrokerService::NewStub(channel);
   while (stop.wait_for(std::chrono::milliseconds(250)) == std::future_status::timeout) {
     grpc::ClientContext context;
     v1::PingResponse response;
@@ -36,7 +36,14 @@ GrpcRuntime::GrpcRuntime() {
   grpc::health::v1::HealthCheckRequest::descriptor();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  thread_ = std::thread(KeepAwake, stop_.get_future());
+  // It answers every call with UNIMPLEMENTED, on one of the callback threads.
+  service_ = std::make_unique<v1::BrokerService::CallbackService>();
+  server_ = grpc::ServerBuilder()
+                .RegisterService(service_.get())
+                .SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kReflectionThreads))
+                .BuildAndStart();
+  channel_ = server_->InProcessChannel({});
+  thread_ = std::thread(KeepAwake, channel_, stop_.get_future());
 }
 
 GrpcRuntime::~GrpcRuntime() {

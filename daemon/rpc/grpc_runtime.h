@@ -1,7 +1,14 @@
 #pragma once
 
 #include <future>
+#include <memory>
 #include <thread>
+
+namespace grpc {
+class Channel;
+class Server;
+class Service;
+}  // namespace grpc
 
 namespace barlease::rpc {
 
@@ -17,7 +24,13 @@ class GrpcRuntime {
   GrpcRuntime& operator=(const GrpcRuntime&) = delete;
   ~GrpcRuntime();
 
+  // Leads to the one server that has gRPC's reflection service.
+  const std::shared_ptr<grpc::Channel>& reflecting() const { return channel_; }
+
  private:
+  std::unique_ptr<grpc::Service> service_;
+  std::unique_ptr<grpc::Server> server_;
+  std::shared_ptr<grpc::Channel> channel_;
   std::promise<void> stop_;
   std::thread thread_;
 };

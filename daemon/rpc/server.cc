@@ -15,22 +15,41 @@ namespace barlease::rpc {
 namespace {
 
 constexpr uint64_t kRefusedPerUid = 16;
+// The socket, our copy of it, and a window on its way or a refused connection's timer.
+constexpr uint64_t kDescriptorsPerConnection = 3;
 constexpr itimerspec kRefusedLife{.it_interval = {}, .it_value = {.tv_sec = 1, .tv_nsec = 0}};
 
 }  // namespace
 
 absl::Status Server::Start() {
   reserve_.Reset(eventfd(0, EFD_CLOEXEC));
+  return WatchListeners();
+}
+
+absl::Status Server::WatchListeners() {
   for (const int listener : {sockets_.grpc(), sockets_.descriptors()}) {
     RETURN_IF_ERROR(loop_.Add(listener, EPOLLIN, [this, listener] { Accept(listener); }));
   }
   return absl::OkStatus();
 }
 
-Server::~Server() {
-  backend_.stopping = true;
+void Server::IgnoreListeners() {
   loop_.Remove(sockets_.grpc());
   loop_.Remove(sockets_.descriptors());
+}
+
+absl::Status Server::PutSocketsBack() {
+  if (sockets_.Stand()) return absl::OkStatus();
+  IgnoreListeners();
+  absl::Status status = sockets_.PutBack();
+  status.Update(WatchListeners());
+  if (status.ok()) spdlog::warn("the broker's sockets had been deleted, and are back");
+  return status;
+}
+
+Server::~Server() {
+  backend_.stopping = true;
+  IgnoreListeners();
   while (!slots_.empty()) Drop(slots_.begin()->first);
   // Last. A client that gets tickets and cannot redeem them gives up, where one that is cut off
   // waits for the next broker.
@@ -64,33 +83,51 @@ absl::Status Server::Admit(const core::Identity& identity, bool grpc, Slot& slot
                        "uid %d has %d connections to the two sockets, the most allowed; close some",
                        identity.uid, limit);
   }
+  core::Shares& shares = backend_.broker.shares();
+  const std::vector<std::string> payers = backend_.broker.PayersOf(identity);
+  ASSIGN_OR_RETURN(slot.descriptors,
+                   shares.Take(core::Pool::kDescriptors, payers, kDescriptorsPerConnection));
   if (grpc) {
     ASSIGN_OR_RETURN(slot.tenant_charge, backend_.broker.AdmitConnection(identity));
+  } else {
+    ASSIGN_OR_RETURN(slot.thread, shares.Take(core::Pool::kThreads, payers));
   }
   return absl::OkStatus();
 }
 
+bool Server::HoldForRefusal(const core::Identity& identity, Slot& slot) {
+  absl::StatusOr<core::Charge> descriptors = backend_.broker.shares().Take(
+      core::Pool::kDescriptors, {core::Shares::kStrangers}, kDescriptorsPerConnection);
+  slot.uid_charge = backend_.LoadOf(identity.uid).refused_connections.Take(1, kRefusedPerUid);
+  if (!descriptors.ok() || !slot.uid_charge) return false;
+  slot.descriptors = *std::move(descriptors);
+  slot.timer.Reset(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+  return timerfd_settime(slot.timer.get(), 0, &kRefusedLife, nullptr) == 0;
+}
+
 absl::Status Server::Serve(UniqueFd socket, bool grpc) {
-  ASSIGN_OR_RETURN(core::Identity identity, os::IdentifyPeer(socket.get()));
+  ASSIGN_OR_RETURN(const core::Identity identity, os::IdentifyPeer(socket.get()));
   Slot slot{.socket = UniqueFd::Duplicate(socket.get())};
   if (!slot.socket) return os::SystemError("watch a connection");
   const int key = slot.socket.get();
 
   absl::Status refusal = Admit(identity, grpc, slot);
-  if (!refusal.ok()) {
-    slot.uid_charge = backend_.LoadOf(identity.uid).refused_connections.Take(1, kRefusedPerUid);
-    slot.timer.Reset(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
-    if (!slot.uid_charge || timerfd_settime(slot.timer.get(), 0, &kRefusedLife, nullptr) != 0) {
-      return refusal;
+  if (refusal.ok() && !grpc) {
+    try {
+      slot.connection = ServeDescriptors(backend_, std::move(socket), identity);
+    } catch (const std::system_error& error) {
+      refusal = core::Error(core::Reason::kLimitExceeded,
+                            "the broker cannot start a thread (%s), as other programs use up its "
+                            "limit on threads or memory; end some, or have that limit raised",
+                            error.code().message());
     }
   }
-  try {
-    slot.connection = (grpc ? ServeGrpc : ServeDescriptors)(backend_, std::move(socket),
-                                                            std::move(identity), refusal);
-  } catch (const std::system_error& error) {
-    return os::SystemError("start a thread", error.code().value());
+  if (!refusal.ok() && !HoldForRefusal(identity, slot)) return refusal;
+  if (grpc) {
+    slot.connection = ServeGrpc(runtime_, backend_, std::move(socket), identity, refusal);
+  } else if (!refusal.ok()) {
+    RefuseDescriptors(backend_, key, identity, refusal);
   }
-
   const int timer = slot.timer.get();
   slots_.emplace(key, std::move(slot));
   absl::Status status = loop_.Add(key, EPOLLRDHUP, [this, key] { Drop(key); });

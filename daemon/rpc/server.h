@@ -16,13 +16,15 @@ namespace barlease::rpc {
 class Server {
  public:
   Server(Backend& backend, os::EventLoop& loop, Sockets& sockets)
-      : backend_(backend), loop_(loop), sockets_(sockets) {}
+      : backend_(backend), loop_(loop), sockets_(sockets), closers_(backend.worker_threads) {}
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   // Hangs up on everyone, and waits for the calls that are under way.
   ~Server();
 
   absl::Status Start();
+  // Listens again if the sockets have been deleted.
+  absl::Status PutSocketsBack();
 
  private:
   struct Slot {
@@ -32,12 +34,18 @@ class Server {
     UniqueFd timer;
     core::Charge uid_charge;
     core::Charge tenant_charge;
+    core::Charge descriptors;
+    core::Charge thread;
     std::unique_ptr<Connection> connection;
   };
 
+  absl::Status WatchListeners();
+  void IgnoreListeners();
   void Accept(int listener);
   absl::Status Serve(UniqueFd socket, bool grpc);
   absl::Status Admit(const core::Identity& identity, bool grpc, Slot& slot);
+  // Keeps the connection for a moment, to be told why. Returns false if there is no room for that.
+  bool HoldForRefusal(const core::Identity& identity, Slot& slot);
   void Drop(int key);
 
   const GrpcRuntime runtime_;
@@ -49,7 +57,7 @@ class Server {
   // By the slot's socket.
   std::map<int, Slot> slots_;
   // Closing waits for the connection's calls, and one of those may hang in a driver.
-  os::Workers closers_{4096};
+  os::Workers closers_;
 };
 
 }  // namespace barlease::rpc

@@ -1,5 +1,9 @@
 #include "daemon/rpc/service.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "barlease/v1/broker.grpc.pb.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/convert.h"
@@ -83,6 +87,34 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* Ping(Context* context, const v1::PingRequest* /*in*/,
                 v1::PingResponse* /*out*/) override {
     return Quick(context, __func__, [](const Caller&) { return absl::OkStatus(); });
+  }
+
+  Reactor* GetStatus(Context* context, const v1::GetStatusRequest* /*in*/,
+                     v1::GetStatusResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const std::vector<core::TenantInfo> tenants, broker_.ListTenants(caller));
+      const metrics::Health health = client_.backend.health();
+      out->set_keeper_problem(health.keeper_problem);
+      // The cause can quote the config, which tenants may have no right to read.
+      if (!health.config_problem.empty()) {
+        out->set_config_problem(MayReload(caller).ok() ? health.config_problem
+                                                       : "an admin can see why");
+      }
+      for (const core::ShareInfo& share : broker_.shares().List()) {
+        if (std::ranges::any_of(tenants, [&](auto& t) { return t.tenant.name == share.tenant; }))
+          Fill(share, *out->add_shares());
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* ReloadConfig(Context* context, const v1::ReloadConfigRequest* /*in*/,
+                        v1::ReloadConfigResponse* /*out*/) override {
+    return Slow(context, __func__, [this](const Caller& caller) -> Status {
+      RETURN_IF_ERROR(MayReload(caller));
+      RETURN_IF_ERROR(client_.backend.reload_config());
+      return Audited(caller, "reloaded");
+    });
   }
 
   Reactor* ListDevices(Context* context, const v1::ListDevicesRequest* /*in*/,
@@ -387,6 +419,12 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* Slow(Context* context, const char* method, Handler handler) {
     return new SlowReactor(client_, *context, method, std::move(handler));
+  }
+
+  // Root and the broker's own user could send it SIGHUP anyway.
+  Status MayReload(const Caller& caller) {
+    if (caller.identity.uid == 0 || caller.identity.uid == geteuid()) return absl::OkStatus();
+    return broker_.CheckAdmin(caller, "reload the config");
   }
 
   static Status Audited(const Caller& caller, const std::string& action) {

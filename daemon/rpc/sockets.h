@@ -1,25 +1,31 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 
-#include "common/unique_fd.h"
 #include "daemon/core/errors.h"
+#include "daemon/os/claims.h"
 
 namespace barlease::rpc {
 
-// The claim to a socket path, and the two listening sockets there. A lock on PATH.lock, which dies
-// with its process, tells a live broker from a stale socket file. Anyone may connect: who gets in
-// is decided for each call.
+// Whoever holds this lock is the broker of `socket`. Fails with BROKER_UNAVAILABLE if one runs.
+absl::StatusOr<os::Claim> LockSocket(const std::string& socket);
+
+// The claim to a socket path, and the two listening sockets there. Anyone may connect: who gets in
+// is decided for each call. Only Owned is thread-safe.
 class Sockets {
  public:
   static absl::StatusOr<std::unique_ptr<Sockets>> Claim(const std::string& path);
-  Sockets(const Sockets&) = delete;
-  Sockets& operator=(const Sockets&) = delete;
-  ~Sockets();
 
-  int grpc() const { return grpc_.get(); }
-  int descriptors() const { return descriptors_.get(); }
+  int grpc() const { return grpc_.fd(); }
+  int descriptors() const { return descriptors_.fd(); }
+  // Whether the path is still this broker's.
+  bool Owned();
+  // Whether clients can still find both sockets.
+  bool Stand() { return Owned() && descriptors_.Stands() && grpc_.Stands(); }
+  // Makes again whatever has been deleted.
+  absl::Status PutBack();
   // Refuses new connections, and keeps the claim.
   void StopListening();
 
@@ -27,9 +33,11 @@ class Sockets {
   explicit Sockets(std::string path) : path_(std::move(path)) {}
 
   const std::string path_;
-  UniqueFd lock_;
-  UniqueFd grpc_;
-  UniqueFd descriptors_;
+  // Guards `lock_`.
+  std::mutex mutex_;
+  os::Claim lock_;
+  os::Claim descriptors_;
+  os::Claim grpc_;
 };
 
 }  // namespace barlease::rpc

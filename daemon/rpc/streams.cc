@@ -38,13 +38,11 @@ class Stream : public grpc::ServerWriteReactor<Response>,
   void Send(Response response) {
     const std::lock_guard lock(mutex_);
     if (outcome_) return;
-    if (queue_.size() < core::limits::kQueuedEvents) {
+    if (absl::Status room = MakeRoom(); room.ok()) {
       queue_.push_back(std::move(response));
     } else {
       queue_.clear();
-      outcome_ = core::Error(core::Reason::kLimitExceeded,
-                             "the reader fell %d events behind; call again, and read faster",
-                             core::limits::kQueuedEvents);
+      outcome_ = std::move(room);
     }
     Pump();
   }
@@ -72,8 +70,24 @@ class Stream : public grpc::ServerWriteReactor<Response>,
   const core::Caller& caller() const { return caller_; }
 
  private:
+  // The call's own share covers the first events, and each further run of them takes another.
+  absl::Status MakeRoom() {
+    constexpr size_t kEventsPerShare = 64;
+    if (queue_.size() >= core::limits::kQueuedEvents) {
+      return core::Error(core::Reason::kLimitExceeded,
+                         "the reader fell %d events behind; call again, and read faster",
+                         core::limits::kQueuedEvents);
+    }
+    if (queue_.size() / kEventsPerShare > shares_.size()) {
+      ASSIGN_OR_RETURN(core::Charge share, call_.TakeShare());
+      shares_.push_back(std::move(share));
+    }
+    return absl::OkStatus();
+  }
+
   // gRPC never runs a reaction inside StartWrite or Finish, so they can be called under the lock.
   void Pump() {
+    if (queue_.empty()) shares_.clear();
     if (busy_) return;
     if (!queue_.empty()) {
       busy_ = true;
@@ -115,6 +129,7 @@ class Stream : public grpc::ServerWriteReactor<Response>,
 
   std::mutex mutex_;
   std::deque<Response> queue_;
+  std::vector<core::Charge> shares_;
   Response writing_;
   bool busy_ = false;
   std::optional<absl::Status> outcome_;

@@ -93,13 +93,19 @@ void Write(const core::SessionRecord& in, stored::Session& out) {
   out.mutable_gids()->Add(in.identity.gids.begin(), in.identity.gids.end());
   out.set_tenant(in.tenant);
   out.set_closed(in.closed);
+  for (const auto& [lease, cause] : in.end_causes)
+    (*out.mutable_end_causes())[Raw(lease)] = static_cast<uint32_t>(cause);
 }
 
 core::SessionRecord Read(const stored::Session& in) {
-  return {.id = core::SessionId{in.id()},
-          .identity = {{in.pid(), in.start_time()}, in.uid(), {in.gids().begin(), in.gids().end()}},
-          .tenant = in.tenant(),
-          .closed = in.closed()};
+  core::SessionRecord out{
+      .id = core::SessionId{in.id()},
+      .identity = {{in.pid(), in.start_time()}, in.uid(), {in.gids().begin(), in.gids().end()}},
+      .tenant = in.tenant(),
+      .closed = in.closed()};
+  for (const auto& ended : in.end_causes())
+    out.end_causes[core::LeaseId{ended.first}] = static_cast<core::EndCause>(ended.second);
+  return out;
 }
 
 void Write(const core::LeaseRecord& in, stored::Lease& out) {
@@ -122,6 +128,7 @@ void Write(const core::LeaseRecord& in, stored::Lease& out) {
     added.set_view(static_cast<uint32_t>(window.view));
     added.set_aperture_bytes(window.aperture_bytes);
     added.set_revocable(window.revocable);
+    added.set_on_holders_word(window.on_holders_word);
   }
   out.set_gpu_view(in.gpu_view);
   out.set_device_may_run(in.device_may_run);
@@ -168,7 +175,7 @@ core::LeaseRecord Read(const stored::Lease& in) {
   if (in.has_peer_view()) out.peer_view = Read(in.peer_view());
   for (const stored::Window& window : in.windows()) {
     out.windows.push_back({core::HandleId{window.id()}, static_cast<core::ViewKind>(window.view()),
-                           window.aperture_bytes(), window.revocable()});
+                           window.aperture_bytes(), window.revocable(), window.on_holders_word()});
   }
   if (in.has_anchor()) {
     out.anchor = {.id = core::HandleId{in.anchor().id()},

@@ -6,76 +6,35 @@
 
 #include <cstdlib>
 
-#include "daemon/os/system_error.h"
+#include "daemon/core/errors.h"
 
 namespace barlease::state {
-namespace {
-
-// The names of many more would not fit in the next broker's environment, so it could not start.
-// A systemd before 254 does not announce its store's size, and is taken to have this one.
-constexpr uint64_t kMostStored = 4096;
-
-}  // namespace
 
 DescriptorStore::Entry::~Entry() {
-  if (fd_ && store_->present_ && !handed_over()) {
-    sd_notify(0, absl::StrCat("FDSTOREREMOVE=1\nFDNAME=", name_).c_str());
-  }
+  if (fd_) keeper_->Drop(name_);
 }
 
-DescriptorStore::DescriptorStore(uint32_t generation)
-    : prefix_(absl::StrCat(absl::Hex(generation), "-")) {
-  // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started.
-  if (std::getenv("NOTIFY_SOCKET") != nullptr) {
-    const char* announced = std::getenv("FDSTORE");
-    if (announced == nullptr || !absl::SimpleAtoi(announced, &capacity_) ||
-        capacity_ > kMostStored) {
-      capacity_ = kMostStored;
-    }
-    present_ = capacity_ != 0;
-  }
-  // NOLINTEND(concurrency-mt-unsafe)
-
-  char** names = nullptr;
-  const int count = sd_listen_fds_with_names(/*unset_environment=*/1, &names);
-  uint64_t orphans = 0;
-  for (int i = 0; i < count; ++i) {
-    UniqueFd fd(SD_LISTEN_FDS_START + i);
-    const std::string name = names[i];
-    std::free(names[i]);
+DescriptorStore::DescriptorStore(KeeperLink& keeper, uint32_t generation, NamedFds inherited)
+    : keeper_(keeper), prefix_(absl::StrCat(absl::Hex(generation), "-")) {
+  for (auto& [name, fd] : inherited) {
+    keeper.Adopt(name, fd.get());
     const size_t plus = name.rfind('+');
     uint32_t note = 0;
     if (name.starts_with(prefix_) && plus != std::string::npos &&
         absl::SimpleHexAtoi(name.substr(plus + 1), &note)) {
       unclaimed_.emplace(name.substr(prefix_.size(), plus - prefix_.size()),
-                         Entry(*this, name, note, std::move(fd)));
+                         Entry(keeper, name, note, std::move(fd)));
     } else {
-      ++orphans;
+      orphans_.push_back(Entry(keeper, name, note, std::move(fd)));
     }
   }
-  std::free(static_cast<void*>(names));
-  orphans_ = places_.Take(orphans);
 }
 
 absl::StatusOr<DescriptorStore::Entry> DescriptorStore::Keep(const std::string& key, UniqueFd fd,
                                                              uint32_t note) {
   const std::string name = absl::StrCat(prefix_, key, "+", absl::Hex(note));
-  Entry entry(*this, name, note, std::move(fd));
-  if (!present_) return entry;
-  // A full store drops a descriptor without a word, so the counting is ours.
-  if (places_.used() > capacity_) {
-    return core::Error(core::Reason::kLimitExceeded,
-                       "the broker's descriptor store is full at %d, one for each buffer and each "
-                       "lease with addresses; end some%s",
-                       capacity_,
-                       capacity_ < kMostStored ? ", or raise FileDescriptorStoreMax" : "");
-  }
-  const int raw = entry.fd();
-  // FDPOLL=0, or the manager would drop a GPU's descriptor when the GPU reports an error.
-  const int result = sd_pid_notify_with_fds(
-      0, 0, absl::StrCat("FDSTORE=1\nFDPOLL=0\nFDNAME=", name).c_str(), &raw, 1);
-  if (result < 0) return os::SystemError("store a descriptor with the service manager", -result);
-  return entry;
+  RETURN_IF_ERROR(keeper_.Keep(name, fd.get()));
+  return Entry(keeper_, name, note, std::move(fd));
 }
 
 std::optional<DescriptorStore::Entry> DescriptorStore::Claim(const std::string& key) {
@@ -85,9 +44,39 @@ std::optional<DescriptorStore::Entry> DescriptorStore::Claim(const std::string& 
   return std::move(node.mapped());
 }
 
+bool DescriptorStore::Has(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  return unclaimed_.contains(key);
+}
+
 void DescriptorStore::DropUnclaimed() {
   const std::lock_guard lock(mutex_);
   unclaimed_.clear();
+}
+
+NamedFds TakeFromSystemd() {
+  char** names = nullptr;
+  const int count = sd_listen_fds_with_names(/*unset_environment=*/1, &names);
+  NamedFds passed;
+  for (int i = 0; i < count; ++i) {
+    passed[names[i]] = UniqueFd(SD_LISTEN_FDS_START + i);
+    std::free(names[i]);
+  }
+  std::free(static_cast<void*>(names));
+  return passed;
+}
+
+absl::Status MoveToKeeper(NamedFds from_systemd, KeeperLink& keeper, NamedFds& inherited) {
+  if (from_systemd.empty()) return absl::OkStatus();
+  // The state file will say what is really at stake, once it has been read.
+  keeper.SetStake(Stake::kAddresses);
+  for (const auto& [name, fd] : from_systemd) RETURN_IF_ERROR(keeper.Keep(name, fd.get()));
+  RETURN_IF_ERROR(keeper.Sync());
+  for (auto& [name, fd] : from_systemd) {
+    sd_notify(0, absl::StrCat("FDSTOREREMOVE=1\nFDNAME=", name).c_str());
+    inherited[name] = std::move(fd);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace barlease::state

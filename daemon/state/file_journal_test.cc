@@ -1,6 +1,7 @@
 #include "daemon/state/file_journal.h"
 
 #include <absl/strings/escaping.h>
+#include <fcntl.h>
 
 #include <filesystem>
 #include <fstream>
@@ -42,12 +43,14 @@ Changes Everything() {
 }
 
 struct StateFile {
-  std::unique_ptr<FileJournal> Open() const { return FileJournal::Open(path).value(); }
+  std::unique_ptr<FileJournal> Open() { return FileJournal::Open(path, none, inherited).value(); }
   std::string Contents() const { return os::ReadFile(path).value(); }
   void Replace(const std::string& contents) const {
     std::ofstream(path, std::ios::binary) << contents;
   }
 
+  KeeperLink none;
+  NamedFds inherited;
   TemporaryFolder folder;
   std::string path = folder / "state";
 };
@@ -95,6 +98,8 @@ TEST_CASE_METHOD(StateFile, "peers and placements are stored, in bytes that must
   CHECK(Decode(absl::HexStringToBytes(bytes)).value() == state);
 
   lease.attaching = {HandleId{6}, true};
+  lease.windows[0].on_holders_word = true;
+  state.sessions.begin()->second->end_causes = {{LeaseId{1}, EndCause::kRevoked}};
   lease.holder_gone = lease.peer_seen_mastering = true;
   Open()->Append(state);
   CHECK(Open()->state() == state);
@@ -132,6 +137,25 @@ TEST_CASE_METHOD(StateFile, "a file of a later version says so") {
   contents[8] = 2;
   Replace(contents);
   CHECK_THAT(Open()->damage(), Says("format version 2, and this broker reads version 1"));
+}
+
+TEST_CASE_METHOD(StateFile, "a file that was deleted is read from the keeper's descriptor") {
+  Open()->Append(Everything());
+  inherited[kStateName] = UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::filesystem::remove(path);
+  CHECK(Open()->state() == Everything());
+  CHECK(inherited.empty());
+  CHECK(Open()->state() == Everything());
+}
+
+TEST_CASE_METHOD(StateFile, "a journal whose file was replaced leaves the new one alone") {
+  const std::unique_ptr<FileJournal> old = Open();
+  std::filesystem::remove(path);
+  std::filesystem::remove(path + ".new");
+  Open();
+  const std::string successors = Contents();
+  for (int i = 0; i < 5000; ++i) old->Append(Everything());
+  CHECK(Contents() == successors);
 }
 
 TEST_CASE_METHOD(StateFile, "the file does not grow with history") {

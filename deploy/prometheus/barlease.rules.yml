@@ -75,6 +75,43 @@ groups:
             Run `barlease doctor` and `nvidia-smi`. The broker looks for GPUs only at start-up, so restart
             it once the GPU is back.
 
+      - alert: BarleaseKeeperDown
+        expr: barlease_keeper_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Buffers and leases on {{ $labels.instance }} would not outlast its broker."
+          action: >-
+            Do not restart the broker. `barlease doctor` says what is wrong with its keeper.
+
+      - alert: BarleaseConfigRefused
+        expr: barlease_config_refused == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The broker on {{ $labels.instance }} refused its new config, and runs on with the old."
+          action: >-
+            `barlease doctor` says why. Mend the file, and reload it before the broker next restarts.
+
+      - alert: BarleaseShareNearlyUsed
+        expr: barlease_tenant_share_used / (barlease_tenant_share_limit > 0) > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.tenant }} uses {{ $value | humanizePercentage }} of its share of the broker's
+            {{ $labels.pool }} on {{ $labels.instance }}.
+          action: >-
+            Look for forgotten buffers, leases and sessions with `barlease top`, or raise the host's
+            limits on the broker.
+
+      - alert: BarleaseLogLinesDropped
+        expr: increase(barlease_log_lines_dropped_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The broker on {{ $labels.instance }} has dropped lines of its log."
+          action: >-
+            The audit trail has a gap. See whether the log's reader is stuck, or its disk is full.
+
       - alert: BarleaseBar1NearlyFull
         expr: device:barlease_aperture_used:ratio > 0.9
         for: 5m

@@ -177,3 +177,48 @@ tests:
             exp_annotations:
               summary: The loop shot of daq on a missed about 3 deadline(s) in 5 minutes.
               action: *missed
+
+  - name: trouble with the broker itself is an alert, but a keeper that is replaced at once is none
+    interval: 1m
+    input_series:
+      - {series: 'barlease_keeper_up{instance="a"}', values: 1 0 1 0x5}
+      - {series: 'barlease_config_refused{instance="a"}', values: 0 0 1x6}
+      - {series: 'barlease_log_lines_dropped_total{instance="a"}', values: 0x5 9x3}
+      - {series: 'barlease_tenant_share_used{instance="a", tenant="daq", pool="threads"}', values: 95x8}
+      - {series: 'barlease_tenant_share_limit{instance="a", tenant="daq", pool="threads"}', values: 100x8}
+    alert_rule_test:
+      - {alertname: BarleaseKeeperDown, eval_time: 2m, exp_alerts: []}
+      - {alertname: BarleaseConfigRefused, eval_time: 1m, exp_alerts: []}
+      - {alertname: BarleaseLogLinesDropped, eval_time: 5m, exp_alerts: []}
+      - {alertname: BarleaseShareNearlyUsed, eval_time: 4m, exp_alerts: []}
+      - alertname: BarleaseKeeperDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: Buffers and leases on a would not outlast its broker.
+              action: Do not restart the broker. `barlease doctor` says what is wrong with its keeper.
+      - alertname: BarleaseConfigRefused
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The broker on a refused its new config, and runs on with the old.
+              action: >-
+                `barlease doctor` says why. Mend the file, and reload it before the broker next restarts.
+      - alertname: BarleaseLogLinesDropped
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The broker on a has dropped lines of its log.
+              action: The audit trail has a gap. See whether the log's reader is stuck, or its disk is full.
+      - alertname: BarleaseShareNearlyUsed
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, tenant: daq, pool: threads}
+            exp_annotations:
+              summary: daq uses 95% of its share of the broker's threads on a.
+              action: >-
+                Look for forgotten buffers, leases and sessions with `barlease top`, or raise the host's
+                limits on the broker.

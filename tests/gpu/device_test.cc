@@ -28,11 +28,15 @@ Footprint FootprintOf(GpuLab& lab) {
   size_t descriptors = OpenFiles(broker).size() + OpenFiles(getpid()).size();
   for (const pid_t agent : ChildrenOf(broker)) descriptors += OpenFiles(agent).size();
   return {gpu.memory_used_bytes, gpu.aperture.value().used_bytes, descriptors,
-          lab.broker.StoredDescriptors()};
+          lab.StoredDescriptors()};
 }
 
 // The broker frees, and refills its driver clients, in the background.
 Footprint SettledFootprintOf(GpuLab& lab) {
+  // The lock against sleep comes and goes up to a second after the buffers do. The rest of what is
+  // stored is the epoll sets, the GPU's node and one for each buffer.
+  const size_t buffers = lab.session.Buffers().size();
+  REQUIRE(Eventually([&] { return lab.StoredDescriptors() == (buffers == 0 ? 65 : 66 + buffers); }));
   Footprint last;
   int unchanged = 0;
   REQUIRE(Eventually([&] {
@@ -148,7 +152,7 @@ TEST_CASE("a drained broker holds nothing of the driver and can resume") {
   CHECK(Eventually([&] { return lab.Gpu().state == DeviceState::kDrained; }));
   CHECK(Eventually([&] { return NvidiaFilesOf(broker) == 0 && ChildrenOf(broker).empty(); }));
   // The epoll sets, which hold nothing.
-  CHECK(lab.broker.StoredDescriptors() == 64);
+  CHECK(Eventually([&] { return lab.StoredDescriptors() == 64; }));
 
   CHECK(lab.session.ResumeDevice("cuda:0").state == DeviceState::kReady);
   CHECK(lab.session.CreateBuffer("adc", kPage).device == "cuda:0");

@@ -11,9 +11,9 @@ namespace barlease::testing {
 // Skips the test if this machine has no GPU. One that is there and does not work is a failure.
 const cuda::Driver& RequireGpu();
 
-// A real broker with a descriptor store, and CUDA in this process.
+// A real broker, run by hand, and CUDA in this process.
 struct GpuLab : Lab {
-  GpuLab() : Lab((RequireGpu(), PrivateBrokerOptions{.store_size = 4096})) {}
+  GpuLab() : Lab((RequireGpu(), PrivateBrokerOptions{.by_hand = true})) {}
 
   DeviceInfo Gpu() const { return session.Devices().front(); }
 };

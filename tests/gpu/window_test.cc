@@ -1,4 +1,9 @@
+#include <absl/strings/str_cat.h>
+#include <fcntl.h>
+
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 
 #include "common/mapping.h"
 #include "tests/gpu/gpu_lab.h"
@@ -83,6 +88,47 @@ TEST_CASE("a BAR1 window that outlives its release keeps the range quarantined")
              Says("RANGE_QUARANTINED"));
   mapping.Reset();
   CHECK(lab.Ends(acquired.lease().id()));
+}
+
+TEST_CASE("a read-only window cannot be mapped or made writable") {
+  const GpuLab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  RawClient client(lab.broker.socket());
+  const Redemption window = client.Redeem(client.Acquire("adc", v1::ACCESS_READ).tickets(0));
+  // Nothing is stored through these, whatever the kernel says.
+  CHECK(!Mapping(window.fd.get(), 0, kPage, /*writable=*/true));
+  const Mapping mapping(window.fd.get(), 0, kPage, /*writable=*/false);
+  REQUIRE(mapping);
+  CHECK(mprotect(mapping.data(), kPage, PROT_READ | PROT_WRITE) != 0);
+  CHECK(*mapping.data() == std::byte{0});
+}
+
+// Whoever has such a descriptor can make it stand for other memory.
+TEST_CASE("a GPU view's descriptor is not the one that the broker keeps") {
+  const GpuLab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  RawClient client(lab.broker.socket());
+  v1::MapLeaseRequest request;
+  request.set_session_id(client.session());
+  request.set_lease_id(client.Acquire("adc", v1::ACCESS_WRITE).lease().id());
+  request.set_view(v1::VIEW_KIND_GPU);
+  const Redemption view = client.Redeem(client.Call(&RawClient::Stub::MapLease, request)->ticket());
+  REQUIRE(view.response.has_cuda_allocation());
+  // A status flag belongs to the open file, so every copy of the descriptor shows it.
+  REQUIRE(fcntl(view.fd.get(), F_SETFL, O_APPEND) == 0);
+  const std::string folder = absl::StrCat("/proc/", lab.broker.KeeperPid(), "/fd");
+  size_t allocations = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    std::error_code closed;
+    if (std::filesystem::read_symlink(entry, closed) != "/dev/nvidiactl") continue;
+    ++allocations;
+    std::string word;
+    int flags = 0;
+    std::ifstream(folder + "info/" + entry.path().filename().string()) >> word >> word >> word >>
+        std::oct >> flags;
+    CHECK((flags & (O_APPEND | O_ACCMODE)) == O_RDWR);
+  }
+  CHECK(allocations == 1);
 }
 
 TEST_CASE("a process with no CUDA gets a window and is told why it gets no GPU view") {

@@ -156,6 +156,15 @@ def test_a_tenant_cannot_leave_its_uid_to_the_image(cluster):
     assert "the barlease tenant with uid 20001" in cluster.refusal_of(pod)
 
 
+def test_no_update_replaces_the_keeper_and_it_runs_wherever_the_broker_does(cluster):
+    broker, keeper = (
+        cluster.get("barlease", "daemonset", name)["spec"] for name in ("barlease", "barlease-keeper")
+    )
+    assert keeper["updateStrategy"]["type"] == "OnDelete"
+    for key in "nodeSelector", "tolerations":
+        assert keeper["template"]["spec"][key] == broker["template"]["spec"][key]
+
+
 def test_the_config_maps_config_is_valid(cluster, tmp_path):
     config = tmp_path / "barlease.toml"
     config.write_text(cluster.get("barlease", "configmap", "barlease")["data"][config.name])

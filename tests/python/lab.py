@@ -1,13 +1,15 @@
 """What the tests in this folder share, besides fixtures."""
 
+import contextlib
 import os
 import re
+import select
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import urllib.request
 from pathlib import Path
@@ -48,14 +50,32 @@ def python(code, broker, **options):
     )
 
 
+def keeper_pid(path):
+    """That of the keeper of the broker at `path`, or None."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as probe:
+        if probe.connect_ex(f"{path}.kp"):
+            return None
+        return struct.unpack("3i", probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+
+
+def await_exit(pid, how=0):
+    """Sends the signal, if any, to a process that need not be a child, and waits for its end."""
+    with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid)) as pidfd:
+        signal.pidfd_send_signal(pidfd.fileno(), how)
+        assert select.select([pidfd], [], [], 20)[0], "it is still there"
+
+
 class Broker:
-    """A barleased in a temporary folder, with a stand-in for systemd's descriptor store.
+    """A barleased that is run by hand in a temporary folder, and so starts its own keeper.
 
     With no `config` it has `host` alone, or with `mock_gpu` the mock too; this user is an admin.
-    An empty one leaves the broker its defaults, and so any real GPU.
+    An empty one leaves the broker its defaults, and so any real GPU. Without `store`, the keeper
+    dies whenever the broker does. `options` go to Popen, and `wrapper` before the command.
     """
 
-    def __init__(self, config=None, mock_gpu=False, metrics=False, store=True):
+    def __init__(
+        self, config=None, mock_gpu=False, metrics=False, store=True, start=True, **options
+    ):
         self._folder = tempfile.TemporaryDirectory(prefix="barlease-")
         self.folder = Path(self._folder.name)
         self.socket = str(self.folder / "broker.sock")
@@ -63,58 +83,66 @@ class Broker:
         if metrics:
             with socket.create_server(("127.0.0.1", 0)) as probe:
                 self.metrics_address = f"127.0.0.1:{probe.getsockname()[1]}"
-        program = BUILD / "bin" / ("barlease-mock-gpu-broker" if mock_gpu else "barleased")
-        self._command = [program, "--socket", self.socket, "--metrics", self.metrics_address]
+        self._program = BUILD / "bin" / ("barlease-mock-gpu-broker" if mock_gpu else "barleased")
         if config is None and not mock_gpu:
             config = tenant("default", "admin = true\nphysical_addresses = true")
+        self._config = ["--config", self.folder / "config.toml"] if config else []
         if config:
             (self.folder / "config.toml").write_text(config)
-            self._command += ["--config", self.folder / "config.toml"]
-        self._store_size = 1024 if store else 0
-        self._stored = []
-        self._news = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self._news.bind(str(self.folder / "notify"))
-        self.start()
+        self._store = store
+        self._options = options
+        self.process = None
+        self.news = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.news.bind(str(self.folder / "notify"))
+        os.chmod(self.folder / "notify", 0o666)
+        if start:
+            self.start()
 
-    def start(self):
-        ready = threading.Event()
-        self._listener = threading.Thread(target=self._listen, args=(ready,), daemon=True)
-        fds = [fd for _, fd in self._stored]
-        environment = {
-            **os.environ,
-            "NOTIFY_SOCKET": str(self.folder / "notify"),
-            "FDSTORE": str(self._store_size),
-            "LISTEN_FDNAMES": ":".join(name for name, _ in self._stored),
-        }
-        launcher = [sys.executable, "-Sc", _PASS_DESCRIPTORS, repr(fds)] if fds else []
+    def start(self, **options):
+        options = {**self._options, **options}
+        environment = {"NOTIFY_SOCKET": str(self.folder / "notify"), **options.pop("env", {})}
+        flags = ["--socket", self.socket, "--metrics", self.metrics_address, *self._config]
+        command = [*options.pop("wrapper", ()), self._program, *flags]
         with open(self.folder / "log", "a") as log:
             self.process = subprocess.Popen(
-                launcher + self._command, env=environment, pass_fds=fds, stderr=log
+                command, env=os.environ | environment, **{"stderr": log, **options}
             )
-        self._listener.start()
-        while not ready.wait(0.05):
-            assert self.process.poll() is None, self.log()
+        self.notifications = []
+        while b"READY=1" not in self.notifications:
+            if select.select([self.news], [], [], 0.05)[0]:
+                self.notifications.append(self.news.recv(4096))
+            else:
+                assert self.process.poll() is None, self.log()
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
         self.process.send_signal(signal.SIGCONT)
         status = self.process.wait()
-        self._news.sendto(b"END=1", str(self.folder / "notify"))
-        self._listener.join()
+        if not self._store:
+            self.kill_keeper()
         return status
+
+    def kill_keeper(self):
+        if pid := keeper_pid(self.socket):
+            await_exit(pid, signal.SIGKILL)
 
     def restart(self):
         self.stop(signal.SIGKILL)
         self.start()
 
     def finish(self):
-        status = self.stop() if self._listener.is_alive() else 0
-        log = self.log()
-        for _, fd in self._stored:
-            os.close(fd)
-        self._news.close()
+        running = self.process and self.process.returncode is None
+        status = self.stop() if running else 0
+        log = self.log() if status else ""
+        self.kill_keeper()
+        self.news.close()
         self._folder.cleanup()
         assert status == 0, log[-4000:]
+
+    def run(self, *command, **options):
+        """Runs one of the project's programs on this broker's socket."""
+        command = [BUILD / "bin" / command[0], *command[1:], "--socket", self.socket]
+        return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
 
     def log(self):
         return (self.folder / "log").read_text()
@@ -125,31 +153,3 @@ class Broker:
         with opener.open(f"http://{self.metrics_address}/metrics") as page:
             samples = re.findall(r"^([^#].*) (\S+)$", page.read().decode(), re.MULTILINE)
         return {name: float(value) for name, value in samples}
-
-    def _listen(self, ready):
-        while True:
-            message, fds, _, _ = socket.recv_fds(self._news, 4096, 1)
-            fields = dict(line.split("=", 1) for line in message.decode().splitlines())
-            if "END" in fields:
-                return
-            if "FDSTOREREMOVE" in fields:
-                for entry in [entry for entry in self._stored if entry[0] == fields["FDNAME"]]:
-                    self._stored.remove(entry)
-                    os.close(entry[1])
-            self._stored += [(fields["FDNAME"], fd) for fd in fds]
-            if "READY" in fields:
-                ready.set()
-
-
-# Only the child knows its pid in time, and can renumber the descriptors from 3 up.
-_PASS_DESCRIPTORS = """
-import fcntl, os, sys
-fds = eval(sys.argv[1])
-high = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3 + len(fds)) for fd in fds]
-for fd in fds:
-    os.close(fd)
-for number, fd in enumerate(high, 3):
-    os.dup2(fd, number)
-os.environ.update(LISTEN_PID=str(os.getpid()), LISTEN_FDS=str(len(fds)))
-os.execv(sys.argv[2], sys.argv[2:])
-"""

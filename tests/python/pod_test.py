@@ -17,6 +17,7 @@ import barlease
 
 MANIFESTS = DEPLOY / "kubernetes"
 BROKER = yaml.safe_load((MANIFESTS / "base/daemonset.yaml").read_text())["spec"]["template"]["spec"]
+KEEPER = yaml.safe_load((MANIFESTS / "base/keeper.yaml").read_text())["spec"]["template"]["spec"]
 TENANT = yaml.safe_load((MANIFESTS / "tenant/pod.yaml").read_text())["spec"]
 TENANT_UID = TENANT["securityContext"]["runAsUser"]
 # What stands in for an image, with no device but those that every container has.
@@ -76,7 +77,8 @@ class Node:
                 "-ec",
                 "\n".join(shlex.join(map(str, s)) for s in steps),
             ],
-            env={"PATH": f"{BUILD}/bin:/usr/bin:/usr/sbin", "PYTHONPATH": str(BUILD / "python")},
+            env={"PATH": f"{BUILD}/bin:/usr/bin:/usr/sbin", "PYTHONPATH": str(BUILD / "python")}
+            | {variable["name"]: variable["value"] for variable in container.get("env", [])},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -91,9 +93,12 @@ class Node:
         assert process.returncode == 0, output
         return output
 
+    def start_keeper(self):
+        for container in KEEPER["initContainers"]:
+            self.run(KEEPER, container=container)
+        return self.start(KEEPER)
+
     def start_broker(self, pod=BROKER):
-        for container in pod["initContainers"]:
-            self.run(pod, container=container)
         return await_line(self.start(pod), "listening on")
 
     def barlease(self, *arguments):
@@ -124,7 +129,8 @@ def node(tmp_path):
         process.communicate(timeout=60)
 
 
-def test_the_example_pod_leases_from_the_daemon_sets_broker_and_from_the_next(node):
+def test_the_example_pods_lease_outlasts_the_brokers_pod_and_the_keepers(node):
+    keeper = node.start_keeper()
     broker = node.start_broker()
     for probe in ("startupProbe", "readinessProbe"):
         node.run(BROKER, BROKER["containers"][0][probe]["exec"]["command"])
@@ -132,17 +138,23 @@ def test_the_example_pod_leases_from_the_daemon_sets_broker_and_from_the_next(no
     [lease] = json.loads(node.barlease("lease", "list", "--json"))
     assert (lease["holder"]["tenant"], lease["holder"]["uid"]) == ("optics", TENANT_UID)
 
-    node.run(BROKER, ["sh", "-c", "kill -HUP $(cat /run/barlease/broker.sock.lock)"])
+    node.run(BROKER, ["barleased", "--reload"])
     await_line(broker, "reloaded the config")
 
-    broker.terminate()
-    assert broker.wait(60) == 0
+    keeper.kill()
+    await_line(broker, "has everything again")
+    node.start_keeper()
+    # The pod's keeper takes over from the one that the broker started meanwhile.
+    await_line(broker, "has everything again")
+    broker.kill()
+    broker.wait(60)
     node.start_broker()
-    assert driver.wait(60) != 0 and "lost" in driver.stdout.read()
-    await_line(node.start(TENANT), "Ctrl-C")
+    [kept] = json.loads(node.barlease("lease", "list", "--json"))
+    assert (kept["id"], kept["state"], driver.poll()) == (lease["id"], "active", None)
 
 
 def test_a_broker_without_the_hosts_pids_refuses_and_says_why(node):
+    node.start_keeper()
     node.start_broker(BROKER | {"hostPID": False})
     driver = node.start(TENANT)
     assert driver.wait(60) != 0

@@ -9,28 +9,24 @@ import threading
 from pathlib import Path
 
 import pytest
-from lab import BUILD, eventually, tenant
+from lab import BUILD, eventually
 
 import barlease
 
 
 class Service:
-    """A broker whose notifications the test reads, and whose log is a pipe."""
+    """A broker with a mock GPU, whose notifications the test reads."""
 
     def __init__(self, stack, environment):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="barlease-")))
-        (folder / "config.toml").write_text(tenant("default"))
         self.socket = folder / "broker.sock"
         self.news = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
         self.news.bind(str(folder / "notify"))
         self.news.settimeout(20)
-        command = [BUILD / "bin/barleased", "--socket", self.socket, "--metrics", "off"]
+        command = [BUILD / "bin/barlease-mock-gpu-broker", "--socket", self.socket, "--metrics", "off"]
         self.process = stack.enter_context(
             subprocess.Popen(
-                [*command, "--config", folder / "config.toml"],
-                env={**os.environ, "NOTIFY_SOCKET": str(folder / "notify"), "FDSTORE": "0"}
-                | environment,
-                stderr=subprocess.PIPE,
+                command, env=os.environ | {"NOTIFY_SOCKET": str(folder / "notify")} | environment
             )
         )
         stack.callback(self.process.kill)
@@ -71,23 +67,19 @@ def test_only_a_broker_that_was_asked_pings(start):
     assert silent(start(WATCHDOG_USEC="80000", WATCHDOG_PID="1"), clock)
 
 
-def test_pings_stop_while_the_brokers_lock_is_stuck(start):
+def test_pings_stop_while_the_brokers_lock_is_stuck(start, tmp_path):
     clock = start(WATCHDOG_USEC="80000")
-    service = start(WATCHDOG_USEC="80000")
+    stall = tmp_path / "stall"
+    service = start(WATCHDOG_USEC="80000", BARLEASE_STALL_WHILE=str(stall))
     with barlease.connect(str(service.socket)) as session:
         session.create_buffer("adc", "4K")
     service.await_pings(3)
 
-    # A grant is logged under the lock, so a full log keeps that taken.
-    log = service.process.stderr.fileno()
-    with open(f"/proc/self/fd/{log}", "wb", buffering=0) as filler:
-        os.set_blocking(filler.fileno(), False)
-        while filler.write(b"."):
-            pass
+    stall.touch()
     command = [BUILD / "bin/barlease", "read", "adc", "--socket", service.socket]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as reader:
         stalled = any(silent(service, clock) for _ in range(50))
-        os.read(log, 1 << 20)
+        stall.unlink()
         service.await_pings(3)
     assert stalled
     assert reader.returncode == 0

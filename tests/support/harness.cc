@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -82,6 +83,13 @@ bool Lab::BecomesQuarantined(uint64_t lease_id) const {
 
 bool Lab::Ends(uint64_t lease_id) const {
   return Eventually([&] { return !Find(lease_id); });
+}
+
+size_t Lab::StoredDescriptors() const {
+  return std::ranges::count_if(OpenFiles(broker.KeeperPid()), [&](const std::string& target) {
+    return !target.starts_with("socket:") && !target.starts_with("pipe:") && target != "/dev/null" &&
+           !target.starts_with(broker.folder() / "");
+  });
 }
 
 Puppet::Puppet(const PrivateBroker& broker, const std::string& tenant, std::optional<uid_t> user,

@@ -37,6 +37,8 @@ struct Lab {
   std::optional<LeaseInfo> Find(uint64_t lease_id) const;
   bool BecomesQuarantined(uint64_t lease_id) const;
   bool Ends(uint64_t lease_id) const;
+  // How many descriptors the keeper holds, besides the state file.
+  size_t StoredDescriptors() const;
 
   PrivateBroker broker;
   std::optional<Session> own;

@@ -2,7 +2,6 @@
 // can be tested across processes on any machine. The mock is host memory with made-up addresses.
 // This program is never installed.
 
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "daemon/memory/gpu_energy.h"
 #include "daemon/memory/host_device.h"
 #include "daemon/memory/store_keys.h"
+#include "daemon/os/log.h"
 #include "tests/support/mock_gpu.h"
 
 namespace barlease::testing {
@@ -50,7 +50,13 @@ class MockMemory final : public core::Memory {
     if (view == core::ViewKind::kDmaBuf) handout.kind = core::Handout::Kind::kDmaBuf;
     return handout;
   }
-  bool WindowOpen(core::HandleId id) override { return host_->WindowOpen(id); }
+  // This is called under the broker's lock, which stays taken for as long as a test says.
+  bool WindowOpen(core::HandleId id) override {
+    const char* stall = std::getenv("BARLEASE_STALL_WHILE");  // NOLINT(concurrency-mt-unsafe)
+    while (stall != nullptr && access(stall, F_OK) == 0)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    return host_->WindowOpen(id);
+  }
 
   // Each anchor has addresses of its own, so equal addresses show that an anchor was kept.
   absl::StatusOr<core::Pinned> Pin(core::Range pages, core::HandleId id) override {
@@ -142,7 +148,7 @@ class MockGpu final : public core::Device {
 }  // namespace barlease::testing
 
 int main(int argc, char** argv) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("mock"));
+  barlease::os::InstallLog();
   std::map<std::string, std::string> flags;
   for (int i = 1; i + 1 < argc; i += 2) flags[argv[i]] = argv[i + 1];
   const absl::Status status = barlease::RunDaemon(

@@ -7,8 +7,8 @@ metadata:
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: barlease}
-  # Nothing in a pod keeps the broker's descriptors, so a restart loses its node's leases and
-  # quarantines. An admin chooses the moment.
+  # A restart loses nothing, but the new broker's CUDA context stalls running loops for a moment. An
+  # admin chooses that moment.
   updateStrategy: {type: OnDelete}
   template:
     metadata:
@@ -22,36 +22,25 @@ spec:
       # Any taint that it did not tolerate could evict it.
       tolerations:
         - {operator: Exists}
-      # An eviction is a restart too.
       priorityClassName: system-node-critical
       automountServiceAccountToken: false
       securityContext:
         seccompProfile: {type: RuntimeDefault}
-      initContainers:
-        # The kubelet makes the folder root's. With hostPID a broker that ran as root could signal
-        # the node's daemons, even with no capability.
-        - name: own-folder
-          image: barlease
-          command: [chown, "9747:9747", /run/barlease]
-          securityContext:
-            runAsUser: 0
-            runAsGroup: 0
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL], add: [CHOWN]}
-          volumeMounts:
-            - {name: socket, mountPath: /run/barlease}
       containers:
         - name: broker
           image: barlease
           command: [barleased, --config, /etc/barlease/barlease.toml, --metrics, "0.0.0.0:9747"]
           env:
+            # A keeper that the broker started would die with this pod, so it waits for keeper.yaml's.
+            - {name: BARLEASE_SUPERVISED, value: "1"}
             # A request for nvidia.com/gpu would take the GPUs from the tenants' pods.
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             # libcuda, and NVML.
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
           ports:
             - {name: metrics, containerPort: 9747}
+          # With hostPID a broker that ran as root could signal the node's daemons, even with no
+          # capability.
           securityContext:
             runAsNonRoot: true
             runAsUser: 9747
@@ -59,7 +48,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          # There is no limit, and no liveness probe: either would kill a broker that has leases.
+          # `host` buffers count against a memory limit, so there is none.
           resources:
             requests: {cpu: 100m, memory: 512Mi}
           # The kubelet's own gRPC probe cannot reach a unix socket.

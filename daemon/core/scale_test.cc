@@ -1,0 +1,94 @@
+// Very many leases at once: no step of the broker may take time that grows with their number.
+
+#include "daemon/core/fixture.h"
+
+namespace barlease::core::fake {
+namespace {
+
+constexpr size_t kMany = 5 * limits::kLeasesPerSlice;
+
+struct Crowd : Fixture {
+  Crowd() {
+    for (size_t i = 0; i < kMany; ++i) last = Acquire(guest, Spec(Access::kRead)).value();
+    on_event = [this](const Event& /*event*/) { ++events; };
+  }
+  ~Crowd() {
+    on_event = [](const Event& /*event*/) {};
+  }
+
+  // Ticks until the leases are gone, and returns the most events that one step made.
+  size_t LongestStep() {
+    size_t longest = events;
+    while (broker->TakeCensus().leases != 0) {
+      REQUIRE(machine.wake_at != kNever);
+      machine.now = std::max(machine.now, machine.wake_at);
+      events = 0;
+      broker->Tick();
+      longest = std::max(longest, events);
+    }
+    return longest;
+  }
+
+  LeaseRef last;
+  size_t events = 0;
+};
+
+TEST_CASE_METHOD(Crowd, "many leases end in slices, however they end") {
+  SECTION("exit") { Kill(guest); }
+  SECTION("close") { CHECK(broker->CloseSession(guest.caller, guest.session).ok()); }
+  SECTION("grant") { CHECK(broker->SetGrant(owner.caller, "adc", "daq", std::nullopt).ok()); }
+  SECTION("drain") { CHECK(broker->DrainDevice(admin.caller, "cuda:0", 1s).ok()); }
+  CHECK(LongestStep() <= 2 * limits::kLeasesPerSlice);
+}
+
+TEST_CASE_METHOD(Crowd, "a lease whose slice has not come gives nothing out, also after a crash") {
+  const Ticket ticket = broker->Map(guest.caller, last, ViewKind::kCpu).value();
+  REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());
+  REQUIRE(State(last) == LeaseState::kActive);
+  CHECK(Why(Address(guest, last)) == Reason::kLeaseLost);
+  CHECK(Why(broker->Redeem(guest.caller.identity, ticket)) == Reason::kTicketNotFound);
+  SECTION("the close is answered at the end") {
+    size_t left_at_answer = kMany;
+    broker->AfterCuts(guest.session, [&] { left_at_answer = broker->TakeCensus().leases; });
+    Advance(1s);
+    CHECK(left_at_answer == 0);
+  }
+  SECTION("the next broker ends the rest") {
+    Restart();
+    Advance(2s);
+    CHECK(broker->TakeCensus().leases == 0);
+  }
+}
+
+TEST_CASE_METHOD(Fixture, "past many windows of a host buffer, a private one goes unwatched") {
+  REQUIRE(Create(owner, "ram", kPage, "host").ok());
+  const auto map = [&](bool private_window) {
+    const LeaseRef ref = Acquire(owner, {.buffer = "ram"}).value();
+    const Ticket ticket = broker->Map(owner.caller, ref, ViewKind::kCpu).value();
+    REQUIRE(broker->Redeem(owner.caller.identity, ticket, private_window).ok());
+    machine.windows.insert(machine.last_window);
+    return ref;
+  };
+  std::vector<LeaseRef> watched;
+  while (watched.size() < limits::kWatchedWindowsPerHostBuffer) watched.push_back(map(true));
+  const LeaseRef unwatched = map(true);
+  CHECK(machine.last_window == HandleId{});
+  CHECK(Release(owner, map(false)) == LeaseState::kQuarantined);
+  CHECK(Release(owner, watched.back()) == LeaseState::kQuarantined);
+
+  machine.windows.erase(HandleId{});
+  CHECK(broker->RevokeLease(admin.caller, unwatched.lease, 0s)->state == LeaseState::kQuarantined);
+  Restart();
+  Advance(2s);
+  CHECK(State(unwatched) == LeaseState::kQuarantined);
+  SECTION("its holder releases") { Release(owner, unwatched); }
+  SECTION("its holder unmaps") { CHECK(broker->Unmap(owner.caller, unwatched, ViewKind::kCpu).ok()); }
+  SECTION("its holder exits") {
+    Kill(owner);
+    Advance(1s);
+  }
+  CHECK(State(unwatched) == LeaseState::kEnded);
+}
+
+}  // namespace
+}  // namespace barlease::core::fake
