@@ -59,13 +59,11 @@ Json MeasureScale(Bed& bed, const Options& options) {
   const uint64_t count = options.CountOr(1000, 20);
   std::vector<std::string> spread(many / 100);
   for (std::string& buffer : spread) buffer = bed.NewBuffer(101 * kPage, "host");
-  const std::string one = bed.NewBuffer((many + 1) * kPage, "host");
   const pid_t broker = bed.broker().process().pid();
 
-  Cycles().Run(bed, PageOf(one, 0), count);
+  Cycles().Run(bed, PageOf(spread[0], 0), count);
   Cycles few;
   Cycles over_buffers;
-  Cycles on_one_buffer;
   int64_t growth = 0;
   for (uint64_t round = 0; round < options.rounds; ++round) {
     std::vector<Lease> held = HoldMany(bed, {spread[0]}, 10);
@@ -76,9 +74,6 @@ Json MeasureScale(Bed& bed, const Options& options) {
     // Later rounds use the first one's memory again.
     if (round == 0) growth = ResidentBytes(broker) - before;
     over_buffers.Run(bed, PageOf(spread[0], 0), count);
-    held.clear();
-    held = HoldMany(bed, {one}, many);
-    on_one_buffer.Run(bed, PageOf(one, 0), count);
   }
   return {{"empty_call", ToJson(few.ping.Summarize())},
           {"cycle_beside_10_leases", ToJson(few.cycle.Summarize())},
@@ -86,9 +81,71 @@ Json MeasureScale(Bed& bed, const Options& options) {
           {"many_leases", many},
           {"cycle_beside_many_100_to_a_buffer", ToJson(over_buffers.cycle.Summarize())},
           {"many_over_10", Rounded(over_buffers.Median() / few.Median())},
-          {"cycle_beside_many_on_its_buffer", ToJson(on_one_buffer.cycle.Summarize())},
-          {"many_on_its_buffer_over_10", Rounded(on_one_buffer.Median() / few.Median())},
           {"broker_bytes_per_lease", growth / static_cast<int64_t>(many)}};
+}
+
+// Another process, with a window on each of `count` pages of `buffer`.
+std::unique_ptr<ChildProcess> StartHolder(const Bed& bed, const std::string& buffer, uint64_t first,
+                                          uint64_t count) {
+  auto holder = std::make_unique<ChildProcess>(
+      std::vector<std::string>{SiblingProgram("barlease-bench"), "hold", "--socket", bed.socket()});
+  holder->Send(absl::StrCat(buffer, " ", first, " ", count, "\n"));
+  holder->ReadLine(std::chrono::minutes(10)).value();
+  return holder;
+}
+
+// Has another tenant lease without a pause, from before `end` until `over` holds.
+Json TimeNeighbor(const Bed& bed, const std::function<void()>& end,
+                  const std::function<bool()>& over) {
+  const Session neighbor({.socket = bed.socket(), .tenant = "neighbor"});
+  neighbor.CreateBuffer("own", kPage, {.device = "host", .transient = true});
+  Latencies calls;
+  std::jthread caller([&](const std::stop_token& stop) {
+    do {
+      std::optional<Lease> lease;
+      calls.Add(Time([&] { lease = neighbor.Acquire(PageOf("own", 0)); }));
+      calls.Add(Time([&] { lease->Release(); }));
+    } while (!stop.stop_requested());
+  });
+  const std::chrono::duration<double> took = Time([&] {
+    end();
+    while (!over()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  });
+  caller = {};
+  return {{"seconds", Rounded(took.count())}, {"neighbors_calls", ToJson(calls.Summarize())}};
+}
+
+// Cycles on a buffer with few windows and on one with many, turn by turn, and then the end of the
+// many: by their session's close, which leaves quarantines, and by their holder's death.
+Json MeasureWindows(Bed& bed, const Options& options) {
+  const uint64_t few = options.quick ? 5 : 500;
+  const uint64_t many = options.quick ? 300 : 50'000;
+  const uint64_t count = options.CountOr(1000, 20);
+  const std::string small = bed.NewBuffer((few + 1) * kPage, "host");
+  const std::string large = bed.NewBuffer((many + 1) * kPage, "host");
+  const auto beside = StartHolder(bed, small, 1, few);
+  auto holder = StartHolder(bed, large, 1, many);
+  Cycles with_few;
+  Cycles with_many;
+  for (uint64_t round = 0; round < options.rounds; ++round) {
+    with_few.Run(bed, PageOf(small, 0), count);
+    with_many.Run(bed, PageOf(large, 0), count);
+  }
+
+  const auto kill = [&] { holder->Signal(SIGKILL); };
+  const auto all_gone = [&] { return bed.session().Buffer(large).lease_count == 0; };
+  const Json killed = TimeNeighbor(bed, kill, all_gone);
+  holder = StartHolder(bed, large, 1, many);
+  const Json closed = TimeNeighbor(
+      bed, [&] { holder->Send("close\n"); }, [&] { return holder->ReadLine().has_value(); });
+  return {{"few", few},
+          {"many", many},
+          {"cycle_beside_few", ToJson(with_few.cycle.Summarize())},
+          {"cycle_beside_many", ToJson(with_many.cycle.Summarize())},
+          {"many_over_few", Rounded(with_many.Median() / with_few.Median())},
+          {"holder_killed", killed},
+          {"session_closed", closed},
+          {"killed_after_the_close", TimeNeighbor(bed, kill, all_gone)}};
 }
 
 // Cycles alone, and beside a scraper that pauses for only 5 ms.
@@ -176,13 +233,11 @@ Json TimeDeaths(const Bed& bed, int count, Duration age) {
   const std::string buffer = bed.NewBuffer(kPage, "host");
   Latencies latencies;
   for (int i = 0; i < count; ++i) {
-    ChildProcess holder({SiblingProgram("barlease-bench"), "hold", "--socket", bed.socket()});
-    holder.Send(buffer + "\n");
-    holder.ReadLine().value();
+    const auto holder = StartHolder(bed, buffer, 0, 1);
     std::this_thread::sleep_for(age);
     std::optional<Lease> lease;
     latencies.Add(Time([&] {
-      holder.Signal(SIGKILL);
+      holder->Signal(SIGKILL);
       lease = bed.session().Acquire(PageOf(buffer, 0), std::chrono::seconds(10));
     }));
   }
@@ -245,13 +300,22 @@ int Flood(const Options& options) {
   return 0;
 }
 
-// Maps the first page of the buffer that its input names.
+// Its first line of input names a buffer, a first page and a number of pages, and it maps each of
+// those. At a second line it closes its session, and keeps the windows.
 int Hold(const Options& options) {
   std::string buffer;
-  std::getline(std::cin, buffer);
-  const Lease lease = Session({.socket = options.socket}).Acquire(PageOf(buffer, 0));
+  uint64_t first = 0;
+  uint64_t count = 0;
+  std::cin >> buffer >> first >> count;
+  const Session session({.socket = options.socket});
+  std::vector<Lease> leases;
+  leases.reserve(count);
+  for (uint64_t i = 0; i < count; ++i) leases.push_back(session.Acquire(PageOf(buffer, first + i)));
   std::cout << "holding" << std::endl;
-  std::cin.get();
+  for (std::string line; std::cin >> line;) {
+    session.Close();
+    std::cout << "closed" << std::endl;
+  }
   return 0;
 }
 
@@ -267,6 +331,7 @@ Json Control(const Options& options) {
     report[part] = function(bed, options);
   };
   measure("leases", MeasureScale);
+  measure("windows", MeasureWindows);
   measure("scrape", MeasureScrapes);
   measure("kill", MeasureDeath);
   measure("flood", MeasureFlood);

@@ -87,7 +87,7 @@ class CommandLine {
     AddChoice(Add("control", "Cost of many leases, clients and a flood", "Cycles a round", kRounds,
                   Control),
               "--part", options_.parts,
-              {"leases", "scrape", "kill", "flood", "clients", "connections"})
+              {"leases", "windows", "scrape", "kill", "flood", "clients", "connections"})
         ->description("Only these; `connections` takes minutes");
     Add("restart", "A loop while the broker is killed and restarted", "Restarts", kDevice | kCpu,
         Restart);

@@ -100,6 +100,11 @@ class CudaDevice::GpuMemory final : public core::Memory {
                         core::SliceExtents(extents, {pages.offset - whole.offset, pages.length})};
   }
 
+  // Whether `client` has imported this memory, which has `size` bytes.
+  absl::StatusOr<bool> IsIn(DriverClient& client, uint64_t size) const {
+    return size == size_ ? client.IsSameAs(exported_.fd()) : false;
+  }
+
   std::shared_ptr<core::Anchor> RestoreAnchor(core::HandleId id) override {
     std::optional<Entry> control = device_.store_.Claim(AnchorKey(id));
     return control ? std::make_shared<GpuAnchor>(device_, *std::move(control)) : nullptr;
@@ -248,7 +253,7 @@ absl::StatusOr<std::shared_ptr<core::Memory>> CudaDevice::Allocate(core::BufferI
   ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, Agent());
   ASSIGN_OR_RETURN(UniqueFd fd, agent->Allocate(footprint));
   ASSIGN_OR_RETURN(Entry exported, store_.Keep(BufferKey(id), std::move(fd)));
-  return std::make_shared<GpuMemory>(*this, std::move(exported), footprint);
+  return Track(std::move(exported), footprint);
 }
 
 absl::StatusOr<std::shared_ptr<core::Memory>> CudaDevice::Adopt(core::BufferId id,
@@ -264,14 +269,42 @@ absl::StatusOr<std::shared_ptr<core::Memory>> CudaDevice::Adopt(core::BufferId i
   // The caller can change what its descriptor stands for at any time, so ours is checked too.
   ASSIGN_OR_RETURN(UniqueFd own, ExportAgain(allocation.get()));
   RETURN_IF_ERROR(agent->CheckForeign(own.get(), footprint));
+  const std::lock_guard lock(adopting_);
+  RETURN_IF_ERROR(CheckIsNoBuffer(own.get(), footprint));
   ASSIGN_OR_RETURN(Entry exported, store_.Keep(BufferKey(id), std::move(own)));
-  return std::make_shared<GpuMemory>(*this, std::move(exported), footprint);
+  return Track(std::move(exported), footprint);
+}
+
+absl::Status CudaDevice::CheckIsNoBuffer(int cuda_fd, uint64_t footprint) {
+  const absl::Cleanup refill = [&] { RefillLater(); };
+  ASSIGN_OR_RETURN(DriverClient client, TakeClient(cuda_fd));
+  std::unique_lock lock(mutex_);
+  const std::vector<std::weak_ptr<GpuMemory>> buffers = memories_;
+  lock.unlock();
+  for (const std::weak_ptr<GpuMemory>& buffer : buffers) {
+    const std::shared_ptr<GpuMemory> memory = buffer.lock();
+    ASSIGN_OR_RETURN(const bool same, memory ? memory->IsIn(client, footprint) : false);
+    if (same) {
+      return Error(Reason::kBufferExists,
+                   "that allocation is a buffer already, and leases on two names for it would not "
+                   "keep two writers apart; use that buffer, or delete it and let its quarantines end");
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::shared_ptr<core::Memory> CudaDevice::Track(Entry exported, uint64_t footprint) {
+  auto memory = std::make_shared<GpuMemory>(*this, std::move(exported), footprint);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(memories_, [](const auto& other) { return other.expired(); });
+  memories_.push_back(memory);
+  return memory;
 }
 
 std::shared_ptr<core::Memory> CudaDevice::RestoreMemory(core::BufferId id, uint64_t footprint,
                                                         uint64_t /*placement*/) {
   std::optional<Entry> exported = store_.Claim(BufferKey(id));
-  return exported ? std::make_shared<GpuMemory>(*this, *std::move(exported), footprint) : nullptr;
+  return exported ? Track(*std::move(exported), footprint) : nullptr;
 }
 
 absl::StatusOr<core::DeviceUsage> CudaDevice::Usage() {

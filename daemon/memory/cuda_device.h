@@ -52,6 +52,8 @@ class CudaDevice final : public core::Device {
   // Replaces an agent that was killed, and reports one that found a fault.
   void Supervise(std::shared_ptr<GpuAgent> agent, const std::function<void(std::string)>& on_fault);
   void CloseAgent();
+  std::shared_ptr<core::Memory> Track(state::DescriptorStore::Entry exported, uint64_t footprint);
+  absl::Status CheckIsNoBuffer(int cuda_fd, uint64_t footprint);
   core::DeviceTraits Traits();
   absl::StatusOr<UniqueFd> ExportAgain(int cuda_fd);
   // A client that has imported `cuda_fd`. Call RefillLater when done with the driver.
@@ -69,13 +71,16 @@ class CudaDevice final : public core::Device {
   std::optional<state::DescriptorStore::Entry> node_;
   std::thread supervisor_;
 
-  // Guards the next four.
+  // Held from the check that an allocation is no buffer yet until it is one.
+  std::mutex adopting_;
+  // Guards the next five.
   std::mutex mutex_;
   // Null while stopped.
   std::shared_ptr<GpuAgent> agent_;
   core::DeviceTraits traits_;
   std::deque<DriverClient> ready_clients_;
   bool refilling_ = false;
+  std::vector<std::weak_ptr<GpuMemory>> memories_;
 
   os::Workers janitor_{1};
 };

@@ -19,6 +19,7 @@ constexpr const char* kControlNode = "/dev/nvidiactl";
 constexpr nvidia::Handle kDevice = 0xba000001;
 constexpr nvidia::Handle kSubdevice = 0xba000002;
 constexpr nvidia::Handle kMemory = 0xba000003;
+constexpr nvidia::Handle kOtherMemory = 0xba000004;
 
 template <class Call>
 absl::Status Invoke(int fd, Call& call, const char* action) {
@@ -174,6 +175,17 @@ absl::Status DriverClient::Import(int cuda_fd) {
   nvidia::ImportFromFd import{
       .fd = cuda_fd, .device = kDevice, .parent = kDevice, .object = kMemory};
   return Control(handle_, import, "import CUDA memory into a driver client");
+}
+
+absl::StatusOr<bool> DriverClient::IsSameAs(int cuda_fd) {
+  nvidia::ImportFromFd import{
+      .fd = cuda_fd, .device = kDevice, .parent = kDevice, .object = kOtherMemory};
+  RETURN_IF_ERROR(Control(handle_, import, "import CUDA memory into a driver client"));
+  nvidia::AreDuplicates compare{.one = kMemory, .other = kOtherMemory};
+  RETURN_IF_ERROR(Control(handle_, compare, "compare two allocations"));
+  nvidia::Free forget{.client = handle_, .parent = kDevice, .object = kOtherMemory};
+  RETURN_IF_ERROR(Invoke(control_.get(), forget, "let go of an allocation"));
+  return compare.duplicates != 0;
 }
 
 absl::StatusOr<UniqueFd> DriverClient::ExportAgain(int cuda_fd) {

@@ -64,6 +64,8 @@ class DriverClient {
 
   // Once. `cuda_fd` comes from cuMemExportToShareableHandle.
   absl::Status Import(int cuda_fd);
+  // After Import: whether `cuda_fd` stands for the same memory.
+  absl::StatusOr<bool> IsSameAs(int cuda_fd);
   // After Import of `cuda_fd`: another such descriptor of the same memory. Whoever has one can make
   // it stand for other memory, so no descriptor that the broker relies on is ever shared.
   absl::StatusOr<UniqueFd> ExportAgain(int cuda_fd);

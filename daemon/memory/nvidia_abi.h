@@ -167,6 +167,15 @@ struct ImportFromFd {
 };
 static_assert(sizeof(ImportFromFd) == 20);
 
+// NV0000_CTRL_CLIENT_OBJECTS_ARE_DUPLICATES_PARAMS, ctrl0000client.h
+struct AreDuplicates {
+  static constexpr uint32_t kCommand = 0xd07;
+  Handle one;
+  Handle other;
+  uint8_t duplicates;
+};
+static_assert(sizeof(AreDuplicates) == 12);
+
 // What CUDA says of an exported allocation, for the CUDA that imports it.
 using ExportMetadata = std::array<uint8_t, 64>;
 

@@ -74,7 +74,7 @@ class DescriptorStore {
   std::map<std::string, Entry> unclaimed_;
 };
 
-// Takes what systemd's descriptor store passed to this process, which is where release 0.1.0 kept
+// Takes what systemd's descriptor store passed to this process, which is where the first release kept
 // its descriptors. Call it before any thread starts, or any descriptor is opened.
 NamedFds TakeFromSystemd();
 

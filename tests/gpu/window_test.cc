@@ -131,6 +131,25 @@ TEST_CASE("a GPU view's descriptor is not the one that the broker keeps") {
   CHECK(allocations == 1);
 }
 
+TEST_CASE("memory that is a buffer already cannot be registered as another") {
+  GpuLab lab;
+  const cuda::Driver& driver = RequireGpu();
+  lab.session.CreateBuffer("other", 2 * kMiB);
+  // It gives this thread a context.
+  CopyOut(lab.session.Acquire({.buffer = "other", .views = {View::kGpu}}).gpu_view());
+  const cuda::AllocationProperties properties;
+  cuda::Handle handle = 0;
+  REQUIRE(driver.cuMemCreate(&handle, 2 * kMiB, &properties, 0) == cuda::kSuccess);
+  const cuda::MappedAllocation own(driver, 0, handle, 2 * kMiB);
+  lab.session.RegisterBuffer("first", DevicePointer{own.pointer()});
+  lab.broker.Stop(SIGKILL);
+  lab.broker.Start();
+  const auto again = [&] { lab.session.RegisterBuffer("second", DevicePointer{own.pointer()}); };
+  CHECK_THAT(Outcome(again), Says("is a buffer already"));
+  lab.session.DeleteBuffer("first");
+  CHECK(Outcome(again) == "OK");
+}
+
 TEST_CASE("a process with no CUDA gets a window and is told why it gets no GPU view") {
   const GpuLab lab;
   lab.session.CreateBuffer("adc", kPage);

@@ -332,7 +332,7 @@ except ConnectionError:
     assert subprocess.check_output([sys.executable, "-c", code], user=61001) == b"b''\n"
 
 
-# What release 0.1.0 left under systemd, with the mock GPU: the buffers "adc" and "ram", and on
+# What the first release left under systemd, with the mock GPU: the buffers "adc" and "ram", and on
 # "adc" a quarantine with an address. These bytes and names must never change.
 RELEASED_NAMES = ["1642b916-b1+0", "1642b916-b2+0", "1642b916-a1+0"]
 RELEASED_ADDRESS = 0x4000008000000
