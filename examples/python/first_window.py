@@ -7,4 +7,5 @@ with barlease.connect() as broker:
     with broker.lease("first", length=4096, access="write") as lease:
         lease.write(0, b"hello")
         lease.array("int16")[8:] = 7
+        lease.flush()
         print(lease, lease.read(0, 5))

@@ -1,6 +1,8 @@
 """The Python package beside threads, other processes and Ctrl-C."""
 
 import contextlib
+import os
+import queue
 import signal
 import subprocess
 import threading
@@ -44,6 +46,19 @@ def test_a_release_under_other_threads_copies_gives_them_an_error_and_no_wrong_b
             ]
 
 
+def test_the_callbacks_of_two_lost_leases_may_each_release_both(session):
+    together, states, leases = threading.Barrier(2), queue.Queue(), []
+
+    def release_both(_):
+        together.wait(20)
+        states.put([lease.release() for lease in leases])
+
+    leases += [session.lease("adc", on_lost=release_both) for _ in range(2)]
+    for lease in leases:
+        session.revoke(lease.id, 600)
+    assert [states.get(timeout=20) for _ in leases] == [["ended", "ended"]] * 2
+
+
 def test_closing_a_session_ends_another_threads_wait(start_broker):
     broker = start_broker(metrics=True)
     with barlease.connect(broker.socket) as first, ThreadPoolExecutor() as pool:
@@ -80,6 +95,37 @@ print(session.lease("adc", access="write", wait=20).state)
         child = python(code, broker)
         assert child.stdout.readline() == "interrupted\n"
     assert child.communicate("\n", timeout=30)[0] == "active\n"
+
+
+@pytest.mark.parametrize(
+    "waiting", ["lease.map('cpu')", "lease.release()", "session.lease('adc')", "signal.pause()"]
+)
+def test_one_ctrl_c_is_enough_while_the_broker_is_stopped(broker, session, waiting):
+    code = f"""
+import barlease, signal
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    with barlease.connect(reconnect_timeout=600) as session:
+        others = [session.lease("adc") for _ in range(30)]
+        try:
+            with session.lease("adc", views=[]) as lease:
+                input("ready\\n")
+                signal.setitimer(signal.ITIMER_REAL, 0.1)
+                {waiting}
+        finally:
+            others[0].release()
+except (KeyboardInterrupt, barlease.UnavailableError):
+    print("out")
+"""
+    child = python(code, broker)
+    child.stdout.readline()
+    broker.process.send_signal(signal.SIGSTOP)
+    os.waitpid(broker.process.pid, os.WUNTRACED)
+    try:
+        assert child.communicate("\n", timeout=30)[0] == "out\n"
+    finally:
+        child.kill()
+        broker.process.send_signal(signal.SIGCONT)
 
 
 def test_ctrl_c_at_any_moment_of_a_lease_leaves_none_behind(broker, session):
@@ -130,7 +176,6 @@ with barlease.connect() as session, session.lease("adc", access="write") as leas
     array = lease.array()
     array[0] = 1
     if (child := os.fork()) == 0:
-        array[0] = 2
         for call in (session.buffers, lease.read, lease.release, barlease.connect):
             try:
                 call()

@@ -29,6 +29,17 @@ def test_the_manuals_first_example_runs(broker):
     assert run(broker, sys.executable, "-c", example) == "b'hello'\n"
 
 
+def test_the_manuals_notebook_cell_runs_again_and_again(broker):
+    examples = re.findall(r"```python\n(.*?)```", (SOURCE / "docs/python.md").read_text(), re.S)
+    (cell,) = (example for example in examples if "held_leases" in example)
+    # A notebook keeps each value that it has shown.
+    code = "import barlease\nshown = []\n" + (cell + "shown.append(samples)\n") * 3
+    assert (
+        run(broker, sys.executable, "-c", code + "print([int(s[0]) for s in shown])")
+        == "[1, 2, 3]\n"
+    )
+
+
 def test_a_driver_process_feeds_a_pytorch_model(start_broker):
     for python in (BUILD / "tools/torch/bin/python", sys.executable):
         has_torch = "import importlib.util as u; exit(not u.find_spec('torch'))"

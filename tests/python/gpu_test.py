@@ -65,9 +65,48 @@ def test_a_large_read_by_dma_gets_what_was_stored(gpu):
     data = np.random.default_rng(1).bytes((3 << 20) + 5)
     with gpu.lease("in", 4097, len(data), "write") as lease:
         lease.write(0, data)
-        assert (lease.read(3, 70_001), "gpu" in lease.info.views) == (data[3:70_004], False)
-        assert (lease.read(1), "gpu" in lease.info.views) == (data[1:], True)
+        assert (lease.read(3), "gpu" in lease.info.views) == (data[3:], False)
+        lease.map("gpu")
+        assert lease.read(1) == data[1:]
     assert gpu.leases() == []
+
+
+def test_a_plain_read_loads_no_cuda_and_a_kept_array_has_its_values(broker, gpu):
+    code = """
+import barlease
+with barlease.connect() as session, session.lease("in", 5, access="write") as lease:
+    kept = lease.array()
+    kept[:] = 7
+    lease.flush()
+    read = lease.read()
+print(set(read), set(bytes(kept)), "libcuda" in open("/proc/self/maps").read())
+"""
+    assert python(code, broker).communicate(timeout=60)[0] == "{7} {7} False\n"
+
+
+@pytest.mark.parametrize("device", ["cuda:0", "host"])
+def test_a_dropped_tensor_waits_for_its_kernels_and_spoils_no_capture(gpu, device):
+    torch = pytest.importorskip("torch")
+    gpu.create_buffer("samples", "2MiB", device)
+    tensor = torch.from_dlpack(gpu.lease("samples", access="write").gpu_array())
+    other = gpu.lease("in", views=["cpu", "gpu"])
+    count, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+    # A kernel's first launch waits for those before it.
+    tensor.fill_(1)
+    count.add_(0)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(500_000_000)
+        tensor.fill_(7)
+    with torch.cuda.stream(torch.cuda.Stream()), ThreadPoolExecutor() as pool:
+        graph.capture_begin()
+        count.add_(1)
+        del tensor
+        assert set(gpu.lease("samples", access="write").read()) == {7}
+        assert pool.submit(other.read).result() == bytes(4 << 20)
+        graph.capture_end()
+    graph.replay()
+    assert count.item() == 1
 
 
 def test_extents_lie_in_bar1(gpu):
@@ -106,6 +145,41 @@ def test_memory_of_pytorchs_own_cannot_be_registered(gpu):
     torch = pytest.importorskip("torch")
     with pytest.raises(barlease.UnsupportedError, match="cuMemCreate"):
         gpu.register_buffer("own", torch.zeros(16, device="cuda").data_ptr())
+
+
+def test_no_piece_of_an_expandable_segment_is_taken_for_a_tensor(broker, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setenv("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")
+    code = """
+import barlease, torch
+session, tensors = barlease.connect(), []
+# Exactly one piece, several, the start of one, and within one.
+for size in 20 << 20, 100 << 20, 4 << 20, 4 << 20, 64:
+    tensors.append(torch.ones(size, dtype=torch.uint8, device="cuda"))
+    for given in None, size:
+        try:
+            print(session.register_buffer("own", tensors[-1].data_ptr(), size=given).size_bytes)
+        except (barlease.UnsupportedError, barlease.InvalidArgumentError):
+            print("refused")
+"""
+    printed = python(code, broker).communicate(timeout=60)[0].split()
+    assert printed == ["refused", str(20 << 20)] + ["refused"] * 8
+
+
+def test_an_allocation_of_its_own_is_registered_whole(gpu):
+    cuda = pytest.importorskip("cuda.bindings.driver")
+    # It starts CUDA.
+    gpu.lease("in", views=["gpu"]).release()
+    properties = cuda.CUmemAllocationProp()
+    properties.type = cuda.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+    properties.location.type = cuda.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+    properties.requestedHandleTypes = (
+        cuda.CUmemAllocationHandleType.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+    )
+    _, handle = cuda.cuMemCreate(4 << 20, properties, 0)
+    _, start = cuda.cuMemAddressReserve(16 << 20, 0, 0, 0)
+    assert cuda.cuMemMap(start, 4 << 20, 0, handle, 0) == (cuda.CUresult.CUDA_SUCCESS,)
+    assert gpu.register_buffer("own", int(start)).size_bytes == 4 << 20
 
 
 def test_the_energy_metric_lies_between_two_of_nvmls_own_readings(start_broker):

@@ -74,23 +74,6 @@ def test_a_read_lease_gives_nothing_writable(session):
             lease.write(0, b"x")
 
 
-@pytest.mark.parametrize("ending", [barlease.Lease.release, lambda lease: lease.unmap("cpu")])
-def test_an_array_kept_too_long_reaches_nothing(session, ending):
-    lease = session.lease("adc", access="write")
-    kept = lease.array()
-    kept[:] = 1
-    ending(lease)
-    assert not kept.any()
-    kept[:] = 2
-    assert lease.release() == "ended"
-    with pytest.raises(barlease.LeaseLostError, match="released"):
-        lease.write(0, b"x")
-    del lease
-    with session.lease("adc", access="write") as successor:
-        assert set(successor.read()) == {1}
-    assert set(kept) == {2}
-
-
 def test_an_array_keeps_its_lease_alive(session):
     array = session.lease("adc", access="write").array()[5:]
     array[0] = 7

@@ -1,7 +1,11 @@
 // A libcuda.so.1 with one GPU that is ordinary memory, for the mock GPU's broker.
 // It is compiled against the toolkit's cuda.h, so its names and layouts are the driver's own.
 //
-// It refuses what the driver would: a call with no context, memory that is not mapped.
+// It refuses what the driver would: a call with no context, memory that is not mapped, and a
+// call that waits or allocates beside a graph's capture.
+//
+// With MOCK_CUDA_TWO_GPUS in the environment, it lists another GPU before that one. It then chooses
+// between them by CUDA_VISIBLE_DEVICES, after MPS has hidden the other, as the driver does.
 
 #include <cuda.h>
 #include <stdatomic.h>
@@ -31,8 +35,11 @@ atomic_long mock_copied_bytes;
 atomic_long mock_synchronizations;
 // For them to set.
 atomic_long mock_faulted;
+// While it is 1, a graph is being captured. A call that spoils the capture makes it 2.
+atomic_long mock_capturing;
 
 static _Thread_local int depth;
+static _Thread_local CUstreamCaptureMode capture_mode;
 
 static CUresult in_context(void) {
   if (mock_faulted) return CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -43,21 +50,72 @@ static CUresult valid_if(int condition) {
   return condition ? in_context() : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuInit(unsigned flags) { return CUDA_SUCCESS; }
+static CUresult spoil_any_capture(void) {
+  if (!mock_capturing) return CUDA_SUCCESS;
+  mock_capturing = 2;
+  return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+static CUresult unsafe_beside_capture(void) {
+  return capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED ? CUDA_SUCCESS : spoil_any_capture();
+}
+
+static CUresult unsafe_in_context(void) {
+  const CUresult result = unsafe_beside_capture();
+  return result == CUDA_SUCCESS ? in_context() : result;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  const CUstreamCaptureMode before = capture_mode;
+  capture_mode = *mode;
+  *mode = before;
+  return CUDA_SUCCESS;
+}
+
+// The first byte of each visible GPU's UUID.
+enum { kBrokersGpu = 0, kOtherGpu = 0x7f };
+static char visible[2] = {kBrokersGpu};
+static int visible_count = 1;
+
+CUresult cuInit(unsigned flags) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): the tests set these before they start CUDA.
+  if (!getenv("MOCK_CUDA_TWO_GPUS")) return CUDA_SUCCESS;
+  const int hidden = getenv("CUDA_MPS_PIPE_DIRECTORY") != NULL;
+  const char* chosen = getenv("CUDA_VISIBLE_DEVICES");
+  // NOLINTEND(concurrency-mt-unsafe)
+  const char all[] = {kOtherGpu, kBrokersGpu};
+  visible_count = 0;
+  if (chosen && strncmp(chosen, "GPU-00", 6) == 0) {
+    visible[visible_count++] = kBrokersGpu;
+    return CUDA_SUCCESS;
+  }
+  for (const char* next = chosen ? chosen : "0,1"; *next && visible_count < 2; ++next) {
+    if (*next == ',') continue;
+    if (*next < '0' || *next - '0' + hidden > 1) break;
+    visible[visible_count++] = all[*next - '0' + hidden];
+  }
+  return visible_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
 CUresult cuGetErrorString(CUresult error, const char** text) {
   *text = "the mock says no";
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetCount(int* count) {
-  *count = 1;
+  *count = visible_count;
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   for (char i = 0; i < 16; ++i) uuid->bytes[(int)i] = i;
+  uuid->bytes[0] = visible[device];
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   *value = 0;
+  return CUDA_SUCCESS;
+}
+enum { kTotalMemory = 1 << 30 };
+CUresult cuDeviceTotalMem(size_t* size, CUdevice device) {
+  *size = kTotalMemory;
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
@@ -66,7 +124,7 @@ CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
 }
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   *context = (CUcontext)&mock_faulted;
-  return device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+  return device >= 0 && device < visible_count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {
@@ -84,7 +142,8 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
 }
 CUresult cuCtxSynchronize(void) {
   ++mock_synchronizations;
-  return in_context();
+  const CUresult result = spoil_any_capture();
+  return result == CUDA_SUCCESS ? in_context() : result;
 }
 
 CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void* fd,
@@ -113,7 +172,8 @@ CUresult cuMemMap(CUdeviceptr start, size_t size, size_t offset,
 CUresult cuMemSetAccess(CUdeviceptr start, size_t size, const CUmemAccessDesc* access,
                         size_t count) {
   return valid_if(access->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
-                  access->location.id == 0 && access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE &&
+                  visible[access->location.id] == kBrokersGpu &&
+                  access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE &&
                   mprotect((void*)start, size, PROT_READ | PROT_WRITE) == 0);
 }
 CUresult cuMemUnmap(CUdeviceptr start, size_t size) {
@@ -129,17 +189,45 @@ CUresult cuMemHostRegister(void* start, size_t size, unsigned flags) {
 }
 CUresult cuMemHostUnregister(void* start) {
   --mock_mappings;
-  return in_context();
+  return unsafe_in_context();
 }
 CUresult cuMemHostGetDevicePointer(CUdeviceptr* pointer, void* start, unsigned flags) {
   *pointer = (CUdeviceptr)start;
   return in_context();
 }
 
-// It has one exportable allocation, of 2 MiB at 2 MiB, whose descriptor is not NVIDIA's.
+// Its exportable allocations have 2 MiB each, and their descriptors are not NVIDIA's. They lie in
+// these reserved ranges, which are given in such units.
 enum { kOwn = 2 << 20 };
+static const struct Reservation {
+  CUdeviceptr start;
+  size_t mapped;
+  size_t reserved;
+} kReservations[] = {
+    {1, 1, 1},
+    // Two with no gap between them, and one with room to spare.
+    {4, 1, 1},
+    {5, 1, 4},
+    // One that has two allocations, and a pool that has only its first.
+    {10, 2, 2},
+    {16, 1, kTotalMemory / kOwn + 1},
+};
+
+static const struct Reservation* reservation_of(CUdeviceptr pointer) {
+  for (size_t i = 0; i < sizeof kReservations / sizeof *kReservations; ++i) {
+    if (pointer / kOwn - kReservations[i].start < kReservations[i].mapped) return &kReservations[i];
+  }
+  return NULL;
+}
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr pointer) {
+  const struct Reservation* found = reservation_of(pointer);
+  const int start = attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR;
+  if (found) *(CUdeviceptr*)value = (start ? found->start : found->reserved) * kOwn;
+  return valid_if(found && (start || attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE));
+}
 CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address) {
-  if ((uintptr_t)address / kOwn != 1) return CUDA_ERROR_INVALID_VALUE;
+  if (!reservation_of((CUdeviceptr)address)) return CUDA_ERROR_INVALID_VALUE;
   *handle = dup(STDERR_FILENO);
   return CUDA_SUCCESS;
 }
@@ -151,7 +239,8 @@ CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* properties,
   return CUDA_SUCCESS;
 }
 CUresult cuMemGetAddressRange(CUdeviceptr* start, size_t* size, CUdeviceptr pointer) {
-  *start = *size = kOwn;
+  *start = pointer / kOwn * kOwn;
+  *size = kOwn;
   return in_context();
 }
 CUresult cuMemExportToShareableHandle(void* fd, CUmemGenericAllocationHandle handle,
@@ -162,11 +251,13 @@ CUresult cuMemExportToShareableHandle(void* fd, CUmemGenericAllocationHandle han
 
 CUresult cuMemAlloc(CUdeviceptr* pointer, size_t size) {
   *pointer = (CUdeviceptr)malloc(size);
-  return in_context();
+  return unsafe_in_context();
 }
+// As the driver's, it counts as a wait for all queued work.
 CUresult cuMemFree(CUdeviceptr pointer) {
+  ++mock_synchronizations;
   free((void*)pointer);
-  return in_context();
+  return unsafe_in_context();
 }
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
   memcpy((void*)to, (void*)from, size);
@@ -178,7 +269,7 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   *stream = calloc(1, sizeof **stream);
   return valid_if(flags == CU_STREAM_NON_BLOCKING);
 }
-CUresult cuStreamSynchronize(CUstream stream) { return in_context(); }
+CUresult cuStreamSynchronize(CUstream stream) { return unsafe_in_context(); }
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   *event = calloc(1, sizeof **event);
   return valid_if(flags == CU_EVENT_DISABLE_TIMING);
@@ -188,6 +279,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return in_context();
 }
 CUresult cuEventQuery(CUevent event) {
+  if (unsafe_beside_capture() != CUDA_SUCCESS) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   return !event->stream || event->stream->finished >= event->mark ? CUDA_SUCCESS
                                                                   : CUDA_ERROR_NOT_READY;
 }

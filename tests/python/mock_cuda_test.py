@@ -23,11 +23,11 @@ pytestmark = pytest.mark.skipif(not MOCK.exists(), reason="the build had no CUDA
 def cuda(monkeypatch):
     """The mock's variables."""
     library = ctypes.CDLL(str(MOCK))
-    monkeypatch.setattr(_cuda, "_LIBRARY", str(MOCK))
+    monkeypatch.setattr(_cuda, "LIBRARY", str(MOCK))
     caches = (_cuda.driver, _cuda._primary_context, _cuda._own_stream)
     for cache in caches:
         cache.cache_clear()
-    names = ("mappings", "copied_bytes", "synchronizations", "faulted")
+    names = ("mappings", "copied_bytes", "synchronizations", "faulted", "capturing")
     found = {name: ctypes.c_long.in_dll(library, "mock_" + name) for name in names}
     for variable in found.values():
         variable.value = 0
@@ -141,28 +141,54 @@ def test_a_bad_gpu_array_is_named(gpu):
     assert gpu.leases() == []
 
 
-def test_a_large_read_goes_by_dma_where_there_is_cuda(gpu, cuda, monkeypatch):
+def test_a_large_read_goes_by_dma_only_with_a_gpu_view_that_was_asked_for(gpu, cuda):
     data = np.random.default_rng(1).bytes(1 << 20)
     with gpu.lease("adc", 5, len(data), "write") as lease:
         lease.write(0, data)
-        assert (lease.read(1, 1 << 16), cuda.copied_bytes.value) == (data[1:][: 1 << 16], 0)
+        assert (lease.read(), _cuda.driver.cache_info().currsize) == (data, 0)
+        assert list(lease.info.views) == list(gpu.leases()[0].views) == ["cpu"]
+        lease.map("gpu")
+        assert (lease.read(1, 4096), cuda.copied_bytes.value) == (data[1:][:4096], 0)
         assert (lease.read(3), cuda.copied_bytes.value) == (data[3:], len(data) - 3)
-    _cuda.driver.cache_clear()
-    monkeypatch.setattr(_cuda, "_LIBRARY", "/nowhere")
-    with gpu.lease("adc", 5, len(data)) as lease:
-        assert lease.read() == data
+
+
+def test_a_gpu_view_that_fails_for_want_of_cuda_is_given_back(gpu, monkeypatch):
+    monkeypatch.setattr(_cuda, "LIBRARY", "/nowhere")
+    with gpu.lease("adc") as lease:
         with pytest.raises(barlease.UnsupportedError, match="needs CUDA"):
             lease.gpu_array()
         assert list(gpu.leases()[0].views) == ["cpu"]
 
 
-def test_a_large_read_needs_no_broker_and_takes_dma_up_later(broker, gpu, cuda):
-    lease = gpu.lease("adc")
-    gpu._transport.reconnect_timeout = 3600
+def test_a_read_by_dma_needs_no_broker(broker, gpu, cuda):
+    lease = gpu.lease("adc", views=["cpu", "gpu"])
     broker.stop()
-    assert (lease.read(), cuda.copied_bytes.value) == (bytes(2 << 20), 0)
+    assert (lease.read(), cuda.copied_bytes.value) == (bytes(2 << 20), 2 << 20)
     broker.start()
-    eventually(lambda: lease.read() and cuda.copied_bytes.value)
+
+
+@pytest.mark.parametrize("device", ["cuda:0", "host"])
+def test_dropping_a_tensor_spoils_no_capture_and_frees_the_range(gpu, cuda, device):
+    gpu.create_buffer("other", "2MiB", device)
+    array = gpu.lease("other", access="write").gpu_array()
+    cuda.capturing.value = 1
+    del array
+    assert (gpu.leases(), cuda.capturing.value, cuda.synchronizations.value) == ([], 1, 1)
+
+
+def test_reads_and_rings_spoil_no_capture(gpu, cuda):
+    ring, index = gpu.lease("adc", 4096, 256 + 64, "write"), gpu.lease("adc", 0, 64, "write")
+    with barlease.RingProducer(ring, index) as producer:
+        producer.write(b"frame")
+    lease = gpu.lease("adc", views=["cpu", "gpu"])
+    cuda.capturing.value = 1
+    assert len(lease.read()) == cuda.copied_bytes.value
+    frames = barlease.RingConsumer(ring, index).frames(stream=0)
+    assert [kernel_view(frame).tobytes() for frame in frames] == [b"frame"]
+    assert cuda.capturing.value == 1
+    # The thread is back in the application's own mode.
+    assert _cuda.driver().cuStreamSynchronize(None) and cuda.capturing.value == 2
+    cuda.capturing.value = 0
 
 
 def test_a_signal_handler_can_release_a_lease_under_a_read(gpu):
@@ -176,13 +202,34 @@ def test_a_signal_handler_can_release_a_lease_under_a_read(gpu):
     signal.signal(signal.SIGALRM, before)
 
 
-def test_only_a_whole_exportable_allocation_is_offered_to_the_broker(gpu):
-    for pointer, words in [(64, "not from cuMemCreate"), ((2 << 20) + 64, "lies 64 bytes into")]:
-        with pytest.raises(barlease.Error, match=words):
-            gpu.register_buffer("own", pointer)
-    # The mock GPU adopts no memory, but it has been found by its UUID.
-    with pytest.raises(barlease.UnsupportedError, match="can be registered"):
-        gpu.register_buffer("own", 2 << 20)
+# The mock GPU adopts no memory. Its refusal shows that it was offered some, and found by its UUID.
+OFFERED = "can be registered"
+
+
+@pytest.mark.parametrize(
+    ("mebibytes", "offset", "size", "words"),
+    [
+        (0, 64, None, "not from cuMemCreate"),
+        (2, 64, None, "lies 64 bytes into"),
+        (2, 0, None, OFFERED),
+        (2, 0, "4M", "size is 4194304, but .* has 2097152"),
+        (2, 0, 64, "size is 64, but"),
+        # The next allocation is in another reserved range, or there is only room to spare.
+        (8, 0, None, OFFERED),
+        (10, 0, None, OFFERED),
+        # The memory goes on in another piece.
+        (20, 0, None, "one piece of a larger pool"),
+        (20, 0, "2M", OFFERED),
+        # A pool's only piece, which its tensors share.
+        (32, 0, None, "one piece of a larger pool"),
+        (32, 512, 64, "one piece of a larger pool"),
+    ],
+)
+def test_only_a_whole_exportable_allocation_is_offered_to_the_broker(
+    gpu, mebibytes, offset, size, words
+):
+    with pytest.raises(barlease.Error, match=words):
+        gpu.register_buffer("own", (mebibytes << 20) + offset, size=size)
 
 
 def test_a_second_resident_loop_is_warned(broker, gpu):

@@ -1,5 +1,6 @@
 """Sessions, buffers, leases and events, through the Python package."""
 
+import contextlib
 import dataclasses
 import gc
 import os
@@ -14,6 +15,7 @@ import pytest
 from lab import eventually, tenant
 
 import barlease
+from barlease.v1 import broker_pb2 as api
 
 
 def states(session):
@@ -145,15 +147,40 @@ def test_a_grant_lets_another_tenant_in_until_it_is_withdrawn(start_broker):
 
 def test_a_cell_can_run_twice(session):
     assert session.create_buffer("adc", "64K", "host", exist_ok=True) == session.buffer("adc")
-    with pytest.raises(barlease.ConflictError, match="65536 bytes on host> is not as asked"):
+    with pytest.raises(barlease.ConflictError, match="adc"):
         session.create_buffer("adc", "32K", exist_ok=True)
     with pytest.raises(barlease.InvalidArgumentError, match="device is 0"):
         session.create_buffer("other", 1, 0)
     shown = session.lease("adc", access="write").array()
+    shown[:] = 7
     with pytest.raises(barlease.ConflictError, match="this process holds it"):
         session.lease("adc", access="write")
     assert [lease.release() for lease in session.held_leases()] == ["ended"]
-    assert (session.held_leases(), shown.any()) == ([], False)
+    assert (session.held_leases(), set(shown)) == ([], {7})
+
+
+def test_a_transient_buffer_ends_with_the_last_session_that_asked_for_it(broker, session):
+    older, newer = barlease.connect(broker.socket), barlease.connect(broker.socket)
+    for each in (older, newer):
+        each.create_buffer("scratch", 1, transient=True, exist_ok=True)
+    lease = newer.lease("scratch")
+    older.close()
+    assert (states(session), lease.read()) == (["active"], b"\0")
+    newer.close()
+    assert [buffer.name for buffer in session.buffers()] == ["default/adc"]
+
+
+def test_held_leases_has_those_of_earlier_sessions_of_the_same_tenant(start_broker):
+    broker = start_broker(config=tenant("optics") + tenant("vacuum"))
+    with (
+        barlease.connect(broker.socket, "optics") as earlier,
+        barlease.connect(broker.socket, "vacuum") as other,
+        barlease.connect(broker.socket, "optics") as later,
+    ):
+        for session in (earlier, other):
+            session.create_buffer("adc", 1)
+        held = [session.lease("adc") for session in (earlier, other, later)]
+        assert later.held_leases() == [held[0], held[2]]
 
 
 def test_lists_are_whole_past_a_page(session):
@@ -169,6 +196,22 @@ def test_several_ranges_are_leased_all_or_none(session):
     with pytest.raises(barlease.Error):
         session.lease_all([first, dataclasses.replace(second, views=["gpu"], gpu_ordinal=99)])
     assert session.leases() == []
+
+
+def test_a_lease_that_never_reached_its_caller_leaves_no_quarantine(gpu, monkeypatch):
+    acquire = gpu._lease_all
+
+    def interrupted_at_the_last_moment(*arguments):
+        (lease,) = acquire(*arguments)
+        # As for a spec with a peer, whose addresses are asked for while it is set up.
+        request = api.GetPhysicalAddressRequest(**lease._holding.ids)
+        lease._holding.addresses(request, api.GetPhysicalAddressResponse)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(gpu, "_lease_all", interrupted_at_the_last_moment)
+    with contextlib.suppress(KeyboardInterrupt):
+        gpu.lease("adc", access="write")
+    assert gpu.leases() == []
 
 
 def test_only_a_block_that_ends_normally_says_that_the_device_has_stopped(gpu):
@@ -263,13 +306,11 @@ def test_a_revocable_window_makes_way_when_its_grace_period_is_cut_short(session
     lease = session.lease("adc", access="write", on_lost=lost.put)
     # As the shim's would be.
     lease._holding.views["cpu"] = "revocable"
-    array = lease.array()
-    array[0] = 1
     session.revoke(lease.id, 600)
-    assert (lost.get(timeout=20).time_left > 500, array[0]) == (True, 1)
+    assert (lost.get(timeout=20).time_left > 500, lease._holding.window.retired) == (True, False)
     session.revoke(lease.id, 0.05)
-    eventually(lambda: lease.state == "ended")
-    assert (array[0], lost.empty()) == (0, True)
+    eventually(lambda: lease._holding.window.retired)
+    assert lost.empty()
 
 
 def test_a_watch_yields_each_change_until_it_is_closed(broker, session):
@@ -299,20 +340,3 @@ def test_leases_calls_and_waits_ride_out_a_restart(broker, session):
         with waiting.result(20) as lease:
             assert lease.read(0, 9) == b"meanwhile"
             assert [found.id for found in session.leases()] == [lease.id]
-
-
-def test_a_restart_with_no_store_is_told_and_the_window_works_on(start_broker):
-    broker = start_broker(store=False)
-    with barlease.connect(broker.socket, reconnect_timeout=0.1) as session:
-        session.create_buffer("adc", 4096)
-        lost = queue.Queue()
-        lease = session.lease("adc", access="write", on_lost=lost.put)
-        broker.stop(signal.SIGKILL)
-        with pytest.raises(barlease.UnavailableError, match="no broker answers"):
-            session.ping()
-        broker.start()
-        assert lost.get(timeout=20).end_cause == "broker_restarted"
-        lease.write(0, b"on")
-        assert lease.read(0, 2) == b"on"
-        with pytest.raises(barlease.LeaseLostError):
-            lease.check_active()

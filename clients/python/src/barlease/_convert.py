@@ -33,7 +33,7 @@ ACCESS = _Words(nouns.Access)
 VIEW = _Words(nouns.ViewKind)
 STATE = _Words(nouns.LeaseState)
 ENFORCEMENT = _Words(nouns.Enforcement)
-_CAUSE = _Words(nouns.EndCause)
+CAUSE = _Words(nouns.EndCause)
 _PROOF = _Words(nouns.Proof)
 _KIND = _Words(nouns.DeviceKind)
 _DEVICE_STATE = _Words(nouns.DeviceState)
@@ -96,7 +96,7 @@ def lease(m: nouns.Lease) -> types.LeaseInfo:
         length=m.length,
         access=ACCESS.word(m.access),
         state=STATE.word(m.state),
-        end_cause=_CAUSE.word(m.end_cause),
+        end_cause=CAUSE.word(m.end_cause),
         tenant=m.holder.tenant,
         pid=m.holder.pid,
         uid=m.holder.uid,

@@ -16,8 +16,9 @@ from barlease import _fork, errors
 POSIX_DESCRIPTOR = 1
 LOCATION_DEVICE = 1
 ATTRIBUTE_MPS = 133
-_LIBRARY = "libcuda.so.1"
+LIBRARY = "libcuda.so.1"
 _NOT_READY = 600
+_CAPTURE_RELAXED = 2
 _STREAM_NON_BLOCKING = 1
 _EVENT_NO_TIMING = 2
 
@@ -46,11 +47,13 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cuDeviceGetCount": (POINTER(c_int),),
     "cuDeviceGetUuid_v2": (POINTER(ctypes.c_ubyte * 16), c_int),
     "cuDeviceGetAttribute": (POINTER(c_int), c_int, c_int),
+    "cuDeviceTotalMem_v2": (POINTER(c_size_t), c_int),
     "cuDeviceCanAccessPeer": (POINTER(c_int), c_int, c_int),
     "cuDevicePrimaryCtxRetain": (POINTER(c_void_p), c_int),
     "cuCtxPushCurrent_v2": (c_void_p,),
     "cuCtxPopCurrent_v2": (POINTER(c_void_p),),
-    "cuCtxSynchronize": (),
+    "cuThreadExchangeStreamCaptureMode": (POINTER(c_int),),
+    "cuPointerGetAttribute": (POINTER(c_uint64), c_int, c_uint64),
     "cuMemImportFromShareableHandle": (POINTER(c_uint64), c_void_p, c_int),
     "cuMemExportToShareableHandle": (POINTER(c_int), c_uint64, c_int, c_uint64),
     "cuMemRetainAllocationHandle": (POINTER(c_uint64), c_void_p),
@@ -67,6 +70,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cuMemHostGetDevicePointer_v2": (POINTER(c_uint64), c_void_p, c_uint),
     "cuMemAlloc_v2": (POINTER(c_uint64), c_size_t),
     "cuMemFree_v2": (c_uint64,),
+    "cuMemAllocHost_v2": (POINTER(c_void_p), c_size_t),
+    "cuMemFreeHost": (c_void_p,),
     "cuMemcpyAsync": (c_uint64, c_uint64, c_size_t, c_void_p),
     "cuStreamCreate": (POINTER(c_void_p), c_uint),
     "cuStreamSynchronize": (c_void_p,),
@@ -81,7 +86,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 def driver() -> ctypes.CDLL:
     """Its functions return CUDA's result."""
     try:
-        library = ctypes.CDLL(_LIBRARY)
+        library = ctypes.CDLL(LIBRARY)
         for name, signature in _SIGNATURES.items():
             getattr(library, name).argtypes = signature
     except (OSError, AttributeError) as error:
@@ -130,13 +135,36 @@ def _primary_context(ordinal: int) -> int:
 
 
 @contextlib.contextmanager
-def on(ordinal: int) -> Iterator[None]:
-    """Makes the GPU's primary context, which the frameworks use too, the thread's for a while."""
-    call("cuCtxPushCurrent_v2", _primary_context(ordinal))
+def beside_captures() -> Iterator[None]:
+    """Lets this thread allocate, free and wait while the application captures a CUDA graph.
+
+    In CUDA's default mode such a call fails, and spoils the capture, on whichever thread that is.
+    """
+    mode = c_int(_CAPTURE_RELAXED)
+    call("cuThreadExchangeStreamCaptureMode", mode)
     try:
         yield
     finally:
-        driver().cuCtxPopCurrent_v2(c_void_p())
+        driver().cuThreadExchangeStreamCaptureMode(mode)
+
+
+@contextlib.contextmanager
+def on(ordinal: int) -> Iterator[None]:
+    """Makes the GPU's primary context, which the frameworks use too, the thread's for a while."""
+    with beside_captures():
+        call("cuCtxPushCurrent_v2", _primary_context(ordinal))
+        try:
+            yield
+        finally:
+            driver().cuCtxPopCurrent_v2(c_void_p())
+
+
+def wait_for_queued_work() -> None:
+    """Of every stream in the thread's context.
+
+    Freeing pinned memory waits for that. cuCtxSynchronize would spoil a capture, in any mode.
+    """
+    call("cuMemFreeHost", get("cuMemAllocHost_v2", 1))
 
 
 @functools.cache
@@ -179,7 +207,8 @@ class Event:
             call("cuEventRecord", self._handle, stream)
 
     def done(self) -> bool:
-        result = driver().cuEventQuery(self._handle)
+        with beside_captures():
+            result = driver().cuEventQuery(self._handle)
         if result != _NOT_READY:
             _check("cuEventQuery", result)
         return bool(result == 0)

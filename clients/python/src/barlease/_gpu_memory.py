@@ -1,13 +1,12 @@
-"""Brings a buffer into this process's CUDA, and this process's memory out of it."""
+"""Brings a buffer into this process's CUDA."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable
-from ctypes import c_size_t, c_uint64
 
 from barlease import _cuda, errors
-from barlease._window import Pages
+from barlease._pages import Pages
 from barlease.v1 import descriptors_pb2 as descriptors
 
 _READ_WRITE = 3
@@ -70,7 +69,7 @@ class GpuMapping:
             with _cuda.on(self.ordinal):
                 if self.shared:
                     # A framework drops an array while its kernels are still queued.
-                    _cuda.call("cuCtxSynchronize")
+                    _cuda.wait_for_queued_work()
                 while self._undo:
                     self._undo[-1]()
                     self._undo.pop()
@@ -103,7 +102,7 @@ class GpuMapping:
 
     def _register(self, window: descriptors.WindowMapping, fd: int) -> int:
         pages = Pages(fd, window.mmap_offset, window.mmap_length, window.writable)
-        self._undo.append(pages.retire)
+        self._undo.append(pages.replace_with_zeros)
         _cuda.call(
             "cuMemHostRegister_v2", pages.address, pages.length, _REGISTER_PORTABLE_AND_MAPPED
         )
@@ -114,37 +113,3 @@ class GpuMapping:
 
 # Their memory stays mapped, and so their ranges quarantined, until the process exits.
 _stuck: list[GpuMapping] = []
-
-
-def export(pointer: int) -> tuple[int, int, str]:
-    """A descriptor of the caller's allocation at `pointer`, its size, and its GPU's UUID."""
-
-    def refusal(why: str) -> errors.Error:
-        return errors.UnsupportedError(
-            f"the memory at {pointer:#x} cannot be shared, as {why}; allocate it with cuMemCreate "
-            "on a GPU, with requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, or "
-            "create a buffer and compute in its gpu_array"
-        )
-
-    handle = c_uint64()
-    if _cuda.driver().cuMemRetainAllocationHandle(handle, pointer):
-        raise refusal("it is not from cuMemCreate, as that of PyTorch and CuPy is not")
-    try:
-        properties = _cuda.get("cuMemGetAllocationPropertiesFromHandle", handle)
-        if properties.location_type != _cuda.LOCATION_DEVICE:
-            raise refusal("it is on no GPU")
-        if not properties.handle_types & _cuda.POSIX_DESCRIPTOR:
-            raise refusal("it was not made exportable")
-        size = c_size_t()
-        with _cuda.on(properties.device):
-            start = _cuda.get("cuMemGetAddressRange_v2", size, pointer)
-            if start != pointer:
-                raise errors.InvalidArgumentError(
-                    f"{pointer:#x} lies {pointer - start} bytes into its allocation, which can "
-                    f"only be shared whole; register {start:#x}, and lease from that offset"
-                )
-            uuid = _cuda.uuid_of(properties.device)
-            fd = _cuda.get("cuMemExportToShareableHandle", handle, _cuda.POSIX_DESCRIPTOR, 0)
-        return fd, size.value, uuid
-    finally:
-        _cuda.driver().cuMemRelease(handle)

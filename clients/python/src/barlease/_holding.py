@@ -14,9 +14,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from barlease import _convert, _fork, errors
+from barlease._chores import Chore
 from barlease._gpu_memory import GpuMapping
 from barlease._monitor import Monitor, Status
-from barlease._transport import no_descriptor_socket
+from barlease._transport import ANSWER_TIMEOUT, HASTY_TIMEOUT, no_descriptor_socket
 from barlease._window import Window
 from barlease.types import DmaBuf, Enforcement, LeaseInfo, LeaseSpec, LeaseState, View
 from barlease.v1 import broker_pb2 as api
@@ -42,7 +43,7 @@ class Holding:
         self.ids: dict[str, Any] = {"session_id": monitor.session_id, "lease_id": granted.id}
         self._monitor = monitor
         self._transport = monitor.transport
-        self._gpu_ordinal = spec.gpu_ordinal
+        self.gpu_ordinal = spec.gpu_ordinal
         # Guards all below. The data path reads them without it.
         self.lock = threading.RLock()
         self.views: dict[View, Enforcement] = {}
@@ -52,7 +53,9 @@ class Holding:
         self.dma_buf: DmaBuf | None = None
         self.gpu_use: Callable[[], GpuUse | None] = _unused
         self.released = False
-        # They keep the addresses valid if the broker dies with no descriptor store.
+        # No device knows the addresses before the caller has the lease, unless it took them over.
+        self.device_may_run = bool(granted.awaited_proofs)
+        # They keep the addresses valid if the broker dies together with its keeper.
         self._anchors: dict[type, int] = {}
         self._through_vfio = False
         with _fork.lock:
@@ -60,7 +63,7 @@ class Holding:
 
     def check_active(self) -> None:
         _fork.check_not_in_child()
-        if self.status.info.state != "active":
+        if not self.status.usable:
             raise self.status.error()
 
     def map(self, view: View, ticket: int = 0) -> None:
@@ -73,12 +76,8 @@ class Holding:
                 try:
                     self._with_ticket(view, ticket, functools.partial(self._take, view))
                 except BaseException:
-                    # The broker counts a GPU view from when it gave the descriptor.
-                    if view == "gpu" and self.gpu is None:
-                        with contextlib.suppress(errors.Error):
-                            self._transport.call_hastily(
-                                self._unmapping(view), api.UnmapLeaseResponse
-                            )
+                    # The broker counts a view from when it gave the descriptor.
+                    self._soon(functools.partial(self._report_unmapped, view))
                     raise
 
     def pass_container(self, container: int) -> None:
@@ -109,7 +108,11 @@ class Holding:
                     "CUDA will not unmap the GPU view, as after a fault in a kernel; the range "
                     "comes free when this process exits"
                 )
-            self._transport.call(request, api.UnmapLeaseResponse)
+            try:
+                self._transport.call(request, api.UnmapLeaseResponse)
+            except BaseException:
+                self._monitor.later(functools.partial(self._report_unmapped, view))
+                raise
 
     def addresses(self, request: Any, kind: type[Addresses]) -> Addresses:
         def keep(_: object, fd: int | None) -> None:
@@ -144,10 +147,11 @@ class Holding:
             if self.released:
                 return self.status.info.state
             cause = "released" if on_purpose else "abandoned"
+            on_purpose = on_purpose or not self.device_may_run
             self._monitor.forget(self.status)
             # A broker that has lost the lease has left it in the container, which holds no memory
             # by itself. The memory must then stay for as long as this process does.
-            maybe_lost = self.status.info.end_cause in (None, "broker_restarted")
+            maybe_lost = self.status.info.end_cause is None or self._transport.forgotten
             self.status.move_on("ended", cause)
             self._drop("cpu")
             self._drop("dma_buf")
@@ -161,40 +165,71 @@ class Holding:
                 last = functools.partial(self._release_gpu_view, not on_purpose)
                 weakref.finalize(in_use, self._monitor.later, last).atexit = False
             self.released = True
-            again = functools.partial(
-                self._transport.call_hastily, request, api.ReleaseLeaseResponse
-            )
             try:
-                answer = (
-                    self._transport.call(request, api.ReleaseLeaseResponse) if patient else again()
-                )
-                self.status.move_on(_convert.STATE.word(answer.lease.state), cause)
-                maybe_lost = False
-            except errors.LeaseLostError:
-                pass
-            except BaseException as error:
-                self._monitor.later(again)
-                if patient and isinstance(error, errors.UnavailableError):
-                    raise errors.UnavailableError(
-                        f"{error}. The lease is unmapped, and is released when the broker is back"
-                    ) from None
-                if patient or not isinstance(error, errors.Error):
-                    raise
+                state = self._send_release(request, patient)
+                if state:
+                    self.status.move_on(state, cause)
+                    maybe_lost = False
             finally:
                 if self._through_vfio and maybe_lost:
                     self._anchors.pop(api.GetBusAddressResponse, None)
                 self._close_anchors()
             return self.status.info.state
 
-    def retire_window(self) -> None:
-        """For a window that is about to be cut off, and would then give SIGBUS."""
+    def cut_window(self, cause: str) -> None:
+        """For a window whose range is lost, or is about to be. It does not wait for `lock`."""
         if window := self.window:
-            window.retire()
+            window.cut(cause)
 
     def forget_in_child(self) -> None:
         self.status.usable = False
         self._close_anchors()
         self._drop("dma_buf")
+
+    def _send_release(self, request: api.ReleaseLeaseRequest, patient: bool) -> LeaseState | None:
+        """None if the broker does not have the lease, or gets the release later."""
+        transport = self._transport
+        hasty = functools.partial(transport.call_hastily, request, api.ReleaseLeaseResponse)
+        if transport.silent and not patient:
+            self._monitor.later(hasty)
+            return None
+        try:
+            # A broker that is stopped gets no longer than one that is away.
+            timeout = min(max(transport.reconnect_timeout, HASTY_TIMEOUT), ANSWER_TIMEOUT)
+            answer = (
+                transport.call(request, api.ReleaseLeaseResponse, timeout=timeout)
+                if patient
+                else hasty()
+            )
+        except errors.LeaseLostError:
+            if patient and transport.closed:
+                # Another thread has closed the session, and the call may not have been sent.
+                self._monitor.later(hasty)
+            return None
+        except BaseException as error:
+            self._monitor.later(hasty)
+            if patient and isinstance(error, errors.UnavailableError):
+                raise errors.UnavailableError(
+                    f"{error}. The lease is unmapped, and is released when the broker is back"
+                ) from None
+            if patient or not isinstance(error, errors.Error):
+                raise
+            return None
+        state: LeaseState = _convert.STATE.word(answer.lease.state)
+        return state
+
+    def _soon(self, chore: Chore) -> None:
+        """Does it now if the broker answers, and otherwise later."""
+        try:
+            chore()
+        except errors.Error:
+            self._monitor.later(chore)
+
+    def _report_unmapped(self, view: View) -> None:
+        """A chore. It says nothing of a view that has been mapped again."""
+        with self.lock:
+            if view not in self.views and not self.released:
+                self._transport.call_hastily(self._unmapping(view), api.UnmapLeaseResponse)
 
     def _release_gpu_view(self, abandon: bool) -> None:
         if self._drop("gpu"):
@@ -219,7 +254,9 @@ class Holding:
         asking = api.MapLeaseRequest(view=_convert.VIEW.number("view", view), **self.ids)
         for _ in range(_TICKET_ATTEMPTS):
             request = descriptors.RedeemTicketRequest(
-                ticket=ticket or self._transport.call(asking, api.MapLeaseResponse).ticket
+                ticket=ticket or self._transport.call(asking, api.MapLeaseResponse).ticket,
+                # A GPU view of `host` memory is a window too.
+                private_window=view in ("cpu", "gpu"),
             )
             ticket = 0
             if container is not None:
@@ -234,11 +271,12 @@ class Holding:
 
     def _take(self, view: View, answer: descriptors.RedeemTicketResponse, fd: int | None) -> None:
         assert fd is not None
-        length = self.status.info.length
+        info = self.status.info
+        length = info.length
         if view == "cpu":
-            self.window = Window(answer.window, fd, length)
+            self.window = Window(answer.window, fd, length, f'lease {info.id} on "{info.buffer}"')
         elif view == "gpu":
-            self.gpu = GpuMapping(answer, fd, self._gpu_ordinal)
+            self.gpu = GpuMapping(answer, fd, self.gpu_ordinal)
         else:
             self.dma_buf = DmaBuf(os.dup(fd), answer.dma_buf.lease_offset, length)
         self.views[view] = (
@@ -248,10 +286,9 @@ class Holding:
     def _drop(self, view: View) -> bool:
         """False if the view lives on."""
         if view == "cpu":
-            # First, so that a copy which the anonymous pages fall into sees that afterwards.
-            window, self.window = self.window, None
-            if window:
-                window.retire()
+            if self.window:
+                self.window.retire()
+                self.window = None
         elif view == "dma_buf" and self.dma_buf:
             fd, self.dma_buf = self.dma_buf.fd, None
             os.close(fd)

@@ -1,25 +1,22 @@
-"""A session's work in the background: it hears of lost leases, renews, and catches up on chores."""
+"""A session's work in the background: it hears of lost leases, and renews those that expire."""
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import dataclasses
-import queue
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
 
-from barlease import _convert, _fork, errors
+from barlease import _convert, errors
+from barlease._chores import Chore, Chores, log
 from barlease._transport import RETRY_PAUSE, Transport
 from barlease.types import LeaseInfo, LeaseState
 from barlease.v1 import broker_pb2 as api
 
-Chore = Callable[[], object]
-"""A call that must reach the broker some time. It raises UnavailableError to be done again."""
-
 _STATES = ("active", "revoking", "quarantined", "ended")
+_PAUSE_AFTER_FAILURE = 0.25
 
 
 def ended(lease: LeaseInfo, cause: str) -> LeaseInfo:
@@ -31,10 +28,11 @@ class Status:
 
     def __init__(self, granted: LeaseInfo) -> None:
         self.info = granted
-        # Also after a restart that lost the lease: the data path outlives the broker.
         self.usable = True
         # Told of each step of a loss, and whether it is the first, under the monitor's lock.
         self.on_news: Callable[[LeaseInfo, bool], object] | None = None
+        # Called with the cause once the range may be another's, before `info` says so.
+        self.on_range_lost: Callable[[str], object] | None = None
 
     def move_on(self, state: LeaseState, cause: str) -> None:
         self.usable = False
@@ -42,21 +40,32 @@ class Status:
             self.info, state=state, end_cause=self.info.end_cause or cause, time_left=None
         )
 
-    def lose(self, now: LeaseInfo) -> None:
+    def lose(self, now: LeaseInfo, reserved: bool = False) -> None:
+        """`reserved` says that the broker still keeps the range, although the lease has ended."""
         before = self.info
         # A grace period can be cut short, so "revoking" may come again.
         if now.state == "active" or _STATES.index(now.state) < _STATES.index(before.state):
             return
-        self.info = dataclasses.replace(now, end_cause=before.end_cause or now.end_cause)
-        self.usable = self.usable and now.end_cause == "broker_restarted"
-        if self.on_news:
-            self.on_news(now, before.state == "active")
+        cause = before.end_cause or now.end_cause
+        self.usable = False
+        try:
+            if now.state == "ended" and not reserved and self.on_range_lost:
+                self.on_range_lost(str(cause))
+        except Exception:
+            log.exception("barlease: lease %d has ended, and could not be unmapped", now.id)
+        self.info = dataclasses.replace(now, end_cause=cause)
+        try:
+            if self.on_news:
+                self.on_news(now, before.state == "active")
+        except Exception:
+            log.exception("barlease: lease %d is lost, and its holder could not be told", now.id)
 
     def error(self) -> errors.Error:
         info = self.info
+        how = "ending" if info.state == "active" else f"{info.state} ({info.end_cause})"
         return errors.LeaseLostError(
-            f'lease {info.id} on "{info.buffer}" is {info.state} ({info.end_cause}); stop using '
-            "the range, release it, and acquire it again"
+            f'lease {info.id} on "{info.buffer}" is {how}; stop using the range, release it, and '
+            "acquire it again"
         )
 
 
@@ -66,8 +75,8 @@ class Monitor:
         self.session_id = session_id
         # What a restarted broker has forgotten: each is done whenever the watch begins.
         self._repeated: list[weakref.ref[Chore]] = []
-        self._chores: collections.deque[Chore] = collections.deque()
-        self._doing_chores = threading.RLock()
+        self.chores = Chores(transport)
+        self.later = self.chores.add
         # Guards all below, and each Status that is tracked.
         self.changed = threading.Condition()
         self._leases: dict[int, Status] = {}
@@ -76,8 +85,10 @@ class Monitor:
         self._early_news: dict[int, LeaseInfo | None] = {}
         # An untracked lease with an id up to this has ended, unless there is early news of it.
         self._ended_through = 0
+        # What ended such a lease, where the broker has said so, and what is assumed otherwise.
+        self._end_causes: dict[int, str] = {}
+        self._likely_cause = "revoked"
         self._threads: set[str] = set()
-        _janitor.start()
 
     @contextlib.contextmanager
     def acquiring(self) -> Iterator[None]:
@@ -99,7 +110,7 @@ class Monitor:
             if news := self._early_news.get(lease.id):
                 status.lose(news)
             elif lease.id <= self._ended_through and lease.id not in self._early_news:
-                status.lose(ended(lease, "broker_restarted"))
+                status.lose(self._found_ended(lease))
             if lease.time_to_live:
                 self._start(self._renew)
                 self.changed.notify_all()
@@ -107,34 +118,13 @@ class Monitor:
     def forget(self, status: Status) -> None:
         with self.changed:
             self._leases.pop(status.info.id, None)
-            status.on_news = None
-
-    def later(self, chore: Chore) -> None:
-        """It takes no lock, so a finalizer may call it."""
-        if not _fork.in_child:
-            self._chores.append(chore)
-            _janitor.wanted.put(self)
+            status.on_news = status.on_range_lost = None
 
     def repeat_on_reconnection(self, chore: Chore) -> None:
         """For as long as the caller keeps `chore`."""
         with self.changed:
             self._repeated = [ref for ref in self._repeated if ref()] + [weakref.ref(chore)]
             self._start(self._watch)
-
-    def do_chores(self) -> bool:
-        """Returns whether none is left. It also waits for those that another thread is doing."""
-        with self._doing_chores:
-            while self._chores:
-                try:
-                    self._chores[0]()
-                except errors.Error as error:
-                    # Any other refusal shows that there is nothing left to do.
-                    if error.reason == "BROKER_UNAVAILABLE":
-                        return False
-                self._chores.popleft()
-            if self.transport.closed:
-                self.transport.disconnect()
-            return True
 
     def stop(self) -> None:
         """The threads end once the transport has been disconnected too."""
@@ -144,8 +134,11 @@ class Monitor:
 
     def _start(self, loop: Callable[[], None]) -> None:
         if loop.__name__ not in self._threads:
-            self._threads.add(loop.__name__)
             threading.Thread(target=loop, name=f"barlease{loop.__name__}", daemon=True).start()
+            self._threads.add(loop.__name__)
+
+    def _found_ended(self, lease: LeaseInfo) -> LeaseInfo:
+        return ended(lease, self._end_causes.get(lease.id, self._likely_cause))
 
     def _hear(self, lease: LeaseInfo) -> None:
         if status := self._leases.get(lease.id):
@@ -157,9 +150,10 @@ class Monitor:
         news: dict[int, LeaseInfo | None] = dict.fromkeys(start.active_lease_ids)
         news.update((lease.id, _convert.lease(lease)) for lease in start.ending_leases)
         self._ended_through = start.last_lease_id
+        self._end_causes = {key: _convert.CAUSE.word(c) for key, c in start.end_causes.items()}
         for lease_id, status in self._leases.items():
             if lease_id <= self._ended_through and (
-                lost := news.get(lease_id, ended(status.info, "broker_restarted"))
+                lost := news.get(lease_id, self._found_ended(status.info))
             ):
                 status.lose(lost)
         if self._acquiring:
@@ -170,27 +164,38 @@ class Monitor:
 
     def _watch(self) -> None:
         cause = self._watch_to_the_end()
+        forgotten = self.transport.forgotten = cause == "broker_restarted"
+        if forgotten:
+            # Not a Python warning, which a filter could hide or turn into an error on this thread.
+            log.warning(
+                "barlease: the broker at %s has restarted and lost this process's session, as when "
+                "its keeper dies with it. All leases of the session have ended, and their bytes "
+                "are gone; stop your devices, and connect again",
+                self.transport.path,
+            )
         with self.changed:
             self._ended_through = 1 << 64
+            self._likely_cause = cause
             self._early_news = {key: news for key, news in self._early_news.items() if news}
-            for status in self._leases.values():
-                if status.info.state == "active":
-                    status.lose(ended(status.info, cause))
-        # This thread may have opened the connection again.
+            # A session that this process closes abandons its leases by itself.
+            for status in () if self.transport.closed else self._leases.values():
+                if forgotten or status.info.state == "active":
+                    status.lose(ended(status.info, cause), reserved=not forgotten)
+        # This thread may have opened the connection again, which the janitor then closes.
         if self.transport.closed:
-            _janitor.wanted.put(self)
+            self.later(lambda: None)
 
     def _watch_to_the_end(self) -> str:
         """Returns what ended the session."""
         while not self.transport.closed:
             try:
-                watch = self.transport.watch(self.session_id)
-                for message in watch:
-                    with self.changed:
-                        if message.HasField("start"):
-                            self._catch_up(message.start)
-                        if message.event.HasField("lease"):
-                            self._hear(_convert.lease(message.event.lease))
+                with contextlib.closing(self.transport.watch(self.session_id)) as watch:
+                    for message in watch:
+                        with self.changed:
+                            if message.HasField("start"):
+                                self._catch_up(message.start)
+                            if message.event.HasField("lease"):
+                                self._hear(_convert.lease(message.event.lease))
                 if not watch.cut_off:
                     break
             except errors.Error as error:
@@ -198,6 +203,9 @@ class Monitor:
                     return "right_withdrawn"
                 if error.reason == "SESSION_LOST" and not self.transport.closed:
                     return "broker_restarted"
+            except Exception:
+                log.exception("barlease: the watch for lost leases has failed, and begins again")
+                time.sleep(_PAUSE_AFTER_FAILURE)
             time.sleep(2 * RETRY_PAUSE)
         return "session_closed"
 
@@ -223,28 +231,6 @@ class Monitor:
             except errors.Error:
                 # A broker that is away gets its renewal as soon as it is back.
                 time.sleep(RETRY_PAUSE / 4)
-
-
-class _Janitor:
-    """The one thread that does chores.
-
-    A finalizer can run in any thread, also inside gRPC or under our locks, so it makes no call.
-    """
-
-    def __init__(self) -> None:
-        self.wanted: queue.SimpleQueue[Monitor] = queue.SimpleQueue()
-        self._unstarted = threading.Lock()
-
-    def start(self) -> None:
-        if self._unstarted.acquire(blocking=False):
-            threading.Thread(target=self._work, name="barlease-chores", daemon=True).start()
-
-    def _work(self) -> None:
-        waiting: set[Monitor] = set()
-        while True:
-            with contextlib.suppress(queue.Empty):
-                waiting.add(self.wanted.get(timeout=0.1 if waiting else None))
-            waiting = {monitor for monitor in waiting if not monitor.do_chores()}
-
-
-_janitor = _Janitor()
+            except Exception:
+                log.exception("barlease: a renewal has failed, and is sent again")
+                time.sleep(min(_PAUSE_AFTER_FAILURE, (shortest or 0) / 8))

@@ -1,23 +1,91 @@
-"""Joining a GPU's MPS service, which a process can do once, before CUDA starts."""
+"""Joining a GPU's MPS service, which a process can do once, before CUDA starts.
+
+A service has one GPU, which its clients see as their GPU 0. CUDA_VISIBLE_DEVICES then chooses among
+that one alone, so "1" would leave a client no GPU, and "0" would give it the service's, whichever
+that is. So a process that has chosen GPUs joins only the service of one that it chose.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence, Set
 
+from barlease import _cuda
 from barlease.types import DeviceInfo
 
 _VARIABLE = "CUDA_MPS_PIPE_DIRECTORY"
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
+_joining = threading.Lock()
 settled = False
+
+# Prints the UUID of each GPU that the process sees. It creates no context, and so stalls no loop.
+_LIST_GPUS = """
+import ctypes, sys, uuid
+cuda, count, found = ctypes.CDLL(sys.argv[1]), ctypes.c_int(), (ctypes.c_ubyte * 16)()
+if not cuda.cuInit(0) and not cuda.cuDeviceGetCount(ctypes.byref(count)):
+    for ordinal in range(count.value):
+        cuda.cuDeviceGetUuid_v2(found, ordinal)
+        print(f"GPU-{uuid.UUID(bytes=bytes(found))}")
+"""
 
 
 def join(devices: Sequence[DeviceInfo], name: str | None) -> bool:
     """For the GPU `name`, or else the first. Returns whether CUDA is pointed at its service."""
+    gpus = [d for d in devices if d.kind == "cuda" and name in (None, d.name)]
+    with _joining:
+        if _VISIBLE in os.environ and any(gpu.mps_pipe_directory for gpu in gpus):
+            chosen = _visible_gpus()
+            gpus = _among(gpus, chosen if name else chosen[:1])
+        return _settle(gpus)
+
+
+def join_for_view(devices: Sequence[DeviceInfo], used: Set[str], ordinal: int | None) -> None:
+    """For the first GPU views, of buffers on the devices `used`, and for CUDA's GPU `ordinal`.
+
+    It does not join if the process would lose a GPU that it has chosen.
+    """
+    gpus = [d for d in devices if d.kind == "cuda"]
+    owners = [gpu for gpu in gpus if gpu.name in used]
+    gpus = owners or gpus
+    with _joining:
+        if ordinal or len(owners) > 1 or not any(gpu.mps_pipe_directory for gpu in gpus):
+            gpus = []
+        elif _VISIBLE in os.environ:
+            chosen = _visible_gpus()
+            gpus = _among(gpus, chosen) if len(chosen) == 1 else []
+        elif ordinal == 0:
+            gpus = _among(gpus, _visible_gpus()[:1])
+        _settle(gpus)
+
+
+def _among(gpus: list[DeviceInfo], uuids: list[str]) -> list[DeviceInfo]:
+    return [gpu for gpu in gpus if gpu.uuid in uuids]
+
+
+def _visible_gpus() -> list[str]:
+    """In CUDA's order. Another process asks, since one that has asked can no longer join."""
+    command = [sys.executable or "", "-I", "-S", "-c", _LIST_GPUS, _cuda.LIBRARY]
+    try:
+        listed = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return listed.stdout.split()
+
+
+def _settle(gpus: list[DeviceInfo]) -> bool:
+    """Joins the service of the first, if there is one."""
     global settled
-    gpus = sorted((d for d in devices if d.kind == "cuda"), key=lambda gpu: gpu.name != name)
     folder = gpus[0].mps_pipe_directory if gpus else ""
-    if folder and not settled:
-        os.environ.setdefault(_VARIABLE, folder)
+    if folder and not settled and _VARIABLE not in os.environ:
+        if _VISIBLE in os.environ:
+            # A UUID means the same GPU with and without MPS.
+            os.environ[_VISIBLE] = gpus[0].uuid
+        os.environ[_VARIABLE] = folder
     settled = True
     return bool(folder) and os.environ.get(_VARIABLE) == folder
 

@@ -29,6 +29,7 @@ class _Job:
     def __init__(self, work: Callable[[], object]) -> None:
         self.work = work
         self.interrupted = False
+        self.after_interrupt = _handling_interrupt()
         self.done: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
 
     def run(self) -> tuple[Any, BaseException | None]:
@@ -56,6 +57,24 @@ def _work(inbox: queue.SimpleQueue[_Job]) -> None:
         _idle.append(inbox)
         job.done.put(outcome.pop())
         del job
+
+
+def _handling_interrupt() -> bool:
+    error = sys.exc_info()[1]
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
+
+
+def interruptible() -> bool:
+    """Whether this thread works for the main thread."""
+    return getattr(_current, "job", None) is not None
+
+
+def hurried() -> bool:
+    """Whether this work is the clean-up after Ctrl-C, which must not need a second one."""
+    job = getattr(_current, "job", None)
+    return job is not None and (job.interrupted or job.after_interrupt)
 
 
 def raise_if_interrupted() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import contextlib
 import errno
 import os
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from barlease import _fork, errors
-from barlease._shield import raise_if_interrupted, shielded
+from barlease._shield import hurried, interruptible, raise_if_interrupted, shielded
 from barlease.v1 import broker_pb2 as api
 from barlease.v1 import descriptors_pb2 as descriptors
 from barlease.v1 import errors_pb2
@@ -29,6 +30,11 @@ DEFAULT_SOCKET = "/run/barlease/broker.sock"
 # Zeroing the largest buffers takes tens of seconds.
 ANSWER_TIMEOUT = 120.0
 RETRY_PAUSE = 0.02
+# How long a hasty call waits, and how long any call waits for a silent broker after Ctrl-C.
+HASTY_TIMEOUT = 2.0
+_HURRIED_TIMEOUT = 0.5
+# How often a wait looks for Ctrl-C.
+_LOOK = 0.05
 
 _OPTIONS = (
     # A connection of its own, since the broker knows a caller by its connection.
@@ -78,16 +84,15 @@ def _raise_if_refused(failure: Any) -> None:
         raise errors.QuotaError(f"{failure.details()}; ask for less in one call") from None
 
 
-def _await(call: Any) -> Any:
-    import grpc
-
-    try:
-        while True:
-            with contextlib.suppress(grpc.FutureTimeoutError):
-                return call.result(0.05)
-            raise_if_interrupted()
-    finally:
-        call.cancel()
+def _receive(connection: socket.socket) -> tuple[bytes, list[int], int]:
+    """As socket.recv_fds, but no program that another thread starts can inherit the descriptor."""
+    fds = array.array("i")
+    packet, rights, flags, _ = connection.recvmsg(
+        4096, socket.CMSG_LEN(fds.itemsize), socket.MSG_CMSG_CLOEXEC
+    )
+    for *_, numbers in rights:
+        fds.frombytes(numbers)
+    return packet, list(fds), flags
 
 
 def no_descriptor_socket() -> errors.Error:
@@ -115,7 +120,7 @@ class Watch:
             self.cut_off = True
             self._on_cut_off()
 
-    def cancel(self) -> None:
+    def close(self) -> None:
         self._call.cancel()
 
 
@@ -128,6 +133,10 @@ class Transport:
             raise self.unavailable()
         # Once it is set, only hasty calls go through.
         self.closed = False
+        # Whether a restarted broker did not know the session. It has the same effect.
+        self.forgotten = False
+        # Whether the last call ran out of time. Clean-up then leaves its calls to the janitor.
+        self.silent = False
         self._metadata = (("barlease-tenant", tenant),) if tenant else None
         self._channel_lock = threading.Lock()
         self._channel: grpc.Channel | None = None
@@ -159,6 +168,11 @@ class Transport:
         _fork.check_not_in_child()
         if self.closed:
             raise errors.LeaseLostError("the session is closed; connect again", "SESSION_LOST")
+        if self.forgotten:
+            raise errors.LeaseLostError(
+                "the broker has restarted and lost this session, with its leases; connect again",
+                "SESSION_LOST",
+            )
 
     @shielded
     def call(
@@ -180,7 +194,9 @@ class Transport:
         while True:
             self.check_open()
             sent = time.monotonic()
-            if (answer := self._attempt(request, response, timeout, wait)) is not None:
+            if (
+                answer := self._attempt(request, response, timeout, wait, patient=True)
+            ) is not None:
                 return answer
             now = time.monotonic()
             # A call that lasted had a broker, so this is a new outage.
@@ -198,15 +214,13 @@ class Transport:
         """For a call that nobody should have to wait for, as it can be made again later."""
         # The first may only find that the connection was to an earlier broker.
         for _ in range(2):
-            if (answer := self._attempt(request, response, 2.0)) is not None:
+            if (answer := self._attempt(request, response, self.haste())) is not None:
                 return answer
         raise self.unavailable()
 
-    def answers(self) -> bool:
-        """Whether the broker does, now."""
-        with contextlib.suppress(errors.Error):
-            return self._attempt(api.PingRequest(), api.PingResponse, 0.1) is not None
-        return False
+    def haste(self) -> float:
+        """How long a hasty call may take."""
+        return _HURRIED_TIMEOUT if hurried() else HASTY_TIMEOUT
 
     def watch(self, session_id: int) -> Watch:
         while True:
@@ -247,12 +261,11 @@ class Transport:
                 return False
             with _fork.lock, contextlib.ExitStack() as closing:
                 try:
-                    packet, fds, flags, _ = socket.recv_fds(connection, 4096, 1)
+                    packet, fds, flags = _receive(connection)
                 except OSError:
                     return False
                 for fd in fds:
                     closing.callback(os.close, fd)
-                    os.set_inheritable(fd, False)
                 if flags & socket.MSG_CTRUNC:
                     raise _out_of_descriptors()
                 if not packet:
@@ -308,7 +321,12 @@ class Transport:
         channel.close()
 
     def _attempt(
-        self, request: Any, response: type[T], timeout: float, wait: float = 0
+        self,
+        request: Any,
+        response: type[T],
+        timeout: float,
+        wait: float = 0,
+        patient: bool = False,
     ) -> T | None:
         channel = self._connect()
         import grpc
@@ -317,22 +335,41 @@ class Transport:
         payload = request.SerializeToString()
         try:
             method: Any = channel.unary_unary(path)
-            if wait:
-                answer = _await(method.future(payload, wait + timeout, self._metadata))
+            if patient and interruptible():
+                answer = self._await(method.future(payload, wait + timeout, self._metadata))
             else:
-                answer = method(payload, timeout, self._metadata)
+                answer = method(payload, wait + timeout, self._metadata)
         except grpc.RpcError as failure:
             # A future raises itself, and that cycle would keep the caller's frames and leases.
             failure.__traceback__ = None
+            self.silent = failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED
             _raise_if_refused(failure)
         except ValueError:
             if self._channel is channel:
                 raise
         else:
+            self.silent = False
             parsed: T = response.FromString(answer)  # type: ignore[attr-defined]
             return parsed
         self._drop(channel)
         return None
+
+    def _await(self, call: Any) -> Any:
+        import grpc
+
+        try:
+            while True:
+                with contextlib.suppress(grpc.FutureTimeoutError):
+                    return call.result(_LOOK)
+                self._check_still_wanted()
+        finally:
+            call.cancel()
+
+    def _check_still_wanted(self) -> None:
+        """Ends a wait at Ctrl-C. In the clean-up after it, a wait goes on while pings come back."""
+        raise_if_interrupted()
+        if hurried():
+            self.call_hastily(api.PingRequest(), api.PingResponse)
 
     def _ask(self, request: descriptors.RedeemTicketRequest, passed: int | None) -> socket.socket:
         """Returns once the answer can be read."""
@@ -345,8 +382,11 @@ class Transport:
         )
         answered = select.poll()
         answered.register(self._descriptors, select.POLLIN)
-        if not answered.poll(ANSWER_TIMEOUT * 1000):
-            raise TimeoutError
+        give_up = time.monotonic() + ANSWER_TIMEOUT
+        while not answered.poll(_LOOK * 1000):
+            self._check_still_wanted()
+            if time.monotonic() > give_up:
+                raise TimeoutError
         return self._descriptors
 
     def _close_descriptors(self) -> None:

@@ -1,17 +1,22 @@
-"""A lease's bytes in this process, and fenced copies to and from them."""
+"""A lease's bytes in this process: fenced copies, and what becomes of arrays at the end."""
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
-import errno
-import mmap
+import functools
 import os
+import threading
+import time
 import warnings
+import weakref
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from barlease import _fork, errors
+from barlease._pages import Pages
 from barlease.v1 import descriptors_pb2 as descriptors
+from barlease.v1 import resources_pb2 as nouns
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -28,116 +33,101 @@ except ImportError:
 # The modes of `load` and `store`: as memcpy; whole words in ascending order; the same, streamed.
 PLAIN, WORDS, COMBINED = range(3)
 
-_MAP_FIXED = 0x10
-_MAP_NORESERVE = 0x4000
-_MAP_FIXED_NOREPLACE = 0x100000
-_ANONYMOUS = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
-_READ_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
+# The most that is copied for the arrays that outlive a window. Each takes about 0.1 s.
+MOST_KEPT_FROM_HOST = 256 << 20
+MOST_KEPT_FROM_BAR = 64 << 20
+# Other threads can run between two pieces of that copy.
+_PIECE = 1 << 20
 
-_mmap = ctypes.CDLL(None, use_errno=True).mmap
-_mmap.restype = ctypes.c_void_p
-_mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_int64)
-
-
-class Pages:
-    """A shared mapping that can be taken away under its users, and that no forked child inherits.
-
-    The addresses belong to an anonymous `mmap` object, which lives for as long as any view of it.
-    The file is mapped over that, and `retire` puts anonymous pages back.
-    """
-
-    def __init__(self, fd: int, offset: int, length: int, writable: bool) -> None:
-        self.length = length
-        self._live = False
-        with _fork.lock:
-            try:
-                self._space = mmap.mmap(-1, length, _ANONYMOUS)
-                self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._space))
-                protection = _READ_WRITE if writable else mmap.PROT_READ
-                if not self._map(protection, mmap.MAP_SHARED | _MAP_FIXED, fd, offset):
-                    code = ctypes.get_errno()
-                    # A failed mmap may have left a hole, which is no longer ours to unmap.
-                    _abandoned.append(self._space)
-                    raise OSError(code, os.strerror(code))
-                self._space.madvise(mmap.MADV_DONTFORK)
-            except OSError as error:
-                if error.errno == errno.ESTALE:
-                    raise errors.LeaseLostError(
-                        "the lease has just been revoked; acquire the range again"
-                    ) from None
-                raise errors.Error(
-                    f"cannot map {length} bytes: {error.strerror}; see `ulimit -v` and "
-                    "vm.max_map_count"
-                ) from None
-            self.bytes = memoryview(self._space)
-            self._live = True
-            _fork.inheritables.add(self)
-
-    def retire(self) -> None:
-        with _fork.lock:
-            if self._live and not self._map(_READ_WRITE, _ANONYMOUS | _MAP_FIXED):
-                raise errors.Error(
-                    f"cannot unmap a window: {os.strerror(ctypes.get_errno())}; see "
-                    "vm.max_map_count and vm.overcommit_memory"
-                )
-            self._live = False
-
-    def forget_in_child(self) -> None:
-        # The child has a hole here, unless something has taken it already.
-        if self._live and not self._map(_READ_WRITE, _ANONYMOUS | _MAP_FIXED_NOREPLACE):
-            _abandoned.append(self._space)
-        self._live = False
-
-    def _map(self, protection: int, flags: int, fd: int = -1, offset: int = 0) -> bool:
-        return bool(_mmap(self.address, self.length, protection, flags, fd, offset) == self.address)
+# Any use of it raises ValueError.
+_RETIRED = memoryview(b"")
+_RETIRED.release()
 
 
-_abandoned: list[mmap.mmap] = []
+class _ArrayUse:
+    """It lives for as long as one array, and all that are made from it."""
+
+    def __init__(self, owner: object) -> None:
+        self.owner = owner
 
 
 class Window:
-    """Exactly a lease's bytes. Callers check their ranges and rights."""
+    """Exactly a lease's bytes. Callers check their ranges and rights.
 
-    def __init__(self, mapping: descriptors.WindowMapping, fd: int, length: int) -> None:
-        self._pages = Pages(fd, mapping.mmap_offset, mapping.mmap_length, mapping.writable)
-        self.address = self._pages.address + mapping.lease_offset
-        self.bytes = self._pages.bytes[mapping.lease_offset :][:length]
-        self.writable = mapping.writable
-        self.write_combined = mapping.write_combined
-        self.mode = COMBINED if self.write_combined else PLAIN
-        self._word_mode = COMBINED if self.write_combined else WORDS
-        self._scrap = bytearray(1)
-        if self.write_combined and not NATIVE:
+    Once it is retired its copies move nothing, so callers also check the lease after a copy.
+    """
+
+    def __init__(self, mapping: descriptors.WindowMapping, fd: int, length: int, name: str) -> None:
+        if mapping.write_combined and not NATIVE:
             warnings.warn(
                 "barlease was installed with no C compiler or Python headers, so it reaches GPU "
                 "memory slowly; install gcc and python3-dev, and then barlease again",
                 errors.PerformanceWarning,
                 stacklevel=1,
             )
+        self.writable = mapping.writable
+        self.write_combined = mapping.write_combined
+        self.mode = COMBINED if self.write_combined else PLAIN
+        self._word_mode = COMBINED if self.write_combined else WORDS
+        self._revocable = mapping.enforcement == nouns.ENFORCEMENT_REVOCABLE
+        self._name = name
+        self._scrap = bytearray(1)
+        # The offsets in the pages that each living array covers.
+        self._arrays: dict[weakref.ref[_ArrayUse], range] = {}
+        self._retiring = threading.RLock()
+        self._pages = Pages(fd, mapping.mmap_offset, mapping.mmap_length, mapping.writable)
+        self._start = mapping.lease_offset
+        self.address = self._pages.address + self._start
+        # For the copies below alone.
+        self._bytes = self._pages.bytes[self._start :][:length]
+        if self._revocable:
+            # The shim can cut it off before this process hears of that.
+            self._pages.explain_faults(f"{name} has been cut off; acquire the range again")
+        with _fork.lock:
+            _fork.inheritables.add(self)
 
-    def view(self, owner: object) -> memoryview:
-        """The bytes, in a view that keeps `owner` alive."""
-        exporter = (ctypes.c_ubyte * len(self.bytes)).from_buffer(self.bytes)
-        exporter.owner = owner  # type: ignore[attr-defined]
+    @property
+    def retired(self) -> bool:
+        return self._bytes is _RETIRED
+
+    def view(self, owner: object, offset: int, length: int) -> memoryview:
+        """Those bytes, in a view that keeps `owner` alive."""
+        start = self._start + offset
+        use = _ArrayUse(owner)
+        self._pages.cause_in_child = (
+            f"{self._name} belongs to the process that forked this one; lease the range in a "
+            "worker from multiprocessing.get_context('spawn'), or take a .copy() before the fork"
+        )
+        self._arrays[weakref.ref(use, self._arrays.pop)] = range(start, start + length)
+        exporter = (ctypes.c_ubyte * length).from_buffer(self._pages.bytes, start)
+        exporter.use = use  # type: ignore[attr-defined]
         view = memoryview(exporter).cast("B")
         return view if self.writable else view.toreadonly()
 
-    def write(self, offset: int, data: Buffer) -> None:
-        store(self.bytes, offset, data, self.mode)
+    def write(self, offset: int, data: Buffer, mode: int | None = None) -> None:
+        try:
+            store(self._bytes, offset, data, mode or self.mode)
+        except ValueError:
+            if not self.retired:
+                raise
 
-    def read(self, offset: int, out: Buffer) -> None:
-        load(self.bytes, offset, out, self.mode)
+    def read(self, offset: int, out: Buffer, mode: int | None = None) -> None:
+        try:
+            load(self._bytes, offset, out, mode or self.mode)
+        except ValueError:
+            if not self.retired:
+                raise
 
     def store_words(self, offset: int, words: Buffer) -> None:
-        store(self.bytes, offset, words, self._word_mode)
+        self.write(offset, words, self._word_mode)
 
     def load_words(self, offset: int, length: int) -> bytearray:
         words = bytearray(length)
-        load(self.bytes, offset, words, self._word_mode)
+        self.read(offset, words, self._word_mode)
         return words
 
     def store_word(self, offset: int, word: int) -> None:
-        store(self.bytes, offset, word.to_bytes(8, "little"), self._word_mode)
+        self.write(offset, word.to_bytes(8, "little"), self._word_mode)
 
     def load_word(self, offset: int) -> int:
         return int.from_bytes(self.load_words(offset, 8), "little")
@@ -145,15 +135,93 @@ class Window:
     def flush(self) -> None:
         """Returns once this thread's stores have arrived: on PCIe a read does not pass them."""
         if self.write_combined:
-            load(self.bytes, 0, self._scrap, WORDS)
+            self.read(0, self._scrap, WORDS)
 
     def retire(self) -> None:
-        # The next holder must not see this one's stores arrive late. The kernel makes the load, as
-        # it fails where ours would give SIGBUS: the window may have been revoked.
-        if self.write_combined and self.writable:
-            with contextlib.suppress(OSError), contextlib.ExitStack() as closing:
-                ends = os.pipe()
-                for end in ends:
-                    closing.callback(os.close, end)
-                os.write(ends[1], self.bytes[:1])
-        self._pages.retire()
+        """Unmaps it while the range is still this holder's, so that arrays keep their values."""
+        with self._retirement() as spans:
+            if not spans:
+                return
+            most = MOST_KEPT_FROM_BAR if self.write_combined else MOST_KEPT_FROM_HOST
+            if (total := sum(map(len, spans))) > most:
+                why = f"its arrays cover {total} bytes, of which at most {most} are kept"
+            else:
+                try:
+                    self._pages.replace_with_copy(functools.partial(self._copy_out, spans))
+                    return
+                except OSError as error:
+                    why = f"its values could not be copied ({error.strerror})"
+            self._pages.replace_with_trap(
+                f"{self._name} has been unmapped, and {why}; take a .copy() while it is leased"
+            )
+
+    def cut(self, cause: str) -> None:
+        """Unmaps it at once, as the range is lost. Touching an array then ends the process."""
+        with self._retirement() as spans:
+            if spans:
+                self._pages.replace_with_trap(
+                    f"{self._name} was lost ({cause}), and the range may be another's; use read "
+                    "and write, which raise LeaseLostError instead"
+                )
+
+    def forget_in_child(self) -> None:
+        self._bytes = _RETIRED
+
+    @contextlib.contextmanager
+    def _retirement(self) -> Iterator[list[range]]:
+        """Yields what living arrays cover. If that is anything, the caller replaces the pages."""
+        with self._retiring:
+            if not self._pages.live:
+                yield []
+                return
+            in_use, self._bytes = self._bytes, _RETIRED
+            # The next holder must not see this one's stores arrive late.
+            if self.write_combined and self.writable:
+                with contextlib.suppress(OSError):
+                    _load_by_kernel(self._pages.bytes[:1], memoryview(self._scrap))
+            if spans := _merged(list(self._arrays.values())):
+                # Another thread's copy must neither run into a trap, nor change the kept values.
+                _release_when_idle(in_use)
+            else:
+                self._pages.replace_with_zeros()
+            yield spans
+
+    def _copy_out(self, spans: list[range], copy: memoryview) -> None:
+        for span in spans:
+            for start in span[::_PIECE]:
+                piece = slice(start, min(start + _PIECE, span.stop))
+                if self._revocable:
+                    _load_by_kernel(self._pages.bytes[piece], copy[piece])
+                else:
+                    load(self._pages.bytes, start, copy[piece], self.mode)
+
+
+def _merged(spans: list[range]) -> list[range]:
+    merged: list[range] = []
+    for span in sorted(filter(None, spans), key=lambda span: span.start):
+        if merged and span.start <= merged[-1].stop:
+            merged[-1] = range(merged[-1].start, max(merged[-1].stop, span.stop))
+        else:
+            merged.append(span)
+    return merged
+
+
+def _release_when_idle(view: memoryview) -> None:
+    while True:
+        with contextlib.suppress(BufferError):
+            view.release()
+            return
+        time.sleep(1e-4)
+
+
+def _load_by_kernel(source: memoryview, out: memoryview) -> None:
+    """It is slow, but raises OSError where the window has been cut off and a load gives SIGBUS."""
+    readable, writable = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
+    try:
+        done = 0
+        while done < len(source):
+            os.write(writable, source[done:])
+            done += os.readv(readable, [out[done:]])
+    finally:
+        os.close(readable)
+        os.close(writable)

@@ -132,6 +132,7 @@ class ChannelWriter(_Side):
         else:
             self._window.write(self._slot(sequence), data)
             self._announce(sequence)
+        self._place.check()
         if self._meter:
             self._meter.count_written()
         return sequence
@@ -251,7 +252,7 @@ class ChannelReader(_Side):
                 raise EOFError("the channel is closed")
             return None
         found, frame = self._copy_tagged(found) if layout.tagged else self._copy_slot(found)
-        # Another thread's release may have put zeros there meanwhile.
+        # Another thread's release may have retired the window meanwhile.
         self._place.check()
         if frame is not None:
             self.missed += max(found - self.sequence - 1, 0)

@@ -25,7 +25,7 @@ class _Reader:
     """Reads the stream, on a thread of its own, into a queue that ends with None."""
 
     def __init__(self, transport: Transport) -> None:
-        self.news: queue.SimpleQueue[LeaseInfo | DeviceInfo | errors.Error | None] = (
+        self.news: queue.SimpleQueue[LeaseInfo | DeviceInfo | Exception | None] = (
             queue.SimpleQueue()
         )
         self.reconnections = 0
@@ -36,7 +36,7 @@ class _Reader:
 
     def close(self) -> None:
         self.closed = True
-        self._watch.cancel()
+        self._watch.close()
 
     def _begin(self) -> None:
         """Returns once the broker is sending."""
@@ -54,11 +54,11 @@ class _Reader:
                     self._keep(message)
                 self._begin()
                 self.reconnections += not self.closed
-        except errors.Error as error:
+        except Exception as error:
             if not self.closed and not self._transport.closed:
                 self.news.put(error)
         finally:
-            self._watch.cancel()
+            self._watch.close()
             self.news.put(None)
 
     def _keep(self, message: api.WatchEventsResponse) -> None:
@@ -98,7 +98,7 @@ class Events:
     def __next__(self) -> LeaseInfo | DeviceInfo:
         _fork.check_not_in_child()
         news = self._reader.news.get()
-        if isinstance(news, errors.Error):
+        if isinstance(news, Exception):
             raise news
         if news is None:
             # For the next call.

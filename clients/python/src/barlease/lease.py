@@ -43,9 +43,9 @@ Shape = int | tuple[int, ...] | None
 
 # Loads through BAR1 take over a microsecond a KiB, and a DMA copy about ten in all.
 _DMA_FROM = 16 << 10
-# From here on a read is worth starting CUDA for, and a CPU array a warning.
+# From here on a CPU array in GPU memory is worth a warning.
 _LARGE = 256 << 10
-# How long before a revocable window is cut off it makes way for anonymous pages.
+# How long before a revocable window is cut off this process unmaps it.
 _RETIRE_AHEAD = 0.02
 
 
@@ -55,8 +55,8 @@ class Lease:
     A `with` block that ends normally releases it on purpose: its device has stopped. An exception,
     or dropping the last reference, abandons it. Its arrays and memoryviews are references too.
 
-    Each use raises LeaseLostError once it is being revoked. If only a restart of the broker lost
-    it, the views that it has go on working.
+    Each use raises LeaseLostError once it is being revoked. Arrays that outlive a release keep
+    their last values. Touching one after the lease has been ended by force ends the process.
     """
 
     def __init__(self, session: Session, holding: Holding, spec: LeaseSpec) -> None:
@@ -72,7 +72,6 @@ class Lease:
         self._holding = holding
         self._status = holding.status
         self._on_lost: Callable[[LeaseInfo], object] | None = None
-        self._may_try_dma = self.device.startswith("cuda:") and not spec.require_revocable
         abandon = functools.partial(holding.release, on_purpose=False, patient=False)
         self._finalizer = weakref.finalize(self, session._monitor.later, abandon)
         self._finalizer.atexit = False
@@ -95,8 +94,8 @@ class Lease:
 
     @property
     def memory(self) -> memoryview:
-        """Exactly the lease's bytes, with no fence. Once it has ended they are anonymous zeros."""
-        return self._window().view(self)
+        """Exactly the lease's bytes, with no fence: call `flush` after storing."""
+        return self._view(self._window(), 0, self.length)
 
     def array(
         self, dtype: DTypeLike = "uint8", shape: Shape = None, *, offset: Size = 0
@@ -107,7 +106,7 @@ class Lease:
         count = int(np.prod(sizes))
         if window.write_combined and count * item.itemsize >= _LARGE:
             _warn_of_slow_loads()
-        flat = np.frombuffer(window.view(self), item, count, start)
+        flat = np.frombuffer(self._view(window, start, count * item.itemsize), item, count)
         return flat.reshape(sizes + item.shape)
 
     @shielded
@@ -150,34 +149,35 @@ class Lease:
         return bytes(out)
 
     def read_into(self, offset: Size, out: Buffer) -> None:
-        """As `read`, but it fills a bytearray or NumPy array. Large reads go by DMA if they can."""
+        """As `read`, but it fills a bytearray or NumPy array. A GPU view makes large reads fast."""
         window = self._window()
         target = _arguments.flat_bytes(out, writable=True)
         start = self._checked(offset, len(target))
-        by_dma = window.write_combined and (
-            len(target) >= _DMA_FROM
-            if self._holding.gpu
-            else self._may_try_dma and len(target) >= _LARGE
-        )
+        by_dma = window.write_combined and self._holding.gpu and len(target) >= _DMA_FROM
         if not (by_dma and self._dma(window, start, target)):
             window.read(start, target)
         self._check_still(window)
 
     def flush(self) -> None:
         """Returns once this thread's stores through `memory` and arrays have arrived."""
-        self._window().flush()
+        window = self._window()
+        window.flush()
+        self._check_still(window)
 
     @shielded
     def physical_extents(self, limits: DmaLimits | None = None) -> list[Extent]:
         """Where the bytes lie in BAR1, in order. Valid until the lease and any quarantine end."""
         request = api.GetPhysicalAddressRequest(limits=_convert.limits(limits), **self._holding.ids)
         response = self._holding.addresses(request, api.GetPhysicalAddressResponse)
+        self._holding.device_may_run = True
         return [Extent(extent.address, extent.length) for extent in response.extents]
 
     @shielded
     def bus_extents(self) -> list[BusExtent]:
         """What to program the lease's `peer` with, in order, within its `dma_limits`."""
-        return [BusExtent(e.address, e.length) for e in self._holding.bus_addresses().extents]
+        response = self._holding.bus_addresses()
+        self._holding.device_may_run = True
+        return [BusExtent(extent.address, extent.length) for extent in response.extents]
 
     @shielded
     def dma_buf(self) -> DmaBuf:
@@ -192,12 +192,12 @@ class Lease:
         """Makes a view now, and not at its first use. Mapping one twice does nothing."""
         _convert.VIEW.number("view", view)
         if view == "gpu":
-            self._session._join_mps_by_default(self.device)
+            self._session._join_mps_by_default(self)
         self._holding.map(view)
 
     @shielded
     def unmap(self, view: View) -> None:
-        """Gives a view up, and keeps the lease. Arrays on the CPU's become anonymous zeros."""
+        """Gives a view up, and keeps the lease. Arrays on the CPU's keep their last values."""
         self._holding.unmap(view)
 
     def release(self) -> LeaseState:
@@ -244,6 +244,7 @@ class Lease:
             self.check_active()
             # Kept here and not by the monitor, as it may refer to the lease.
             self._on_lost = on_lost
+            self._status.on_range_lost = self._holding.cut_window
             self._status.on_news = functools.partial(_hear, weakref.ref(self))
 
     def _check_usable(self) -> None:
@@ -251,16 +252,22 @@ class Lease:
             self.check_active()
 
     def _check_still(self, window: Window) -> None:
-        """After a copy, under which another thread may have put anonymous pages."""
-        if not self._status.usable or self._holding.window is not window:
+        """After a copy, under which another thread may have retired the window."""
+        if not self._status.usable or window.retired:
             self.check_active()
             raise errors.ConflictError("the lease's CPU view was unmapped meanwhile; start again")
+
+    def _view(self, window: Window, start: int, length: int) -> memoryview:
+        view = window.view(self, start, length)
+        self._check_still(window)
+        return view
 
     def _window(self, for_writing: bool = False) -> Window:
         if not self._status.usable:
             self.check_active()
         while (window := self._holding.window) is None:
             self.map("cpu")
+            self._check_usable()
         if for_writing and not window.writable:
             raise errors.AccessDeniedError(
                 f'lease {self.id} on "{self.buffer}" is read-only; lease the range for write'
@@ -282,12 +289,6 @@ class Lease:
     @shielded
     def _dma(self, window: Window, start: int, target: memoryview) -> bool:
         holding = self._holding
-        # The data path must not wait for a broker that is away.
-        if holding.gpu is None and self._session._transport.answers():
-            self._may_try_dma = False
-            # There may be no CUDA here, or no right to a GPU view.
-            with contextlib.suppress(errors.Error):
-                self.map("gpu")
         with holding.lock:
             if holding.gpu is None:
                 return False
@@ -300,15 +301,24 @@ class Lease:
 def _hear(reference: weakref.ref[Lease], now: LeaseInfo, first: bool) -> None:
     if (lease := reference()) is None:
         return
-    if lease._holding.views.get("cpu") == "revocable" and now.end_cause != "broker_restarted":
+    if lease._holding.views.get("cpu") == "revocable":
+        cut = functools.partial(lease._holding.cut_window, str(now.end_cause))
         left = (now.time_left or 0.0) if now.state == "revoking" else 0.0
-        timer = threading.Timer(left - _RETIRE_AHEAD, lease._holding.retire_window)
-        timer.daemon = True
-        timer.start()
+        if left > _RETIRE_AHEAD:
+            timer = threading.Timer(left - _RETIRE_AHEAD, cut)
+            timer.daemon = True
+            # With no thread to be had, the shim's own cut comes a moment later.
+            with contextlib.suppress(RuntimeError):
+                timer.start()
+        else:
+            cut()
     if first and lease._on_lost:
-        threading.Thread(
-            target=lease._on_lost, args=(now,), name="barlease-lost", daemon=True
-        ).start()
+        tell = functools.partial(lease._on_lost, now)
+        try:
+            threading.Thread(target=tell, name="barlease-lost", daemon=True).start()
+        except RuntimeError:
+            # The process is at its limit of threads.
+            lease._session._monitor.later(tell)
 
 
 _unwarned = threading.Lock()
@@ -318,7 +328,7 @@ def _warn_of_slow_loads() -> None:
     if _unwarned.acquire(blocking=False):
         warnings.warn(
             "this array is in GPU memory, which the CPU stores to quickly but loads from at under "
-            "1 GB/s; compute on gpu_array(), or take a copy with read()",
+            "1 GB/s; compute on gpu_array(), or call map('gpu') and take a copy with read()",
             errors.PerformanceWarning,
             stacklevel=3,
         )

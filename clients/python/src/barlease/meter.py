@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from barlease import _arguments, errors
 from barlease._monitor import Monitor
-from barlease._window import Pages
+from barlease._pages import Pages
 from barlease.types import Seconds
 from barlease.v1 import descriptors_pb2 as descriptors
 

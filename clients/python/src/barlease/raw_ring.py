@@ -60,6 +60,7 @@ class RawRingPublisher:
             self._limit = self.head + self._lead & WORD
         self._store(_LIMIT, self._limit)
         self._store(_HEAD, self.head)
+        self._ring.check()
 
     def close(self) -> None:
         """Tells the readers that no sample follows."""

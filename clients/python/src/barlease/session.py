@@ -7,13 +7,14 @@ import functools
 import itertools
 import os
 import sys
+import threading
 import time
 import warnings
 import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from barlease import _arguments, _convert, _fork, _gpu_memory, _mps, errors
+from barlease import _arguments, _convert, _fork, _gpu_export, _mps, errors
 from barlease._holding import Holding
 from barlease._monitor import Monitor
 from barlease._shield import raise_if_interrupted, shielded
@@ -41,6 +42,10 @@ from barlease.v1 import descriptors_pb2 as descriptors
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
+# Every session of this process. One lives for as long as any of its leases.
+_sessions: weakref.WeakSet[Session] = weakref.WeakSet()
+_sessions_lock = threading.Lock()
+
 
 @shielded
 def connect(
@@ -54,7 +59,7 @@ def connect(
 
     With no `tenant`, it acts as the first that this user is in. A call waits `reconnect_timeout`
     for a broker that has gone to come back. With `join_mps`, the process's first GPU view joins
-    that GPU's MPS service.
+    that GPU's MPS service, unless that would take a GPU that the process has chosen from it.
     """
     if not isinstance(socket, str | os.PathLike | None) or "\0" in os.fspath(socket or ""):
         raise errors.InvalidArgumentError(f"socket is {socket!r}; give a path")
@@ -93,6 +98,8 @@ class Session:
         ending = functools.partial(_end_session, self._monitor)
         self._finalizer = weakref.finalize(self, self._monitor.later, ending)
         self._finalizer.atexit = False
+        with _sessions_lock:
+            _sessions.add(self)
 
     def ping(self) -> None:
         self._call(api.PingRequest(), api.PingResponse)
@@ -122,32 +129,26 @@ class Session:
         """Zeros, on the first GPU or else `host`. If transient, it ends with the session.
 
         With `exist_ok`, one of that name, size and device is returned with its bytes as they are.
+        If that one is transient, it now ends with this session, or lasts unless `transient` is set.
         """
         request = self._new_buffer(name, size, "" if device is None else device, transient)
-        try:
-            return _convert.buffer(self._call(request, api.CreateBufferResponse).buffer)
-        except errors.ConflictError as error:
-            if not exist_ok or error.reason != "BUFFER_EXISTS":
-                raise
-            found = self.buffer(name)
-            names = [
-                (d.name, d.uuid, d.pci_address) for d in self.devices() if d.name == found.device
-            ]
-            if found.size_bytes != request.size_bytes or (
-                device and not any(device in n for n in names)
-            ):
-                raise errors.ConflictError(
-                    f"{found!r} is not as asked; delete it, or choose another name",
-                    error.reason,
-                    error.code,
-                ) from None
-            return found
+        request.exist_ok = bool(exist_ok)
+        return _convert.buffer(self._call(request, api.CreateBufferResponse).buffer)
 
     @shielded
-    def register_buffer(self, name: str, pointer: int, *, transient: bool = False) -> BufferInfo:
-        """Makes a buffer of the caller's own allocation from cuMemCreate, mapped at `pointer`."""
+    def register_buffer(
+        self, name: str, pointer: int, *, size: Size | None = None, transient: bool = False
+    ) -> BufferInfo:
+        """Makes a buffer of the caller's own allocation from cuMemCreate, mapped at `pointer`.
+
+        With `size`, the allocation must have exactly that many bytes. It is needed where the
+        allocation could be only one piece of a pool, as in PyTorch's expandable segments.
+        """
         self._transport.check_open()
-        fd, size, gpu = _gpu_memory.export(_arguments.whole("pointer", pointer))
+        fd, size, gpu = _gpu_export.export(
+            _arguments.whole("pointer", pointer),
+            None if size is None else _arguments.size("size", size),
+        )
         try:
             buffer = self._new_buffer(name, size, gpu, transient)
             request = descriptors.RedeemTicketRequest(register_buffer=buffer)
@@ -191,9 +192,16 @@ class Session:
         """Waits up to `wait` for the range, in order of arrival. LeaseSpec describes the rest."""
         return self.lease_all([LeaseSpec(buffer, offset, length, access, **options)], wait=wait)[0]
 
-    @shielded
     def lease_all(self, specs: Sequence[LeaseSpec], *, wait: Seconds = 0) -> list[Lease]:
         """All or none."""
+        leases = self._lease_all(specs, wait)
+        # Not in the shielded part, whose result Ctrl-C can keep from the caller.
+        for lease in leases:
+            lease._holding.device_may_run = True
+        return leases
+
+    @shielded
+    def _lease_all(self, specs: Sequence[LeaseSpec], wait: Seconds) -> list[Lease]:
         self._transport.check_open()
         specs = list(specs)
         wait = min(_arguments.seconds("wait", wait), _arguments.YEAR)
@@ -217,9 +225,9 @@ class Session:
                 unsure = not isinstance(error, errors.Error) or error.reason == "BROKER_UNAVAILABLE"
                 if unsure and len(leases) < len(specs):
                     self._monitor.later(UndoAcquire(self._transport, request))
-                for lease, acquired in zip(leases, granted if leases else (), strict=False):
-                    # No device has been told of the range, unless the lease took one over.
-                    lease._holding.release(not acquired.lease.awaited_proofs, patient=False)
+                with contextlib.ExitStack() as undoing:
+                    for lease in leases:
+                        undoing.callback(lease.abandon)
                 raise
         return leases
 
@@ -234,9 +242,15 @@ class Session:
         return [_convert.lease(lease) for page in pages for lease in page.leases]
 
     def held_leases(self) -> list[Lease]:
-        """This session's own that are not released yet, also those that no variable names."""
-        with self._monitor.changed:
-            return [lease for lease in self._leases.values() if not lease._holding.released]
+        """Those that this process has not released, also if no variable names them.
+
+        It has the leases of each session with this broker and tenant, since a notebook's earlier
+        session lives on in its leases when `connect` is run again.
+        """
+        with _sessions_lock:
+            sessions = [s for s in _sessions if (s.socket, s.tenant) == (self.socket, self.tenant)]
+        held = [lease for session in sessions for lease in session._own_leases()]
+        return sorted((x for x in held if not x._holding.released), key=lambda lease: lease.id)
 
     def revoke(self, lease_id: int, grace_period: Seconds | None = None) -> LeaseInfo:
         """For the buffer's owner or an admin. No grace period means the config's."""
@@ -277,14 +291,16 @@ class Session:
     def join_mps(self, device: str | None = None) -> bool:
         """Puts this process's kernels under the MPS service of a GPU; by default, the first.
 
-        Call it before anything starts CUDA. Returns whether CUDA is now pointed at a service.
+        Call it before anything starts CUDA. Returns whether CUDA is now pointed at a service. The
+        process then sees only that GPU. It never joins for one that CUDA_VISIBLE_DEVICES hides.
         """
         devices = self.devices()
         if device is not None and device not in [d.name for d in devices]:
             raise errors.NotFoundError(
                 f"there is no device named {device!r}; give a name from devices(), like cuda:0"
             )
-        return _mps.join(devices, device)
+        on_gpu = any(d.name == device and d.kind == "cuda" for d in devices)
+        return _mps.join(devices, device if on_gpu else None)
 
     @shielded
     def close(self) -> None:
@@ -292,12 +308,10 @@ class Session:
         if _fork.in_child or sys.is_finalizing() or not self._finalizer.detach():
             return
         self._monitor.stop()
-        with self._monitor.changed:
-            leases = list(self._leases.values())
         with contextlib.ExitStack() as steps:
-            steps.callback(self._monitor.do_chores)
+            steps.callback(self._monitor.chores.do_hastily)
             steps.callback(self._monitor.later, functools.partial(_end_session, self._monitor))
-            for lease in leases:
+            for lease in self._own_leases():
                 steps.callback(lease.abandon)
 
     def __enter__(self) -> Self:
@@ -312,6 +326,10 @@ class Session:
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a session belongs to one process; call barlease.connect() in each")
+
+    def _own_leases(self) -> list[Lease]:
+        with self._monitor.changed:
+            return list(self._leases.values())
 
     def _new_request_id(self) -> str:
         return f"{self.id:x}-{next(self._requests):x}"
@@ -332,7 +350,7 @@ class Session:
     def _catch_up(self) -> None:
         """A lease that this session has dropped must not stand in its way."""
         self._transport.check_open()
-        self._monitor.do_chores()
+        self._monitor.chores.do()
 
     def _pages(self, request: Any, response: type[Any]) -> Iterator[Any]:
         while True:
@@ -366,12 +384,9 @@ class Session:
     def _set_up(
         self, leases: list[Lease], specs: Sequence[LeaseSpec], granted: Sequence[api.AcquiredLease]
     ) -> None:
-        # A GPU's buffer says whose MPS service to join, and one on `host` does not.
-        with_gpu = [
-            a.device for a, s in zip(leases, specs, strict=True) if "gpu" in (s.views or ())
-        ]
+        with_gpu = [a for a, s in zip(leases, specs, strict=True) if "gpu" in (s.views or ())]
         if with_gpu:
-            self._join_mps_by_default(min(with_gpu))
+            self._join_mps_by_default(*with_gpu)
         for lease, spec, acquired in zip(leases, specs, granted, strict=True):
             holding = lease._holding
             for view, ticket in zip(_convert.views_of(spec), acquired.tickets, strict=True):
@@ -390,9 +405,12 @@ class Session:
                 lease._arm(spec.on_lost)
                 self._leases[lease.id] = lease
 
-    def _join_mps_by_default(self, device: str) -> None:
+    def _join_mps_by_default(self, *leases: Lease) -> None:
+        """Before the GPU views of these leases are made."""
         if self._joins_mps and not _mps.settled:
-            _mps.join(self.devices(), device)
+            ordinals = [x._holding.gpu_ordinal for x in leases]
+            highest = max((n for n in ordinals if n is not None), default=None)
+            _mps.join_for_view(self.devices(), {lease.device for lease in leases}, highest)
 
     def _warn_of_stalls(self, lease: Lease, other_loops: int) -> None:
         under_mps = lease._holding.gpu.under_mps() if lease._holding.gpu else None

@@ -1,0 +1,178 @@
+"""What becomes of a NumPy array whose window has gone. Touching some ends the process."""
+
+import signal
+import subprocess
+
+import pytest
+from lab import python
+
+import barlease
+from barlease import _window
+
+PRELUDE = """
+import os, resource, signal, sys, threading, time
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+if not {native}:
+    sys.modules["barlease._native"] = None
+import barlease
+assert barlease._window.NATIVE == {native}
+session = barlease.connect()
+lease = session.lease("adc", access="write")
+array = lease.array()
+array[:] = 7
+"""
+
+
+@pytest.fixture(params=[True, False], ids=["native", "portable"])
+def run(request, broker, session):
+    """Runs code after PRELUDE. Returns its status, its output and its complaints."""
+
+    def run(code):
+        child = python(PRELUDE.format(native=request.param) + code, broker, stderr=subprocess.PIPE)
+        printed = child.communicate(timeout=60)
+        return child.returncode, *printed
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        barlease.Lease.release,
+        barlease.Lease.abandon,
+        lambda lease: lease.unmap("cpu"),
+        lambda lease: lease._session.close(),
+    ],
+)
+def test_it_keeps_its_last_values_and_reaches_the_buffer_no_more(broker, session, ending):
+    lease = barlease.connect(broker.socket).lease("adc", 100, 20_000, "write")
+    lease.array()[:] = 1
+    kept = [lease.array("u1", 10), lease.array("u1", 9000, offset=5), lease.array(offset=19_999)]
+    ending(lease)
+    assert lease.release() == "ended"
+    with session.lease("adc", 100, 20_000, "write") as successor:
+        successor.array()[:] = 3
+        assert [set(array) for array in kept] == [{1}] * 3
+        kept[1][:] = 2
+        assert set(successor.read()) == {3}
+    with pytest.raises(barlease.LeaseLostError):
+        lease.write(0, b"x")
+
+
+def test_only_what_living_arrays_cover_is_copied(session, monkeypatch):
+    copied, load = [], _window.load
+    monkeypatch.setattr(_window, "load", lambda *a: copied.append(len(a[2])) or load(*a))
+    monkeypatch.setattr(_window, "MOST_KEPT_FROM_HOST", 100)
+    with session.lease("adc", access="write") as lease:
+        lease.array()[:] = 1
+    with session.lease("adc") as lease:
+        kept = [lease.array("u1", 60), lease.array("u1", 60, offset=40)]
+    assert (copied, [array.sum() for array in kept]) == ([100], [60, 60])
+
+
+def test_a_window_that_the_shim_could_cut_off_is_copied_by_the_kernel(session):
+    session.create_buffer("long", "3M")
+    with session.lease("long", access="write") as lease:
+        lease._holding.window._revocable = True
+        kept = lease.array("u4")
+        kept[:] = range(len(kept))
+    assert kept.tolist() == list(range(len(kept)))
+
+
+def test_one_that_is_too_large_to_copy_fails_loudly(run):
+    status, output, complaint = run("""
+lease.release()
+print(array.sum())
+session.create_buffer("large", barlease._window.MOST_KEPT_FROM_HOST + 1)
+with session.lease("large") as lease:
+    array = lease.array()
+print(array.sum())
+""")
+    assert (status, output) == (-signal.SIGBUS, f"{7 << 16}\n")
+    assert '"default/large" has been unmapped, and its arrays cover 268435457 bytes' in complaint
+
+
+def test_one_whose_lease_was_ended_by_force_fails_loudly_and_stores_nothing(run, session):
+    status, output, complaint = run("""
+session.revoke(lease.id, 0)
+print(array[0])
+session.clear_quarantine(lease.id)
+while lease.state != "ended":
+    os.sched_yield()
+array[0] = 8
+""")
+    assert (status, output, session.lease("adc").read(0, 1)) == (-signal.SIGBUS, "7\n", b"\7")
+    assert 'on "default/adc" was lost (revoked)' in complaint
+
+
+def test_one_in_a_forked_child_fails_loudly(run):
+    status, output, complaint = run("""
+if os.fork() == 0:
+    print(array[0])
+    os._exit(0)
+print(os.waitstatus_to_exitcode(os.wait()[1]), array[0])
+""")
+    assert (status, output) == (0, f"{-signal.SIGBUS} 7\n")
+    assert 'on "default/adc" belongs to the process that forked' in complaint
+
+
+def test_other_threads_copies_raise_when_the_arrays_become_traps(run):
+    assert run("""
+barlease._window.MOST_KEPT_FROM_HOST = 0
+sys.setswitchinterval(1e-5)
+def repeat(copy, started):
+    try:
+        while True:
+            copy()
+            started.set()
+    except barlease.LeaseLostError:
+        pass
+lease.release()
+session.create_buffer("long", "1M")
+for _ in range(20):
+    lease = session.lease("long", access="write")
+    array, writer = lease.array(), barlease.ChannelWriter(lease, "u1", 3000)
+    threads = []
+    for copy in lease.read, lambda: writer.write(bytes(3000)):
+        started = threading.Event()
+        threads.append(threading.Thread(target=repeat, args=(copy, started)))
+        threads[-1].start()
+        started.wait()
+    lease.release()
+    writer.close()
+    for thread in threads:
+        thread.join()
+""") == (0, "", "")
+
+
+ANOTHER_BUS_ERROR = """
+import mmap
+file = os.memfd_create("shrinks")
+os.ftruncate(file, 1)
+mapped = mmap.mmap(file, 1)
+os.ftruncate(file, 0)
+mapped[0]
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "found", "missing"),
+    [
+        ("faulthandler.enable()", ANOTHER_BUS_ERROR, "Fatal Python error", "an array"),
+        ("", "os.kill(os.getpid(), signal.SIGBUS); input()", "", "an array"),
+        ("", "faulthandler.enable(); array[0]", "has been unmapped", "Exception"),
+    ],
+    ids=["another fault", "a signal that was sent", "faulthandler comes later"],
+)
+def test_other_bus_errors_and_their_handlers_work_as_before(
+    broker, session, before, after, found, missing
+):
+    ending = "barlease._window.MOST_KEPT_FROM_HOST = 0\nlease.release()"
+    code = f"{PRELUDE.format(native=True)}import faulthandler\n{before}\n{ending}\n{after}"
+    child = python(code, broker, stderr=subprocess.PIPE)
+    complaint = child.communicate(timeout=60)[1]
+    assert (child.returncode, found in complaint, missing in complaint) == (
+        -signal.SIGBUS,
+        True,
+        False,
+    )
