@@ -179,6 +179,12 @@ def test_an_allocation_of_its_own_is_registered_whole(gpu):
     _, handle = cuda.cuMemCreate(4 << 20, properties, 0)
     _, start = cuda.cuMemAddressReserve(16 << 20, 0, 0, 0)
     assert cuda.cuMemMap(start, 4 << 20, 0, handle, 0) == (cuda.CUresult.CUDA_SUCCESS,)
+    with pytest.raises(barlease.InvalidArgumentError, match="cuMemSetAccess"):
+        gpu.register_buffer("own", int(start))
+    access = cuda.CUmemAccessDesc()
+    access.location.type = properties.location.type
+    access.flags = cuda.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+    cuda.cuMemSetAccess(start, 4 << 20, [access], 1)
     assert gpu.register_buffer("own", int(start)).size_bytes == 4 << 20
 
 

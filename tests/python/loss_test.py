@@ -68,7 +68,10 @@ print(lost.get().end_cause)
         assert holder.communicate(timeout=30)[0] == "device_drained\n"
 
 
-def test_a_holder_with_no_callback_is_told_when_broker_and_keeper_have_died(start_broker):
+@pytest.mark.parametrize("with_state_file", [True, False])
+def test_a_holder_with_no_callback_is_told_when_broker_and_keeper_have_died(
+    start_broker, with_state_file
+):
     broker = start_broker(store=False)
     code = """
 import barlease, os, warnings
@@ -85,19 +88,24 @@ while (active.state, revoking.state) != ("ended", "ended"):
 for call in active.read, active.flush, lambda: session.lease("adc"):
     try:
         call()
-    except barlease.LeaseLostError as error:
+    except barlease.Error as error:
         print(error.reason)
 print(active.info.end_cause, active.release())
 """
     holder = python(code, broker, stderr=subprocess.PIPE)
     holder.stdout.readline()
+    if not with_state_file:
+        # The broker is stopped, so that it cannot put the file back.
+        stop(broker.process)
+        (broker.folder / "broker.sock.state").unlink()
     broker.restart()
     try:
         output, complaint = holder.communicate("\n", timeout=20)
     finally:
         holder.kill()
-    assert output == "LEASE_LOST\nLEASE_LOST\nSESSION_LOST\nbroker_restarted ended\n", complaint
-    assert complaint.count("has restarted and lost this process's session") == 1
+    refusal = "BUFFER_NOT_FOUND" if with_state_file else "SESSION_LOST"
+    assert output.split() == ["LEASE_LOST", "LEASE_LOST", refusal, "broker_restarted", "ended"]
+    assert complaint.count("has restarted and lost this process's leases") == 1
 
 
 def fail_once(monkeypatch, owner, name, thread):

@@ -20,7 +20,7 @@ def test_the_views_are_exactly_the_bytes_asked_for(session):
         assert whole.read(4097, 14) == b"\0hello!\1\2\1\2\1\2\0"
         assert lease.array("u2", (-1, 2)).shape == (3, 2)
         assert lease.array([("a", "u1"), ("b", "u2")])["a"][1] == ord("l")
-        assert lease.read(12) == b""
+        assert (lease.read(12), lease.array("u2", (0, 2), offset=12).shape) == (b"", (0, 2))
 
 
 def test_any_array_of_plain_data_is_written_in_c_order(session):

@@ -43,9 +43,13 @@ def export(pointer: int, wanted: int | None) -> tuple[int, int, str]:
 
 def _whole_size(pointer: int, wanted: int | None, ordinal: int) -> int:
     """Raises unless the allocation is exactly the memory that the caller means."""
-    found = c_size_t()
-    start = _cuda.get("cuMemGetAddressRange_v2", found, pointer)
-    size = found.value
+    first, length = c_uint64(), c_size_t()
+    if result := _cuda.driver().cuMemGetAddressRange_v2(first, length, pointer):
+        raise errors.InvalidArgumentError(
+            f"CUDA does not give the size of the allocation at {pointer:#x} (error {result}); give "
+            "its GPU access to it with cuMemSetAccess first"
+        )
+    start, size = first.value, length.value
     if (start != pointer or wanted is None) and _may_be_a_piece(start, size, ordinal):
         raise errors.UnsupportedError(
             f"the allocation at {start:#x} has {size} bytes, and seems to be one piece of a larger "

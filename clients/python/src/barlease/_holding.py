@@ -151,7 +151,8 @@ class Holding:
             self._monitor.forget(self.status)
             # A broker that has lost the lease has left it in the container, which holds no memory
             # by itself. The memory must then stay for as long as this process does.
-            maybe_lost = self.status.info.end_cause is None or self._transport.forgotten
+            info = self.status.info
+            maybe_lost = info.end_cause is None or info.id <= self._monitor.lost_by_restart_through
             self.status.move_on("ended", cause)
             self._drop("cpu")
             self._drop("dma_buf")

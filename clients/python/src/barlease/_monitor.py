@@ -77,6 +77,8 @@ class Monitor:
         self._repeated: list[weakref.ref[Chore]] = []
         self.chores = Chores(transport)
         self.later = self.chores.add
+        # A restarted broker may have lost any lease with an id up to this.
+        self.lost_by_restart_through = 0
         # Guards all below, and each Status that is tracked.
         self.changed = threading.Condition()
         self._leases: dict[int, Status] = {}
@@ -151,6 +153,11 @@ class Monitor:
         news.update((lease.id, _convert.lease(lease)) for lease in start.ending_leases)
         self._ended_through = start.last_lease_id
         self._end_causes = {key: _convert.CAUSE.word(c) for key, c in start.end_causes.items()}
+        if any(
+            status.info.state != "ended" and self._end_causes.get(lease_id) == "broker_restarted"
+            for lease_id, status in self._leases.items()
+        ):
+            self._report_restart(start.last_lease_id, "create the buffers and lease them again")
         for lease_id, status in self._leases.items():
             if lease_id <= self._ended_through and (
                 lost := news.get(lease_id, self._found_ended(status.info))
@@ -162,17 +169,21 @@ class Monitor:
             if chore := ref():
                 self.later(chore)
 
+    def _report_restart(self, through: int, way_out: str) -> None:
+        self.lost_by_restart_through = through
+        # Not a Python warning, which a filter could hide, or turn into an error on this thread.
+        log.warning(
+            "barlease: the broker at %s has restarted and lost this process's leases, as when its "
+            "keeper dies with it; stop your devices, and %s",
+            self.transport.path,
+            way_out,
+        )
+
     def _watch(self) -> None:
         cause = self._watch_to_the_end()
         forgotten = self.transport.forgotten = cause == "broker_restarted"
         if forgotten:
-            # Not a Python warning, which a filter could hide or turn into an error on this thread.
-            log.warning(
-                "barlease: the broker at %s has restarted and lost this process's session, as when "
-                "its keeper dies with it. All leases of the session have ended, and their bytes "
-                "are gone; stop your devices, and connect again",
-                self.transport.path,
-            )
+            self._report_restart(1 << 64, "connect again")
         with self.changed:
             self._ended_through = 1 << 64
             self._likely_cause = cause

@@ -74,6 +74,7 @@ class Window:
         self._scrap = bytearray(1)
         # The offsets in the pages that each living array covers.
         self._arrays: dict[weakref.ref[_ArrayUse], range] = {}
+        self.retired = False
         self._retiring = threading.RLock()
         self._pages = Pages(fd, mapping.mmap_offset, mapping.mmap_length, mapping.writable)
         self._start = mapping.lease_offset
@@ -85,10 +86,6 @@ class Window:
             self._pages.explain_faults(f"{name} has been cut off; acquire the range again")
         with _fork.lock:
             _fork.inheritables.add(self)
-
-    @property
-    def retired(self) -> bool:
-        return self._bytes is _RETIRED
 
     def view(self, owner: object, offset: int, length: int) -> memoryview:
         """Those bytes, in a view that keeps `owner` alive."""
@@ -165,7 +162,7 @@ class Window:
                 )
 
     def forget_in_child(self) -> None:
-        self._bytes = _RETIRED
+        self.retired, self._bytes = True, _RETIRED
 
     @contextlib.contextmanager
     def _retirement(self) -> Iterator[list[range]]:
@@ -174,6 +171,7 @@ class Window:
             if not self._pages.live:
                 yield []
                 return
+            self.retired = True
             in_use, self._bytes = self._bytes, _RETIRED
             # The next holder must not see this one's stores arrive late.
             if self.write_combined and self.writable:
