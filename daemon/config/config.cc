@@ -8,7 +8,7 @@
 #include <pwd.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "common/text.h"
 #include "daemon/config/encoding.h"
@@ -88,7 +88,9 @@ class PolicyReader {
  public:
   absl::StatusOr<core::Policy> Read(const toml::table& root) {
     if (const toml::table* tenants = root["tenants"].as_table()) {
-      for (const auto& entry : *tenants) tenant_names_.emplace(entry.first.str());
+      for (const auto& entry : *tenants) {
+        tenant_lines_.emplace(entry.first.str(), entry.first.source().begin.line);
+      }
     }
     RETURN_IF_ERROR((Value{"", root}.ReadTable(
         {
@@ -117,7 +119,7 @@ class PolicyReader {
     RETURN_IF_ERROR(CheckKeyIsName("tenant", entry));
     core::Tenant tenant{.name = entry.key};
     const auto misplaced = [](const Value& v) {
-      return v.Error("is no tenant's key; move it above the first [table]");
+      return v.KeyError("is no tenant's key; move it above the first [table]");
     };
     RETURN_IF_ERROR(entry.ReadTable({
         {"users",
@@ -149,7 +151,8 @@ class PolicyReader {
          }},
     }));
     if (tenant.uids.empty() && tenant.gids.empty()) {
-      return entry.Error("has no members; give it `users` or `groups`");
+      return entry.Error("has no members; give it `users` or `groups`" +
+                         SimilarTenant(entry.key, entry.key));
     }
     RETURN_IF_ERROR(CheckOwnBuffers(entry, tenant));
     policy_.tenants.push_back(std::move(tenant));
@@ -216,8 +219,9 @@ class PolicyReader {
   }
 
   absl::Status ReadGrant(const Value& grant, core::DeclaredBuffer& buffer) const {
-    if (!tenant_names_.contains(grant.key) || grant.key == buffer.name.tenant) {
-      return grant.Error("is no other tenant of this file; check the name");
+    if (!tenant_lines_.contains(grant.key) || grant.key == buffer.name.tenant) {
+      return grant.Error("is no other tenant of this file; check the name" +
+                         SimilarTenant(grant.key, buffer.name.tenant));
     }
     const std::string access = grant.node.value_or(std::string());
     if (access != "read" && access != "write") return grant.Error(R"(must be "read" or "write")");
@@ -225,8 +229,21 @@ class PolicyReader {
     return absl::OkStatus();
   }
 
+  // Any name is good for a tenant, so where two differ the misspelt one may be on either line. This
+  // ends an error with the line of the tenant, other than `except`, that is spelt most like `name`.
+  std::string SimilarTenant(const std::string& name, const std::string& except) const {
+    std::vector<std::string> others;
+    for (const auto& [other, line] : tenant_lines_) {
+      if (other != except) others.push_back(other);
+    }
+    if (others.empty()) return "";
+    const std::string& nearest = Nearest(name, others);
+    return absl::StrCat(" (the nearest tenant's name is ", text::Quote(nearest), ", on line ",
+                        tenant_lines_.at(nearest), ")");
+  }
+
   core::Policy policy_;
-  std::set<std::string> tenant_names_;
+  std::map<std::string, uint32_t> tenant_lines_;
   std::map<std::string, std::string> peer_owners_;
 };
 

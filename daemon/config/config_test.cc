@@ -142,5 +142,28 @@ TEST_CASE("each mistake is an error with its line") {
              Says("below its [tenants.NAME]"));
 }
 
+TEST_CASE("a misspelt table or key is reported before the errors that follow from it") {
+  const std::string start = "[tenants.a]\nusers = [1]\n";
+  const std::string grant = start + "buffers.x = {size = 1, grants = {daq = 'read'}}\n";
+  const std::vector<std::pair<std::string, std::string>> mistakes = {
+      {grant + "[tenant.daq]\nusers = [2]", R"(:4: "tenant" is no key here)"},
+      {grant + "[Tenants.daq]\nusers = [2]", R"(:4: "Tenants" is no key here)"},
+      {grant + "[daq]\nusers = [2]", R"(:4: "daq" is no key here)"},
+      {start + "[tenants.a.daq]\nusers = [2]", R"(:3: "daq" is no key here)"},
+      {grant + "[tenants.a.daq]\nusers = [2]", R"(:4: "daq" is no key here)"},
+      {"[tenants.a.buffers.x]\nsize = 1\n[tenant.a]\nusers = [1]",
+       R"(:3: "tenant" is no key here)"},
+      {start + "[tenants.a.buffers.x]\n[tenants.a.buffer.x]\nsize = 1",
+       R"(:4: "buffer" is no key)"},
+      {grant + "[tenants.dqa]\nusers = [2]", R"("dqa", on line 4)"},
+      {"[tenants.optics.buffers.x]\nsize = 1\n[tenants.optcs]\nusers = [1]",
+       R"("optcs", on line 3)"}};
+  for (const auto& [contents, error] : mistakes) {
+    CHECK_THAT(std::string(Parse(contents).status().message()), Says(error));
+  }
+  CHECK_THAT(std::string(Parse(start + "admin = 1\nmax_leases = 'x'").status().message()),
+             Says(R"(:3: "admin")"));
+}
+
 }  // namespace
 }  // namespace barlease::config

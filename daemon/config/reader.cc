@@ -1,6 +1,7 @@
 #include "daemon/config/reader.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/cord.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -11,6 +12,9 @@
 
 namespace barlease::config {
 namespace {
+
+// The payload that marks a KeyError.
+constexpr const char* kKeyErrorMark = "barlease/config-key";
 
 size_t EditDistance(const std::string& a, const std::string& b) {
   std::vector<size_t> row(b.size() + 1);
@@ -29,6 +33,17 @@ size_t EditDistance(const std::string& a, const std::string& b) {
 
 absl::Status ErrorAt(const toml::source_region& place, const std::string& message) {
   return core::MakeError(core::Reason::kBadRequest, absl::StrCat(place.begin.line, ": ", message));
+}
+
+const std::string& Nearest(const std::string& name, const std::vector<std::string>& names) {
+  return *std::ranges::min_element(
+      names, {}, [&](const std::string& other) { return EditDistance(name, other); });
+}
+
+absl::Status Value::KeyError(const std::string& message) const {
+  absl::Status status = Error(message);
+  status.SetPayload(kKeyErrorMark, absl::Cord());
+  return status;
 }
 
 absl::Status Value::Error(const std::string& message) const {
@@ -85,18 +100,23 @@ absl::Status Value::ForEachEntry(const Visit& visit) const {
   for (const auto& [name, child] : *node.as_table()) {
     entries.emplace(name.source().begin, Value{std::string(name.str()), child});
   }
-  for (const auto& [position, entry] : entries) RETURN_IF_ERROR(visit(entry));
-  return absl::OkStatus();
+  absl::Status first;
+  for (const auto& [position, entry] : entries) {
+    absl::Status status = visit(entry);
+    if (status.GetPayload(kKeyErrorMark)) return status;
+    first.Update(status);
+  }
+  return first;
 }
 
 absl::Status Value::ReadTable(const std::map<std::string, Visit>& keys, const char* hint) const {
   return ForEachEntry([&](const Value& entry) {
     if (const auto found = keys.find(entry.key); found != keys.end()) return found->second(entry);
-    const auto nearest = std::min_element(keys.begin(), keys.end(), [&](auto& a, auto& b) {
-      return EditDistance(entry.key, a.first) < EditDistance(entry.key, b.first);
-    });
-    return entry.Error(
-        absl::StrCat("is no key here; the nearest is \"", nearest->first, "\"", hint));
+    std::vector<std::string> names;
+    names.reserve(keys.size());
+    for (const auto& [name, visit] : keys) names.push_back(name);
+    return entry.KeyError(
+        absl::StrCat("is no key here; the nearest is \"", Nearest(entry.key, names), "\"", hint));
   });
 }
 
