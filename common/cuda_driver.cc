@@ -70,6 +70,7 @@ Loaded Load() {
   FIND(cuStreamDestroy, "_v2");
   FIND(cuStreamQuery, "");
   FIND(cuStreamSynchronize, "");
+  FIND(cuThreadExchangeStreamCaptureMode, "");
   FIND(cuModuleLoadData, "");
   FIND(cuModuleUnload, "");
   FIND(cuModuleGetFunction, "");

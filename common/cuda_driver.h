@@ -36,6 +36,7 @@ inline constexpr int kWritesOrderedForOwner = 100;
 inline constexpr int kAttributeDmaBuf = 124;
 inline constexpr int kAttributeMps = 133;
 inline constexpr int kDmaBufDescriptor = 1;
+inline constexpr int kCaptureRelaxed = 2;
 inline constexpr int kPointerMemoryType = 2;
 inline constexpr int kPointerOnDevice = 3;
 inline constexpr int kPointerRangeStart = 11;
@@ -112,6 +113,7 @@ struct Driver {
   Result (*cuStreamDestroy)(Stream);
   Result (*cuStreamQuery)(Stream);
   Result (*cuStreamSynchronize)(Stream);
+  Result (*cuThreadExchangeStreamCaptureMode)(int*);
   Result (*cuModuleLoadData)(Module*, const void*);
   Result (*cuModuleUnload)(Module);
   Result (*cuModuleGetFunction)(Function*, Module, const char*);

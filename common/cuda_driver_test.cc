@@ -36,6 +36,7 @@ TEST_CASE("our CUDA declarations agree with cuda.h") {
   CHECK(kPointerOnDevice == CU_POINTER_ATTRIBUTE_DEVICE_POINTER);
   CHECK(kPointerRangeStart == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
   CHECK(kPointerRangeSize == CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+  CHECK(kCaptureRelaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
   CHECK(kMemoryOfHost == CU_MEMORYTYPE_HOST);
   CHECK(kStreamNonBlocking == CU_STREAM_NON_BLOCKING);
 #if CUDA_VERSION >= 12030

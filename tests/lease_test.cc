@@ -1,20 +1,29 @@
 // Leases and windows across processes.
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <deque>
+#include <filesystem>
 #include <future>
 
 #include "barlease/copier.h"
 #include "common/mapping.h"
+#include "common/unix_socket.h"
 #include "tests/support/harness.h"
 #include "tests/support/raw_client.h"
 
 namespace barlease::testing {
 namespace {
+
+PrivateBrokerOptions Restartable(PrivateBrokerOptions options) {
+  options.store_size = 128;
+  return options;
+}
 
 TEST_CASE("what one process writes through its window another reads through its own") {
   const Lab lab;
@@ -178,6 +187,171 @@ TEST_CASE("a callback that blocks does not hide the loss of another lease") {
   CHECK(first_done.get_future().get());
 }
 
+TEST_CASE("a callback that throws ends neither the process nor the news of other leases") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  std::promise<void> called;
+  Lease first = lab.session.Acquire({.buffer = "adc", .on_lost = [&](const LeaseInfo&) {
+                                       called.set_value();
+                                       throw std::runtime_error("the test throws this");
+                                     }});
+  const Lease second = lab.session.Acquire({.buffer = "adc", .on_lost = [](const LeaseInfo&) {}});
+  lab.session.Revoke(first.info().id, 1h);
+  called.get_future().wait();
+  CHECK(first.Release() == LeaseState::kEnded);
+  lab.session.Revoke(second.info().id, 1h);
+  CHECK(Eventually([&] { return second.state() == LeaseState::kRevoking; }));
+}
+
+TEST_CASE("a loss is a warning unless the holder has a callback or closed the session itself") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  std::vector<std::string> warnings;
+  uint64_t id = 0;
+  {
+    const Session session(
+        {.socket = lab.broker.socket(),
+         .on_warning = [&](const std::string& text) { warnings.push_back(text); }});
+    const Lease heeded = session.Acquire({.buffer = "adc", .on_lost = [](const LeaseInfo&) {}});
+    const Lease plain = session.Acquire({.buffer = "adc"});
+    const Lease last = session.Acquire({.buffer = "adc", .on_lost = [](const LeaseInfo&) {}});
+    const Lease closed = session.Acquire({.buffer = "adc"});
+    id = plain.info().id;
+    for (const Lease* lease : {&heeded, &plain, &last}) lab.session.Revoke(lease->info().id, 1h);
+    REQUIRE(Eventually([&] { return last.state() == LeaseState::kRevoking; }));
+    session.Close();
+  }
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0],
+             Says("lease " + std::to_string(id) + " on \"default/adc\" is lost (revoked)"));
+}
+
+TEST_CASE("a holder with no callback is warned when a new broker does not know its session") {
+  // A broker in another folder has none of the first one's state, like one whose keeper has died.
+  PrivateBroker first(HostOnly());
+  const Lab second;
+  const std::string link = first.folder() / "link.sock";
+  std::filesystem::create_symlink(first.socket(), link);
+  std::filesystem::create_symlink(DescriptorSocketPath(first.socket()), DescriptorSocketPath(link));
+  std::promise<std::string> warned;
+  const Session session(
+      {.socket = link, .on_warning = [&](const std::string& text) { warned.set_value(text); }});
+  session.CreateBuffer("adc", kPage);
+  const Lease lease = session.Acquire({.buffer = "adc", .access = Access::kWrite});
+  lease.window().Write(0, "old", 3);
+  std::filesystem::remove(link);
+  std::filesystem::create_symlink(second.broker.socket(), link);
+  first.Stop(SIGKILL);
+  std::future<std::string> warning = warned.get_future();
+  REQUIRE(warning.wait_for(30s) == std::future_status::ready);
+  CHECK_THAT(warning.get(), Says("1 lease(s) of this process are lost (broker_restarted)"));
+  CHECK_THROWS_AS(lease.CheckActive(), LeaseLostError);
+  CHECK(ReadText(lease.window(), 3) == "old");
+}
+
+TEST_CASE("a holder that was stopped over a restart is told what ended its lease meanwhile") {
+  Lab lab(Restartable(HostOnly()));
+  lab.session.CreateBuffer("adc", kPage);
+  const Session owner = lab.Connect();
+  owner.CreateBuffer("transient", kPage, {.transient = true});
+  Puppet revoked(lab.broker);
+  Puppet orphaned(lab.broker);
+  const uint64_t revoked_id = revoked.AskNumber("acquire adc 0 1 write no-view");
+  const uint64_t orphaned_id = orphaned.AskNumber("acquire transient 0 1 write no-view");
+  revoked.Signal(SIGSTOP);
+  orphaned.Signal(SIGSTOP);
+  lab.broker.Stop(SIGKILL);
+  lab.broker.Start();
+  lab.session.Revoke(revoked_id, 0s);
+  owner.Close();
+  REQUIRE((lab.Ends(revoked_id) && lab.Ends(orphaned_id)));
+  revoked.Signal(SIGCONT);
+  orphaned.Signal(SIGCONT);
+  CHECK(revoked.Ask("await-loss") == "ok revoked");
+  CHECK(orphaned.Ask("await-loss") == "ok buffer_deleted");
+}
+
+TEST_CASE("a lease whose range may have a new holder lends no view and copies nothing") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  const LeaseSpec spec{
+      .buffer = "adc", .access = Access::kWrite, .on_lost = [](const LeaseInfo&) {}};
+  const Lease old = lab.session.Acquire(spec);
+  Copier copier(lab.session, old);
+  lab.session.Revoke(old.info().id, 0s);
+  REQUIRE(Eventually([&] { return old.state() == LeaseState::kQuarantined; }));
+  copier.Write(0, "last", 4);
+  lab.session.ClearQuarantine(old.info().id);
+  const Lease next = lab.session.Acquire(spec);
+  REQUIRE(Eventually([&] { return old.state() == LeaseState::kEnded; }));
+  CHECK_THROWS_AS(old.window(), LeaseLostError);
+  CHECK_THROWS_AS(copier.Write(0, "late", 4), LeaseLostError);
+  CHECK(ReadText(next.window(), 4) == "last");
+}
+
+TEST_CASE("a batch that loses a lease at the last moment vouches for the others") {
+  const Lab lab(WithMockGpu());
+  lab.session.CreateBuffer("adc", kMiB);
+  lab.session.CreateBuffer("dac", kMiB);
+  Puppet other(lab.broker);
+  other.AskNumber("acquire adc 0 1 read resident");
+  std::optional<Lease> marker;
+  // The warning about the other loop comes just before the leases are handed over. The marker's
+  // loss shows that the session has heard of the earlier one.
+  const Session session({.socket = lab.broker.socket(), .on_warning = [&](const std::string&) {
+                           lab.session.Revoke(lab.session.Leases("dac").at(0).id, 1h);
+                           lab.session.Revoke(marker->info().id, 1h);
+                           Eventually([&] { return marker->state() != LeaseState::kActive; });
+                         }});
+  marker = session.Acquire({.buffer = "adc", .on_lost = [](const LeaseInfo&) {}});
+  CHECK_THROWS_AS(session.AcquireAll({{.buffer = "adc"}, {.buffer = "dac", .resident_loop = true}}),
+                  LeaseLostError);
+  // A lease that is abandoned with a peer's addresses is quarantined.
+  CHECK_THAT(lab.broker.Log(), Says("cause=released") && !Says("cause=abandoned"));
+}
+
+TEST_CASE("a window is asked for as private, and one that cannot be mapped is given back") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  // This stands between the library and the descriptor socket, and spoils the first answer.
+  const std::string link = lab.broker.folder() / "link.sock";
+  std::filesystem::create_symlink(lab.broker.socket(), link);
+  const UniqueFd listener = BindUnix(DescriptorSocketPath(link), SOCK_SEQPACKET);
+  REQUIRE(listen(listener.get(), 1) == 0);
+  std::future<v1::RedeemTicketRequest> relayed = std::async(std::launch::async, [&] {
+    const UniqueFd client(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    const UniqueFd broker = ConnectUnix(DescriptorSocketPath(lab.broker.socket()), SOCK_SEQPACKET);
+    v1::RedeemTicketRequest request;
+    request.ParseFromString(ReceivePacket(client.get(), false).value().bytes);
+    SendPacket(broker.get(), request.SerializeAsString());
+    v1::RedeemTicketResponse response;
+    response.ParseFromString(ReceivePacket(broker.get(), false).value().bytes);
+    // With no descriptor, mmap fails.
+    SendPacket(client.get(), response.SerializeAsString());
+    return request;
+  });
+  Lease lease = Session({.socket = link}).Acquire({.buffer = "adc", .views = {}});
+  CHECK_THAT(Outcome([&] { lease.Map(View::kCpu); }), Says("cannot map a window"));
+  CHECK(relayed.get().private_window());
+  CHECK(lab.Find(lease.info().id).value().views.empty());
+}
+
+TEST_CASE("a closed session's release that finds the broker away is delivered when it is back") {
+  Lab lab(Restartable(WithMockGpu()));
+  lab.session.CreateBuffer("adc", kPage);
+  const Session session({.socket = lab.broker.socket(), .reconnect_timeout = 0s});
+  Lease lease = session.Acquire({.buffer = "adc", .access = Access::kWrite});
+  const uint64_t id = lease.info().id;
+  // With an address out, nothing but the release can end the quarantine.
+  lease.PhysicalExtents();
+  session.Close();
+  REQUIRE(lab.BecomesQuarantined(id));
+  lab.broker.Stop(SIGKILL);
+  CHECK_THROWS_AS(lease.Release(), UnavailableError);
+  lab.broker.Start();
+  CHECK(lab.Ends(id));
+}
+
 TEST_CASE("a driver that dies with an address leaves a quarantine for its successor") {
   const Lab lab(WithMockGpu());
   lab.session.CreateBuffer("adc", kPage);
@@ -261,6 +435,30 @@ TEST_CASE("a second resident loop on a GPU with no MPS is told what will happen"
   const Lease second = session.Acquire({.buffer = "adc", .resident_loop = true});
   CHECK_THAT(warnings, Says("1 other process(es) have a resident loop on cuda:0"));
   CHECK(!session.JoinMps());
+}
+
+TEST_CASE("a process joins MPS only on a GPU that its CUDA_VISIBLE_DEVICES is known to name") {
+  PrivateBrokerOptions options = WithMockGpu();
+  options.config = "mps = ['cuda:0']\n" + OwnTenant("default", "devices = ['cuda:0']");
+  const Lab lab(options);
+  // The broker takes a lock on this file for a running service.
+  const std::string folder = lab.broker.socket() + ".mps/0000-17-00.0";
+  std::filesystem::create_directories(folder);
+  for (const std::string& path : {lab.broker.socket() + ".mps", folder})
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+  const UniqueFd ready(open((folder + "/ready").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  const struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  REQUIRE(fcntl(ready.get(), F_SETLK, &whole) == 0);
+  const DeviceInfo gpu = lab.session.Devices().front();
+  REQUIRE(gpu.mps_pipe_directory == folder + "/pipe");
+
+  Puppet on_it(lab.broker, "", {}, {.environment = {"CUDA_VISIBLE_DEVICES=" + gpu.uuid}});
+  CHECK(on_it.Ask("join-mps") == "ok yes");
+  CHECK(on_it.Ask("getenv CUDA_MPS_PIPE_DIRECTORY") == "ok " + gpu.mps_pipe_directory);
+  Puppet elsewhere(lab.broker, "", {}, {.environment = {"CUDA_VISIBLE_DEVICES=1"}});
+  CHECK(elsewhere.Ask("join-mps") == "ok no");
+  CHECK(elsewhere.Ask("getenv CUDA_MPS_PIPE_DIRECTORY") == "ok");
+  CHECK(elsewhere.Ask("getenv CUDA_VISIBLE_DEVICES") == "ok 1");
 }
 
 }  // namespace

@@ -4,15 +4,18 @@ target_include_directories(barlease_headers INTERFACE include)
 # Tests that use the generated stubs too link these objects, as protobuf lets a process register
 # the API only once.
 add_library(barlease_objects OBJECT
+  src/background.cc
   src/convert.cc
   src/copier/copier.cc
   src/copier/resident_kernel.cc
   src/copy.cc
   src/cuda_context.cc
   src/fail.cc
+  src/gpu_choice.cc
   src/gpu_mapping.cc
   src/lease.cc
   src/lease_monitor.cc
+  src/lease_status.cc
   src/meter.cc
   src/mps.cc
   src/own_memory.cc
@@ -21,6 +24,7 @@ add_library(barlease_objects OBJECT
   src/session_state.cc
   src/space.cc
   src/transport.cc
+  src/warnings.cc
   src/window.cc)
 target_link_libraries(barlease_objects PUBLIC barlease_headers barlease_api barlease_common)
 
@@ -91,7 +95,13 @@ barlease_program(barlease_cli
 set_target_properties(barlease_cli PROPERTIES OUTPUT_NAME barlease)
 
 barlease_tests(client
-  SOURCES src/channel_test.cc src/copier/choice_test.cc src/copy_test.cc src/realtime_test.cc src/ring_test.cc
+  SOURCES
+    src/channel_test.cc
+    src/copier/choice_test.cc
+    src/copy_test.cc
+    src/mps_test.cc
+    src/realtime_test.cc
+    src/ring_test.cc
   LINK barlease_fake_host barlease_objects)
 if(BARLEASE_TESTS)
   target_compile_definitions(barlease-client-tests PRIVATE BARLEASE_VECTORS="${PROJECT_SOURCE_DIR}/tests")

@@ -1,4 +1,6 @@
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -180,6 +182,80 @@ static void test_release_from_callback(void) {
   CHECK(count_leases(BARLEASE_LEASE_ANY) == 0);
 }
 
+typedef struct {
+  barlease_lease_t* leases[2];
+  pthread_barrier_t both_told;
+  pthread_mutex_t mutex;
+  sem_t done;
+} pair_t;
+
+static void release_both(const barlease_lease_info_t* info, void* user) {
+  (void)info;
+  pair_t* pair = user;
+  pthread_barrier_wait(&pair->both_told);
+  pthread_mutex_lock(&pair->mutex);
+  for (int i = 0; i < 2; ++i) OK(barlease_release(pair->leases[i], NULL));
+  pthread_mutex_unlock(&pair->mutex);
+  sem_post(&pair->done);
+}
+
+static void test_callbacks_release_both(void) {
+  pair_t pair = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+  pthread_barrier_init(&pair.both_told, NULL, 2);
+  sem_init(&pair.done, 0, 0);
+  const barlease_lease_spec_t spec = {.buffer = "ram", .on_lost = release_both, .user = &pair};
+  for (int i = 0; i < 2; ++i) OK(barlease_acquire(session, &spec, 0, &pair.leases[i]));
+  for (int i = 0; i < 2; ++i)
+    OK(barlease_revoke(session, info_of(pair.leases[i])->id, BARLEASE_SECONDS(600), NULL));
+  for (int i = 0; i < 2; ++i) sem_wait(&pair.done);
+  CHECK(count_leases(BARLEASE_LEASE_ANY) == 0);
+  for (int i = 0; i < 2; ++i) barlease_lease_free(pair.leases[i]);
+}
+
+typedef struct {
+  barlease_lease_t* lease;
+  pthread_barrier_t start;
+} race_t;
+
+static void* race_to_release(void* user) {
+  race_t* race = user;
+  barlease_lease_state_t state;
+  pthread_barrier_wait(&race->start);
+  OK(barlease_release(race->lease, &state));
+  CHECK(state == BARLEASE_LEASE_ENDED);
+  return NULL;
+}
+
+static void* race_to_use(void* user) {
+  race_t* race = user;
+  barlease_window_t window;
+  barlease_status_t status = BARLEASE_OK;
+  pthread_barrier_wait(&race->start);
+  while (status == BARLEASE_OK) {
+    SAME(info_of(race->lease)->buffer, "control/adc");
+    OK(barlease_unmap(race->lease));
+    status = barlease_map(race->lease, &window);
+  }
+  CHECK(status == BARLEASE_ERROR_LEASE_LOST);
+  return NULL;
+}
+
+static void test_calls_beside_release(void) {
+  void* (*const racers[])(void*) = {race_to_use, race_to_release, race_to_release};
+  const barlease_lease_spec_t spec = {
+      .buffer = "adc", .access = BARLEASE_ACCESS_WRITE, .views = BARLEASE_VIEW_CPU};
+  race_t race;
+  pthread_t threads[3];
+  pthread_barrier_init(&race.start, NULL, 3);
+  for (int round = 0; round < 200; ++round) {
+    OK(barlease_acquire(session, &spec, 0, &race.lease));
+    for (int i = 0; i < 3; ++i) CHECK(pthread_create(&threads[i], NULL, racers[i], &race) == 0);
+    for (int i = 0; i < 3; ++i) pthread_join(threads[i], NULL);
+    barlease_lease_free(race.lease);
+  }
+  CHECK(count_leases(BARLEASE_LEASE_ANY) == 0);
+}
+
 static void test_dma_buf(void) {
   barlease_dma_buf_view_t view;
   FAILS(barlease_map_dma_buf(hold("ram", 0, 1, NULL), &view), UNSUPPORTED, "VIEW_UNSUPPORTED");
@@ -229,6 +305,41 @@ static void test_gpu_view(void) {
   CHECK(strstr(barlease_error_message(), "at 0x1234"));
 }
 
+static void test_capture(void) {
+  const barlease_lease_spec_t spec = {
+      .buffer = "ram", .access = BARLEASE_ACCESS_WRITE, .views = BARLEASE_VIEW_GPU};
+  // The mock makes this 2 at a call that would spoil the capture.
+  long* capturing = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "mock_capturing");
+  CHECK(capturing != NULL);
+  barlease_lease_t* lease;
+  barlease_copier_t* copier;
+  OK(barlease_acquire(session, &spec, 0, &lease));
+  *capturing = 1;
+  OK(barlease_copier_create(session, lease, NULL, &copier));
+  OK(barlease_copier_write(copier, 0, "J", 1, BARLEASE_ENGINE_DMA));
+  barlease_copier_free(copier);
+  barlease_lease_free(lease);
+  CHECK(*capturing == 1 && count_leases(BARLEASE_LEASE_ANY) == 0);
+}
+
+// The mock's allocations have 2 MiB each. `place` is an address in such units.
+static barlease_status_t try_to_register(uint64_t place, uint64_t size) {
+  return barlease_register_buffer(session, "own", (barlease_device_pointer_t){place << 21},
+                                  &(barlease_buffer_options_t){.allocation_size = size});
+}
+
+static void test_register(void) {
+  REFUSED(try_to_register(10, 0), "made of several allocations");
+  REFUSED(try_to_register(10, 4 << 20), "has 2097152");
+  REFUSED(try_to_register(1, 1 << 20), "has 2097152");
+  // These reach the broker, whose mock GPU takes no memory.
+  FAILS(try_to_register(10, 2 << 20), UNSUPPORTED, "VIEW_UNSUPPORTED");
+  FAILS(try_to_register(4, 0), UNSUPPORTED, "VIEW_UNSUPPORTED");
+  REFUSED(
+      barlease_create_buffer(session, "own", 1, &(barlease_buffer_options_t){.allocation_size = 1}),
+      "has an allocation_size");
+}
+
 const test_case_t lease_cases[] = {
     {"a range is mapped, located and unmapped", test_three_calls},
     {"a spec of zeros reads to the buffer's end", test_default_spec},
@@ -237,7 +348,11 @@ const test_case_t lease_cases[] = {
     {"freeing a lease that gave out an address quarantines it", test_free_is_not_release},
     {"several leases come all or none", test_all_or_none},
     {"the callback for a lost lease may release and free it", test_release_from_callback},
+    {"the callbacks for two lost leases may each release both", test_callbacks_release_both},
+    {"any call on a lease may run beside two releases of it", test_calls_beside_release},
     {"a dma-buf is lent until it is unmapped", test_dma_buf},
     {"with CUDA, a GPU view and a copy by DMA reach the window's bytes", test_gpu_view},
+    {"with CUDA, a copy and a lease's end leave a graph's capture alone", test_capture},
+    {"with CUDA, memory is registered only if it is all that the caller means", test_register},
     {0},
 };

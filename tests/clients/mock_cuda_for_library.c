@@ -33,6 +33,14 @@ CUresult cuStreamDestroy(CUstream stream) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
+                                CUdeviceptr pointer) {
+  CUresult result = CUDA_SUCCESS;
+  for (unsigned i = 0; i < count && result == CUDA_SUCCESS; ++i)
+    result = cuPointerGetAttribute(values[i], attributes[i], pointer);
+  return result;
+}
+
 // The library only looks these up, as no test here creates memory or launches a kernel.
 #define UNSUPPORTED(symbol)                      \
   CUresult mock_##symbol(void) __asm__(#symbol); \
@@ -48,6 +56,5 @@ UNSUPPORTED(cuMemcpyHtoD_v2)
 UNSUPPORTED(cuModuleGetFunction)
 UNSUPPORTED(cuModuleLoadData)
 UNSUPPORTED(cuModuleUnload)
-UNSUPPORTED(cuPointerGetAttributes)
 
 // NOLINTEND(readability-*, performance-no-int-to-ptr, misc-unused-parameters)

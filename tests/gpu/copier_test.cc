@@ -1,7 +1,10 @@
 #include "barlease/copier.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstring>
+#include <future>
 #include <span>
 
 #include "tests/gpu/gpu_lab.h"
@@ -95,6 +98,82 @@ TEST_CASE_METHOD(CopyLab,
     CHECK(std::ranges::count(session.Leases(), true, &LeaseInfo::resident_loop) == 1);
   }
   CHECK(session.Buffers().size() == 1);
+}
+
+// Calls a function of CUDA's driver that the library has no use for.
+template <class... Arguments>
+cuda::Result CallCuda(const char* symbol, Arguments... arguments) {
+  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+  return reinterpret_cast<cuda::Result (*)(Arguments...)>(dlsym(library, symbol))(arguments...);
+}
+
+// Captures a graph in CUDA's default mode, as PyTorch does, and runs `beside` meanwhile. Returns
+// "OK" if that succeeds and the graph then works.
+std::string CaptureBeside(const GpuView& target, bool on_another_thread,
+                          const std::function<void()>& beside) {
+  CopyIn(target, {0});
+  cuda::Stream stream = nullptr;
+  REQUIRE(RequireGpu().cuStreamCreate(&stream, cuda::kStreamNonBlocking) == cuda::kSuccess);
+  REQUIRE(CallCuda("cuStreamBeginCapture_v2", stream, /*global*/ 0) == cuda::kSuccess);
+  CallCuda("cuMemsetD8Async", target.pointer.value, uint8_t{7}, size_t{1}, stream);
+  std::string outcome =
+      std::async(on_another_thread ? std::launch::async : std::launch::deferred, [&] {
+        return Outcome(beside);
+      }).get();
+  void* graph = nullptr;
+  void* runnable = nullptr;
+  if (CallCuda("cuStreamEndCapture", stream, &graph) != cuda::kSuccess)
+    return outcome + ", and the graph is spoilt";
+  REQUIRE(CallCuda("cuGraphInstantiateWithFlags", &runnable, graph, uint64_t{0}) == cuda::kSuccess);
+  REQUIRE(CallCuda("cuGraphLaunch", runnable, stream) == cuda::kSuccess);
+  REQUIRE(RequireGpu().cuStreamSynchronize(stream) == cuda::kSuccess);
+  CHECK(CopyOut(target).front() == 7);
+  return outcome;
+}
+
+TEST_CASE_METHOD(CopyLab, "a lease with a GPU view can begin and end during a graph's capture") {
+  const bool on_another_thread = GENERATE(false, true);
+  const std::string device = GENERATE("", "host");
+  CAPTURE(on_another_thread, device);
+  const auto beside = [&](const std::function<void()>& step) {
+    return CaptureBeside(lease.gpu_view(), on_another_thread, step);
+  };
+  session.CreateBuffer("other", kMiB, {.device = device});
+  const LeaseSpec spec{.buffer = "other", .access = Access::kWrite, .views = {View::kGpu}};
+  std::optional<Lease> other = session.Acquire(spec);
+  CHECK(beside([&] { other.reset(); }) == "OK");
+  CHECK(session.Leases("other").empty());
+  CHECK(beside([&] { other = session.Acquire(spec); }) == "OK");
+  CHECK(beside([&] { other.value().Unmap(View::kGpu); }) == "OK");
+}
+
+TEST_CASE_METHOD(CopyLab, "a copier can be made, used and destroyed during a graph's capture") {
+  const bool on_another_thread = GENERATE(false, true);
+  CAPTURE(on_another_thread);
+  session.CreateBuffer("graph", kPage);
+  const Lease target = session.Acquire({.buffer = "graph", .views = {View::kGpu}});
+  const auto beside = [&](const std::function<void()>& step) {
+    return CaptureBeside(target.gpu_view(), on_another_thread, step);
+  };
+  std::optional<Copier> copier;
+  std::shared_ptr<std::byte> pinned;
+  REQUIRE(beside([&] {
+            copier.emplace(session, lease, CopyOptions{.resident_kernel = true});
+            pinned = copier->AllocatePinned(kMiB);
+          }) == "OK");
+  for (const Engine engine : {Engine::kDma, Engine::kKernel}) {
+    const std::vector<uint8_t> bytes = RandomBytes(kMiB);
+    CHECK(beside([&] {
+            copier->Write(15, bytes.data(), kMiB, engine);
+            Copier::Pending read = copier->StartRead(15, pinned.get(), kMiB, engine);
+            read.Done();
+            read.Wait();
+          }) == "OK");
+    CHECK(std::memcmp(pinned.get(), bytes.data(), kMiB) == 0);
+  }
+  CHECK(beside([&] { pinned.reset(); }) == "OK");
+  CHECK(beside([&] { copier.reset(); }) == "OK");
+  CHECK(session.Leases().size() == 2);
 }
 
 }  // namespace

@@ -85,13 +85,52 @@ TEST_CASE("memory that cannot be shared is refused, with what to do instead") {
   CHECK(lab.session.Buffers().empty());
 }
 
+TEST_CASE("memory that is made of several allocations is not registered in part by mistake") {
+  const GpuLab lab;
+  const cuda::Driver& driver = RequireGpu();
+  // Allocations that only happen to be neighbours are each a whole.
+  std::vector<std::unique_ptr<cuda::MappedAllocation>> neighbours(4);
+  for (auto& own : neighbours) own = Allocate(32 * kMiB, cuda::kPosixDescriptor);
+  for (const auto& own : neighbours) {
+    const std::string name = std::to_string(own->pointer());
+    CHECK(lab.session.RegisterBuffer(name, {own->pointer()}).size_bytes == 32 * kMiB);
+  }
+
+  // As PyTorch's expandable segments are: pieces side by side, with room to grow.
+  constexpr uint64_t kPiece = 4 * kMiB;
+  cuda::Pointer start = 0;
+  REQUIRE(driver.cuMemAddressReserve(&start, 4 * kPiece, 0, 0, 0) == cuda::kSuccess);
+  for (const cuda::Pointer piece : {start, start + kPiece}) {
+    const cuda::AllocationProperties properties;
+    cuda::Handle handle = 0;
+    REQUIRE(driver.cuMemCreate(&handle, kPiece, &properties, 0) == cuda::kSuccess);
+    REQUIRE(driver.cuMemMap(piece, kPiece, 0, handle, 0) == cuda::kSuccess);
+  }
+  const cuda::AccessDescription access;
+  REQUIRE(driver.cuMemSetAccess(start, 2 * kPiece, &access, 1) == cuda::kSuccess);
+  const std::vector<uint8_t> bytes = RandomBytes(2 * kPiece);
+  CopyIn({{start}, bytes.size()}, bytes);
+  const auto attempt = [&](const std::string& name, uint64_t offset, std::optional<uint64_t> size) {
+    return Outcome(
+        [&] { lab.session.RegisterBuffer(name, {start + offset}, RegisterOptions{.size = size}); });
+  };
+  CHECK_THAT(attempt("a", 0, std::nullopt), Says("only the first 4194304 bytes"));
+  CHECK_THAT(attempt("b", 0, 2 * kPiece), Says("BAD_SIZE") && Says("has 4194304"));
+  CHECK_THAT(attempt("c", 0, kPiece / 2), Says("BAD_SIZE") && Says("has 4194304"));
+  CHECK_THAT(attempt("d", kPiece + 512, std::nullopt), Says("lies 512 bytes into"));
+  CHECK(attempt("first", 0, kPiece) == "OK");
+  CHECK(attempt("last", kPiece, std::nullopt) == "OK");
+  CHECK(ReadText(lab.session.Acquire({.buffer = "last"}).window(), 8) ==
+        std::string(&bytes[kPiece], &bytes[kPiece + 8]));
+}
+
 TEST_CASE("a client joins the MPS service by itself, also after the broker's restart") {
   const std::string gpu = GpuLab().Gpu().pci_address;
   Lab lab({.config = "mps = ['" + gpu + "']\n" + OwnTenant("default", "devices = ['" + gpu + "']"),
            .store_size = 128});
   lab.session.CreateBuffer("adc", kMiB);
-  const auto under_mps = [&] {
-    Puppet loop(lab.broker);
+  const auto under_mps = [&](const std::vector<std::string>& environment = {}) {
+    Puppet loop(lab.broker, "", {}, {.environment = environment});
     loop.AskNumber("acquire adc 0 1 read gpu resident");
     const uint64_t answer = loop.AskNumber("under-mps");
     loop.CloseInput();
@@ -107,6 +146,7 @@ TEST_CASE("a client joins the MPS service by itself, also after the broker's res
   lab.broker.Stop(SIGKILL);
   lab.broker.Start();
   CHECK(under_mps() == 1);
+  CHECK(under_mps({"CUDA_DEVICE_ORDER=PCI_BUS_ID", "CUDA_VISIBLE_DEVICES=0"}) == 1);
   service.Signal(SIGTERM);
   CHECK(service.Wait(20s) == 0);
   CHECK(!advertised());

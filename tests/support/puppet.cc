@@ -51,6 +51,12 @@ class Puppet {
       return std::to_string(static_cast<uint64_t>(lease_->BusExtents().at(0).address));
     }
     if (command == "under-mps") return UnderMps();
+    if (command == "join-mps") return session().JoinMps(Next<std::string>(words)) ? "yes" : "no";
+    if (command == "getenv") {
+      const char* value =
+          std::getenv(Next<std::string>(words).c_str());  // NOLINT(concurrency-mt-unsafe)
+      return value != nullptr ? value : "";
+    }
     if (command == "release") return Name(lease_->Release());
     if (command == "await-loss") return Name(lost_.get_future().get());
     if (command == "crash") throw Crash();
@@ -74,8 +80,8 @@ class Puppet {
 
   const Session& session() { return session_ ? *session_ : session_.emplace(options_); }
 
-  // BUFFER OFFSET LENGTH ACCESS, then any of: take-over, gpu, resident, ttl MS, wait MS, peer
-  // ADDRESS, container FD.
+  // BUFFER OFFSET LENGTH ACCESS, then any of: take-over, gpu, no-view, resident, ttl MS, wait MS,
+  // peer ADDRESS, container FD.
   std::string Acquire(std::istream& words) {
     LeaseSpec spec{.buffer = Next<std::string>(words),
                    .offset = Next<uint64_t>(words),
@@ -89,6 +95,7 @@ class Puppet {
       if (word == "container") spec.vfio_container = Next<int>(words);
       if (word == "resident") spec.resident_loop = true;
       if (word == "gpu") spec.views = {View::kGpu};
+      if (word == "no-view") spec.views = {};
       if (word == "ttl") spec.time_to_live = milliseconds(Next<int>(words));
       if (word == "wait") wait = milliseconds(Next<int>(words));
     }

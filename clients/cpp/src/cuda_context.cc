@@ -32,12 +32,15 @@ CudaContext::CudaContext(std::optional<cuda::Device> device) {
     return;
   }
   device_ = device.value_or(0);
+  const BesideCapture beside_capture;
   CheckCuda(driver.cuDevicePrimaryCtxRetain(&context_, device_), "create a CUDA context");
   retained_ = true;
 }
 
 CudaContext::~CudaContext() {
-  if (retained_) Cuda().cuDevicePrimaryCtxRelease(device_);
+  if (!retained_) return;
+  const BesideCapture beside_capture;
+  Cuda().cuDevicePrimaryCtxRelease(device_);
 }
 
 int CudaContext::Attribute(int attribute) const {

@@ -14,6 +14,21 @@ namespace barlease::internal {
 const cuda::Driver& Cuda();
 void CheckCuda(cuda::Result result, const char* action);
 
+// While it lives, this thread's CUDA calls leave alone any graph that the application is capturing,
+// on this thread or another. In the default mode CUDA refuses many calls then, and spoils the
+// graph. A wait for a whole context is refused in any mode, so the library makes none.
+class BesideCapture {
+ public:
+  BesideCapture() { driver_.cuThreadExchangeStreamCaptureMode(&mode_); }
+  BesideCapture(const BesideCapture&) = delete;
+  BesideCapture& operator=(const BesideCapture&) = delete;
+  ~BesideCapture() { driver_.cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  const cuda::Driver& driver_ = Cuda();
+  int mode_ = cuda::kCaptureRelaxed;
+};
+
 // The thread's current context if that is on `device`, or else the GPU's primary one, as the
 // runtime uses. With no device, any current context will do, or else GPU 0's.
 class CudaContext {
@@ -27,7 +42,7 @@ class CudaContext {
   // Zero if the driver does not know it.
   int Attribute(int attribute) const;
 
-  // Makes it the thread's context, and puts the former one back.
+  // Makes it the thread's context, and puts the former one back. It includes a BesideCapture.
   class Scope {
    public:
     explicit Scope(const CudaContext& context);
@@ -36,6 +51,7 @@ class CudaContext {
     ~Scope();
 
    private:
+    const BesideCapture beside_capture_;
     const bool pushed_;
   };
 

@@ -58,12 +58,15 @@ GpuMapping::GpuMapping(const v1::CudaAllocation& allocation, int fd, std::option
   const CudaContext::Scope scope(context_);
   cuda::Handle handle = 0;
   CheckCuda(Cuda().Import(handle, fd), "import the buffer for a GPU view");
-  imported_.emplace(Cuda(), context_.device(), handle, allocation.size_bytes());
-  CheckCuda(imported_->result(), "map the buffer for a GPU view");
-  pointer_ = imported_->pointer() + allocation.lease_offset();
+  // It becomes a member last, so that a failure unmaps it within the scope.
+  auto imported = std::make_unique<cuda::MappedAllocation>(Cuda(), context_.device(), handle,
+                                                           allocation.size_bytes());
+  CheckCuda(imported->result(), "map the buffer for a GPU view");
+  pointer_ = imported->pointer() + allocation.lease_offset();
   // For another GPU's kernels it would take the ordering for all devices, of the buffer's GPU.
   ordered_ = context_.device() == FindByUuid(allocation.gpu_uuid()) &&
              context_.Attribute(cuda::kAttributeWritesOrdering) >= cuda::kWritesOrderedForOwner;
+  imported_ = std::move(imported);
 }
 
 GpuMapping::GpuMapping(Mapping host, uint64_t lease_offset, std::optional<int> ordinal)
@@ -76,6 +79,12 @@ GpuMapping::GpuMapping(Mapping host, uint64_t lease_offset, std::optional<int> o
   CheckCuda(found, "find a GPU view's device pointer");
   pointer_ += lease_offset;
   registered_ = std::move(host);
+}
+
+GpuMapping::~GpuMapping() {
+  const CudaContext::Scope scope(context_);
+  Unmap();
+  imported_.reset();
 }
 
 std::optional<bool> GpuMapping::UnderMps() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "barlease/lease.h"
@@ -18,7 +19,7 @@ class GpuMapping {
   GpuMapping(Mapping host, uint64_t lease_offset, std::optional<int> ordinal);
   GpuMapping(const GpuMapping&) = delete;
   GpuMapping& operator=(const GpuMapping&) = delete;
-  ~GpuMapping() { Unmap(); }
+  ~GpuMapping();
 
   GpuView view(uint64_t length) const { return {{pointer_}, length, context_.device(), ordered_}; }
   // Whether this process's kernels run under MPS. Absent for a driver that is too old to say.
@@ -30,7 +31,7 @@ class GpuMapping {
   const CudaContext context_;
   cuda::Pointer pointer_ = 0;
   bool ordered_ = true;
-  std::optional<cuda::MappedAllocation> imported_;
+  std::unique_ptr<cuda::MappedAllocation> imported_;
   Mapping registered_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 
@@ -25,12 +26,14 @@ constexpr int kTicketAttempts = 8;
 
 Lease::Impl::Impl(std::shared_ptr<internal::SessionState> session, const v1::Lease& granted,
                   const LeaseSpec& spec)
-    : session_(std::move(session)),
-      info_(internal::Read(granted)),
-      limits_(spec.dma_limits),
+    : limits_(spec.dma_limits),
       gpu_ordinal_(spec.gpu_ordinal),
-      device_may_know_(!info_.awaited_proofs.empty()) {
-  status_->granted = info_;
+      session_(std::move(session)),
+      infos_{internal::Read(granted)},
+      device_may_know_(std::ranges::count(infos_.front().awaited_proofs, Proof::kDeviceStopped) !=
+                       0) {
+  info_ = &infos_.front();
+  status_->granted = info();
   session_->monitor().Track(status_);
 }
 
@@ -48,68 +51,90 @@ Lease::Impl::~Impl() {
   }
 }
 
+std::unique_lock<std::mutex> Lease::Impl::Lock() {
+  internal::CheckNotForked();
+  return std::unique_lock(calls_);
+}
+
 void Lease::Impl::Arm(std::function<void(const LeaseInfo&)> on_lost) {
-  if (!status_->Arm(std::move(on_lost))) CheckActive();
-  device_may_know_ = true;
+  if (!status_->Arm(std::move(on_lost))) status_->CheckActive();
 }
 
-void Lease::Impl::CheckActive() const {
-  const LeaseState state = status_->state;
-  if (state == LeaseState::kActive) return;
-  Fail(grpc::FAILED_PRECONDITION, "LEASE_LOST",
-       "lease %d on \"%s\" is %s (%s); stop using the range, release it, and acquire it again",
-       status_->granted.id, status_->granted.buffer, Name(state), Name(status_->cause));
+void Lease::Impl::Record(View view, std::optional<Enforcement> enforcement,
+                         const std::optional<std::string>& why_quarantine) {
+  std::map<View, Enforcement> views = info().views;
+  views.erase(view);
+  if (enforcement) views[view] = *enforcement;
+  const std::string why = why_quarantine.value_or(info().why_quarantine);
+  auto found = std::ranges::find_if(infos_, [&](const LeaseInfo& old) {
+    return old.views == views && old.why_quarantine == why;
+  });
+  if (found == infos_.end()) {
+    found = infos_.insert(found, info());
+    found->views = std::move(views);
+    found->why_quarantine = why;
+  }
+  info_ = &*found;
 }
 
-void Lease::Impl::ThrowNotMapped(View view) const {
-  CheckActive();
+template <class Description>
+Description Lease::Impl::Lend(View view, const std::optional<Description>& description) const {
+  if (!internal::InForkedChild()) {
+    const std::lock_guard lock(lent_);
+    // A window that has been cut off reaches nobody's memory.
+    const auto& views = info().views;
+    const auto enforced = views.find(view);
+    if (enforced == views.end() || enforced->second != Enforcement::kRevocable) {
+      status_->CheckReserved();
+    }
+    if (description) return *description;
+  }
+  status_->CheckActive();
   Fail(grpc::INVALID_ARGUMENT, "BAD_REQUEST",
        "lease %d has no %s view in this process; name it in the spec's views, or call Map",
        status_->granted.id, Name(view));
 }
 
-Window Lease::Impl::window() const {
-  if (!window_ || internal::InForkedChild()) ThrowNotMapped(View::kCpu);
-  return *window_;
+template <class Description>
+void Lease::Impl::SetLent(std::optional<Description>& description,
+                          const std::type_identity_t<std::optional<Description>>& value) {
+  const std::lock_guard lock(lent_);
+  description = value;
 }
 
-GpuView Lease::Impl::gpu_view() const {
-  if (!gpu_ || internal::InForkedChild()) ThrowNotMapped(View::kGpu);
-  return gpu_->view(status_->granted.length);
-}
-
-DmaBufView Lease::Impl::dma_buf() const {
-  if (!dma_buf_ || internal::InForkedChild()) ThrowNotMapped(View::kDmaBuf);
-  return {dma_buf_.get(), dma_buf_offset_, info_.length};
-}
-
-std::vector<DeviceInfo> Lease::Impl::Devices() const {
-  return internal::Read(
-      session_->transport().Call(&Stub::ListDevices, v1::ListDevicesRequest()).devices());
-}
-
-void Lease::Impl::JoinMps() const {
-  if (session_->join_mps() && !internal::MpsIsSettled()) internal::JoinMps(Devices(), info_.device);
-}
+Window Lease::Impl::window() const { return Lend(View::kCpu, window_); }
+GpuView Lease::Impl::gpu_view() const { return Lend(View::kGpu, gpu_view_); }
+DmaBufView Lease::Impl::dma_buf() const { return Lend(View::kDmaBuf, dma_buf_view_); }
 
 void Lease::Impl::WarnOfStalls(uint32_t other_loops) const {
   const std::optional<bool> under_mps = gpu_ ? gpu_->UnderMps() : std::nullopt;
-  if (!info_.resident_loop || under_mps == true) return;
-  for (const DeviceInfo& device : Devices()) {
-    if (device.name != info_.device) continue;
-    const std::string warning = internal::WarnOfStalls(
-        device.name, other_loops, !device.mps_pipe_directory.empty(), under_mps);
+  if (!info().resident_loop || under_mps == true) return;
+  for (const DeviceInfo& device : session_->Devices()) {
+    if (device.name != info().device) continue;
+    const std::string warning = internal::WarnOfStalls(device, other_loops, under_mps);
     if (!warning.empty()) session_->Warn(warning);
   }
 }
 
 void Lease::Impl::Map(View view, uint64_t ticket) {
-  CheckActive();
-  if (view == View::kGpu) JoinMps();
   if (view == View::kPeer) {
     BusExtents();
-  } else if (!info_.views.contains(view)) {
+    return;
+  }
+  const auto lock = Lock();
+  status_->CheckActive();
+  if (info().views.contains(view)) return;
+  if (view == View::kGpu) session_->JoinMpsByDefault({.views = {{info().device, gpu_ordinal_}}});
+  try {
     WithTicket(view, ticket, [&](uint64_t fresh) { return TryMap(view, fresh); });
+  } catch (const std::exception&) {
+    // The broker counts a view from when it sends the descriptor, whatever becomes of that here.
+    try {
+      DropView(view);
+      ReportUnmapped(view, internal::Hasty());
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the release will tell it.
+    }
+    throw;
   }
 }
 
@@ -119,6 +144,7 @@ void Lease::Impl::PassContainer(int container) {
          "vfio_container is %d, which is no open descriptor; pass the one of /dev/vfio/vfio",
          container);
   }
+  const auto lock = Lock();
   through_vfio_ = true;
   WithTicket(View::kPeer, 0, [&](uint64_t ticket) {
     v1::RedeemTicketRequest request;
@@ -149,8 +175,12 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
   v1::RedeemTicketResponse answer;
   Mapping mapping;
   UniqueFd allocation;
+  v1::RedeemTicketRequest request;
+  request.set_ticket(ticket);
+  // A GPU view of host memory is a window too. Mapping keeps a window from a forked child.
+  request.set_private_window(view == View::kCpu || (view == View::kGpu && info().device == "host"));
   const bool redeemed =
-      session_->transport().Redeem(ticket, [&](const auto& response, UniqueFd fd) {
+      session_->transport().Redeem(request, -1, [&](const auto& response, UniqueFd fd) {
         answer = response;
         if (!response.has_window()) {
           allocation = std::move(fd);
@@ -160,7 +190,7 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
         mapping = Mapping(fd.get(), window.mmap_offset(), window.mmap_length(), window.writable());
         if (!mapping && errno == ESTALE) {
           Fail(grpc::FAILED_PRECONDITION, "LEASE_LOST",
-               "lease %d has just been revoked; acquire the range again", info_.id);
+               "lease %d has just been revoked; acquire the range again", info().id);
         }
         if (!mapping) {
           Fail(grpc::INTERNAL, "SYSTEM_ERROR",
@@ -171,33 +201,26 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
   if (!redeemed) return false;
 
   const v1::WindowMapping& window = answer.window();
+  const uint64_t length = status_->granted.length;
+  Enforcement enforcement = Enforcement::kQuarantine;
   if (view == View::kCpu) {
     mapping_ = std::move(mapping);
-    window_.emplace(mapping_.data() + window.lease_offset(), status_->granted.length,
-                    window.writable(), window.write_combined());
-    info_.views[view] = static_cast<Enforcement>(window.enforcement());
+    enforcement = static_cast<Enforcement>(window.enforcement());
     // The shim maps the pages at the first touch, which must not fall into a control loop.
-    if (window.enforcement() == v1::ENFORCEMENT_REVOCABLE) TryLoad(mapping_.data());
-    return true;
-  }
-  if (view == View::kDmaBuf) {
+    if (enforcement == Enforcement::kRevocable) TryLoad(mapping_.data());
+    SetLent(window_, Window(mapping_.data() + window.lease_offset(), length, window.writable(),
+                            window.write_combined()));
+  } else if (view == View::kDmaBuf) {
     dma_buf_ = std::move(allocation);
-    dma_buf_offset_ = answer.dma_buf().lease_offset();
-    info_.views[view] = Enforcement::kQuarantine;
-    return true;
-  }
-  try {
+    SetLent(dma_buf_view_, DmaBufView{dma_buf_.get(), answer.dma_buf().lease_offset(), length});
+  } else {
     gpu_ = allocation ? std::make_unique<internal::GpuMapping>(answer.cuda_allocation(),
                                                                allocation.get(), gpu_ordinal_)
                       : std::make_unique<internal::GpuMapping>(std::move(mapping),
                                                                window.lease_offset(), gpu_ordinal_);
-  } catch (const Error&) {
-    // The broker counts the view from when it gave the descriptor.
-    allocation.Reset();
-    Unmap(view);
-    throw;
+    SetLent(gpu_view_, gpu_->view(length));
   }
-  info_.views[view] = Enforcement::kQuarantine;
+  Record(view, enforcement);
   return true;
 }
 
@@ -209,9 +232,10 @@ void Lease::Impl::DropView(View view) {
       std::atomic_thread_fence(std::memory_order_seq_cst);
       TryLoad(mapping_.data());
     }
-    window_.reset();
+    SetLent(window_, std::nullopt);
     mapping_.Reset();
   } else if (view == View::kDmaBuf) {
+    SetLent(dma_buf_view_, std::nullopt);
     dma_buf_.Reset();
   } else if (view != View::kGpu) {
     return;
@@ -221,18 +245,24 @@ void Lease::Impl::DropView(View view) {
          "comes free when this process exits",
          status_->granted.id);
   } else {
+    SetLent(gpu_view_, std::nullopt);
     gpu_.reset();
   }
-  info_.views.erase(view);
+  if (info().views.contains(view)) Record(view, std::nullopt);
+}
+
+void Lease::Impl::ReportUnmapped(View view, const internal::CallOptions& options) {
+  auto request = NewRequest<v1::UnmapLeaseRequest>();
+  request.set_view(static_cast<v1::ViewKind>(view));
+  // It is never left for later, when it would vouch for a window that has been mapped since.
+  session_->transport().Call(&Stub::UnmapLease, request, options);
 }
 
 void Lease::Impl::Unmap(View view) {
-  internal::CheckNotForked();
+  const auto lock = Lock();
   if (!session_) return;
   DropView(view);
-  auto request = NewRequest<v1::UnmapLeaseRequest>();
-  request.set_view(static_cast<v1::ViewKind>(view));
-  session_->transport().Call(&Stub::UnmapLease, request);
+  ReportUnmapped(view, {});
 }
 
 template <class Method, class Request>
@@ -253,20 +283,21 @@ auto Lease::Impl::AskAddresses(Method method, const Request& request, UniqueFd& 
 }
 
 std::vector<Extent> Lease::Impl::PhysicalExtents(const DmaLimits& limits) {
-  CheckActive();
+  const auto lock = Lock();
+  status_->CheckActive();
   auto request = NewRequest<v1::GetPhysicalAddressRequest>();
   internal::Fill(limits, *request.mutable_limits());
   return internal::Read(AskAddresses(&Stub::GetPhysicalAddress, request, anchor_).extents());
 }
 
 std::vector<BusExtent> Lease::Impl::BusExtents() {
-  CheckActive();
+  const auto lock = Lock();
+  status_->CheckActive();
   auto request = NewRequest<v1::GetBusAddressRequest>();
   internal::Fill(limits_, *request.mutable_limits());
   const auto response = AskAddresses(&Stub::GetBusAddress, request, peer_anchor_);
   const LeaseInfo latest = internal::Read(response.lease());
-  info_.views[View::kPeer] = latest.views.at(View::kPeer);
-  info_.why_quarantine = latest.why_quarantine;
+  Record(View::kPeer, latest.views.at(View::kPeer), latest.why_quarantine);
   std::vector<BusExtent> extents;
   for (const v1::Extent& extent : response.extents()) {
     extents.push_back({BusAddress{extent.address()}, extent.length()});
@@ -276,26 +307,28 @@ std::vector<BusExtent> Lease::Impl::BusExtents() {
 
 LeaseState Lease::Impl::Release(bool on_purpose, bool patient) {
   internal::CheckNotForked();
+  // Both of these can wait for a callback that calls this lease, so they happen outside the lock:
+  // silencing `on_lost`, and dropping the session's last owner.
   status_->Silence();
+  std::shared_ptr<internal::SessionState> session;
+  const auto lock = Lock();
   if (!session_) return status_->state;
+  status_->End(on_purpose ? EndCause::kReleased : EndCause::kAbandoned);
+  // The broker takes the request as proof that the windows are unmapped.
   DropView(View::kCpu);
   DropView(View::kDmaBuf);
-  if (gpu_ && gpu_->Unmap()) gpu_.reset();
+  if (!gpu_ || gpu_->Unmap()) DropView(View::kGpu);
   auto request = NewRequest<v1::ReleaseLeaseRequest>();
   request.set_keep_gpu_view(gpu_ != nullptr);
   request.set_abandon(!on_purpose);
-  const std::shared_ptr<internal::SessionState> session = std::move(session_);
+  session = std::move(session_);
   session->monitor().Forget(status_->granted.id);
-  if (status_->state == LeaseState::kActive) {
-    status_->cause = on_purpose ? EndCause::kReleased : EndCause::kAbandoned;
-  }
-  status_->state = LeaseState::kEnded;
   std::array anchors = {std::move(anchor_), std::move(peer_anchor_)};
   // A broker that has lost the lease has left it in the container, which holds no memory by itself.
   // The memory must then stay for as long as this process does.
   const auto keep_memory = [&] {
     if (through_vfio_ &&
-        (status_->cause <= EndCause::kAbandoned || status_->cause == EndCause::kBrokerRestarted)) {
+        (status_->cause <= EndCause::kAbandoned || status_->maybe_lost_by_broker)) {
       std::ignore = anchors[1].Release();
     }
   };
@@ -320,8 +353,8 @@ Lease& Lease::operator=(Lease&& other) noexcept = default;
 Lease::~Lease() = default;
 
 const LeaseInfo& Lease::info() const { return impl_->info(); }
-LeaseState Lease::state() const { return impl_->status().state; }
-void Lease::CheckActive() const { impl_->CheckActive(); }
+LeaseState Lease::state() const { return impl_->status()->state; }
+void Lease::CheckActive() const { impl_->status()->CheckActive(); }
 Window Lease::window() const { return impl_->window(); }
 GpuView Lease::gpu_view() const { return impl_->gpu_view(); }
 DmaBufView Lease::dma_buf() const { return impl_->dma_buf(); }

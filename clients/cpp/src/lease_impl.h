@@ -1,6 +1,9 @@
 #pragma once
 
+#include <atomic>
+#include <list>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "barlease/lease.h"
@@ -10,6 +13,7 @@
 
 namespace barlease {
 
+// Any thread may call the public functions.
 class __attribute__((visibility("hidden"))) Lease::Impl {
  public:
   Impl(std::shared_ptr<internal::SessionState> session, const v1::Lease& granted,
@@ -18,20 +22,20 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   Impl& operator=(const Impl&) = delete;
   ~Impl();
 
-  internal::LeaseStatus& status() const { return *status_; }
-  const LeaseInfo& info() const { return info_; }
-  // The last step of acquiring. Throws if the lease is lost already.
+  const std::shared_ptr<internal::LeaseStatus>& status() const { return status_; }
+  const LeaseInfo& info() const { return *info_; }
+  // Starts reporting a loss. Call it after the views are mapped. Throws if the lease is lost
+  // already.
   void Arm(std::function<void(const LeaseInfo&)> on_lost);
-  void CheckActive() const;
+  // The caller gets the lease, and may give its addresses to a device.
+  void HandOver() { device_may_know_ = true; }
   Window window() const;
   GpuView gpu_view() const;
   DmaBufView dma_buf() const;
   // `ticket` may be zero.
   void Map(View view, uint64_t ticket);
-  // If it is the first in this process to need CUDA.
-  void JoinMps() const;
   void Unmap(View view);
-  // Once it has its views.
+  // Call it after the views are mapped, and before Arm.
   void WarnOfStalls(uint32_t other_loops) const;
   void PassContainer(int container);
   std::vector<BusExtent> BusExtents();
@@ -52,26 +56,46 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   // Sends `request` until the anchor that the response has a ticket for is in `anchor`.
   template <class Method, class Request>
   auto AskAddresses(Method method, const Request& request, UniqueFd& anchor);
-  std::vector<DeviceInfo> Devices() const;
   bool TryMap(View view, uint64_t ticket);
   void DropView(View view);
-  [[noreturn]] void ThrowNotMapped(View view) const;
+  // Tells the broker that `view` is not mapped in this process.
+  void ReportUnmapped(View view, const internal::CallOptions& options);
+  // Makes info() show how `view` is enforced, or that it is gone.
+  void Record(View view, std::optional<Enforcement> enforcement,
+              const std::optional<std::string>& why_quarantine = std::nullopt);
+  template <class Description>
+  Description Lend(View view, const std::optional<Description>& description) const;
+  template <class Description>
+  void SetLent(std::optional<Description>& description,
+               const std::type_identity_t<std::optional<Description>>& value);
+  // Takes `calls_`. Throws in a forked child, where its owner may be gone.
+  std::unique_lock<std::mutex> Lock();
 
-  // Null once released.
-  std::shared_ptr<internal::SessionState> session_;
   const std::shared_ptr<internal::LeaseStatus> status_ = std::make_shared<internal::LeaseStatus>();
-  LeaseInfo info_;
   const DmaLimits limits_;
   const std::optional<int> gpu_ordinal_;
+  // The current one of `infos_`.
+  std::atomic<const LeaseInfo*> info_;
+
+  // Guards the next three. It is never held over a call to the broker.
+  mutable std::mutex lent_;
+  std::optional<Window> window_;
+  std::optional<GpuView> gpu_view_;
+  std::optional<DmaBufView> dma_buf_view_;
+
+  // Guards all below, and is held through each call that changes the lease.
+  std::mutex calls_;
+  // Null once released.
+  std::shared_ptr<internal::SessionState> session_;
+  // One for each set of views that the lease has had. None changes, as a caller may be reading it.
+  std::list<LeaseInfo> infos_;
   // Whether a device may have been told of the range: by our caller, or by the one it took over.
   bool device_may_know_;
   bool through_vfio_ = false;
   Mapping mapping_;
-  std::optional<Window> window_;
   std::unique_ptr<internal::GpuMapping> gpu_;
   UniqueFd dma_buf_;
-  uint64_t dma_buf_offset_ = 0;
-  // These keep the addresses valid if the broker dies with no descriptor store.
+  // These keep the addresses valid if the broker dies together with its keeper.
   UniqueFd anchor_;
   UniqueFd peer_anchor_;
 };

@@ -1,5 +1,9 @@
 #include "clients/cpp/src/lease_monitor.h"
 
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_format.h>
+
+#include "clients/cpp/src/background.h"
 #include "clients/cpp/src/convert.h"
 
 namespace barlease::internal {
@@ -15,46 +19,36 @@ LeaseInfo Ended(LeaseInfo lease, EndCause cause) {
   return lease;
 }
 
+std::string RestartWarning(size_t lost) {
+  return absl::StrFormat(
+      "the broker has restarted without its buffers, as when its keeper dies with it, so %d "
+      "lease(s) of this process are lost (broker_restarted). Their windows and addresses still "
+      "reach "
+      "the old memory, which no new lease sees; stop your devices, release the leases, and connect "
+      "again",
+      lost);
+}
+
 }  // namespace
-
-void LeaseStatus::Lose(const LeaseInfo& now) {
-  const std::lock_guard lock(mutex_);
-  if (now.state <= state) return;
-  if (cause == EndCause::kNone) cause = now.end_cause;
-  if (state.exchange(now.state) != LeaseState::kActive || !on_lost_) return;
-  const SignalsBlocked blocked;
-  std::thread([self = shared_from_this(), now] {
-    const std::lock_guard running(self->running_);
-    std::unique_lock inner(self->mutex_);
-    const Callback callback = std::exchange(self->on_lost_, nullptr);
-    inner.unlock();
-    if (callback) callback(now);
-  }).detach();
-}
-
-bool LeaseStatus::Arm(Callback on_lost) {
-  const std::lock_guard lock(mutex_);
-  if (state != LeaseState::kActive) return false;
-  on_lost_ = std::move(on_lost);
-  return true;
-}
-
-void LeaseStatus::Silence() {
-  Callback dropped;
-  const std::lock_guard running(running_);
-  const std::lock_guard lock(mutex_);
-  dropped.swap(on_lost_);
-}
 
 void LeaseMonitor::Start(std::thread& thread, void (LeaseMonitor::*loop)()) {
   if (stopped_ || thread.joinable()) return;
-  const SignalsBlocked blocked;
-  thread = std::thread(loop, shared_from_this());
+  thread = StartThread([self = shared_from_this(), loop] {
+    // Each loop keeps its state in the monitor, so it can begin again after any failure.
+    while (!Survive("following the session's leases", [&] { (*self.*loop)(); }) && self->Pause()) {
+    }
+  });
 }
 
-void LeaseMonitor::BeginAcquire() {
+bool LeaseMonitor::Pause() {
+  std::unique_lock lock(mutex_);
+  return !changed_.wait_for(lock, kSlice, [&] { return stopped_; });
+}
+
+void LeaseMonitor::BeginAcquire(bool needs_renewal) {
   const std::lock_guard lock(mutex_);
   Start(watcher_, &LeaseMonitor::WatchLoop);
+  if (needs_renewal) Start(renewer_, &LeaseMonitor::RenewLoop);
   ++acquiring_;
 }
 
@@ -72,13 +66,15 @@ void LeaseMonitor::Track(const std::shared_ptr<LeaseStatus>& lease) {
     if (const auto early = early_news_.find(id); early != early_news_.end()) {
       news = early->second;
     } else if (id <= ended_through_) {
-      news = Ended(lease->granted, EndCause::kBrokerRestarted);
+      news = Missing(lease->granted);
+    }
+    if (session_end_ && (!news || news->state == LeaseState::kActive)) {
+      news = Ended(lease->granted, *session_end_);
     }
     if (lease->granted.time_to_live) {
       const bool shortest =
           times_to_live_.empty() || *lease->granted.time_to_live < *times_to_live_.begin();
       times_to_live_.insert(*lease->granted.time_to_live);
-      Start(renewer_, &LeaseMonitor::RenewLoop);
       if (shortest) changed_.notify_all();
     }
   }
@@ -97,6 +93,7 @@ void LeaseMonitor::Forget(uint64_t lease_id) {
 void LeaseMonitor::Later(Chore chore) {
   const std::lock_guard lock(mutex_);
   chores_.push_back(std::move(chore));
+  changed_.notify_all();
   // Starts the watch afresh, in case it has found the broker again meanwhile.
   if (watch_context_ != nullptr) watch_context_->TryCancel();
 }
@@ -140,18 +137,43 @@ void LeaseMonitor::Hear(const LeaseInfo& lease) {
   }
   const std::shared_ptr<LeaseStatus> status = found->second;
   lock.unlock();
-  status->Lose(lease);
+  Tell(*status, lease);
+}
+
+void LeaseMonitor::Tell(LeaseStatus& status, const LeaseInfo& news) {
+  // CatchUp gives one warning for all that the broker has lost.
+  const bool lost_by_broker = news.end_cause == EndCause::kBrokerRestarted;
+  if (news.state == LeaseState::kEnded && !lost_by_broker) status.range_is_free = true;
+  if (!status.Lose(news) || lost_by_broker) return;
+  if (const std::lock_guard lock(mutex_); closing_) return;
+  warnings_->Post(absl::StrFormat(
+      "lease %d on \"%s\" is lost (%s); stop using its range, release it, and acquire it again",
+      status.granted.id, status.granted.buffer, Name(news.end_cause)));
+}
+
+LeaseInfo LeaseMonitor::Missing(const LeaseInfo& granted) const {
+  const auto cause = end_causes_.find(granted.id);
+  return Ended(granted, cause != end_causes_.end() ? cause->second : EndCause::kRevoked);
 }
 
 void LeaseMonitor::CatchUp(const v1::WatchStart& start) {
   std::map<uint64_t, LeaseInfo> news;
   for (const uint64_t id : start.active_lease_ids()) news[id].id = id;
   for (const v1::Lease& lease : start.ending_leases()) news[lease.id()] = Read(lease);
+  size_t lost_by_broker = 0;
   {
     const std::lock_guard lock(mutex_);
     ended_through_ = start.last_lease_id();
+    end_causes_.clear();
+    for (const auto& entry : start.end_causes()) {
+      end_causes_[entry.first] = static_cast<EndCause>(entry.second);
+    }
     for (const auto& [id, lease] : leases_) {
-      if (id <= ended_through_) news.emplace(id, Ended(lease->granted, EndCause::kBrokerRestarted));
+      if (id > ended_through_ || news.contains(id) || lease->state == LeaseState::kEnded) continue;
+      news[id] = Missing(lease->granted);
+      const bool lost = news[id].end_cause == EndCause::kBrokerRestarted;
+      if (lost) ++lost_by_broker;
+      if (lost || !end_causes_.contains(id)) lease->maybe_lost_by_broker = true;
     }
     if (acquiring_ != 0) early_news_ = news;
     for (const auto& repeated : repeated_) {
@@ -159,55 +181,92 @@ void LeaseMonitor::CatchUp(const v1::WatchStart& start) {
     }
   }
   for (const auto& [id, lease] : news) Hear(lease);
+  if (lost_by_broker != 0) warnings_->Post(RestartWarning(lost_by_broker));
   if (DoChores()) return;
   const std::lock_guard lock(mutex_);
   watch_context_->TryCancel();
 }
 
+void LeaseMonitor::SetClosing(bool closing) {
+  const std::lock_guard lock(mutex_);
+  closing_ = closing;
+}
+
 void LeaseMonitor::SessionEnded(EndCause cause) {
   std::unique_lock lock(mutex_);
-  ended_through_ = UINT64_MAX;
-  std::erase_if(early_news_,
-                [](const auto& news) { return news.second.state == LeaseState::kActive; });
+  const bool asked_for = closing_;
+  if (!session_end_) session_end_ = asked_for ? EndCause::kSessionClosed : cause;
+  cause = *session_end_;
+  changed_.notify_all();
   const auto leases = leases_;
   lock.unlock();
+  size_t lost = 0;
+  size_t untold = 0;
   for (const auto& [id, lease] : leases) {
-    if (lease->state == LeaseState::kActive) lease->Lose(Ended(lease->granted, cause));
+    if (cause == EndCause::kBrokerRestarted) lease->maybe_lost_by_broker = true;
+    if (lease->state != LeaseState::kActive) continue;
+    ++lost;
+    if (lease->Lose(Ended(lease->granted, cause))) ++untold;
+  }
+  if (cause == EndCause::kBrokerRestarted && lost != 0) {
+    warnings_->Post(RestartWarning(lost));
+  } else if (untold != 0 && !asked_for) {
+    warnings_->Post(absl::StrFormat(
+        "the broker has ended this session, so %d lease(s) of this process are lost (%s); stop "
+        "using their ranges, release them, and connect again",
+        lost, Name(cause)));
   }
 }
 
-void LeaseMonitor::WatchLoop() {
+std::optional<EndCause> LeaseMonitor::WatchOnce() {
   const auto on_message = [&](const v1::WatchEventsResponse& message) {
     if (message.has_start()) CatchUp(message.start());
     if (message.event().has_lease()) Hear(Read(message.event().lease()));
     return true;
   };
-  EndCause cause{};
-  for (bool again = true; again;) {
-    grpc::ClientContext context;
-    std::unique_lock lock(mutex_);
-    if (stopped_) return;
+  grpc::ClientContext context;
+  {
+    const std::lock_guard lock(mutex_);
+    if (stopped_) return std::nullopt;
     watch_context_ = &context;
-    lock.unlock();
-    bool refused = false;
-    try {
-      cause = EndCause::kSessionClosed;
-      again = transport_->Watch(context, session_id_, on_message);
-    } catch (const Error& error) {
-      refused = true;
-      cause =
-          error.reason() == "NOT_A_TENANT" ? EndCause::kRightWithdrawn : EndCause::kBrokerRestarted;
-      again = error.reason() != "SESSION_LOST" && error.reason() != "NOT_A_TENANT";
-    }
-    lock.lock();
+  }
+  const absl::Cleanup forget = [&] {
+    const std::lock_guard lock(mutex_);
     watch_context_ = nullptr;
-    if (again && refused) changed_.wait_for(lock, kSlice, [&] { return stopped_; });
+  };
+  try {
+    if (!transport_->Watch(context, session_id_, on_message)) return EndCause::kSessionClosed;
+  } catch (const Error& error) {
+    if (error.reason() == "NOT_A_TENANT") return EndCause::kRightWithdrawn;
+    if (error.reason() == "SESSION_LOST") return EndCause::kBrokerRestarted;
+    Pause();
+  }
+  return std::nullopt;
+}
+
+void LeaseMonitor::WatchLoop() {
+  std::unique_lock lock(mutex_);
+  std::optional<EndCause> end = session_end_;
+  while (!end) {
+    lock.unlock();
+    end = WatchOnce();
+    lock.lock();
+    if (stopped_) return;
+    if (end) break;
+    lock.unlock();
+    transport_->AwaitBroker(kSlice);
+    lock.lock();
+  }
+  lock.unlock();
+  SessionEnded(*end);
+  // The leases of a session that has ended stay quarantined until their releases arrive.
+  for (;;) {
+    if (!DoChores() && !Pause()) return;
+    lock.lock();
+    changed_.wait(lock, [&] { return stopped_ || !chores_.empty(); });
     if (stopped_) return;
     lock.unlock();
-    if (again) transport_->AwaitBroker(kSlice);
   }
-  SessionEnded(cause);
-  DoChores();
 }
 
 void LeaseMonitor::RenewLoop() {
@@ -215,7 +274,7 @@ void LeaseMonitor::RenewLoop() {
   request.set_session_id(session_id_);
   std::unique_lock lock(mutex_);
   auto renewed = std::chrono::steady_clock::now();
-  while (!stopped_ && ended_through_ != UINT64_MAX) {
+  while (!stopped_ && !session_end_) {
     if (times_to_live_.empty()) {
       changed_.wait(lock);
       renewed = std::chrono::steady_clock::now();
@@ -246,9 +305,7 @@ void LeaseMonitor::Stop() {
   changed_.notify_all();
   std::array threads = {std::move(watcher_), std::move(renewer_)};
   lock.unlock();
-  for (std::thread& thread : threads) {
-    if (thread.joinable()) thread.join();
-  }
+  for (std::thread& thread : threads) FinishThread(thread);
 }
 
 }  // namespace barlease::internal

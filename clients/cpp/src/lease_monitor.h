@@ -3,7 +3,6 @@
 
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <map>
@@ -13,44 +12,22 @@
 #include <thread>
 #include <vector>
 
-#include "barlease/lease.h"
+#include "clients/cpp/src/lease_status.h"
 #include "clients/cpp/src/transport.h"
+#include "clients/cpp/src/warnings.h"
 
 namespace barlease::internal {
-
-// What a Lease and the monitor share.
-class LeaseStatus : public std::enable_shared_from_this<LeaseStatus> {
- public:
-  using Callback = std::function<void(const LeaseInfo&)>;
-
-  // Never blocks: a callback gets a thread, so that it cannot delay the news of another lease.
-  void Lose(const LeaseInfo& now);
-  // False if the lease is lost already.
-  bool Arm(Callback on_lost);
-  // Waits for a callback that is running, and prevents any other.
-  void Silence();
-
-  LeaseInfo granted;
-  std::atomic<LeaseState> state = LeaseState::kActive;
-  std::atomic<EndCause> cause = EndCause::kNone;
-
- private:
-  // Guards `on_lost_`, and changes of state by Lose.
-  std::mutex mutex_;
-  Callback on_lost_;
-  // Held while the callback runs, which may itself release the lease.
-  std::recursive_mutex running_;
-};
 
 // Its threads keep it alive until Stop.
 class LeaseMonitor : public std::enable_shared_from_this<LeaseMonitor> {
  public:
-  LeaseMonitor(std::shared_ptr<Transport> transport, uint64_t session_id)
-      : transport_(std::move(transport)), session_id_(session_id) {}
+  LeaseMonitor(std::shared_ptr<Transport> transport, uint64_t session_id,
+               std::shared_ptr<Warnings> warnings)
+      : transport_(std::move(transport)), session_id_(session_id), warnings_(std::move(warnings)) {}
 
   // News of a lease can overtake the reply that grants it. Between these two calls it is kept for
-  // Track.
-  void BeginAcquire();
+  // Track. BeginAcquire starts the threads that the leases need, and throws if it cannot.
+  void BeginAcquire(bool needs_renewal);
   void EndAcquire();
   void Track(const std::shared_ptr<LeaseStatus>& lease);
   void Forget(uint64_t lease_id);
@@ -65,25 +42,38 @@ class LeaseMonitor : public std::enable_shared_from_this<LeaseMonitor> {
   // Returns whether none is left. It also waits for those that another thread is doing.
   bool DoChores();
 
+  // Says whether the holder has asked for the session's end, which then deserves no warning.
+  void SetClosing(bool closing);
   // Every lease is lost.
   void SessionEnded(EndCause cause);
   void Stop();
 
  private:
   void WatchLoop();
+  // Watches until the stream breaks. Returns what has ended the session, if it has ended.
+  std::optional<EndCause> WatchOnce();
+  // Returns false once the monitor is stopped.
+  bool Pause();
   void RenewLoop();
   void CatchUp(const v1::WatchStart& start);
   void Hear(const LeaseInfo& lease);
+  // Gives `status` the broker's news of it.
+  void Tell(LeaseStatus& status, const LeaseInfo& news);
+  // For a lease that the last WatchStart did not list. It needs `mutex_`.
+  LeaseInfo Missing(const LeaseInfo& granted) const;
   void Start(std::thread& thread, void (LeaseMonitor::*loop)());
 
   const std::shared_ptr<Transport> transport_;
   const uint64_t session_id_;
+  const std::shared_ptr<Warnings> warnings_;
 
   std::mutex doing_chores_;
   // Guards all below.
   std::mutex mutex_;
   std::condition_variable changed_;
   bool stopped_ = false;
+  bool closing_ = false;
+  std::optional<EndCause> session_end_;
   std::map<uint64_t, std::shared_ptr<LeaseStatus>> leases_;
   std::multiset<Duration> times_to_live_;
   std::deque<Chore> chores_;
@@ -92,6 +82,8 @@ class LeaseMonitor : public std::enable_shared_from_this<LeaseMonitor> {
   std::map<uint64_t, LeaseInfo> early_news_;
   // An untracked lease with an id up to this has ended, unless it is in `early_news_`.
   uint64_t ended_through_ = 0;
+  // What ended those of them that the broker remembers.
+  std::map<uint64_t, EndCause> end_causes_;
   grpc::ClientContext* watch_context_ = nullptr;
   std::thread watcher_;
   std::thread renewer_;

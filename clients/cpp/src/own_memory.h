@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "barlease/types.h"
@@ -14,7 +15,7 @@ struct ExportedMemory {
 };
 
 // The caller's CUDA allocation that begins at `pointer`. Throws, with what to do instead, if it
-// cannot be shared.
-ExportedMemory ExportOwnMemory(DevicePointer pointer);
+// cannot be shared, or may not be the bytes that the caller means. `size` is how many it means.
+ExportedMemory ExportOwnMemory(DevicePointer pointer, std::optional<uint64_t> size);
 
 }  // namespace barlease::internal

@@ -73,9 +73,7 @@ const std::string& Session::tenant() const { return state_->tenant(); }
 
 void Session::Ping() const { state_->transport().Call(&Stub::Ping, v1::PingRequest()); }
 
-std::vector<DeviceInfo> Session::Devices() const {
-  return Read(state_->transport().Call(&Stub::ListDevices, v1::ListDevicesRequest()).devices());
-}
+std::vector<DeviceInfo> Session::Devices() const { return state_->Devices(); }
 
 std::vector<TenantInfo> Session::Tenants() const {
   return Read(state_->transport().Call(&Stub::ListTenants, v1::ListTenantsRequest()).tenants());
@@ -99,14 +97,19 @@ BufferInfo Session::CreateBuffer(const std::string& name, uint64_t size,
 
 BufferInfo Session::RegisterBuffer(const std::string& name, DevicePointer memory,
                                    bool transient) const {
+  return RegisterBuffer(name, memory, RegisterOptions{.transient = transient});
+}
+
+BufferInfo Session::RegisterBuffer(const std::string& name, DevicePointer memory,
+                                   const RegisterOptions& options) const {
   internal::CheckNotForked();
-  const internal::ExportedMemory exported = internal::ExportOwnMemory(memory);
+  const internal::ExportedMemory exported = internal::ExportOwnMemory(memory, options.size);
   v1::RedeemTicketRequest request;
   v1::CreateBufferRequest& buffer = *request.mutable_register_buffer();
   buffer.set_name(Sendable(name).substr(0, 160));
   buffer.set_size_bytes(exported.size);
   buffer.set_device(exported.gpu_uuid);
-  buffer.set_transient(transient);
+  buffer.set_transient(options.transient);
   buffer.set_session_id(state_->id());
   buffer.set_request_id(state_->NewRequestId());
   return Read(state_->transport().Register(request, exported.fd.get()).buffer());
@@ -119,7 +122,7 @@ bool Session::JoinMps(const std::string& device) const {
                    "there is no device named \"%s\"; give a name from Devices(), like cuda:0",
                    Sendable(device));
   }
-  return internal::JoinMps(devices, device);
+  return internal::JoinMps(devices, {.named = device});
 }
 
 BufferInfo Session::Buffer(const std::string& name) const {
@@ -170,7 +173,8 @@ std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Dura
     Fill(std::max(left, Duration::zero()), *request.mutable_wait());
   };
 
-  state_->monitor().BeginAcquire();
+  state_->monitor().BeginAcquire(std::ranges::any_of(
+      specs, [](const LeaseSpec& spec) { return spec.time_to_live.has_value(); }));
   const absl::Cleanup end = [&] { state_->monitor().EndAcquire(); };
   v1::BatchAcquireLeasesResponse response;
   try {
@@ -186,12 +190,13 @@ std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Dura
     leases.push_back(
         Lease(std::make_unique<Lease::Impl>(state_, acquired.lease(), specs[leases.size()])));
   }
-  // A GPU's buffer says whose MPS service to join, and one on `host` does not.
+  internal::MpsRequest mps;
   for (size_t i = 0; i < leases.size(); ++i) {
-    if (leases[i].info().device != "host" && std::ranges::count(specs[i].views, View::kGpu) != 0) {
-      leases[i].impl_->JoinMps();
+    if (std::ranges::count(specs[i].views, View::kGpu) != 0) {
+      mps.views.push_back({leases[i].info().device, specs[i].gpu_ordinal});
     }
   }
+  if (!mps.views.empty()) state_->JoinMpsByDefault(mps);
   for (size_t i = 0; i < leases.size(); ++i) {
     const auto& tickets = response.acquired(static_cast<int>(i)).tickets();
     Lease::Impl& lease = *leases[i].impl_;
@@ -203,6 +208,9 @@ std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Dura
     lease.WarnOfStalls(response.acquired(static_cast<int>(i)).other_resident_loops());
   }
   for (size_t i = 0; i < leases.size(); ++i) leases[i].impl_->Arm(specs[i].on_lost);
+  // Nothing can fail from here on. Until now no device can have learnt an address from these
+  // leases.
+  for (Lease& lease : leases) lease.impl_->HandOver();
   return leases;
 }
 

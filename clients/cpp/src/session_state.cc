@@ -1,7 +1,9 @@
 #include "clients/cpp/src/session_state.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
+
+#include "clients/cpp/src/background.h"
+#include "clients/cpp/src/convert.h"
 
 namespace barlease::internal {
 
@@ -13,6 +15,12 @@ std::shared_ptr<SessionState> SessionState::Open(const SessionOptions& options) 
 
 SessionState::~SessionState() {
   monitor_->Stop();
+  warnings_->Stop();
+  // If this fails, the session ends with the process.
+  Survive("closing a session", [&] { CloseInBackground(); });
+}
+
+void SessionState::CloseInBackground() {
   v1::CloseSessionRequest request;
   request.set_session_id(id_);
   if (!closed_) {
@@ -22,10 +30,13 @@ SessionState::~SessionState() {
   }
   if (monitor_->DoChores()) return;
   // Nobody waits for a broker that is away. If this process exits first, the broker sees that.
-  const SignalsBlocked blocked;
-  std::thread([monitor = monitor_, transport = transport_] {
-    while (!transport->AwaitBroker(std::chrono::minutes(1)) || !monitor->DoChores()) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  StartThread([monitor = monitor_, transport = transport_] {
+    bool done = false;
+    while (!done) {
+      Survive("closing a session", [&] {
+        done = transport->AwaitBroker(std::chrono::minutes(1)) && monitor->DoChores();
+      });
+      if (!done) std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
   }).detach();
 }
@@ -33,20 +44,20 @@ SessionState::~SessionState() {
 SessionState::SessionState(const SessionOptions& options)
     : transport_(std::make_shared<Transport>(options)),
       join_mps_(options.join_mps),
-      on_warning_(options.on_warning) {
+      warnings_(std::make_shared<Warnings>(options.on_warning)) {
   const v1::OpenSessionResponse response = transport_->Call(
       &Transport::Stub::OpenSession, v1::OpenSessionRequest(), {.patience = Duration::zero()});
   id_ = response.session().id();
   tenant_ = response.session().tenant();
-  monitor_ = std::make_shared<LeaseMonitor>(transport_, id_);
+  monitor_ = std::make_shared<LeaseMonitor>(transport_, id_, warnings_);
 }
 
-void SessionState::Warn(const std::string& warning) const {
-  if (on_warning_) {
-    on_warning_(warning);
-  } else {
-    absl::FPrintF(stderr, "barlease: warning: %s\n", warning);
-  }
+std::vector<DeviceInfo> SessionState::Devices() const {
+  return Read(transport_->Call(&Transport::Stub::ListDevices, v1::ListDevicesRequest()).devices());
+}
+
+void SessionState::JoinMpsByDefault(const MpsRequest& request) const {
+  if (join_mps_ && !MpsIsSettled()) JoinMps(Devices(), request);
 }
 
 std::string SessionState::NewRequestId() {
@@ -57,9 +68,13 @@ void SessionState::Close() {
   if (closed_) return;
   v1::CloseSessionRequest request;
   request.set_session_id(id_);
+  monitor_->SetClosing(true);
   try {
     transport_->Call(&Transport::Stub::CloseSession, request);
   } catch (const LeaseLostError&) {  // NOLINT(bugprone-empty-catch): it has ended, as asked.
+  } catch (const Error&) {
+    monitor_->SetClosing(false);
+    throw;
   }
   closed_ = true;
   monitor_->SessionEnded(EndCause::kSessionClosed);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "clients/cpp/src/lease_monitor.h"
+#include "clients/cpp/src/mps.h"
 #include "clients/cpp/src/transport.h"
 
 namespace barlease::internal {
@@ -22,18 +23,22 @@ class SessionState {
   LeaseMonitor& monitor() const { return *monitor_; }
   uint64_t id() const { return id_; }
   const std::string& tenant() const { return tenant_; }
-  bool join_mps() const { return join_mps_; }
-  void Warn(const std::string& warning) const;
+  std::vector<DeviceInfo> Devices() const;
+  // Call it before a GPU view is made. It acts only on the process's first.
+  void JoinMpsByDefault(const MpsRequest& request) const;
+  void Warn(const std::string& warning) const { warnings_->Give(warning); }
   // Unique on this host.
   std::string NewRequestId();
   void Close();
 
  private:
   explicit SessionState(const SessionOptions& options);
+  // Tries once, and leaves the rest to a thread if the broker is away.
+  void CloseInBackground();
 
   std::shared_ptr<Transport> transport_;
   const bool join_mps_;
-  const std::function<void(const std::string&)> on_warning_;
+  const std::shared_ptr<Warnings> warnings_;
   uint64_t id_ = 0;
   std::string tenant_;
   std::shared_ptr<LeaseMonitor> monitor_;

@@ -51,7 +51,7 @@ struct CopyOptions {
 
 // One thread at a time may call it. It uses the views that the lease has when it is made, and must
 // be destroyed before those are unmapped. It works in the thread's CUDA context if that is on the
-// lease's GPU, and else in the primary one, on streams of its own.
+// lease's GPU, and else in the primary one, on streams of its own. It disturbs no graph capture.
 class BARLEASE_API Copier {
  private:
   class Impl;
@@ -85,7 +85,8 @@ class BARLEASE_API Copier {
   ~Copier();
 
   // These return once the bytes have arrived: any kernel launched afterwards sees those written.
-  // They are in no order with the caller's kernels.
+  // They are in no order with the caller's kernels. Every copy throws LeaseLostError once the range
+  // may have a new holder.
   void Write(size_t offset, const void* from, size_t length, Engine engine = Engine::kAuto);
   void Read(size_t offset, void* to, size_t length, Engine engine = Engine::kAuto);
 

@@ -42,7 +42,8 @@ struct LeaseSpec {
   std::optional<Duration> time_to_live = std::nullopt;
   // Called once, when anything but its own release begins to end the lease. Stop the device and
   // release within `time_left`. It runs on a thread of its own, maybe before Acquire has returned,
-  // and must not throw. Release and the destructor wait for it, unless it is what calls them.
+  // and may release or destroy any lease. Release and the destructor wait for it, unless an
+  // `on_lost` is what calls them. With none, the session's warning tells of the loss.
   std::function<void(const LeaseInfo&)> on_lost = nullptr;
 };
 
@@ -65,8 +66,8 @@ struct DmaBufView {
   uint64_t length = 0;
 };
 
-// The right to a byte range. It keeps its session open. One thread at a time may call it, except
-// that any may call state() and CheckActive(). A Lease that was moved from can only be destroyed
+// The right to a byte range. It keeps its session open. Any thread may call it, also beside a
+// Release, until it is moved or destroyed. A Lease that was moved from can only be destroyed
 // or assigned to.
 class BARLEASE_API Lease {
  public:
@@ -76,7 +77,8 @@ class BARLEASE_API Lease {
   // revoked the range is quarantined. Call Release once the device has stopped.
   ~Lease();
 
-  // As it was granted, with the views that it has now and how each is enforced.
+  // As it was granted, with the views that it has now and how each is enforced. The result does not
+  // change, and lasts as long as the lease.
   const LeaseInfo& info() const;
   // As last heard. It costs one atomic load.
   LeaseState state() const;
@@ -84,7 +86,8 @@ class BARLEASE_API Lease {
   void CheckActive() const;
 
   // These three throw if the view is not mapped. A lost lease's views stay until it is released,
-  // but once the grace period is over, touching a revocable window gives SIGBUS.
+  // but once the grace period is over, touching a revocable window gives SIGBUS. They throw for any
+  // other view once an admin has cleared its quarantine, as the range may have a new holder.
   Window window() const;
   GpuView gpu_view() const;
   DmaBufView dma_buf() const;
@@ -104,10 +107,12 @@ class BARLEASE_API Lease {
 
   // Unmaps, and ends the lease on the caller's word that its device has stopped. It is also how a
   // lost lease gives its proofs. Returns kEnded, or kQuarantined if a view lives on.
-  // If it throws UnavailableError, the library releases the lease when the broker is back.
+  // If it throws UnavailableError, the library releases the lease when the broker is back. A second
+  // call waits for the first, and does nothing more. No thread or kernel may still use a view.
   LeaseState Release();
 
  private:
+  friend class Copier;
   friend class Session;
   class Impl;
   explicit Lease(std::unique_ptr<Impl> impl);

@@ -27,9 +27,12 @@ struct SessionOptions {
   std::string tenant = {};
   // How long a call waits for a broker that has gone to come back.
   Duration reconnect_timeout = std::chrono::seconds(10);
-  // Call JoinMps before the process's first GPU view, for that view's GPU.
+  // Join an MPS service before the process's first GPU view, where that keeps the process on the
+  // GPU that it chose. docs/plants.md has the rules.
   bool join_mps = true;
-  // Told of what will work, but badly. Empty: it goes to standard error.
+  // Told of what will work badly, of a lost lease that has no `on_lost`, and of leases that a
+  // restarted broker has lost. Empty: it goes to standard error. It gets one call at a time, and
+  // those for a loss come on a thread of the library's, which the session's end waits for.
   std::function<void(const std::string&)> on_warning = nullptr;
 };
 
@@ -37,6 +40,14 @@ struct BufferOptions {
   // A name like "host" or "pci:0000:3b:00.0/2", or a GPU's PCI address or UUID. Empty: the tenant's
   // first GPU, or `host` if it has none.
   std::string device = {};
+  // Delete the buffer when this session ends.
+  bool transient = false;
+};
+
+struct RegisterOptions {
+  // How many bytes are meant. The call fails unless the allocation has just so many. Absent: it
+  // fails if another allocation follows at once in the same reserved address range.
+  std::optional<uint64_t> size = std::nullopt;
   // Delete the buffer when this session ends.
   bool transient = false;
 };
@@ -66,7 +77,8 @@ class BARLEASE_API Session {
 
   // Puts this process's kernels under the MPS service of a GPU (by name; empty: the first), which
   // is then the only one that it sees. Call it before anything starts CUDA; only the first call in
-  // a process counts. Returns whether there is a service, and CUDA is pointed at it.
+  // a process counts. If CUDA_VISIBLE_DEVICES is set, the GPU must be among those that it names.
+  // Returns whether there is a service, and CUDA is pointed at it.
   bool JoinMps(const std::string& device = {}) const;
 
   // The buffer reads as zeros.
@@ -75,6 +87,8 @@ class BARLEASE_API Session {
   // Makes a buffer of the caller's own allocation, with its bytes as they are. `memory` is where
   // one from cuMemCreate, exportable as a POSIX descriptor, is mapped. The buffer keeps it alive.
   // The caller's mapping is outside the leases, so it should write only where it holds one.
+  BufferInfo RegisterBuffer(const std::string& name, DevicePointer memory,
+                            const RegisterOptions& options) const;
   BufferInfo RegisterBuffer(const std::string& name, DevicePointer memory,
                             bool transient = false) const;
   BufferInfo Buffer(const std::string& name) const;

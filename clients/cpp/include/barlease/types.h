@@ -75,7 +75,8 @@ enum class EndCause {
   kDeviceFailed,
   kTakenOver,
   kCleared,
-  // It was gone when this process found the broker again.
+  // A restarted broker has lost the lease or its whole session, as when it died together with its
+  // keeper.
   kBrokerRestarted,
 };
 

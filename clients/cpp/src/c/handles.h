@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -14,13 +16,14 @@ struct barlease_session {
 };
 
 struct barlease_lease {
-  // The handle is made first, so that nothing can fail once the lease is granted.
-  std::optional<barlease::Lease> lease;
-  // What the caller has been lent.
-  barlease::LeaseInfo info;
-  barlease_lease_info_t lent_info{};
+  // Guards what the caller has been lent, which is the next three.
+  std::mutex mutex;
+  std::map<const barlease::LeaseInfo*, barlease_lease_info_t> infos;
   std::vector<barlease_extent_t> extents;
   std::vector<barlease_bus_extent_t> bus_extents;
+  // The handle is made first, so that nothing can fail once the lease is granted. The lease is
+  // destroyed first, as that waits for a callback which may use the members above.
+  std::optional<barlease::Lease> lease;
 };
 
 struct barlease_meter : barlease::Meter {

@@ -153,10 +153,9 @@ void barlease_lease_free(barlease_lease_t* lease) { delete lease; }
 barlease_status_t barlease_lease_info(barlease_lease_t* lease, const barlease_lease_info_t** info) {
   return c::Call([&] {
     auto& out = c::Out(info, "info");
-    barlease::LeaseInfo now = c::LeaseOf(lease).info();
-    lease->info = std::move(now);
-    lease->lent_info = c::Describe(lease->info);
-    out = &lease->lent_info;
+    const barlease::LeaseInfo& now = c::LeaseOf(lease).info();
+    const std::lock_guard lock(lease->mutex);
+    out = &lease->infos.try_emplace(&now, c::Describe(now)).first->second;
   });
 }
 
@@ -225,6 +224,7 @@ barlease_status_t barlease_physical_extents(barlease_lease_t* lease,
     size_t& out_count = c::Out(count, "count");
     const auto found =
         c::LeaseOf(lease).PhysicalExtents(c::ReadLimits(c::Options(limits, "limits")));
+    const std::lock_guard lock(lease->mutex);
     c::LendExtents(found, lease->extents, out, out_count);
   });
 }
@@ -236,6 +236,7 @@ barlease_status_t barlease_bus_extents(barlease_lease_t* lease,
     auto& out = c::Out(extents, "extents");
     size_t& out_count = c::Out(count, "count");
     const auto found = c::LeaseOf(lease).BusExtents();
+    const std::lock_guard lock(lease->mutex);
     c::LendExtents(found, lease->bus_extents, out, out_count);
   });
 }

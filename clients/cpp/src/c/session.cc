@@ -65,6 +65,8 @@ barlease_status_t barlease_create_buffer(barlease_session_t* session, const char
                                          uint64_t size, const barlease_buffer_options_t* options) {
   return c::Call([&] {
     const auto& in = c::Options(options, "options");
+    if (in.allocation_size != 0)
+      c::Refuse("options has an allocation_size; leave it zero, as it is for registered memory");
     c::SessionOf(session).CreateBuffer(
         c::NotNull(name, "name"), size,
         {.device = c::OrEmpty(in.device), .transient = in.transient});
@@ -78,7 +80,9 @@ barlease_status_t barlease_register_buffer(barlease_session_t* session, const ch
     const auto& in = c::Options(options, "options");
     if (in.device != nullptr)
       c::Refuse("options names a device; leave it NULL, as the memory is on one already");
-    c::SessionOf(session).RegisterBuffer(c::NotNull(name, "name"), {memory.value}, in.transient);
+    barlease::RegisterOptions how{.transient = in.transient};
+    if (in.allocation_size != 0) how.size = in.allocation_size;
+    c::SessionOf(session).RegisterBuffer(c::NotNull(name, "name"), {memory.value}, how);
   });
 }
 

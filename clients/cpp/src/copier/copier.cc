@@ -8,6 +8,7 @@
 #include "clients/cpp/src/copier/choice.h"
 #include "clients/cpp/src/copier/resident_kernel.h"
 #include "clients/cpp/src/fail.h"
+#include "clients/cpp/src/lease_impl.h"
 
 namespace barlease {
 namespace {
@@ -67,8 +68,10 @@ Order Reading(size_t offset, void* to, size_t length) {
 
 class __attribute__((visibility("hidden"))) Copier::Impl {
  public:
-  Impl(Session session, const Lease& lease, const CopyOptions& options)
+  Impl(Session session, const Lease& lease, std::shared_ptr<const internal::LeaseStatus> status,
+       const CopyOptions& options)
       : session_(std::move(session)),
+        status_(std::move(status)),
         device_(lease.info().device),
         target_(lease),
         crossovers_(options.crossovers) {
@@ -93,7 +96,10 @@ class __attribute__((visibility("hidden"))) Copier::Impl {
   }
 
   // Returns the engine that has it.
-  Engine Start(const Order& order, Engine engine) { return Start(target_, order, engine); }
+  Engine Start(const Order& order, Engine engine) {
+    status_->CheckReserved();
+    return Start(target_, order, engine);
+  }
 
   bool Done(Engine engine, bool write) {
     return engine == Engine::kBar ||
@@ -263,6 +269,7 @@ class __attribute__((visibility("hidden"))) Copier::Impl {
   }
 
   const Session session_;
+  const std::shared_ptr<const internal::LeaseStatus> status_;
   const std::string device_;
   const Target target_;
   Crossovers crossovers_;
@@ -303,7 +310,7 @@ void Copier::Pending::Wait() {
 }
 
 Copier::Copier(const Session& session, const Lease& lease, const CopyOptions& options)
-    : impl_(std::make_unique<Impl>(session, lease, options)) {}
+    : impl_(std::make_unique<Impl>(session, lease, lease.impl_->status(), options)) {}
 Copier::Copier(Copier&& other) noexcept = default;
 Copier& Copier::operator=(Copier&& other) noexcept = default;
 Copier::~Copier() = default;

@@ -10,8 +10,8 @@
 extern "C" {
 #endif
 
-// The right to a byte range. It keeps its session open. One thread at a time may call it, except
-// that any may call barlease_lease_state and barlease_lease_check.
+// The right to a byte range. It keeps its session open. Any thread may call it, also beside a
+// barlease_release. barlease_lease_free must be the last call.
 typedef struct barlease_lease barlease_lease_t;
 
 // Bits.
@@ -64,7 +64,8 @@ typedef struct {
   barlease_duration_t time_to_live;
   // Called once, when anything but its own release begins to end the lease. Stop the device and
   // release within `time_left`. It runs on a thread of its own, maybe before barlease_acquire has
-  // returned. barlease_release and barlease_lease_free wait for it, unless it is what calls them.
+  // returned, and may release any lease. barlease_release and barlease_lease_free wait for it,
+  // unless an `on_lost` is what calls them. NULL: the session's warning tells of the loss.
   void (*on_lost)(const barlease_lease_info_t* info, void* user);
   void* user;
   uint64_t reserved[8];
@@ -84,7 +85,8 @@ BARLEASE_API barlease_status_t barlease_acquire_all(barlease_session_t* session,
 // Unmaps, and ends the lease on the caller's word that its device has stopped. It is also how a
 // lost lease gives its proofs. `state`, which may be NULL, is BARLEASE_LEASE_ENDED, or
 // BARLEASE_LEASE_QUARANTINED if a view lives on. After BARLEASE_ERROR_UNAVAILABLE, the library
-// releases the lease when the broker is back. The handle is still to be freed.
+// releases the lease when the broker is back. A second call waits for the first, and does nothing
+// more. The handle is still to be freed.
 BARLEASE_API barlease_status_t barlease_release(barlease_lease_t* lease,
                                                 barlease_lease_state_t* state);
 
@@ -92,8 +94,8 @@ BARLEASE_API barlease_status_t barlease_release(barlease_lease_t* lease,
 // so if it has addresses that cannot be revoked the range is quarantined.
 BARLEASE_API void barlease_lease_free(barlease_lease_t* lease);
 
-// As it was granted, with the views that it has now and how each is enforced. Valid until this is
-// called again for the lease, or that is freed.
+// As it was granted, with the views that it has now and how each is enforced. Valid until the
+// lease is freed.
 BARLEASE_API barlease_status_t barlease_lease_info(barlease_lease_t* lease,
                                                    const barlease_lease_info_t** info);
 

@@ -21,9 +21,11 @@ typedef struct {
   const char* tenant;
   // How long a call waits for a broker that has gone to come back. Zero: ten seconds.
   barlease_duration_t reconnect_timeout;
-  // Do not call barlease_join_mps before the process's first GPU view.
+  // Do not join an MPS service before the process's first GPU view.
   bool no_mps;
-  // Told of what will work, but badly. NULL: it goes to standard error.
+  // Told of what will work badly, of a lost lease that has no `on_lost`, and of leases that a
+  // restarted broker has lost. NULL: it goes to standard error. It gets one call at a time, and
+  // those for a loss come on a thread of the library's, which the session's end waits for.
   void (*on_warning)(const char* warning, void* user);
   void* user;
   uint64_t reserved[8];
@@ -50,7 +52,8 @@ BARLEASE_API barlease_status_t barlease_ping(barlease_session_t* session);
 
 // Puts this process's kernels under the MPS service of a GPU (NULL: the first), which is then the
 // only one that it sees. Call it before anything starts CUDA; only the first call in a process
-// counts. `joined`, which may be NULL, says whether there is a service, and CUDA is pointed at it.
+// counts. If CUDA_VISIBLE_DEVICES is set, the GPU must be among those that it names. `joined`,
+// which may be NULL, says whether there is a service, and CUDA is pointed at it.
 BARLEASE_API barlease_status_t barlease_join_mps(barlease_session_t* session, const char* device,
                                                  bool* joined);
 
@@ -60,7 +63,11 @@ typedef struct {
   const char* device;
   // Delete the buffer when this session ends.
   bool transient;
-  uint64_t reserved[8];
+  // For barlease_register_buffer: how many bytes are meant. The call fails unless the allocation
+  // has just so many. Zero: it fails if another allocation follows at once in the same reserved
+  // address range.
+  uint64_t allocation_size;
+  uint64_t reserved[7];
 } barlease_buffer_options_t;
 
 // The buffer reads as zeros. `options` may be NULL.

@@ -1,0 +1,39 @@
+// The library's own threads, which take no signal and which no exception ends.
+
+#pragma once
+
+#include <cxxabi.h>
+
+#include <exception>
+#include <functional>
+#include <thread>
+
+namespace barlease::internal {
+
+// Throws QuotaError if this process can start no more threads.
+std::thread StartThread(std::function<void()> body);
+
+// Waits for `thread` to end, unless it is the calling thread.
+void FinishThread(std::thread& thread);
+
+// Writes to standard error, and allocates nothing.
+void ReportFailure(const char* activity, const char* cause);
+
+// Returns whether `step` returned. If it throws, that is reported as a failure of `activity`.
+template <class Step>
+bool Survive(const char* activity, const Step& step) {
+  try {
+    step();
+    return true;
+  } catch (const std::exception& error) {
+    ReportFailure(activity, error.what());
+  } catch (const abi::__forced_unwind&) {
+    // A callback has called pthread_exit.
+    throw;
+  } catch (...) {
+    ReportFailure(activity, "it threw an exception");
+  }
+  return false;
+}
+
+}  // namespace barlease::internal

@@ -1,0 +1,81 @@
+#include "clients/cpp/src/lease_status.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include <utility>
+
+#include "clients/cpp/src/background.h"
+#include "clients/cpp/src/fail.h"
+
+namespace barlease::internal {
+namespace {
+
+thread_local bool in_callback = false;
+
+}  // namespace
+
+bool LeaseStatus::Lose(const LeaseInfo& now) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (now.state <= state) return false;
+    if (cause == EndCause::kNone) cause = now.end_cause;
+    if (state.exchange(now.state) != LeaseState::kActive || !armed_) return false;
+    if (!on_lost_) return true;
+  }
+  const auto start = [&] {
+    StartThread([self = shared_from_this(), now] { self->CallBack(now); }).detach();
+  };
+  // The holder must be told, even if that delays the news of its other leases.
+  if (!Survive("starting a thread for on_lost", start)) CallBack(now);
+  return false;
+}
+
+void LeaseStatus::CallBack(const LeaseInfo& now) {
+  const std::lock_guard running(running_);
+  const bool outer = std::exchange(in_callback, true);
+  const absl::Cleanup leave = [&] { in_callback = outer; };
+  std::unique_lock lock(mutex_);
+  const Callback callback = std::exchange(on_lost_, nullptr);
+  lock.unlock();
+  if (callback) Survive("on_lost", [&] { callback(now); });
+}
+
+bool LeaseStatus::Arm(Callback on_lost) {
+  const std::lock_guard lock(mutex_);
+  if (state != LeaseState::kActive) return false;
+  armed_ = true;
+  on_lost_ = std::move(on_lost);
+  return true;
+}
+
+void LeaseStatus::Silence() {
+  Callback dropped;
+  {
+    const std::lock_guard lock(mutex_);
+    armed_ = false;
+    dropped.swap(on_lost_);
+  }
+  if (in_callback) return;
+  const std::lock_guard running(running_);
+}
+
+void LeaseStatus::End(EndCause own_cause) {
+  const std::lock_guard lock(mutex_);
+  if (state == LeaseState::kActive) cause = own_cause;
+  state = LeaseState::kEnded;
+  range_is_free = true;
+}
+
+void LeaseStatus::CheckActive() const {
+  const LeaseState now = state;
+  if (now == LeaseState::kActive) return;
+  Fail(grpc::FAILED_PRECONDITION, "LEASE_LOST",
+       "lease %d on \"%s\" is %s (%s); stop using the range, release it, and acquire it again",
+       granted.id, granted.buffer, Name(now), Name(cause));
+}
+
+void LeaseStatus::CheckReserved() const {
+  if (range_is_free) CheckActive();
+}
+
+}  // namespace barlease::internal
