@@ -20,11 +20,6 @@
 namespace barlease::testing {
 namespace {
 
-PrivateBrokerOptions Restartable(PrivateBrokerOptions options) {
-  options.store_size = 128;
-  return options;
-}
-
 TEST_CASE("what one process writes through its window another reads through its own") {
   const Lab lab;
   CHECK(lab.session.CreateBuffer("adc", 3 * kPage).device == "host");
@@ -226,31 +221,31 @@ TEST_CASE("a loss is a warning unless the holder has a callback or closed the se
              Says("lease " + std::to_string(id) + " on \"default/adc\" is lost (revoked)"));
 }
 
-TEST_CASE("a holder with no callback is warned when a new broker does not know its session") {
-  // A broker in another folder has none of the first one's state, like one whose keeper has died.
-  PrivateBroker first(HostOnly());
-  const Lab second;
-  const std::string link = first.folder() / "link.sock";
-  std::filesystem::create_symlink(first.socket(), link);
-  std::filesystem::create_symlink(DescriptorSocketPath(first.socket()), DescriptorSocketPath(link));
+TEST_CASE("a holder with no callback is warned when the broker and its keeper have both died") {
+  Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
   std::promise<std::string> warned;
-  const Session session(
-      {.socket = link, .on_warning = [&](const std::string& text) { warned.set_value(text); }});
-  session.CreateBuffer("adc", kPage);
-  const Lease lease = session.Acquire({.buffer = "adc", .access = Access::kWrite});
-  lease.window().Write(0, "old", 3);
-  std::filesystem::remove(link);
-  std::filesystem::create_symlink(second.broker.socket(), link);
-  first.Stop(SIGKILL);
+  const Session session({.socket = lab.broker.socket(),
+                         .on_warning = [&](const std::string& text) { warned.set_value(text); }});
+  // They are more than the broker remembers the causes of in other cases.
+  const std::vector<Lease> readers =
+      session.AcquireAll(std::vector(19, LeaseSpec{.buffer = "adc"}));
+  const Lease writer = session.Acquire({.buffer = "adc", .access = Access::kWrite});
+  lab.broker.Stop(SIGKILL);
+  lab.broker.KillKeeper();
+  SECTION("and the session is in the state file") {}
+  SECTION("and the state file is gone") { std::filesystem::remove(lab.broker.socket() + ".state"); }
+  lab.broker.Start();
   std::future<std::string> warning = warned.get_future();
   REQUIRE(warning.wait_for(30s) == std::future_status::ready);
-  CHECK_THAT(warning.get(), Says("1 lease(s) of this process are lost (broker_restarted)"));
-  CHECK_THROWS_AS(lease.CheckActive(), LeaseLostError);
-  CHECK(ReadText(lease.window(), 3) == "old");
+  CHECK_THAT(warning.get(), Says("20 lease(s) of this process are lost (broker_restarted)"));
+  CHECK_THROWS_AS(writer.CheckActive(), LeaseLostError);
+  writer.window().Write(0, "old", 3);
+  CHECK(ReadText(readers.front().window(), 3) == "old");
 }
 
 TEST_CASE("a holder that was stopped over a restart is told what ended its lease meanwhile") {
-  Lab lab(Restartable(HostOnly()));
+  Lab lab;
   lab.session.CreateBuffer("adc", kPage);
   const Session owner = lab.Connect();
   owner.CreateBuffer("transient", kPage, {.transient = true});
@@ -337,7 +332,7 @@ TEST_CASE("a window is asked for as private, and one that cannot be mapped is gi
 }
 
 TEST_CASE("a closed session's release that finds the broker away is delivered when it is back") {
-  Lab lab(Restartable(WithMockGpu()));
+  Lab lab(WithMockGpu());
   lab.session.CreateBuffer("adc", kPage);
   const Session session({.socket = lab.broker.socket(), .reconnect_timeout = 0s});
   Lease lease = session.Acquire({.buffer = "adc", .access = Access::kWrite});

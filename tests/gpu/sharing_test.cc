@@ -126,8 +126,8 @@ TEST_CASE("memory that is made of several allocations is not registered in part 
 
 TEST_CASE("a client joins the MPS service by itself, also after the broker's restart") {
   const std::string gpu = GpuLab().Gpu().pci_address;
-  Lab lab({.config = "mps = ['" + gpu + "']\n" + OwnTenant("default", "devices = ['" + gpu + "']"),
-           .store_size = 128});
+  Lab lab(
+      {.config = "mps = ['" + gpu + "']\n" + OwnTenant("default", "devices = ['" + gpu + "']")});
   lab.session.CreateBuffer("adc", kMiB);
   const auto under_mps = [&](const std::vector<std::string>& environment = {}) {
     Puppet loop(lab.broker, "", {}, {.environment = environment});
