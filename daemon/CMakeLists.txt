@@ -34,7 +34,7 @@ barlease_library(barlease_os
   LINK barlease_core)
 
 barlease_library(barlease_topology
-  SOURCES peer/config_space.cc peer/topology.cc
+  SOURCES peer/config_space.cc peer/mastering.cc peer/topology.cc
   LINK barlease_common)
 
 barlease_protos(barlease_daemon_protos
@@ -118,7 +118,7 @@ barlease_tests(core
     core/shares_test.cc
   LINK barlease_state)
 
-barlease_tests(topology SOURCES peer/topology_test.cc LINK barlease_fake_host)
+barlease_tests(topology SOURCES peer/mastering_test.cc peer/topology_test.cc LINK barlease_fake_host)
 
 barlease_tests(daemon
   SOURCES

@@ -103,12 +103,10 @@ absl::Status Broker::Attach(Transaction& transaction, const Lease& begun, const 
                             .id = begun.attaching->id,
                             .limits = limits};
   PeerPlan plan;
-  bool mastering = false;
   ASSIGN_OR_RETURN(Attached attached, transaction.Unlocked([&]() -> absl::StatusOr<Attached> {
     ASSIGN_OR_RETURN(plan, peers_.Plan(request));
     RETURN_IF_ERROR(terms.Check(plan));
     RETURN_IF_ERROR(CheckContainer(request.peer, plan, static_cast<bool>(container)));
-    mastering = peers_.MasteringOf(request.peer) == Mastering::kOn;
     return peers_.Attach(request, plan.route, std::move(container));
   }));
   PeerRecord record{plan,           request.id,       attached.anchor != nullptr,
@@ -132,7 +130,6 @@ absl::Status Broker::Attach(Transaction& transaction, const Lease& begun, const 
   Lease& lease = found->second;
   if (!status.ok()) record.why_quarantine = kCannotBeCut;
   lease.device_may_run |= !record.revocable();
-  lease.peer_seen_mastering |= mastering;
   ledger_.AddPeerView(lease, std::move(record), std::move(attached.view),
                       std::move(attached.anchor));
   return status;

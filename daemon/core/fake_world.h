@@ -48,6 +48,7 @@ struct Machine final : Clock, Journal {
   // What each peer is like, and the views through which peers reach memory.
   std::map<std::string, PeerPlan> plans;
   std::map<std::string, Mastering> mastering;
+  Mastering mastering_once_cleared = Mastering::kOffAndClosed;
   std::set<HandleId> peer_views;
   // Those that were cut with their addresses held back.
   std::set<HandleId> reserved_addresses;
@@ -199,7 +200,8 @@ class FakePeers final : public Peers {
   }
   Mastering MasteringOf(const std::string& peer) override { return machine_.mastering[peer]; }
   void StopMastering(const std::string& peer) override {
-    machine_.mastering[peer] = Mastering::kOff;
+    Mastering& mastering = machine_.mastering[peer];
+    if (mastering == Mastering::kOn) mastering = machine_.mastering_once_cleared;
   }
 
  private:

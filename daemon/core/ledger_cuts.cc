@@ -3,15 +3,23 @@
 #include "daemon/core/ledger.h"
 
 namespace barlease::core {
+namespace {
+
+// A holder that has not let go knows the addresses. It may be about to open its device, or to open
+// it again, so only the unbinding of the driver that it went through stops it.
+bool ShowsPeerStopped(const Cut& cut, const Lease& lease) {
+  if (cut.holder_gone) return StaysOff(cut.mastering);
+  return cut.mastering == Mastering::kOffAndUnbound && lease.peer_view &&
+         lease.peer_view->has_driver;
+}
+
+}  // namespace
 
 void Cut::Run(Peers& peers) {
   for (const HandleId window : windows) memory->CutWindow(window);
   peer_is_cut = peer_view && peer_view->Cut(device_stopped);
   if (look_at.empty()) return;
-  mastering = peers.MasteringOf(look_at);
-  was_mastering = mastering == Mastering::kOn;
-  if (!was_mastering || !stop_mastering) return;
-  peers.StopMastering(look_at);
+  if (stop_mastering) peers.StopMastering(look_at);
   mastering = peers.MasteringOf(look_at);
 }
 
@@ -56,12 +64,7 @@ void Ledger::CutDone(const Cut& cut) {
   (cut.poll ? lease.poll_running : lease.cut_running) = false;
   const LeaseRecord before = lease;
 
-  lease.peer_seen_mastering |= cut.was_mastering;
-  // A holder that lives may be about to start its device, or, through VFIO, to start it again.
-  if (cut.holder_gone ? cut.mastering != Mastering::kOn
-                      : cut.mastering == Mastering::kOff && lease.peer_seen_mastering) {
-    lease.device_may_run = false;
-  }
+  if (ShowsPeerStopped(cut, lease)) lease.device_may_run = false;
   // Whatever has withstood the cut needs a proof, like any other view.
   for (WindowRecord& window : lease.windows) window.revocable &= cut.poll;
   if (cut.peer_view) {

@@ -9,6 +9,7 @@
 
 #include "daemon/core/device.h"
 #include "daemon/core/extents.h"
+#include "daemon/core/mastering.h"
 
 namespace barlease::core {
 
@@ -26,6 +27,8 @@ struct PeerPlan {
   PeerRoute route = PeerRoute::kDirect;
   // Why unmapping may not stop the peer, as a clause about it. Empty if it is certain to.
   std::string why_quarantine;
+  // If so, a peer that is later found with no driver has been unbound.
+  bool has_driver = false;
 
   bool revocable() const { return why_quarantine.empty(); }
   bool operator==(const PeerPlan&) const = default;
@@ -74,14 +77,6 @@ struct Attached {
   HandleId container{};
 };
 
-enum class Mastering {
-  // Or it cannot be read.
-  kOn,
-  kOff,
-  // Off, but its VFIO driver can turn it on at will.
-  kOffForNow,
-};
-
 class Peers {
  public:
   virtual ~Peers() = default;
@@ -97,7 +92,7 @@ class Peers {
 
   // Slow.
   virtual Mastering MasteringOf(const std::string& peer) = 0;
-  // Slow. MasteringOf says whether it worked.
+  // Slow. Turns the bit off if it is on. MasteringOf says whether that worked.
   virtual void StopMastering(const std::string& peer) = 0;
 };
 

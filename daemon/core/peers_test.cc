@@ -104,26 +104,50 @@ TEST_CASE_METHOD(PeerLab, "a peer that is not isolated keeps its addresses throu
   CHECK(!Mapped());
 }
 
-TEST_CASE_METHOD(PeerLab, "bus mastering that goes off is proof that the peer has stopped") {
+TEST_CASE_METHOD(PeerLab, "bus mastering that is off proves nothing while a driver can set it") {
   const LeaseRef ref = Hold(kBare);
-  Revoke(ref);
+  Kill(guest);
+  machine.mastering[kBare] = Mastering::kOffForNow;
   Advance(1min);
   REQUIRE(State(ref) == LeaseState::kQuarantined);
-  machine.mastering[kBare] = Mastering::kOff;
+  machine.mastering[kBare] = GENERATE(Mastering::kOffAndClosed, Mastering::kOffAndUnbound);
   Advance(250ms);
   CHECK(State(ref) == LeaseState::kEnded);
 }
 
-TEST_CASE_METHOD(PeerLab, "it is no proof while the holder may yet turn it on") {
-  const bool vfio = GENERATE(true, false);
-  machine.mastering[kShared] = vfio ? Mastering::kOn : Mastering::kOff;
-  const LeaseRef ref = Hold(kShared);
-  if (vfio) machine.mastering[kShared] = Mastering::kOffForNow;
+TEST_CASE_METHOD(PeerLab, "a holder that has not let go may start its device again") {
+  // It may open its UIO or VFIO file, or it has needed no driver from the start.
+  const Mastering off = GENERATE(Mastering::kOffAndClosed, Mastering::kOffAndUnbound);
+  machine.plans[kBare].has_driver = off == Mastering::kOffAndClosed;
+  const LeaseRef ref = Hold(kBare);
   Revoke(ref);
+  machine.mastering[kBare] = off;
   Advance(1min);
   CHECK(State(ref) == LeaseState::kQuarantined);
   Kill(guest);
   CHECK(State(ref) == LeaseState::kEnded);
+}
+
+TEST_CASE_METHOD(PeerLab, "unbinding the peer's driver is proof even while the holder lives") {
+  machine.plans[kBare].has_driver = true;
+  const LeaseRef ref = Hold(kBare);
+  Revoke(ref);
+  Restart();
+  REQUIRE(State(ref) == LeaseState::kQuarantined);
+  machine.mastering[kBare] = Mastering::kOffAndUnbound;
+  Advance(250ms);
+  CHECK(State(ref) == LeaseState::kEnded);
+}
+
+TEST_CASE_METHOD(PeerLab, "clearing bus mastering under a driver frees no range") {
+  Daq().clear_bus_master = true;
+  Reload();
+  machine.mastering_once_cleared = Mastering::kOffForNow;
+  const LeaseRef ref = Hold(kBare);
+  Kill(guest);
+  Advance(1min);
+  CHECK(machine.mastering[kBare] == Mastering::kOffForNow);
+  CHECK(State(ref) == LeaseState::kQuarantined);
 }
 
 TEST_CASE_METHOD(PeerLab, "bus mastering is cleared only where the config allows it") {
@@ -137,7 +161,7 @@ TEST_CASE_METHOD(PeerLab, "bus mastering is cleared only where the config allows
 
   const LeaseRef ref = Hold(kBare);
   Kill(guest);
-  CHECK(machine.mastering[kBare] == (allowed ? Mastering::kOff : Mastering::kOn));
+  CHECK(machine.mastering[kBare] == (allowed ? Mastering::kOffAndClosed : Mastering::kOn));
   CHECK(State(ref) == (allowed ? LeaseState::kEnded : LeaseState::kQuarantined));
 }
 

@@ -12,6 +12,7 @@
 #include "common/text.h"
 #include "daemon/memory/store_keys.h"
 #include "daemon/os/system_error.h"
+#include "daemon/peer/mastering.h"
 
 namespace barlease::peer {
 namespace {
@@ -142,7 +143,8 @@ absl::StatusOr<PciFunction> HostPeers::Find(const std::string& peer) const {
 
 absl::StatusOr<core::PeerPlan> HostPeers::Plan(const core::PeerRequest& request) {
   ASSIGN_OR_RETURN(const PciFunction function, Find(request.peer));
-  core::PeerPlan plan{.why_quarantine = topology_.WhyNotIsolated(function, request.target)};
+  core::PeerPlan plan{.why_quarantine = topology_.WhyNotIsolated(function, request.target),
+                      .has_driver = !function.LacksDriver()};
   if (!topology_.Translated(function)) {
     if (function.iommu == IommuMode::kUnknown || !kBusAddressIsPhysical) {
       return Error(Reason::kViewUnsupported,
@@ -156,7 +158,7 @@ absl::StatusOr<core::PeerPlan> HostPeers::Plan(const core::PeerRequest& request)
     plan.route = PeerRoute::kDirect;
   } else if (function.DrivenThroughVfio()) {
     plan.route = PeerRoute::kVfio;
-  } else if (function.driver.empty() || function.driver == "pci-stub") {
+  } else if (function.LacksDriver()) {
     return Error(Reason::kViewUnsupported,
                  "peer %s has no driver that does DMA, so its IOMMU domain could be replaced under "
                  "the lease; "
@@ -222,9 +224,9 @@ absl::StatusOr<core::Attached> HostPeers::AttachThroughShim(const core::PeerRequ
   if (error == ENOSPC) {
     return Error(Reason::kDmaLimitsUnmet,
                  "peer %s has no %s of bus addresses free under its driver's DMA mask; lease less, "
-                 "or turn its bus mastering off and ask again, which frees the addresses of "
-                 "revoked leases",
-                 request.peer, text::FormatSize(request.pages.length));
+                 "or, to free the addresses of revoked leases, %s",
+                 request.peer, text::FormatSize(request.pages.length),
+                 HowToStop(topology_, request.peer));
   }
   if (error == ENOMEM) return os::SystemError("map the range for its peer", error);
   return Error(Reason::kViewUnsupported,
@@ -298,20 +300,14 @@ std::shared_ptr<core::PeerView> HostPeers::Restore(const std::string& peer,
 }
 
 core::Mastering HostPeers::MasteringOf(const std::string& peer) {
-  const UniqueFd config(open((topology_.PathOf(peer) + "/config").c_str(), O_RDONLY | O_CLOEXEC));
-  uint8_t command = 0;
-  // The answer cannot pass the device's earlier writes, so "off" also says that they have arrived.
-  if (pread(config.get(), &command, 1, PCI_COMMAND) != 1 || (command & PCI_COMMAND_MASTER) != 0) {
-    return core::Mastering::kOn;
-  }
-  const bool vfio = topology_.Find(peer).value_or(PciFunction()).DrivenThroughVfio();
-  return vfio ? core::Mastering::kOffForNow : core::Mastering::kOff;
+  return ReadMastering(topology_, peer);
 }
 
 void HostPeers::StopMastering(const std::string& peer) {
   const UniqueFd config(open((topology_.PathOf(peer) + "/config").c_str(), O_RDWR | O_CLOEXEC));
   uint8_t command = 0;
   if (config && pread(config.get(), &command, 1, PCI_COMMAND) == 1) {
+    if ((command & PCI_COMMAND_MASTER) == 0) return;
     command &= ~PCI_COMMAND_MASTER;
     if (pwrite(config.get(), &command, 1, PCI_COMMAND) == 1) {
       spdlog::info("audit: cleared the bus mastering of peer={}", peer);
@@ -334,16 +330,30 @@ absl::Status HostPeers::CheckHeldBack(const std::string& peer) {
   return Error(
       Reason::kLimitExceeded,
       "the bus addresses of leases that peer %s lost without a release are held back, at a "
-      "cost of %s to the kernel; turn its bus mastering off and ask again, which frees them",
-      peer, text::FormatSize(cost));
+      "cost of %s to the kernel; to free them, %s",
+      peer, text::FormatSize(cost), HowToStop(topology_, peer));
 }
 
 bool HostPeers::FreeRevoked(const std::string& peer) {
-  if (MasteringOf(peer) != core::Mastering::kOff) return false;
-  for (const ShimWindow& window : shim_.List()) {
+  // The list comes first, as the proof says nothing of a window that is revoked after it.
+  const std::vector<ShimWindow> windows = shim_.List();
+  if (!StaysOff(MasteringOf(peer))) return false;
+  for (const ShimWindow& window : windows) {
     if (window.peer == peer && window.revoked()) shim_.Destroy(window.key);
   }
   return true;
+}
+
+// The holder may live on. It may have yet to start its device, so the device must be seen to stop.
+// And if it drives the device with no driver bound, nothing shows that it will not start it again.
+bool HostPeers::HasStopped(Stray& stray) {
+  const std::string& peer = stray.window.peer;
+  const core::Mastering mastering = MasteringOf(peer);
+  if (mastering == core::Mastering::kOffAndClosed && stray.seen_mastering) return true;
+  if (mastering == core::Mastering::kOffAndUnbound) return stray.seen_driver;
+  stray.seen_mastering |= mastering == core::Mastering::kOn;
+  stray.seen_driver |= !topology_.Find(peer).value_or(PciFunction()).LacksDriver();
+  return false;
 }
 
 void HostPeers::AdoptStrays() {
@@ -354,24 +364,21 @@ void HostPeers::AdoptStrays() {
         (shim_.OfThisState(window.key) && restored_.contains(core::HandleId{window.key.id}))) {
       continue;
     }
-    strays_.push_back({window, MasteringOf(window.peer) == core::Mastering::kOn});
+    // A first look never ends it, and notes how the peer is now.
+    HasStopped(strays_.emplace_back(Stray{window}));
     spdlog::warn(
-        "peer {} still reaches memory of a lease that was lost; it is freed once the device's bus "
-        "mastering goes from on to off",
+        "peer {} still reaches memory of a lease that was lost; it is freed once the device has "
+        "run and its UIO or VFIO file is closed, or its driver is unbound",
         window.peer);
   }
   restored_.clear();
 }
 
-// Off is not enough: a driver that has yet to start its device has that too.
 void HostPeers::EndStrays() {
   for (auto it = strays_.begin(); it != strays_.end();) {
     const ShimWindow& window = it->window;
-    const bool on = MasteringOf(window.peer) == core::Mastering::kOn;
-    it->seen_mastering |= on;
-    if (!on && it->seen_mastering &&
-        ((window.flags & BARLEASE_ATTACHED) != 0 ? shim_.Revoke(window.key)
-                                                 : shim_.Destroy(window.key))) {
+    if (HasStopped(*it) && ((window.flags & BARLEASE_ATTACHED) != 0 ? shim_.Revoke(window.key)
+                                                                    : shim_.Destroy(window.key))) {
       spdlog::info("peer {} has stopped, so a lost lease's memory is freed", window.peer);
       it = strays_.erase(it);
     } else {

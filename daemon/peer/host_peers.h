@@ -34,7 +34,7 @@ class HostPeers final : public core::Peers {
   // Call it once, after Restore. Peers' windows that no lease has claimed belong to memory that is
   // lost to us, so they harm nobody, and a loop may still run through them.
   void AdoptStrays();
-  // Ends those whose peer's bus mastering has been seen to go off. One thread may call these two.
+  // Ends those whose peer has been seen to stop for good. One thread may call these two.
   void EndStrays();
 
  private:
@@ -49,6 +49,7 @@ class HostPeers final : public core::Peers {
   struct Stray {
     ShimWindow window;
     bool seen_mastering = false;
+    bool seen_driver = false;
   };
 
   absl::StatusOr<PciFunction> Find(const std::string& peer) const;
@@ -60,8 +61,10 @@ class HostPeers final : public core::Peers {
   absl::StatusOr<std::shared_ptr<Container>> KeepContainer(UniqueFd fd, core::HandleId& id);
   // Fails if the peer's revoked windows take too much of the kernel's memory.
   absl::Status CheckHeldBack(const std::string& peer);
-  // Frees the addresses that its revoked windows hold back, if its bus mastering is off.
+  // Frees the addresses that its revoked windows hold back, if it has stopped for good.
   bool FreeRevoked(const std::string& peer);
+  // Looks at the stray's peer once more.
+  bool HasStopped(Stray& stray);
 
   Shim& shim_;
   state::DescriptorStore& store_;

@@ -148,12 +148,22 @@ size_t SharedBridges(const PciFunction& one, const PciFunction& other) {
 bool PciFunction::DrivenThroughVfio() const { return absl::StrContains(driver, "vfio"); }
 
 bool PciFunction::DrivenFromUserSpace() const {
-  return DrivenThroughVfio() || uio || driver.empty() || driver == "uio_pci_generic" ||
-         driver == "igb_uio" || driver == "pci-stub";
+  return DrivenThroughVfio() || uio || HasGenericUioDriver() || LacksDriver();
 }
 
 std::string Topology::PathOf(const std::string& address) const {
   return absl::StrCat(sysfs_, "/bus/pci/devices/", address);
+}
+
+// The `driver` link goes before the driver has been told to stop, and this line only afterwards.
+std::optional<std::string> Topology::ActiveDriver(const std::string& address) const {
+  const std::vector<std::string> lines =
+      absl::StrSplit(ReadPage(PathOf(address) + "/uevent"), '\n', absl::SkipEmpty());
+  if (lines.empty()) return std::nullopt;
+  for (const std::string& line : lines) {
+    if (line.starts_with("DRIVER=")) return line.substr(line.find('=') + 1);
+  }
+  return "";
 }
 
 std::optional<PciFunction> Topology::Find(const std::string& address) const {

@@ -54,6 +54,10 @@ struct PciFunction {
   bool IsBridge() const { return class_code >> 8 == 0x0604; }
   // vfio-pci, or a vendor's variant of it.
   bool DrivenThroughVfio() const;
+  // A UIO driver that leaves the running of the device wholly to a process.
+  bool HasGenericUioDriver() const { return driver == "uio_pci_generic" || driver == "igb_uio"; }
+  // pci-stub only keeps other drivers away.
+  bool LacksDriver() const { return driver.empty() || driver == "pci-stub"; }
   // A driver that stands in for one in user space, and so knows nothing of the device's DMA.
   bool DrivenFromUserSpace() const;
 };
@@ -88,6 +92,11 @@ class Topology {
 
   // The function's folder.
   std::string PathOf(const std::string& address) const;
+  // A loaded kernel module's folder.
+  std::string PathOfModule(const std::string& name) const { return sysfs_ + "/module/" + name; }
+  // As PciFunction::driver, but it still names a driver that is being unbound and may yet touch the
+  // device. Absent if that cannot be read.
+  std::optional<std::string> ActiveDriver(const std::string& address) const;
   // `address` is in the form of PciFunction::address. Absent if the host has no such function.
   std::optional<PciFunction> Find(const std::string& address) const;
   // The address of every function of the host, sorted.

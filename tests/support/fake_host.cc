@@ -59,6 +59,9 @@ void FakeHost::Add(const FakeFunction& function) {
   Set(address, "class", absl::StrFormat("0x%06x\n", function.class_code));
   Set(address, "resource", ResourceFile(function.bars));
   Set(address, "numa_node", "-1\n");
+  Set(address, "uevent",
+      absl::StrCat(function.driver.empty() ? "" : "DRIVER=" + function.driver + "\n",
+                   "PCI_SLOT_NAME=", address, "\n"));
   if (!function.driver.empty()) {
     const std::string driver = "sys/bus/pci/drivers/" + function.driver;
     Write(driver + "/bind", "");

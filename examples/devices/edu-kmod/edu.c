@@ -68,7 +68,7 @@ static int await_idle(struct edu *edu)
 				  10 * USEC_PER_SEC);
 }
 
-/* The broker takes bus mastering that is off as proof that DMA has stopped. */
+/* Whatever the engine is doing, it reaches no memory after this. */
 static void stop(struct edu *edu)
 {
 	if (!edu->running)

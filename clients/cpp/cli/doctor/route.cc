@@ -16,9 +16,7 @@ Traffic TrafficAt(const Node& exit) {
 
 }  // namespace
 
-bool LacksDriver(const peer::PciFunction& function) {
-  return function.driver.empty() || function.driver == "pci-stub";
-}
+bool LacksDriver(const peer::PciFunction& function) { return function.LacksDriver(); }
 
 Service ServiceOf(const peer::Topology& topology, const peer::PciFunction& function) {
   if (!topology.Translated(function)) {

@@ -1,0 +1,22 @@
+// Whether a peer has stopped for good, as far as sysfs shows it.
+//
+// Bus Master Enable alone proves nothing. A kernel driver clears and sets it at each reset, and any
+// process with the peer's UIO or VFIO file may set it again. The broker cannot look into other
+// users' processes, so it goes by counts that the kernel keeps and that every user may read.
+
+#pragma once
+
+#include <string>
+
+#include "daemon/core/mastering.h"
+#include "daemon/peer/topology.h"
+
+namespace barlease::peer {
+
+// It waits while the peer is being reset. What cannot be read counts against a proof.
+core::Mastering ReadMastering(const Topology& topology, const std::string& peer);
+
+// How an admin or the peer's owner brings about that proof, as a clause for an error.
+std::string HowToStop(const Topology& topology, const std::string& peer);
+
+}  // namespace barlease::peer
