@@ -49,7 +49,8 @@ std::string WayOutOfQuarantine(const Lease& lease, const std::string& tenant) {
           : "",
       lease.peer.empty()
           ? ""
-          : "turn off the bus mastering of " + lease.peer + " once its holder has gone, or ",
+          : "end every process that drives " + lease.peer +
+                " through UIO or VFIO, or unbind its driver, and leave its bus mastering off, or ",
       "stop the device and have an admin run `barlease quarantine clear ", Raw(lease.id), "`");
 }
 

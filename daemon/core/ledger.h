@@ -61,10 +61,9 @@ struct Cut {
   // It only looks, for a quarantine, and so holds nothing up.
   bool poll = false;
 
-  // Slow. Sets the three below.
+  // Slow. Sets the two below.
   void Run(Peers& peers);
   bool peer_is_cut = false;
-  bool was_mastering = false;
   Mastering mastering = Mastering::kOn;
 };
 

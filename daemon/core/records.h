@@ -103,7 +103,6 @@ struct LeaseRecord {
   std::optional<Attaching> attaching;
   // Its holder has released or abandoned it, or has exited.
   bool holder_gone = false;
-  bool peer_seen_mastering = false;
   // Whether a peer may have been programmed with its addresses, and can still reach them.
   bool AddressIsOut() const { return device_may_run || peer_view || attaching; }
   bool operator==(const LeaseRecord&) const = default;

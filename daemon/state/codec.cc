@@ -40,6 +40,7 @@ void Write(const core::PeerRecord& in, stored::PeerView& out) {
   out.set_id(Raw(in.id));
   out.set_route(static_cast<uint32_t>(in.route));
   out.set_why_quarantine(in.why_quarantine);
+  out.set_has_driver(in.has_driver);
   out.set_anchored(in.anchored);
   out.set_aperture_bytes(in.aperture_bytes);
   WriteExtents(in.extents, *out.mutable_extents());
@@ -47,7 +48,7 @@ void Write(const core::PeerRecord& in, stored::PeerView& out) {
 }
 
 core::PeerRecord Read(const stored::PeerView& in) {
-  return {{static_cast<core::PeerRoute>(in.route()), in.why_quarantine()},
+  return {{static_cast<core::PeerRoute>(in.route()), in.why_quarantine(), in.has_driver()},
           core::HandleId{in.id()},
           in.anchored(),
           in.aperture_bytes(),
@@ -141,7 +142,6 @@ void Write(const core::LeaseRecord& in, stored::Lease& out) {
   }
   out.set_resident_loop(in.resident_loop);
   out.set_holder_gone(in.holder_gone);
-  out.set_peer_seen_mastering(in.peer_seen_mastering);
   if (!in.anchor) return;
   stored::Anchor& anchor = *out.mutable_anchor();
   anchor.set_id(Raw(in.anchor->id));
@@ -168,8 +168,7 @@ core::LeaseRecord Read(const stored::Lease& in) {
       .peer = in.peer(),
       .require_revocable = in.require_revocable(),
       .resident_loop = in.resident_loop(),
-      .holder_gone = in.holder_gone(),
-      .peer_seen_mastering = in.peer_seen_mastering()};
+      .holder_gone = in.holder_gone()};
   if (in.has_attaching())
     out.attaching = {core::HandleId{in.attaching()}, in.attaching_through_vfio()};
   if (in.has_peer_view()) out.peer_view = Read(in.peer_view());

@@ -100,7 +100,7 @@ TEST_CASE_METHOD(StateFile, "peers and placements are stored, in bytes that must
   lease.attaching = {HandleId{6}, true};
   lease.windows[0].on_holders_word = true;
   state.sessions.begin()->second->end_causes = {{LeaseId{1}, EndCause::kRevoked}};
-  lease.holder_gone = lease.peer_seen_mastering = true;
+  lease.holder_gone = lease.peer_view->has_driver = true;
   Open()->Append(state);
   CHECK(Open()->state() == state);
 }
