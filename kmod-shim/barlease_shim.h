@@ -6,6 +6,9 @@
  * keeps their memory alive until it is revoked. It belongs to no process: the
  * caller names it by a key, so a restarted broker finds it again.
  *
+ * The machine neither suspends nor hibernates while a window of a BAR is not
+ * revoked.
+ *
  * Any call gives EFAULT for a bad pointer, EINVAL for an unknown flag or a
  * reserved field that is not zero, and ENOENT for a key that names no window.
  */
@@ -17,6 +20,9 @@
 
 #define BARLEASE_SHIM_NODE "/dev/barlease"
 #define BARLEASE_MAX_LENGTH (1ULL << 39)
+
+/* The kernel drivers that are known to leave a device's BARs alone. */
+#define BARLEASE_HARMLESS_DRIVERS "pci-stub", "uio_pci_generic"
 
 /* Both halves are the caller's to choose. Windows are ordered by them. */
 struct barlease_key {
@@ -46,6 +52,9 @@ struct barlease_key {
  * EACCES	BARLEASE_WRITE, and the mapping is read-only
  * EOPNOTSUPP	BARLEASE_DESCRIPTOR, and the mapping is of RAM
  * ENXIO	its frames do not all lie in one PCI memory BAR
+ * EBUSY	it maps the BAR through sysfs, and the BAR's device has a driver
+ *		that is not among BARLEASE_HARMLESS_DRIVERS
+ * EAGAIN	it maps a BAR, and the machine is going to sleep
  * EEXIST	the key is taken
  */
 struct barlease_create {
@@ -111,7 +120,9 @@ struct barlease_query {
 /*
  * Final and idempotent. Once it has returned 0, every mapping of the window
  * gives SIGBUS, its peer's DMA is blocked, and its memory is let go. Its bus
- * address stays reserved. Removing the BAR's device has the same effect.
+ * address stays reserved. Removing the BAR's device has the same effect. So has
+ * binding a driver to it that is not harmless, which also takes away the BAR's
+ * mappings through sysfs.
  *
  * EIO		the IOMMU did not unmap all of it; the memory is kept
  */

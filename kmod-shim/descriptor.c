@@ -2,10 +2,13 @@
 /* What a holder gets: a file that can be mapped, and nothing else. */
 
 #include <linux/anon_inodes.h>
+#include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 
 #include "shim.h"
+
+static_assert(IS_ENABLED(CONFIG_ARCH_HAS_PTE_SPECIAL));
 
 /* Runs under the page table's lock. See window_revoke(). */
 static int map_page(pte_t *pte, unsigned long address, void *data)
@@ -49,11 +52,12 @@ static const struct vm_operations_struct descriptor_vm_operations = {
 static int descriptor_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	/*
-	 * Not VM_PFNMAP: VFIO follows such a mapping to its frames, so a holder
-	 * could give them to a device, beyond the reach of a revoke.
+	 * Neither VM_PFNMAP nor VM_IO. VFIO follows a mapping with the first to
+	 * its frames, and NVIDIA's driver one with either, so a holder could
+	 * give them to a device, beyond the reach of a revoke. The entries are
+	 * special, and that alone keeps get_user_pages() from pinning them.
 	 */
-	const vm_flags_t set = VM_MIXEDMAP | VM_IO | VM_DONTEXPAND |
-			       VM_DONTDUMP;
+	const vm_flags_t set = VM_MIXEDMAP | VM_DONTEXPAND | VM_DONTDUMP;
 	struct window *window = file->private_data;
 	unsigned long count = window->frames.count;
 
@@ -98,13 +102,24 @@ struct file *descriptor_create(struct window *window)
 	struct file *file = anon_inode_getfile(
 		"barlease-window", &descriptor_operations, window,
 		window->flags & BARLEASE_WRITE ? O_RDWR : O_RDONLY);
+	struct inode *inode;
 
 	if (IS_ERR(file))
 		return file;
 	kref_get(&window->ref);
 	/* Anonymous files share an inode, and a revoke is for this one alone. */
-	window->mappings.host = file->f_mapping->host;
-	window->mappings.a_ops = file->f_mapping->a_ops;
-	file->f_mapping = &window->mappings;
+	inode = alloc_anon_inode(file_inode(file)->i_sb);
+	if (IS_ERR(inode)) {
+		fput(file);
+		return ERR_CAST(inode);
+	}
+	/*
+	 * S_DAX marks memory that can be taken back, so a long-term pin gets
+	 * EOPNOTSUPP. It would otherwise get EEXIST, which DPDK and SPDK take
+	 * to mean that VFIO has the range mapped already.
+	 */
+	inode->i_flags |= S_DAX;
+	window->inode = inode;
+	file->f_mapping = inode->i_mapping;
 	return file;
 }

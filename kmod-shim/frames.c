@@ -3,6 +3,7 @@
 
 #include <linux/file.h>
 #include <linux/io.h>
+#include <linux/magic.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -119,6 +120,37 @@ static const struct resource *bar_around(struct pci_dev *device,
 	return NULL;
 }
 
+/* If not, the BAR's own driver made the mapping, and keeps its range free. */
+static bool from_sysfs(const struct frames *frames)
+{
+	return frames->source &&
+	       file_inode(frames->source)->i_sb->s_magic == SYSFS_MAGIC;
+}
+
+bool driver_may_use_bars(const struct pci_dev *device)
+{
+	static const char *const harmless[] = { BARLEASE_HARMLESS_DRIVERS };
+	const struct device_driver *driver = READ_ONCE(device->dev.driver);
+
+	return driver &&
+	       match_string(harmless, ARRAY_SIZE(harmless), driver->name) < 0;
+}
+
+/*
+ * Takes away every mapping of the frames' BAR that was made through sysfs, as
+ * CONFIG_IO_STRICT_DEVMEM does for a BAR that a driver claims. The offsets of
+ * such mappings are physical addresses.
+ */
+void frames_unmap_sysfs(const struct frames *frames, struct pci_dev *provider)
+{
+	phys_addr_t first = PFN_PHYS(frames->pfns[0]);
+	const struct resource *bar = bar_around(provider, first, first);
+
+	if (bar && from_sysfs(frames))
+		unmap_mapping_range(frames->source->f_mapping, bar->start,
+				    resource_size(bar), true);
+}
+
 /* Checks that the frames of a mapped file lie in one BAR, and notes whose. */
 int frames_find_bar(struct frames *frames)
 {
@@ -141,7 +173,10 @@ int frames_find_bar(struct frames *frames)
 		return -ENXIO;
 	frames->provider = device;
 	frames->write_combined = bar->flags & IORESOURCE_PREFETCH;
+	error = from_sysfs(frames) && driver_may_use_bars(device) ? -EBUSY : 0;
 	pci_dev_put(device);
+	if (error)
+		return error;
 
 	/* The broker's own claim on the memory type ends when it unmaps. */
 	while (frames->write_combined && frames->held < frames->count) {

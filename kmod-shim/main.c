@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
-/* /dev/barlease, and what happens to windows when a PCI device goes. */
+/* /dev/barlease and its calls. */
 
 #include <linux/capability.h>
 #include <linux/file.h>
@@ -134,44 +134,6 @@ static int shim_open(struct inode *inode, struct file *file)
 	return capable(CAP_SYS_RAWIO) ? 0 : -EPERM;
 }
 
-/* Its addresses are about to come free, so it must not use them again. */
-static void peer_unbound(struct window *window, struct pci_dev *device)
-{
-	bool attached;
-
-	mutex_lock(&window->lock);
-	attached = peer_is(window, device);
-	mutex_unlock(&window->lock);
-	if (attached) {
-		pci_clear_master(device);
-		window_destroy(window);
-	}
-}
-
-static int on_pci_event(struct notifier_block *block, unsigned long event,
-			void *data)
-{
-	static const struct barlease_key first;
-	struct pci_dev *device = to_pci_dev(data);
-	struct window *window;
-
-	if (event != BUS_NOTIFY_UNBOUND_DRIVER &&
-	    event != BUS_NOTIFY_REMOVED_DEVICE)
-		return NOTIFY_DONE;
-	for (window = window_find(&first, true); window;
-	     window = window_next(window)) {
-		if (event == BUS_NOTIFY_UNBOUND_DRIVER)
-			peer_unbound(window, device);
-		/* The BAR's addresses may go to the next device. */
-		else if (window->frames.provider == device)
-			window_revoke(window);
-	}
-	peer_free_spent(device);
-	return NOTIFY_OK;
-}
-
-static struct notifier_block pci_events = { .notifier_call = on_pci_event };
-
 static const struct file_operations shim_operations = {
 	.owner = THIS_MODULE,
 	.open = shim_open,
@@ -187,13 +149,13 @@ static struct miscdevice shim_device = {
 
 static int __init shim_init(void)
 {
-	int error = bus_register_notifier(&pci_bus_type, &pci_events);
+	int error = events_start();
 
 	if (error)
 		return error;
 	error = misc_register(&shim_device);
 	if (error)
-		bus_unregister_notifier(&pci_bus_type, &pci_events);
+		events_stop();
 	return error;
 }
 
@@ -202,7 +164,7 @@ static void __exit shim_exit(void)
 	misc_deregister(&shim_device);
 	/* While an unbinding peer still waits for us. */
 	peer_free_spent(NULL);
-	bus_unregister_notifier(&pci_bus_type, &pci_events);
+	events_stop();
 }
 
 module_init(shim_init);

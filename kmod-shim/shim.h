@@ -48,8 +48,8 @@ struct window {
 	struct mutex lock;
 	struct frames frames;
 	struct attachment *attachment;
-	/* Every mapping of its descriptor, in any process. */
-	struct address_space mappings;
+	/* Has every mapping of its descriptor. NULL for a peer's window. */
+	struct inode *inode;
 };
 
 /* frames.c */
@@ -58,6 +58,8 @@ int frames_take(struct frames *frames, unsigned long address,
 int frames_find_bar(struct frames *frames);
 unsigned long frames_run(const struct frames *frames, unsigned long first);
 void frames_release(struct frames *frames, bool dirty);
+void frames_unmap_sysfs(const struct frames *frames, struct pci_dev *provider);
+bool driver_may_use_bars(const struct pci_dev *device);
 
 /* window.c */
 struct window *window_create(const struct barlease_create *request);
@@ -67,6 +69,16 @@ struct window *window_next(struct window *window);
 void window_put(struct window *window);
 int window_revoke(struct window *window);
 int window_destroy(struct window *window);
+void window_refuse_bars(bool refuse);
+
+/* The body has a reference to @window, and must not leave the loop. */
+#define for_each_window(window)                                           \
+	for (window = window_find(&(struct barlease_key){}, true); window; \
+	     window = window_next(window))
+
+/* events.c */
+int events_start(void);
+void events_stop(void);
 
 /* descriptor.c */
 struct file *descriptor_create(struct window *window);

@@ -13,6 +13,8 @@
 
 static DEFINE_MUTEX(table_lock);
 static struct rb_root table = RB_ROOT;
+/* Set while the machine goes to sleep. Under table_lock. */
+static bool bars_refused;
 
 static int compare_key(const struct barlease_key *key,
 		       const struct rb_node *node)
@@ -77,6 +79,7 @@ static void window_free(struct kref *ref)
 
 	frames_release(&window->frames, false);
 	kvfree(window->frames.pfns);
+	iput(window->inode);
 	kfree(window);
 	module_put(THIS_MODULE);
 }
@@ -98,7 +101,6 @@ struct window *window_create(const struct barlease_create *request)
 	kref_init(&window->ref);
 	RB_CLEAR_NODE(&window->node);
 	mutex_init(&window->lock);
-	address_space_init_once(&window->mappings);
 	window->key = request->key;
 	window->note = request->note;
 	window->flags = request->flags;
@@ -117,17 +119,26 @@ int window_list(struct window *window)
 
 	/*
 	 * One critical section: either the BAR's device has left the bus and is
-	 * not found, or the walk that follows its removal sees this window.
+	 * not found, or the walk that follows its removal sees this window. The
+	 * same holds for a driver that binds to it, and for a suspend.
 	 */
 	mutex_lock(&table_lock);
 	if (window->frames.source)
-		error = frames_find_bar(&window->frames);
+		error = bars_refused ? -EAGAIN :
+				       frames_find_bar(&window->frames);
 	if (!error && rb_find_add(&window->node, &table, compare_nodes))
 		error = -EEXIST;
 	if (!error)
 		kref_get(&window->ref);
 	mutex_unlock(&table_lock);
 	return error;
+}
+
+void window_refuse_bars(bool refuse)
+{
+	mutex_lock(&table_lock);
+	bars_refused = refuse;
+	mutex_unlock(&table_lock);
 }
 
 int window_revoke(struct window *window)
@@ -142,7 +153,8 @@ int window_revoke(struct window *window)
 	 * the flag, or its entries are there for the unmap to find.
 	 */
 	smp_store_mb(window->closing, true);
-	unmap_mapping_range(&window->mappings, 0, 0, true);
+	if (window->inode)
+		unmap_mapping_range(window->inode->i_mapping, 0, 0, true);
 	error = peer_cut(window);
 	if (error)
 		goto out;

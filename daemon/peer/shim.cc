@@ -79,6 +79,15 @@ absl::StatusOr<int> Shim::Create(const std::byte* data, uint64_t length, uint32_
                        "device has been removed",
                        ErrnoText(errno));
   }
+  if (errno == EBUSY) {
+    return core::Error(core::Reason::kDeviceUnavailable,
+                       "a kernel driver has just been bound to the range's device; see `barlease "
+                       "devices`");
+  }
+  if (errno == EAGAIN) {
+    return core::Error(core::Reason::kDeviceUnavailable,
+                       "the machine is going to sleep; ask again once it has woken");
+  }
   return os::SystemError("make a window in the kernel shim");
 }
 
