@@ -66,6 +66,7 @@ barlease_library(barlease_memory
     memory/host_device.cc
     memory/pci_bar.cc
     memory/pci_device.cc
+    memory/pci_drivers.cc
     memory/window_watch.cc
   LINK barlease_nvidia barlease_peer PkgConfig::pciaccess)
 

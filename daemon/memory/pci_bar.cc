@@ -6,10 +6,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <cstring>
+#include <array>
 #include <mutex>
 
+#include "common/mapping.h"
 #include "common/text.h"
 #include "daemon/os/system_error.h"
 #include "daemon/peer/topology.h"
@@ -25,6 +25,24 @@ using core::Reason;
 // comes.
 std::mutex library_mutex;
 size_t library_users = 0;
+
+// A wipe looks for a driver after each piece of this size.
+constexpr uint64_t kWipeStep = uint64_t{1} << 20;
+
+// Has the kernel copy one word, by way of a pipe. Returns false, with errno set, on failure.
+bool CopyWord(void* to, const void* from) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return false;
+  const UniqueFd out(ends[0]);
+  const UniqueFd in(ends[1]);
+  constexpr ssize_t kWord = sizeof(uint64_t);
+  // A copy that stops half way has met a fault too.
+  errno = EFAULT;
+  const bool copied = write(in.get(), from, kWord) == kWord && read(out.get(), to, kWord) == kWord;
+  // It empties the write-combining buffers, so that a later load returns only behind the stores.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return copied;
+}
 
 }  // namespace
 
@@ -51,6 +69,12 @@ absl::StatusOr<std::shared_ptr<PciBar>> PciBar::Open(const core::BarName& name) 
   }
 
   std::shared_ptr<PciBar> bar(new PciBar(name));
+  if (const std::string driver = bar->drivers_.Intruder(); !driver.empty()) {
+    return Error(Reason::kDeviceUnavailable,
+                 "its driver, %s, may use the BAR itself; unbind that, or bind pci-stub or "
+                 "uio_pci_generic in its place, and run `barlease device resume %s`",
+                 driver, name.Full());
+  }
   bar->extent_ = {core::PhysicalAddress{range->address}, range->size};
   const std::string path =
       absl::StrFormat("%s/resource%d", topology.PathOf(name.pci_address), name.bar);
@@ -67,10 +91,8 @@ absl::StatusOr<std::shared_ptr<PciBar>> PciBar::Open(const core::BarName& name) 
         "another broker leases this BAR; stop that one, or take the BAR out of one config");
   }
   if (absl::Status status = bar->Map(); !status.ok()) {
-    return Error(Reason::kDeviceUnavailable, "%s; %s", status.message(),
-                 function->driver.empty()
-                     ? "see whether the kernel is locked down"
-                     : "if its driver, " + function->driver + ", has claimed the BAR, unbind that");
+    return Error(Reason::kDeviceUnavailable, "%s; see whether the kernel is locked down",
+                 status.message());
   }
   return bar;
 }
@@ -117,33 +139,59 @@ bool PciBar::Contains(core::Extent range) const {
   return offset < extent_.length && range.length <= extent_.length - offset;
 }
 
-// Our mapping outlives the device, but an open file of its does not, even if it comes back.
-absl::Status PciBar::CheckPresent() const {
-  char ignored = 0;
-  if (pread(vendor_.get(), &ignored, 1, 0) == 1) return absl::OkStatus();
+absl::Status PciBar::CheckOurs() {
+  // Our mapping outlives the device, but an open file of its does not, even if it comes back.
+  if (char ignored = 0; pread(vendor_.get(), &ignored, 1, 0) != 1) {
+    return Error(
+        Reason::kDeviceUnavailable,
+        "%s has been removed from the bus; once it is back, run `barlease device resume %s`",
+        name_.pci_address, name_.Full());
+  }
+  // A driver whose probe has failed leaves no trace but the mapping that it has cost us.
+  const std::string driver = drivers_.Intruder();
+  if (driver.empty() && !unmapped_ && TryLoad(data_)) return absl::OkStatus();
   return Error(Reason::kDeviceUnavailable,
-               "%s has been removed from the bus; once it is back, run `barlease device resume %s`",
-               name_.pci_address, name_.Full());
+               "%s has been bound to %s and may have used its BAR; unbind that driver, and run "
+               "`barlease device resume %s`",
+               driver.empty() ? "a kernel driver" : "the driver " + driver, name_.pci_address,
+               name_.Full());
 }
 
-absl::Status PciBar::Wipe(core::Extent range) const {
-  RETURN_IF_ERROR(CheckPresent());
-  std::byte* const data = At(range.address);
-  volatile uint64_t& last =
-      *reinterpret_cast<volatile uint64_t*>(data + range.length - sizeof(uint64_t));
-  constexpr uint64_t kProbe = 0x62'61'72'6c'65'61'73'65;
-  last = kProbe;
-  // Each fence empties the write-combining buffers, and the load returns only behind the stores.
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-  const bool holds = last == kProbe;
+absl::Status PciBar::AccessFailed() {
+  if (errno != EFAULT) return os::SystemError("wipe the new buffer");
+  unmapped_ = true;
+  return CheckOurs();
+}
 
-  std::memset(data, 0, range.length);
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-  if (holds && last == 0) return absl::OkStatus();
+absl::Status PciBar::Zero(core::Extent range) {
+  const UniqueFd zeros(open("/dev/zero", O_RDONLY | O_CLOEXEC));
+  if (!zeros) return AccessFailed();
+  for (uint64_t done = 0; done < range.length;) {
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        read(zeros.get(), At(range.address) + done, std::min(kWipeStep, range.length - done)));
+    if (count < 0) return AccessFailed();
+    done += count;
+    // It empties the write-combining buffers, so that a later load returns only behind the stores.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    RETURN_IF_ERROR(CheckOurs());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PciBar::Wipe(core::Extent range) {
+  RETURN_IF_ERROR(CheckOurs());
+  constexpr uint64_t kProbe = 0x62'61'72'6c'65'61'73'65;
+  std::byte* const last = At(range.address) + range.length - sizeof kProbe;
+  uint64_t probed = 0;
+  uint64_t wiped = 0;
+  if (!CopyWord(last, &kProbe) || !CopyWord(&probed, last)) return AccessFailed();
+  RETURN_IF_ERROR(Zero(range));
+  if (!CopyWord(&wiped, last)) return AccessFailed();
+  if (probed == kProbe && wiped == 0) return absl::OkStatus();
   return Error(
       Reason::kDeviceUnavailable,
       "%s does not keep what is written at %#x; name a BAR that is plain memory throughout",
-      name_.Full(), Raw(range.address) + range.length - sizeof(uint64_t));
+      name_.Full(), Raw(range.address) + range.length - sizeof kProbe);
 }
 
 }  // namespace barlease::memory

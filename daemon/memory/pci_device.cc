@@ -11,6 +11,9 @@ using core::Error;
 using core::Raw;
 using core::Reason;
 
+// The ledger counts its ids up from 1, and never gets this far.
+constexpr uint64_t kFirstGuardId = uint64_t{1} << 63;
+
 core::Range SpaceOf(const PciBar& bar) { return {Raw(bar.extent().address), bar.extent().length}; }
 
 // A BAR's addresses stay valid with nobody holding anything.
@@ -67,12 +70,29 @@ core::DeviceIdentity PciDevice::Identify() const {
           .pci_address = name_.pci_address};
 }
 
+absl::StatusOr<std::shared_ptr<PciBar>> PciDevice::OpenBar() {
+  if (std::shared_ptr<PciBar> bar = last_bar_.lock()) {
+    if (bar->CheckOurs().ok()) return bar;
+    return Error(Reason::kDeviceUnavailable,
+                 "a peer's VFIO container still has its old mapping; end what `barlease quarantine "
+                 "list` shows of it, and resume the device again");
+  }
+  const bool driven = !DriverWatch(name_.pci_address).Intruder().empty();
+  {
+    const std::lock_guard lock(mutex_);
+    buffers_spoiled_ = (buffers_spoiled_ || driven) && !ranges_.AllWithin({});
+    if (buffers_spoiled_ && !driven) {
+      return Error(Reason::kDeviceUnavailable,
+                   "a kernel driver has had its BAR, so its buffers may have been overwritten; "
+                   "stop its peers, then drain the device and resume it");
+    }
+  }
+  return PciBar::Open(name_);
+}
+
 absl::StatusOr<core::DeviceTraits> PciDevice::Start(std::function<void(std::string)> on_fault) {
   Stop([] {});
-  std::shared_ptr<PciBar> bar = last_bar_.lock();
-  if (!bar || !bar->CheckPresent().ok()) {
-    ASSIGN_OR_RETURN(bar, PciBar::Open(name_));
-  }
+  ASSIGN_OR_RETURN(const std::shared_ptr<PciBar> bar, OpenBar());
   // What a lost state, or a broker on another socket, has left would reach our buffers.
   for (const peer::ShimWindow& window : shim_.List()) {
     if (!shim_.OfThisState(window.key) && bar->Contains({window.first_byte, 1}) &&
@@ -113,13 +133,13 @@ absl::StatusOr<std::shared_ptr<PciBar>> PciDevice::Bar() {
     return Error(Reason::kDeviceUnavailable, "%s has just been closed; see `barlease devices`",
                  name_.Full());
   }
-  absl::Status status = bar->CheckPresent();
+  absl::Status status = bar->CheckOurs();
   if (status.ok()) return bar;
   on_fault(std::string(status.message()));
   return status;
 }
 
-absl::StatusOr<std::shared_ptr<core::Memory>> PciDevice::Allocate(core::BufferId /*id*/,
+absl::StatusOr<std::shared_ptr<core::Memory>> PciDevice::Allocate(core::BufferId id,
                                                                   uint64_t footprint) {
   ASSIGN_OR_RETURN(const std::shared_ptr<PciBar> bar, Bar());
   std::unique_lock lock(mutex_);
@@ -135,8 +155,22 @@ absl::StatusOr<std::shared_ptr<core::Memory>> PciDevice::Allocate(core::BufferId
   }
   lock.unlock();
   auto memory = std::make_shared<PciMemory>(*this, *range);
-  RETURN_IF_ERROR(bar->Wipe(memory->ExtentOf({0, footprint})));
-  return memory;
+  absl::Status wiped = Wipe(*bar, memory->ExtentOf({0, footprint}), id);
+  if (wiped.ok()) return memory;
+  // If a driver is the cause, this fails the device.
+  RETURN_IF_ERROR(Bar().status());
+  return wiped;
+}
+
+absl::Status PciDevice::Wipe(PciBar& bar, core::Extent range, core::BufferId id) {
+  // While the shim has any window of the BAR, it takes our mapping away before a driver's probe.
+  core::Handout guard;
+  if (shim_.Loaded()) {
+    const core::Range page{0, static_cast<uint64_t>(sysconf(_SC_PAGESIZE))};
+    ASSIGN_OR_RETURN(guard, shim_.OpenWindow(bar.At(range.address), page, /*writable=*/false,
+                                             core::HandleId{kFirstGuardId + Raw(id)}));
+  }
+  return bar.Wipe(range);
 }
 
 std::shared_ptr<core::Memory> PciDevice::RestoreMemory(core::BufferId /*id*/, uint64_t footprint,

@@ -35,8 +35,10 @@ class PciDevice final : public core::Device {
  private:
   class PciMemory;
 
-  // Reports a device that has been removed as a fault.
+  absl::StatusOr<std::shared_ptr<PciBar>> OpenBar();
+  // Reports a device that has been removed, or that a kernel driver has had, as a fault.
   absl::StatusOr<std::shared_ptr<PciBar>> Bar();
+  absl::Status Wipe(PciBar& bar, core::Extent range, core::BufferId id);
 
   const core::BarName name_;
   peer::Shim& shim_;
@@ -50,6 +52,8 @@ class PciDevice final : public core::Device {
   std::function<void(std::string)> on_fault_;
   // Of physical addresses.
   RangeAllocator ranges_;
+  // A start has found a driver on the BAR, and buffers from before that are still there.
+  bool buffers_spoiled_ = false;
 };
 
 }  // namespace barlease::memory
