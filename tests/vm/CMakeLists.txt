@@ -1,16 +1,18 @@
 # These tests run in QEMU guests, never here, so CTest knows the guests and not the cases.
 barlease_program(barlease-vm-tests COMPONENT never
   SOURCES
+    claimed_bar_test.cc
     direct_test.cc
     examples_test.cc
     iommu_test.cc
     machine.cc
     pci_test.cc
+    proof_test.cc
     race_test.cc
     ring_test.cc
     routes_test.cc
     shim_test.cc
-  LINK barlease_harness barlease_objects nlohmann_json::nlohmann_json)
+  LINK barlease_harness barlease_objects barlease_topology nlohmann_json::nlohmann_json)
 target_compile_options(barlease-vm-tests PRIVATE -O0)
 
 set(strict "[iommu],[shim]")

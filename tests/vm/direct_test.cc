@@ -37,7 +37,7 @@ TEST_CASE("a crashed driver's range goes to no other tenant until its device is 
   CHECK(heir.address == driver.address);
   heir.process->Signal(SIGKILL);
   REQUIRE(lab.BecomesQuarantined(heir.lease_id));
-  CHECK_THAT(Contend(lab), Says("turn off the bus mastering of " + kEdu));
+  CHECK_THAT(Contend(lab), Says("end every process that drives " + kEdu));
 
   SetMastering(kEdu, false);
   CHECK(Contend(lab, 30s) == "OK");
@@ -53,9 +53,12 @@ TEST_CASE("where the config allows it, a forced end stops the device", "[direct]
   edu.Store(address);
   REQUIRE(lab.Peek(0) == Frame("sample"));
 
-  CHECK(lab.session.Revoke(lease.info().id, 0s).state == LeaseState::kEnded);
+  // Its holder could start it again, so the range is free only once that has let go.
+  CHECK(lab.session.Revoke(lease.info().id, 0s).state == LeaseState::kQuarantined);
   edu.Store(address + 64);
   CHECK(lab.Peek(64) == Frame(""));
+  const uint64_t id = Lease(std::move(lease)).info().id;
+  CHECK(lab.Ends(id));
 }
 
 TEST_CASE("a raw address needs its right, and a mask that reaches it", "[direct]") {

@@ -183,7 +183,7 @@ int TryOpen(const std::string& node) {
 void ShowABarHasNoPagesToPin(const ExampleLab& lab) {
   lab.session.CreateBuffer("ram", kPage, {.device = "host"});
   CHECK(Pin(lab.session.Acquire({.buffer = "ram"}).window()) == 0);
-  CHECK(Pin(lab.session.Acquire({.buffer = "samples"}).window()) == EFAULT);
+  CHECK(Pin(lab.session.Acquire({.buffer = "samples"}).window()) == EEXIST);
 }
 
 void ShowItCopiesForThoseItMayTrust(const ExampleLab& lab, bool translated) {
@@ -216,7 +216,8 @@ void ShowItChecksEachField(const UniqueFd& edu, uint64_t mask) {
   CHECK((ioctl(edu.get(), _IO(0xed, 9)) == -1 && errno == ENOTTY));
 }
 
-void ShowItScattersAndStops(const ExampleLab& lab, uint64_t mask) {
+void ShowItScattersAndStops(const ExampleLab& lab, bool translated) {
+  const uint64_t mask = translated ? (1 << 28) - 1 : UINT64_MAX;
   UniqueFd edu(open(kEduNode.c_str(), O_RDWR | O_CLOEXEC));
   CHECK(TryOpen(kEduNode) == EBUSY);
   ShowItChecksEachField(edu, mask);
@@ -226,12 +227,18 @@ void ShowItScattersAndStops(const ExampleLab& lab, uint64_t mask) {
   CHECK(Transfer(edu, {EDU_FROM_DEVICE, 2, {{address + kPage + 5, 3}, {address + kPage, 5}}}) == 0);
   CHECK(lab.Samples(kPage, Edu::kBytes) == Frame("ioctlby "));
 
-  // Dropped with no word that the device has stopped, which the close then proves.
-  const uint64_t id = Lease(std::move(lease)).info().id;
   CHECK(Mastering(kOtherEdu));
   edu.Reset();
   CHECK(!Mastering(kOtherEdu));
-  CHECK(lab.Ends(id));
+  // Dropped with no word that the device has stopped. The broker cannot know what a kernel driver
+  // will do next, so a quarantine ends only once the driver's next life has vouched for it.
+  const uint64_t id = Lease(std::move(lease)).info().id;
+  CHECK(lab.Find(id).has_value() == !translated);
+  lab.session
+      .Acquire(
+          {.buffer = "samples", .access = Access::kWrite, .peer = kOtherEdu, .take_over = true})
+      .Release();
+  CHECK(!lab.Find(id));
 
   edu.Reset(open(kEduNode.c_str(), O_RDWR | O_CLOEXEC));
   Bind(kOtherEdu, "");
@@ -250,7 +257,7 @@ TEST_CASE("a window on a BAR cannot be pinned, so the kernel example takes its b
   const ExampleLab lab;
   ShowABarHasNoPagesToPin(lab);
   ShowItCopiesForThoseItMayTrust(lab, translated);
-  ShowItScattersAndStops(lab, translated ? (1 << 28) - 1 : UINT64_MAX);
+  ShowItScattersAndStops(lab, translated);
   CHECK(syscall(SYS_delete_module, "edu", O_NONBLOCK) == 0);
 }
 

@@ -146,6 +146,9 @@ TEST_CASE("with no descriptor store, a lost container is said not to be revocabl
   lab.session.CreateBuffer("ram", kPage, {.device = "host"});
   const Lease through_shim = lab.session.Acquire(kernel.Spec("adc", 0, kPage));
   const Lease through_vfio = lab.session.Acquire(vfio.Spec("adc", kPage, kPage));
+  Bind(kNic, "e1000");
+  lab.session.CreateBuffer("packets", kPage, {.device = "host"});
+  const Lease of_nic = lab.session.Acquire({.buffer = "packets", .peer = kNic});
   Lease lost = lab.session.Acquire(kernel.Spec("ram", 0, kPage));
   const uint64_t address = BusAddressOf(lost);
   lab.Fill(kernel, "sample");
@@ -160,9 +163,16 @@ TEST_CASE("with no descriptor store, a lost container is said not to be revocabl
   // The broker has lost the host buffer, but its loop goes on until the device stops.
   kernel.Store(address);
   CHECK(ReadText(lost.window(), Edu::kBytes) == Frame("sample"));
+  const auto freed = [&](const std::string& peer) {
+    return lab.broker.Log().find(peer + " has stopped") != std::string::npos;
+  };
+  // The broker looks at the NIC first, whose kernel driver could turn the bit on again.
+  SetMastering(kNic, false);
   SetMastering(kEdu, false);
-  REQUIRE(
-      Eventually([&] { return lab.broker.Log().find("memory is freed") != std::string::npos; }));
+  REQUIRE(Eventually([&] { return freed(kEdu); }));
+  CHECK(!freed(kNic));
+  Bind(kNic, "");
+  CHECK(Eventually([&] { return freed(kNic); }));
   SetMastering(kEdu, true);
   kernel.Store(address + 64);
   CHECK(ReadText(lost.window().Subwindow(64, Edu::kBytes), Edu::kBytes) == kNothing);

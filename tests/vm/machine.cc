@@ -30,6 +30,10 @@ UniqueFd Open(const std::string& path) {
   return fd;
 }
 
+std::filesystem::path OnlyEntryOf(const std::string& folder) {
+  return std::filesystem::directory_iterator(folder)->path();
+}
+
 }  // namespace
 
 std::string IommuMode() { return Variable("BARLEASE_VM"); }
@@ -55,6 +59,15 @@ void Bind(const std::string& address, const std::string& driver) {
   if (driver.empty()) return;
   REQUIRE(WriteFile(SysfsOf(address) + "/driver_override", driver) == 0);
   REQUIRE(WriteFile("/sys/bus/pci/drivers/" + driver + "/bind", address) == 0);
+}
+
+std::string BindNvme() {
+  Bind(kNvme, "nvme");
+  const std::string controller = OnlyEntryOf(SysfsOf(kNvme) + "/nvme");
+  // The driver reads the partition table in the background, and an open of the disk waits for that.
+  const std::string disk = "/dev/" + std::filesystem::path(controller).filename().string() + "n1";
+  REQUIRE(Eventually([&] { return ReadFile(disk).starts_with("block 0"); }));
+  return controller;
 }
 
 bool Mastering(const std::string& address) {
@@ -119,6 +132,10 @@ Edu::~Edu() {
   device_.Reset();
   group_.Reset();
   WriteFile(SysfsOf(address_) + "/driver/unbind", address_);
+}
+
+void Edu::OpenFile() {
+  if (!device_) device_ = Open("/dev" / OnlyEntryOf(SysfsOf(address_) + "/uio").filename());
 }
 
 LeaseSpec Edu::Spec(const std::string& buffer, uint64_t offset, uint64_t length,

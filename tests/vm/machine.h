@@ -24,6 +24,8 @@ inline const std::string kOtherEdu = "0000:00:06.0";
 inline const std::string kGroupedEdu = "0000:00:07.0";
 inline const std::string kGroupedTwin = "0000:00:07.1";
 inline const std::string kNvme = "0000:00:08.0";
+// Its controller buffer, where its kernel driver keeps queues.
+inline const std::string kNvmeBar = "pci:0000:00:08.0/2";
 inline const std::string kNic = "0000:00:09.0";
 inline const std::string kOtherNic = "0000:00:0a.0";
 // These two are under one switch, which has no ACS.
@@ -43,6 +45,8 @@ int WriteFile(const std::string& path, const std::string& contents);
 
 // Unbinds the device, and binds it to `driver` unless that is empty.
 void Bind(const std::string& address, const std::string& driver);
+// Binds kNvme to its kernel driver, and returns the controller's folder in sysfs once it is ready.
+std::string BindNvme();
 bool Mastering(const std::string& address);
 void SetMastering(const std::string& address, bool on);
 
@@ -76,6 +80,9 @@ class Edu {
   const std::string& address() const { return address_; }
   // -1 unless it is driven through VFIO.
   int container() const { return container_.get(); }
+  // Its UIO or VFIO file. A VFIO device is open from the start. Closing stops its bus mastering.
+  void OpenFile();
+  void CloseFile() { device_.Reset(); }
   // A lease for it.
   LeaseSpec Spec(const std::string& buffer, uint64_t offset, uint64_t length,
                  Access access = Access::kWrite) const;

@@ -131,7 +131,7 @@ TEST_CASE("a BAR is served only if the config names it, and if it can be", "[pci
   REQUIRE(Eventually([&] { return lab.broker.Log().find("reloaded") != std::string::npos; }));
 
   CHECK_THAT(Describe(lab, kBar).problem, Says("another broker leases this BAR"));
-  CHECK_THAT(Describe(lab, claimed).problem, Says("if its driver, e1000, has claimed the BAR"));
+  CHECK_THAT(Describe(lab, claimed).problem, Says("its driver, e1000, may use the BAR itself"));
   CHECK_THAT(Describe(lab, unused).problem, Says("is no memory BAR"));
   CHECK_THAT(Describe(lab, absent).problem, Says("no PCI device"));
   CHECK_THAT(Outcome([&] { lab.session.CreateBuffer("x", 1, {.device = registers}); }),

@@ -48,15 +48,10 @@ TEST_CASE("a peer that can get round the IOMMU is never called revocable", "[rou
   CHECK(lab.session.Revoke(lease.info().id, 0s).state == LeaseState::kQuarantined);
   grouped.Store(address);
   CHECK(lab.Peek(0) == Frame("sample"));
-  // A VFIO driver can turn it on again, so for it this is no proof.
-  SetMastering(kGroupedEdu, false);
-  if (driver == kVfio) {
-    CHECK_THAT(Try(lab, {.buffer = "adc", .length = 1, .access = Access::kWrite}),
-               Says("RANGE_QUARANTINED"));
-    lease.Release();
-  }
+  CHECK_THAT(Try(lab, {.buffer = "adc", .length = 1, .access = Access::kWrite}),
+             Says("RANGE_QUARANTINED"));
+  lease.Release();
   REQUIRE(lab.Ends(lease.info().id));
-  SetMastering(kGroupedEdu, true);
   grouped.Store(address + 64);
   CHECK(lab.Peek(64) == Frame(""));
 }
@@ -165,7 +160,8 @@ TEST_CASE("revoked bus addresses come back only when they run out and the peer h
   const GuestLab lab(
       kBar, {.config = GuestConfig("devices = ['host', '" + kBar + "', '" + kSwitchedBar + "']")});
   lab.session.CreateBuffer("large", 128 * kMiB + kPage, {.device = kSwitchedBar});
-  const Edu edu(kEdu, kUio);
+  Edu edu(kEdu, kUio);
+  edu.OpenFile();
   // Each takes an aligned sixteenth of the 4 GiB that a UIO device has.
   LeaseSpec spec = edu.Spec("large", 0, 128 * kMiB + kPage);
   spec.views = {};
@@ -177,8 +173,10 @@ TEST_CASE("revoked bus addresses come back only when they run out and the peer h
     }
   });
   CHECK(addresses.size() > 1);
-  CHECK_THAT(outcome, Says("turn its bus mastering off"));
+  CHECK_THAT(outcome, Says("every UIO file of uio_pci_generic closed"));
   SetMastering(kEdu, false);
+  CHECK_THAT(Try(lab, spec), Says("DMA_LIMITS_UNMET"));
+  edu.CloseFile();
   CHECK(Try(lab, spec) == "OK");
 }
 

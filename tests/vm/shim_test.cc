@@ -1,11 +1,13 @@
 // The shim's interface, as kmod-shim/barlease_shim.h states it.
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
 #include <linux/vfio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -156,12 +158,74 @@ TEST_CASE_METHOD(ShimLab, "a descriptor can only be mapped, no wider or more wri
   CHECK(write(fd.get(), &byte, 1) < 0);
   CHECK((ioctl(fd.get(), BARLEASE_REVOKE, &key) < 0 && errno == ENOTTY));
   CHECK(open(absl::StrFormat("/proc/self/fd/%d", fd.get()).c_str(), O_RDWR) < 0);
+}
 
-  // Nor can the frames be given to a device, where no revoke would find them.
+// The two-letter flags of the mapping that begins at `address`.
+std::vector<std::string> FlagsOfMapping(const void* address) {
+  const std::string maps = ReadFile("/proc/self/smaps");
+  const size_t entry = maps.find(absl::StrFormat("\n%x-", reinterpret_cast<uintptr_t>(address)));
+  const size_t flags = maps.find("VmFlags:", entry);
+  REQUIRE(flags != std::string::npos);
+  return absl::StrSplit(maps.substr(flags, maps.find('\n', flags) - flags), ' ');
+}
+
+TEST_CASE_METHOD(ShimLab, "a holder cannot give a window's frames to a device, past a revoke",
+                 "[shim]") {
+  const UniqueFd fd(Create(1, data, kPage, kForCpu));
+  const Mapping window(fd.get(), 0, kPage, /*writable=*/true);
   const Edu edu(kEdu, kVfio);
-  vfio_iommu_type1_dma_map map{sizeof map, VFIO_DMA_MAP_FLAG_READ,
-                               reinterpret_cast<uintptr_t>(window.data()), kMiB, kPage};
-  CHECK((ioctl(edu.container(), VFIO_IOMMU_MAP_DMA, &map) < 0 && errno == EFAULT));
+  for (const bool touched : {false, true}) {
+    if (touched) REQUIRE(TryLoad(window.data()));
+    for (const uint32_t access : {VFIO_DMA_MAP_FLAG_READ, VFIO_DMA_MAP_FLAG_WRITE}) {
+      vfio_iommu_type1_dma_map map{sizeof map, access, reinterpret_cast<uintptr_t>(window.data()),
+                                   kMiB, kPage};
+      // DPDK and SPDK would take EEXIST for success.
+      CHECK((ioctl(edu.container(), VFIO_IOMMU_MAP_DMA, &map) < 0 && errno == EOPNOTSUPP));
+    }
+  }
+
+  // Where it cannot pin, NVIDIA's driver copies the frames of a mapping with VM_IO or VM_PFNMAP.
+  const auto followed = [](const void* address) {
+    return std::ranges::count_if(FlagsOfMapping(address), [](const std::string& flag) {
+      return flag == "io" || flag == "pf";
+    });
+  };
+  REQUIRE(followed(data) == 2);
+  CHECK(followed(window.data()) == 0);
+
+  // A control loop locks its memory, and that pins nothing either.
+  REQUIRE(mlock(window.data(), kPage) == 0);
+  REQUIRE(Revoke(1) == 0);
+  CHECK(!TryLoad(window.data()));
+}
+
+TEST_CASE_METHOD(ShimLab, "the machine does not sleep while a window of a BAR is live", "[shim]") {
+  // A suspend then goes as far as freezing the processes, and comes back at once.
+  REQUIRE(WriteFile("/sys/power/pm_test", "freezer") == 0);
+  REQUIRE(WriteFile("/sys/module/suspend/parameters/pm_test_delay", "0") == 0);
+  const auto sleep_in = [](const char* state) { return WriteFile("/sys/power/state", state); };
+  const Mapping ram = SharedRam(kPage);
+  REQUIRE(Create(1, ram.data(), kPage, 0) == 0);
+  CHECK(sleep_in("freeze") == 0);
+
+  REQUIRE(Create(2, data, kPage, 0) == 0);
+  REQUIRE(sleep_in("freeze") == EBUSY);
+  CHECK(sleep_in("disk") == EBUSY);
+  const UniqueFd for_cpu(Create(3, data, kPage, kForCpu));
+  REQUIRE(Revoke(2) == 0);
+  CHECK(sleep_in("mem") == EBUSY);
+  REQUIRE(Revoke(3) == 0);
+  CHECK(sleep_in("freeze") == 0);
+  const std::string log = Run({"/bin/busybox", "dmesg"}).text;
+  CHECK_THAT(log, Says("barlease: refusing to suspend: 1 leased window"));
+  CHECK_THAT(log, Says("barlease: refusing to hibernate: 1 leased window"));
+
+  // While this is open, a hibernation has begun and processes still run.
+  UniqueFd snapshot(open("/dev/snapshot", O_RDONLY | O_CLOEXEC));
+  REQUIRE(snapshot);
+  CHECK(Create(4, data, kPage, 0) == -EAGAIN);
+  snapshot.Reset();
+  CHECK(Create(4, data, kPage, 0) == 0);
 }
 
 TEST_CASE_METHOD(ShimLab,
