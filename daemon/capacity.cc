@@ -50,7 +50,8 @@ Capacity Divided(Capacity capacity, uint64_t each) {
 }  // namespace
 
 HostCapacity::HostCapacity(const std::string& socket)
-    : folder_(std::filesystem::path(socket).replace_filename(".")), mapped_at_start_(os::OwnStatus("VmSize:")) {
+    : folder_(std::filesystem::path(socket).replace_filename(".")),
+      mapped_at_start_(os::OwnStatus("VmSize:")) {
   os::RaiseDescriptorLimit();
   if (os::SoftLimit(RLIMIT_AS) == RLIM_INFINITY) return;
   // By default each thread takes 8 MiB for its stack, and may take 64 MiB for a heap of its own.
@@ -66,14 +67,13 @@ Capacity HostCapacity::Memory() const {
   const auto ram = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const uint64_t group = os::GroupMemory().limit;
   const uint64_t space = os::SoftLimit(RLIMIT_AS);
-  return Tightest(
-      {{ram / 2, absl::StrCat("the host's ", text::FormatSize(ram), " of memory")},
-       {os::BrokerGrowthUnder(group),
-        absl::StrCat("the memory limit of ", text::FormatSize(group),
-                     " on the broker's control group (MemoryMax, or the pod's limit)")},
-       {Less(space, mapped_at_start_ + kOwnHeapBytes + kOwnThreads * kSmallStack),
-        absl::StrCat("the broker's limit of ", text::FormatSize(space),
-                     " of address space (`ulimit -v`, LimitAS)")}});
+  return Tightest({{ram / 2, absl::StrCat("the host's ", text::FormatSize(ram), " of memory")},
+                   {os::BrokerGrowthUnder(group),
+                    absl::StrCat("the memory limit of ", text::FormatSize(group),
+                                 " on the broker's control group (MemoryMax, or the pod's limit)")},
+                   {Less(space, mapped_at_start_ + kOwnHeapBytes + kOwnThreads * kSmallStack),
+                    absl::StrCat("the broker's limit of ", text::FormatSize(space),
+                                 " of address space (`ulimit -v`, LimitAS)")}});
 }
 
 Capacity HostCapacity::Threads() const {
@@ -108,31 +108,30 @@ void HostCapacity::Apply(core::Shares& shares, uint64_t keeper_capacity, uint64_
   // A quarter of the memory goes to each of records, descriptors, threads and calls.
   const Capacity memory = Divided(Memory(), 4);
   const uint64_t most_files = os::SoftLimit(RLIMIT_NOFILE);
-  const Capacity files{std::max(Less(most_files, kOwnFiles + gpus * kFilesPerGpu), most_files / 4),
-                       absl::StrCat("the broker's limit of ", most_files,
-                                    " open files (`ulimit -n`, LimitNOFILE)")};
+  const Capacity files{
+      std::max(Less(most_files, kOwnFiles + gpus * kFilesPerGpu), most_files / 4),
+      absl::StrCat("the broker's limit of ", most_files, " open files (`ulimit -n`, LimitNOFILE)")};
   struct statvfs disk{};
-  const uint64_t room =
-      statvfs(folder_.c_str(), &disk) == 0 && disk.f_blocks != 0
-          ? disk.f_bavail * disk.f_frsize + state_bytes
-          : UINT64_MAX;
+  const uint64_t room = statvfs(folder_.c_str(), &disk) == 0 && disk.f_blocks != 0
+                            ? disk.f_bavail * disk.f_frsize + state_bytes
+                            : UINT64_MAX;
   const uint64_t largest_file = os::SoftLimit(RLIMIT_FSIZE);
 
   using enum core::Pool;
+  shares.SetCapacity(kStoredDescriptors,
+                     Tightest({Divided(files, 3),
+                               {Less(keeper_capacity, kFilesPerGpu),
+                                "the keeper's limit on open files (`ulimit -n`, LimitNOFILE)"}}));
   shares.SetCapacity(
-      kStoredDescriptors,
-      Tightest({Divided(files, 3),
-                {Less(keeper_capacity, kFilesPerGpu),
-                 "the keeper's limit on open files (`ulimit -n`, LimitNOFILE)"}}));
-  shares.SetCapacity(
-      kRecords,
-      Tightest({Divided(memory, kBytesPerRecord),
-                {Less(room / 2, kEmptyFileBytes) / kFileBytesPerRecord,
-                 absl::StrCat("the ", text::FormatSize(room), " that the state file can have of the "
-                              "file system of ", folder_)},
-                {Less(largest_file, kEmptyFileBytes) / kFileBytesPerRecord,
-                 absl::StrCat("the broker's limit of ", text::FormatSize(largest_file),
-                              " on file size (`ulimit -f`, LimitFSIZE)")}}));
+      kRecords, Tightest({Divided(memory, kBytesPerRecord),
+                          {Less(room / 2, kEmptyFileBytes) / kFileBytesPerRecord,
+                           absl::StrCat("the ", text::FormatSize(room),
+                                        " that the state file can have of the "
+                                        "file system of ",
+                                        folder_)},
+                          {Less(largest_file, kEmptyFileBytes) / kFileBytesPerRecord,
+                           absl::StrCat("the broker's limit of ", text::FormatSize(largest_file),
+                                        " on file size (`ulimit -f`, LimitFSIZE)")}}));
   shares.SetCapacity(kDescriptors, Tightest({{files.count - files.count / 3, files.cause},
                                              Divided(memory, kBytesPerDescriptor)}));
   // The workers have the other half.

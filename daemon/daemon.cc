@@ -230,8 +230,8 @@ void ReportStop(const std::string& socket, const core::Census& left) {
 absl::Status GuardFolder(rpc::Server& server, state::FileJournal& journal, std::string& reported) {
   absl::Status status = server.PutSocketsBack();
   if (absl::IsUnavailable(status)) {
-    return core::Error(core::Reason::kBrokerUnavailable,
-                       "this broker's folder was deleted, and %s", status.message());
+    return core::Error(core::Reason::kBrokerUnavailable, "this broker's folder was deleted, and %s",
+                       status.message());
   }
   if (status.ok()) status = journal.PutBack();
   if (std::exchange(reported, std::string(status.message())) != status.message())
@@ -266,8 +266,8 @@ absl::Status RunDaemon(const DaemonOptions& options) try {
   ASSIGN_OR_RETURN(const auto sockets, rpc::Sockets::Claim(options.socket));
   ASSIGN_OR_RETURN(const auto loop, os::EventLoop::Create());
   state::KeeperLink keeper;
-  ASSIGN_OR_RETURN(state::NamedFds inherited, keeper.Attach(options.socket, IsSupervised(),
-                                                            [&] { return sockets->Owned(); }));
+  ASSIGN_OR_RETURN(state::NamedFds inherited,
+                   keeper.Attach(options.socket, IsSupervised(), [&] { return sockets->Owned(); }));
   RETURN_IF_ERROR(MoveToKeeper(std::move(from_systemd), keeper, inherited));
   ASSIGN_OR_RETURN(const auto journal,
                    state::FileJournal::Open(state::StatePath(options.socket), keeper, inherited));
@@ -330,7 +330,9 @@ absl::Status RunDaemon(const DaemonOptions& options) try {
   ReportRestart(options.socket, *journal, store, restored);
   peers.AdoptStrays();
   measure_host();
-  const auto apply = [&](core::Policy next) { return Apply(std::move(next), shim, devices, broker); };
+  const auto apply = [&](core::Policy next) {
+    return Apply(std::move(next), shim, devices, broker);
+  };
   RETURN_IF_ERROR(apply(std::move(policy)));
   sleep_guard.Round(broker);
   for (const auto& [process, tenant] : restored.processes) {
@@ -398,9 +400,10 @@ absl::Status RunDaemon(const DaemonOptions& options) try {
   if (outcome.ok()) ReportStop(options.socket, broker.TakeCensus());
   return outcome;
 } catch (const std::system_error& error) {
-  return core::Error(core::Reason::kLimitExceeded,
-                     "cannot start the broker's threads: %s; see `ulimit -u`, `ulimit -v` and TasksMax",
-                     error.what());
+  return core::Error(
+      core::Reason::kLimitExceeded,
+      "cannot start the broker's threads: %s; see `ulimit -u`, `ulimit -v` and TasksMax",
+      error.what());
 }
 
 }  // namespace barlease

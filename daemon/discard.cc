@@ -12,10 +12,11 @@ namespace barlease {
 namespace {
 
 absl::Status Refusal(const std::string& why, const char* way_out) {
-  return core::Error(core::Reason::kBufferInUse,
-                     "nothing was discarded, since a peer may still write to that memory: %s; %sstop "
-                     "the peers and add --force",
-                     why, way_out);
+  return core::Error(
+      core::Reason::kBufferInUse,
+      "nothing was discarded, since a peer may still write to that memory: %s; %sstop "
+      "the peers and add --force",
+      why, way_out);
 }
 
 absl::Status CheckNoPeerMayRun(const core::Changes& stored) {
@@ -25,11 +26,11 @@ absl::Status CheckNoPeerMayRun(const core::Changes& stored) {
   }
   if (addressed.empty()) return absl::OkStatus();
   const core::LeaseRecord& first = *addressed.front();
-  return Refusal(absl::StrCat(addressed.size(), " lease(s) have addresses, among them lease ",
-                              core::Raw(first.id), " on \"",
-                              stored.buffers.at(first.buffer)->name.Full(), "\"",
-                              first.peer.empty() ? "" : " for peer " + first.peer),
-                 "start the broker and have their holders release them, or ");
+  return Refusal(
+      absl::StrCat(addressed.size(), " lease(s) have addresses, among them lease ",
+                   core::Raw(first.id), " on \"", stored.buffers.at(first.buffer)->name.Full(),
+                   "\"", first.peer.empty() ? "" : " for peer " + first.peer),
+      "start the broker and have their holders release them, or ");
 }
 
 // Whatever can be cut off must not reach the memory's next use.

@@ -82,11 +82,14 @@ int Main(int argc, char** argv) {
       ->type_name("GPU")
       ->needs(config)
       ->excludes("--check-config");
-  app.add_flag("--reload", reload, "Have the running broker read its config again, and fail if it refuses")
-          ->excludes("--check-config", "--mps");
-  app.add_flag("--discard", discard, "Free every buffer, lease and quarantine that a stopped broker has left")
-          ->excludes("--check-config", "--mps", "--reload");
-  app.add_flag("--force", force, "Discard them even if a peer may still write to them")->needs("--discard");
+  app.add_flag("--reload", reload,
+               "Have the running broker read its config again, and fail if it refuses")
+      ->excludes("--check-config", "--mps");
+  app.add_flag("--discard", discard,
+               "Free every buffer, lease and quarantine that a stopped broker has left")
+      ->excludes("--check-config", "--mps", "--reload");
+  app.add_flag("--force", force, "Discard them even if a peer may still write to them")
+      ->needs("--discard");
   if (manual::PrintIfAsked(app, argc, argv)) return 0;
   if (const std::optional<int> status = flags::Parse(app, argc, argv)) return *status;
 

@@ -20,8 +20,9 @@ uint32_t TenthsSlept() {
   timespec awake{};
   clock_gettime(CLOCK_MONOTONIC, &awake);
   clock_gettime(CLOCK_BOOTTIME, &boot);
-  return static_cast<uint32_t>((absl::DurationFromTimespec(boot) - absl::DurationFromTimespec(awake)) /
-                               absl::Milliseconds(100));
+  return static_cast<uint32_t>(
+      (absl::DurationFromTimespec(boot) - absl::DurationFromTimespec(awake)) /
+      absl::Milliseconds(100));
 }
 
 // Sleep is blocked for as long as any process has the descriptor.
@@ -36,9 +37,10 @@ UniqueFd BlockSleep() {
   int result = sd_bus_open_system(&bus);
   if (result >= 0) result = sd_bus_set_method_call_timeout(bus, kLogindPatienceUs);
   if (result >= 0) {
-    result = sd_bus_call_method(bus, "org.freedesktop.login1", "/org/freedesktop/login1",
-                                "org.freedesktop.login1.Manager", "Inhibit", nullptr, &reply, "ssss",
-                                "sleep", "barlease", "Devices may write to GPU memory", "block");
+    result =
+        sd_bus_call_method(bus, "org.freedesktop.login1", "/org/freedesktop/login1",
+                           "org.freedesktop.login1.Manager", "Inhibit", nullptr, &reply, "ssss",
+                           "sleep", "barlease", "Devices may write to GPU memory", "block");
   }
   if (result >= 0) result = sd_bus_message_read(reply, "h", &fd);
   if (result >= 0) return UniqueFd::Duplicate(fd);

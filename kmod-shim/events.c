@@ -45,7 +45,8 @@ static int on_pci_event(struct notifier_block *block, unsigned long event,
 	if (!taken && event != BUS_NOTIFY_UNBOUND_DRIVER &&
 	    event != BUS_NOTIFY_REMOVED_DEVICE)
 		return NOTIFY_DONE;
-	for_each_window(window) {
+	for_each_window(window)
+	{
 		if (event == BUS_NOTIFY_UNBOUND_DRIVER)
 			peer_unbound(window, device);
 		else if (window->frames.provider != device)

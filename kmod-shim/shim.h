@@ -72,8 +72,8 @@ int window_destroy(struct window *window);
 void window_refuse_bars(bool refuse);
 
 /* The body has a reference to @window, and must not leave the loop. */
-#define for_each_window(window)                                           \
-	for (window = window_find(&(struct barlease_key){}, true); window; \
+#define for_each_window(window)                                                \
+	for (window = window_find(&(struct barlease_key){}, true); window;     \
 	     window = window_next(window))
 
 /* events.c */

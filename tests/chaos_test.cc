@@ -176,8 +176,9 @@ TEST_CASE("no foreign write and no leak while clients and broker and keeper are 
   while (chaos.client_kills + chaos.broker_kills + chaos.keeper_kills < kills) chaos.Step();
   chaos.CheckNoLeak();
   chaos.CheckNoProcessIsLeft();
-  std::cout << chaos.client_kills << " clients, " << chaos.broker_kills << " brokers and " << chaos.keeper_kills << " keepers killed, "
-            << chaos.leases_checked << " leases checked\n";
+  std::cout << chaos.client_kills << " clients, " << chaos.broker_kills << " brokers and "
+            << chaos.keeper_kills << " keepers killed, " << chaos.leases_checked
+            << " leases checked\n";
   CHECK(chaos.leases_checked > kills);
 }
 

@@ -186,7 +186,8 @@ std::vector<std::string> Broker::PayersOf(const Identity& identity) {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> payers;
   for (const Tenant& tenant : ledger_.policy.tenants) {
-    if ((payers.empty() || tenant.admin) && tenant.Includes(identity)) payers.push_back(tenant.name);
+    if ((payers.empty() || tenant.admin) && tenant.Includes(identity))
+      payers.push_back(tenant.name);
   }
   if (identity.uid == 0) payers.emplace_back(Shares::kRoot);
   if (payers.empty()) payers.emplace_back(Shares::kStrangers);

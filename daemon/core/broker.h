@@ -41,7 +41,8 @@ struct Environment {
 };
 
 struct Restored {
-  // Each must be watched, and reported to ProcessExited. With each is the tenant that pays for that.
+  // Each must be watched, and reported to ProcessExited. With each is the tenant that pays for
+  // that.
   std::map<Process, std::string> processes;
   size_t lost_buffers = 0;
   size_t lost_leases = 0;

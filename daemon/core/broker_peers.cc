@@ -75,6 +75,11 @@ absl::StatusOr<Lease*> Broker::OpenPeerView(Transaction& transaction, const Find
   }
   RETURN_IF_ERROR(journal_.CheckRoom());
   ASSIGN_OR_RETURN(const DeviceCharge reserved, ReserveAperture(*lease));
+  // For an anchor and a container, at the most.
+  ASSIGN_OR_RETURN(
+      const Charge stored,
+      ledger_.shares.Take(Pool::kStoredDescriptors, {lease->holder->tenant},
+                          lease->target->device->DescriptorsToKeepAlive() + (container ? 1 : 0)));
 
   // The peer reaches the range before we hear of it, so the lease must not end meanwhile.
   const LeaseId id = lease->id;

@@ -255,7 +255,8 @@ TEST_CASE_METHOD(Fixture, "lists come in pages") {
   CHECK(second.items.front().id == LeaseId{4});
 }
 
-TEST_CASE_METHOD(Fixture, "exist_ok gives a transient buffer the life that the newer request asks") {
+TEST_CASE_METHOD(Fixture,
+                 "exist_ok gives a transient buffer the life that the newer request asks") {
   const Client newer = Connect(kOptics);
   BufferSpec spec{.name = "t", .size = kPage, .session = owner.session, .exist_ok = true};
   REQUIRE(broker->CreateBuffer(owner.caller, spec).ok());

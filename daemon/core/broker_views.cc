@@ -75,7 +75,7 @@ absl::StatusOr<Ticket> Broker::Map(const Caller& caller, LeaseRef ref, ViewKind 
 }
 
 absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket,
- bool private_window) {
+                                        bool private_window) {
   // Declared first, so that a descriptor which is not handed out closes without the lock.
   absl::StatusOr<Handout> handout;
   Transaction transaction(*this);
@@ -123,7 +123,8 @@ absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket,
   RETURN_IF_ERROR(CheckView(ledger_, *lease, view));
   ledger_.DropTicket(*lease, kind);
   if (handout->kind != Handout::Kind::kCudaAllocation) {
-    ledger_.AddWindow(*lease, {id, view, reserved.total.amount(), handout->revocable, on_holders_word});
+    ledger_.AddWindow(*lease,
+                      {id, view, reserved.total.amount(), handout->revocable, on_holders_word});
   }
   if (view == ViewKind::kGpu) lease->gpu_view = true;
   ledger_.Touch(*lease);

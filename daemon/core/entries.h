@@ -144,7 +144,9 @@ struct Lease : LeaseRecord {
     return holder->tenant == tenant.name || target->VisibleTo(tenant);
   }
   // Its session or its buffer has ended, and its own end waits in the ledger's backlog.
-  bool Doomed() const { return state == LeaseState::kActive && (holder->closed || target->deleted); }
+  bool Doomed() const {
+    return state == LeaseState::kActive && (holder->closed || target->deleted);
+  }
   bool cutting() const { return cut_overdue != kNever; }
   bool PeerMayRun() const { return device_may_run && !peer.empty(); }
   bool HasWindow(ViewKind view) const;

@@ -20,7 +20,7 @@ inline constexpr uint64_t kGranule = 16 * kPage;
 inline constexpr uint64_t kCapacity = 16 * kGranule;
 inline constexpr uint64_t kApertureBase = uint64_t{1} << 40;
 
-// What outlasts a broker: the machine, with its descriptor store and state file.
+// What outlasts a broker: the machine, with its keeper and state file.
 struct Machine final : Clock, Journal {
   Time Now() override { return now; }
   void WakeAt(Time time) override { wake_at = time; }

@@ -1,7 +1,6 @@
 #include "daemon/core/ledger.h"
 
 #include <algorithm>
-#include <span>
 
 namespace barlease::core {
 namespace {
@@ -209,8 +208,9 @@ void Ledger::AddWindow(Lease& lease, WindowRecord window) {
 void Ledger::AddAnchor(Lease& lease, AnchorRecord record, std::shared_ptr<Anchor> anchor) {
   lease.aperture_charges[record.id] =
       lease.target->device->aperture.Take(lease.holder->tenant, record.aperture_bytes);
-  lease.aperture_charges[record.id].stored = shares.Force(
-      Pool::kStoredDescriptors, lease.holder->tenant, lease.target->device->DescriptorsToKeepAlive());
+  lease.aperture_charges[record.id].stored =
+      shares.Force(Pool::kStoredDescriptors, lease.holder->tenant,
+                   lease.target->device->DescriptorsToKeepAlive());
   lease.anchor = std::move(record);
   lease.pinned = std::move(anchor);
   Touch(lease);
@@ -240,6 +240,9 @@ void Ledger::DropPeerView(Lease& lease) {
 }
 
 void Ledger::PruneWindows(Lease& lease) {
+  // Looking at one window takes longer the more of them are watched, so it uses up more turns.
+  const size_t turns = lease.target->watched_windows / (2 * limits::kWatchedWindowsPerHostBuffer);
+  left_of_slice_ -= std::min(left_of_slice_, turns);
   ForgetWindows(lease, [&](const WindowRecord& window) {
     return !window.on_holders_word && !lease.target->memory->WindowOpen(window.id);
   });
@@ -381,23 +384,30 @@ void Ledger::SetAlarm(Lease& lease, Time time) {
   (lease.state == LeaseState::kQuarantined ? polls_ : deadlines_).emplace(time, lease.id);
 }
 
-void Ledger::InSlices(const std::set<LeaseId>& ids, const std::function<void(Lease&)>& visit) {
-  const std::vector<LeaseId> all(ids.begin(), ids.end());
-  const auto slice = [&](size_t from, size_t count) {
-    const auto part = std::span(all).subspan(from, std::min(count, all.size() - from));
-    return std::vector(part.begin(), part.end());
-  };
-  const size_t at_once = std::min(all.size(), left_of_slice_);
-  left_of_slice_ -= at_once;
-  for (size_t from = at_once; from < all.size(); from += limits::kLeasesPerSlice) {
-    backlog_.emplace_back(
-        [this, visit, later = slice(from, limits::kLeasesPerSlice)] { ForEach(leases, later, visit); });
-  }
-  ForEach(leases, slice(0, at_once), visit);
+void Ledger::InSlices(const std::set<LeaseId>& ids, std::function<void(Lease&)> visit) {
+  Chore chore{{ids.begin(), ids.end()}, std::move(visit)};
+  if (!DoSliceOf(chore)) backlog_.push_back(std::move(chore));
 }
 
 void Ledger::AfterSlices(std::function<void()> work) {
-  backlog_.emplace_back([this, work = std::move(work)] { outbox.push_back(work); });
+  backlog_.push_back({.afterwards = std::move(work)});
+}
+
+bool Ledger::DoSliceOf(Chore& chore) {
+  while (!chore.leases.empty()) {
+    if (!TakeTurn()) return false;
+    const auto found = leases.find(chore.leases.front());
+    chore.leases.pop_front();
+    if (found != leases.end()) chore.visit(found->second);
+  }
+  if (chore.afterwards) outbox.push_back(std::move(chore.afterwards));
+  return true;
+}
+
+bool Ledger::TakeTurn() {
+  if (left_of_slice_ == 0) return false;
+  --left_of_slice_;
+  return true;
 }
 
 Time Ledger::NextAlarm() const {
@@ -407,12 +417,10 @@ Time Ledger::NextAlarm() const {
 
 void Ledger::RunAlarms() {
   if (now < rest_until_) return;
-  if (!backlog_.empty()) {
-    const std::function<void()> slice = std::move(backlog_.front());
-    backlog_.pop_front();
-    slice();
-  }
-  for (; First(deadlines_) <= now && left_of_slice_ != 0; --left_of_slice_) {
+  while (!backlog_.empty() && DoSliceOf(backlog_.front())) backlog_.pop_front();
+  // The backlog, the deadlines and the polls each get a slice, so that none starves the others.
+  left_of_slice_ = limits::kLeasesPerSlice;
+  while (First(deadlines_) <= now && TakeTurn()) {
     Lease& lease = leases.at(deadlines_.begin()->second);
     if (lease.state == LeaseState::kActive) {
       Revoke(lease, EndCause::kExpired, policy.grace_period);
@@ -422,7 +430,8 @@ void Ledger::RunAlarms() {
   }
   if (now < next_poll_round_ || now < First(polls_)) return;
   next_poll_round_ = now + kFirstPoll;
-  for (int i = 0; i < kPollsPerRound && First(polls_) <= now; ++i) {
+  left_of_slice_ = limits::kLeasesPerSlice;
+  for (int i = 0; i < kPollsPerRound && First(polls_) <= now && TakeTurn(); ++i) {
     Settle(leases.at(polls_.begin()->second));
   }
 }

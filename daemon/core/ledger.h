@@ -110,7 +110,7 @@ class Ledger {
 
   // Calls `visit` on each of these leases that still exists when its turn comes. A transaction does
   // one slice of such work, and leaves the rest to RunAlarms, so that other calls get their turn.
-  void InSlices(const std::set<LeaseId>& ids, const std::function<void(Lease&)>& visit);
+  void InSlices(const std::set<LeaseId>& ids, std::function<void(Lease&)> visit);
   // Puts `work` into the outbox once all the slices that wait now are done.
   void AfterSlices(std::function<void()> work);
   void BeginTransaction(Time time) {
@@ -160,6 +160,16 @@ class Ledger {
   SpanObserver observe;
 
  private:
+  struct Chore {
+    std::deque<LeaseId> leases;
+    std::function<void(Lease&)> visit;
+    std::function<void()> afterwards;
+  };
+
+  // Returns whether the chore is done.
+  bool DoSliceOf(Chore& chore);
+  // Whether this transaction may handle one more lease.
+  bool TakeTurn();
   void SetState(Lease& lease, LeaseState state, EndCause cause);
   void SetAlarm(Lease& lease, Time time);
   static Cut CutOf(const Lease& lease, bool with_peer_view);
@@ -177,7 +187,7 @@ class Ledger {
   std::set<std::pair<Time, LeaseId>> deadlines_;
   std::set<std::pair<Time, LeaseId>> polls_;
   Time next_poll_round_;
-  std::deque<std::function<void()>> backlog_;
+  std::deque<Chore> backlog_;
   size_t left_of_slice_ = 0;
   Time rest_until_;
   std::set<BufferId> dirty_buffers_;

@@ -82,7 +82,9 @@ TEST_CASE_METHOD(Fixture, "past many windows of a host buffer, a private one goe
   Advance(2s);
   CHECK(State(unwatched) == LeaseState::kQuarantined);
   SECTION("its holder releases") { Release(owner, unwatched); }
-  SECTION("its holder unmaps") { CHECK(broker->Unmap(owner.caller, unwatched, ViewKind::kCpu).ok()); }
+  SECTION("its holder unmaps") {
+    CHECK(broker->Unmap(owner.caller, unwatched, ViewKind::kCpu).ok());
+  }
   SECTION("its holder exits") {
     Kill(owner);
     Advance(1s);

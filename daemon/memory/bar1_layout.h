@@ -11,9 +11,9 @@
 
 namespace barlease::memory {
 
-// Maps `range`, in whole pages of the aperture, into `client`, and returns its addresses. The driver
-// may scatter a mapping over BAR1, and tells only where it begins. It cannot scatter one page of
-// the aperture, so each is mapped by itself.
+// Maps `range`, in whole pages of the aperture, into `client`, and returns its addresses. The
+// driver may scatter a mapping over BAR1, and tells only where it begins. It cannot scatter one
+// page of the aperture, so each is mapped by itself.
 absl::StatusOr<std::vector<core::Extent>> MapPageByPage(DriverClient& client, core::Range range,
                                                         const core::DeviceTraits& traits);
 

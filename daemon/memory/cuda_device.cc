@@ -285,9 +285,10 @@ absl::Status CudaDevice::CheckIsNoBuffer(int cuda_fd, uint64_t footprint) {
     const std::shared_ptr<GpuMemory> memory = buffer.lock();
     ASSIGN_OR_RETURN(const bool same, memory ? memory->IsIn(client, footprint) : false);
     if (same) {
-      return Error(Reason::kBufferExists,
-                   "that allocation is a buffer already, and leases on two names for it would not "
-                   "keep two writers apart; use that buffer, or delete it and let its quarantines end");
+      return Error(
+          Reason::kBufferExists,
+          "that allocation is a buffer already, and leases on two names for it would not "
+          "keep two writers apart; use that buffer, or delete it and let its quarantines end");
     }
   }
   return absl::OkStatus();

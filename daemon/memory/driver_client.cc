@@ -198,7 +198,8 @@ absl::StatusOr<UniqueFd> DriverClient::ExportAgain(int cuda_fd) {
     call.metadata = info.metadata;
     return absl::OkStatus();
   };
-  if (!describe(nvidia::GetExportInfo<2>{}).ok()) RETURN_IF_ERROR(describe(nvidia::GetExportInfo<1>{}));
+  if (!describe(nvidia::GetExportInfo<2>{}).ok())
+    RETURN_IF_ERROR(describe(nvidia::GetExportInfo<1>{}));
   RETURN_IF_ERROR(Control(handle_, call, "export GPU memory"));
   return fd;
 }

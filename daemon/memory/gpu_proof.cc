@@ -96,8 +96,9 @@ absl::Status ProveBytesWithoutCuda(DriverClient& client, const Bar1Window& windo
   // The fence empties the write-combining buffers, and a load returns only behind the stores.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (std::memcmp(reader.data(), sent.data(), range.length) == 0) return absl::OkStatus();
-  return Error(Reason::kDeviceUnavailable,
-               "two BAR1 windows of one range see different bytes; please report this GPU and driver");
+  return Error(
+      Reason::kDeviceUnavailable,
+      "two BAR1 windows of one range see different bytes; please report this GPU and driver");
 }
 
 }  // namespace
@@ -120,9 +121,9 @@ absl::StatusOr<core::DeviceTraits> ProveGpu(const Card& card, const GpuContext& 
                  "a coherent link; barlease needs one on PCIe",
                  Raw(window.first_byte), Raw(bar1.address));
   }
-  RETURN_IF_ERROR(
-      gpu.has_context() ? ProveBytes(gpu, memory.mapped->pointer() + straddling.offset, window, straddling.length)
-      : ProveBytesWithoutCuda(client, window, straddling));
+  RETURN_IF_ERROR(gpu.has_context() ? ProveBytes(gpu, memory.mapped->pointer() + straddling.offset,
+                                                 window, straddling.length)
+                                    : ProveBytesWithoutCuda(client, window, straddling));
 
   // A read-only mapping always gets pages of its own, and keeps its offset within them. These
   // offsets fall, so that small pages handed out one after another cannot match them all.

@@ -51,7 +51,8 @@ absl::Status CheckHostHasRoom(uint64_t footprint, uint64_t promised) {
                  "the buffer takes %s, and the broker's control group can spare %s of its memory "
                  "limit of %s (MemoryMax, or the pod's limit); ask for less, delete a buffer, or "
                  "have that limit raised",
-                 text::FormatSize(footprint), text::FormatSize(spare), text::FormatSize(group.limit));
+                 text::FormatSize(footprint), text::FormatSize(spare),
+                 text::FormatSize(group.limit));
   }
   if (const uint64_t largest = os::SoftLimit(RLIMIT_FSIZE); footprint > largest) {
     return Error(Reason::kLimitExceeded,

@@ -1,7 +1,8 @@
 // The NVIDIA kernel driver's user interface, as far as barlease calls it. All of it is here.
 //
-// With one exception, the layouts are the same in releases 535 to 595 of github.com/NVIDIA/open-gpu-kernel-modules.
-// Each is marked with its name and header there. The driver refuses a call whose size is wrong.
+// With one exception, the layouts are the same in releases 535 to 595 of
+// github.com/NVIDIA/open-gpu-kernel-modules. Each is marked with its name and header there. The
+// driver refuses a call whose size is wrong.
 
 #pragma once
 

@@ -1,7 +1,7 @@
 // Any PCI device's memory BAR, cut into buffers.
 //
 // No descriptor stands for such a buffer. Its placement, a physical address, is in the state file,
-// so it survives a restart with or without a descriptor store. CPU views come from the shim alone,
+// so it survives a restart even if the keeper is lost. CPU views come from the shim alone,
 // since sysfs offers only the whole BAR.
 
 #pragma once

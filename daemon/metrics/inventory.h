@@ -18,7 +18,7 @@ namespace barlease::metrics {
 class InventoryCollector final : public prometheus::Collectable {
  public:
   InventoryCollector(core::Broker& broker, std::function<Health()> health)
- : broker_(broker), health_(std::move(health)) {}
+      : broker_(broker), health_(std::move(health)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override;
 

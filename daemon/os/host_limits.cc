@@ -84,7 +84,8 @@ GroupLimit GroupMemory(const std::string& root) {
   for (const std::string& folder : GroupFolders(root, "memory")) {
     // Past memory.high the kernel does not kill the group, but brings it to a crawl.
     for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
-      if (const auto limit = NumberInFile(folder + file)) Tighten(tightest, *limit, MemoryInUse(folder));
+      if (const auto limit = NumberInFile(folder + file))
+        Tighten(tightest, *limit, MemoryInUse(folder));
     }
   }
   return tightest;

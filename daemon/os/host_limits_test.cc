@@ -26,7 +26,8 @@ TEST_CASE_METHOD(FakeGroups, "the tightest memory limit above a process counts, 
   Write("sys/fs/cgroup/pods/broker/memory.current", "100\n");
   Write("sys/fs/cgroup/pods/memory.max", "1000\n");
   Write("sys/fs/cgroup/pods/memory.current", "800\n");
-  Write("sys/fs/cgroup/pods/memory.stat", "file 500\nshmem 450\ninactive_file 30\nactive_file 20\n");
+  Write("sys/fs/cgroup/pods/memory.stat",
+        "file 500\nshmem 450\ninactive_file 30\nactive_file 20\n");
   CHECK(GroupMemory(root / "").limit == 900);
   CHECK(GroupMemory(root / "").available == 250);
 }

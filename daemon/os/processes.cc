@@ -53,7 +53,7 @@ ExitWatch::~ExitWatch() {
 }
 
 absl::Status ExitWatch::Watch(core::Process process,
- const std::function<absl::StatusOr<core::Charge>()>& pay) {
+                              const std::function<absl::StatusOr<core::Charge>()>& pay) {
   {
     const std::lock_guard lock(mutex_);
     if (pidfds_.contains(process)) return absl::OkStatus();

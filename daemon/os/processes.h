@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "common/unique_fd.h"
-#include "daemon/core/errors.h"
 #include "daemon/core/account.h"
+#include "daemon/core/errors.h"
 #include "daemon/core/types.h"
 #include "daemon/os/event_loop.h"
 

@@ -11,9 +11,9 @@
 namespace barlease::os {
 
 // Runs jobs in the background, starting them in order. Threads come as they are needed, up to
-// `max_threads`, and go when idle. One stays, so that a job runs even when no thread can be started;
-// the constructor throws std::system_error if it cannot start that one. The destructor waits for
-// every job.
+// `max_threads`, and go when idle. One stays, so that a job runs even when no thread can be
+// started; the constructor throws std::system_error if it cannot start that one. The destructor
+// waits for every job.
 class Workers {
  public:
   explicit Workers(size_t max_threads);

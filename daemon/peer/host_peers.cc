@@ -262,7 +262,7 @@ absl::StatusOr<core::Attached> HostPeers::AttachThroughVfio(const core::PeerRequ
                         container_id};
 }
 
-// systemd keeps one open file once only, under the name that it first came with.
+// Views in one container share its entry and its lock.
 absl::StatusOr<std::shared_ptr<HostPeers::Container>> HostPeers::KeepContainer(UniqueFd fd,
                                                                                core::HandleId& id) {
   const std::lock_guard lock(mutex_);
@@ -295,7 +295,7 @@ std::shared_ptr<core::PeerView> HostPeers::Restore(const std::string& peer,
     containers_[record.container] = container = std::make_shared<Container>(*std::move(entry));
   }
   if (container) return std::make_shared<VfioView>(container, record.extents.at(0), nullptr);
-  record.why_quarantine = "no descriptor store kept its VFIO container over the broker's restart";
+  record.why_quarantine = "its VFIO container was lost with the broker's keeper";
   return std::make_shared<LostView>();
 }
 

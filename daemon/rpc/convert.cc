@@ -262,7 +262,7 @@ absl::StatusOr<core::BufferSpec> Read(const v1::CreateBufferRequest& request) {
                        .size = request.size_bytes(),
                        .device = request.device(),
                        .request_id = request.request_id(),
- .exist_ok = request.exist_ok()};
+                       .exist_ok = request.exist_ok()};
   if (request.transient()) out.session = core::SessionId{request.session_id()};
   return out;
 }

@@ -108,7 +108,8 @@ class DescriptorConnection final : public Connection {
       response.mutable_peer();
     } else {
       const auto start = std::chrono::steady_clock::now();
-      ASSIGN_OR_RETURN(core::Redeemed redeemed, backend_.broker.Redeem(identity_, ticket, request.private_window()));
+      ASSIGN_OR_RETURN(core::Redeemed redeemed,
+                       backend_.broker.Redeem(identity_, ticket, request.private_window()));
       if (redeemed.view)
         backend_.metrics.RecordMap(*redeemed.view, std::chrono::steady_clock::now() - start);
       Fill(redeemed, response);

@@ -74,8 +74,8 @@ class DescriptorStore {
   std::map<std::string, Entry> unclaimed_;
 };
 
-// Takes what systemd's descriptor store passed to this process, which is where the first release kept
-// its descriptors. Call it before any thread starts, or any descriptor is opened.
+// Takes what systemd's descriptor store passed to this process, which is where the first release
+// kept its descriptors. Call it before any thread starts, or any descriptor is opened.
 NamedFds TakeFromSystemd();
 
 // Gives those to the keeper, adds them to `inherited`, and only then has systemd drop them.

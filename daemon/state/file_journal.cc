@@ -108,7 +108,8 @@ absl::StatusOr<std::unique_ptr<FileJournal>> FileJournal::Open(const std::string
   absl::StatusOr<std::string> contents = os::ReadFile(path);
   if (!contents.ok() && errno != ENOENT) return contents.status();
   const bool on_disk = contents.ok();
-  if (!on_disk && kept) contents = os::ReadFile(absl::StrCat("/proc/self/fd/", kept.mapped().get()));
+  if (!on_disk && kept)
+    contents = os::ReadFile(absl::StrCat("/proc/self/fd/", kept.mapped().get()));
   core::Changes state;
   const absl::Status loaded = contents.ok() ? journal->Load(*contents, state) : contents.status();
   if (!loaded.ok()) {
@@ -265,7 +266,8 @@ absl::Status FileJournal::Reserve(uint64_t bytes) {
                        text::FormatSize(wanted), text::FormatSize(limit.rlim_cur));
   }
   for (const int fd : {fd_.get(), spare_.get()}) {
-    if (TEMP_FAILURE_RETRY(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(wanted))) != 0 &&
+    if (TEMP_FAILURE_RETRY(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(wanted))) !=
+            0 &&
         errno != EOPNOTSUPP) {
       return core::Error(core::Reason::kBrokerUnavailable,
                          "the broker cannot store more state in %s: %s; free some space there",

@@ -142,7 +142,8 @@ bool Keeper::Greet(int socket, bool with_lock) {
   bool sent = SendToKeeperSocket(socket, "keeper",
                                  absl::StrCat(kKeeperVersion, " ", supervised_ ? 1 : 0, " ",
                                               Capacity(), " ", static_cast<int>(stake_)));
-  for (const auto& [name, fd] : kept_) sent = sent && SendToKeeperSocket(socket, "keep", name, fd.get());
+  for (const auto& [name, fd] : kept_)
+    sent = sent && SendToKeeperSocket(socket, "keep", name, fd.get());
   if (with_lock) sent = sent && SendToKeeperSocket(socket, "lock", "", lock_.fd());
   return sent && SendToKeeperSocket(socket, "end");
 }

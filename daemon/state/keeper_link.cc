@@ -59,10 +59,9 @@ absl::StatusOr<NamedFds> KeeperLink::Attach(const std::string& socket, bool must
   const auto give_up = std::chrono::steady_clock::now() + kStartPatience;
   for (;; std::this_thread::sleep_for(kRetryPause)) {
     NamedFds inherited;
-    absl::StatusOr<KeeperVisit> visit =
-        FindOrStart(!must_be_supervised, [&](KeeperMessage message) {
-          inherited[message.argument] = std::move(message.fd);
-        });
+    absl::StatusOr<KeeperVisit> visit = FindOrStart(
+        !must_be_supervised,
+        [&](KeeperMessage message) { inherited[message.argument] = std::move(message.fd); });
     if (visit.ok() && (visit->supervised || !must_be_supervised)) {
       const std::lock_guard lock(mutex_);
       keeper_ = *std::move(visit);
@@ -78,7 +77,9 @@ absl::StatusOr<NamedFds> KeeperLink::Attach(const std::string& socket, bool must
                          KeeperSocketPath(socket));
     }
     return core::Error(core::Reason::kBrokerUnavailable,
-"no keeper with a unit or a pod of its own listens at %s, and one that the broker started would die with the broker; install barlease-keeper.service or the keeper's DaemonSet, with the same --socket",
+                       "no keeper with a unit or a pod of its own listens at %s, and one that the "
+                       "broker started would die with the broker; install barlease-keeper.service "
+                       "or the keeper's DaemonSet, with the same --socket",
                        KeeperSocketPath(socket));
   }
 }
@@ -213,7 +214,8 @@ uint64_t KeeperLink::capacity() {
 std::string KeeperLink::Problem() {
   const std::lock_guard lock(mutex_);
   if (!broken_.empty() || keeper_.supervised || !must_be_supervised_) return broken_;
-  return "the keeper's unit or pod is not running, and the keeper that stands in for it would die with the broker";
+  return "the keeper's unit or pod is not running, and the keeper that stands in for it would die "
+         "with the broker";
 }
 
 }  // namespace barlease::state

@@ -36,7 +36,8 @@ Footprint SettledFootprintOf(GpuLab& lab) {
   // The lock against sleep comes and goes up to a second after the buffers do. The rest of what is
   // stored is the epoll sets, the GPU's node and one for each buffer.
   const size_t buffers = lab.session.Buffers().size();
-  REQUIRE(Eventually([&] { return lab.StoredDescriptors() == (buffers == 0 ? 65 : 66 + buffers); }));
+  REQUIRE(
+      Eventually([&] { return lab.StoredDescriptors() == (buffers == 0 ? 65 : 66 + buffers); }));
   Footprint last;
   int unchanged = 0;
   REQUIRE(Eventually([&] {

@@ -23,13 +23,15 @@ SpaceSpec SpecOn(std::vector<std::string> buffers) {
   return {.buffers = std::move(buffers), .ranks = kRanks, .slot_bytes = kSlotBytes};
 }
 
-// "join BUFFER..." or "run TASK ROUND TIMEOUT_MS".
+// "join BUFFER...", "resume BUFFER..." or "run TASK ROUND TIMEOUT_MS".
 std::string Obey(const std::string& line, uint32_t rank, std::optional<SpaceMember>& member) {
   std::istringstream words(line);
   std::string verb;
   words >> verb;
-  if (verb == "join") {
-    member.emplace(Session(), SpecOn({std::istream_iterator<std::string>(words), {}}), rank, 10s);
+  if (verb != "run") {
+    const SpaceSpec spec = SpecOn({std::istream_iterator<std::string>(words), {}});
+    verb == "join" ? member.emplace(Session(), spec, rank, 10s)
+                   : member.emplace(Session(), spec, rank, SpaceMember::Resume(), 10s);
     return "joined";
   }
   int task = 0;
@@ -61,7 +63,9 @@ class RankProcess : public ChildProcess {
                      {.environment = {"BARLEASE_SOCKET=" + broker.socket(),
                                       absl::StrCat("BARLEASE_TEST_RANK=", rank)}}) {}
 
-  void Join(const SpaceSpec& spec) { Send("join " + absl::StrJoin(spec.buffers, " ") + "\n"); }
+  void Join(const SpaceSpec& spec, const std::string& verb = "join") {
+    Send(verb + " " + absl::StrJoin(spec.buffers, " ") + "\n");
+  }
   void Begin(const SpaceJob& job) {
     Send(absl::StrCat("run ", static_cast<int>(job.task), " ", job.round, " ", job.timeout_ms,
                       "\n"));
@@ -99,6 +103,8 @@ class Team {
   void Restart(uint32_t rank) {
     ranks_[rank].emplace(lab_.broker, rank);
     ranks_[rank]->Join(spec_);
+    CHECK_THAT(ranks_[rank]->Answer(), Says("old signals would end new waits"));
+    ranks_[rank]->Join(spec_, "resume");
     REQUIRE(ranks_[rank]->Answer() == "joined");
   }
 

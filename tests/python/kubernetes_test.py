@@ -158,7 +158,8 @@ def test_a_tenant_cannot_leave_its_uid_to_the_image(cluster):
 
 def test_no_update_replaces_the_keeper_and_it_runs_wherever_the_broker_does(cluster):
     broker, keeper = (
-        cluster.get("barlease", "daemonset", name)["spec"] for name in ("barlease", "barlease-keeper")
+        cluster.get("barlease", "daemonset", name)["spec"]
+        for name in ("barlease", "barlease-keeper")
     )
     assert keeper["updateStrategy"]["type"] == "OnDelete"
     for key in "nodeSelector", "tolerations":

@@ -23,7 +23,13 @@ class Service:
         self.news = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
         self.news.bind(str(folder / "notify"))
         self.news.settimeout(20)
-        command = [BUILD / "bin/barlease-mock-gpu-broker", "--socket", self.socket, "--metrics", "off"]
+        command = [
+            BUILD / "bin/barlease-mock-gpu-broker",
+            "--socket",
+            self.socket,
+            "--metrics",
+            "off",
+        ]
         self.process = stack.enter_context(
             subprocess.Popen(
                 command, env=os.environ | {"NOTIFY_SOCKET": str(folder / "notify")} | environment

@@ -17,7 +17,7 @@ std::string Contend(const GuestLab& lab, Duration wait = {}) {
 TEST_CASE("a crashed driver's range goes to no other tenant until its device is stopped",
           "[direct]") {
   const std::string device = GENERATE(as<std::string>{}, kBar.c_str(), "host");
-  GuestLab lab(device, {.config = GuestConfig(kTrusted), .store_size = 128});
+  GuestLab lab(device, {.config = GuestConfig(kTrusted)});
   const Edu edu(kEdu, kUio);
   lab.Fill(edu, "still running");
   const GuestLab::Driver driver = lab.StartDriver(edu, 0);

@@ -110,7 +110,7 @@ TEST_CASE("a peer reaches the bytes that it leased, as it leased them, until the
 TEST_CASE("leases with peers survive the broker's death, and the next broker revokes them",
           "[restart]") {
   const std::string device = GENERATE(as<std::string>{}, kBar.c_str(), "host");
-  GuestLab lab(device, {.config = GuestConfig(), .store_size = 128});
+  GuestLab lab(device, {.config = GuestConfig()});
   const Edu kernel(kEdu, kUio);
   const Edu vfio(kOtherEdu, kVfio);
   std::vector<std::pair<const Edu*, Lease>> held;
@@ -139,7 +139,7 @@ TEST_CASE("leases with peers survive the broker's death, and the next broker rev
   }
 }
 
-TEST_CASE("with no descriptor store, a lost container is said not to be revocable", "[restart]") {
+TEST_CASE("with the keeper dead too, a lost container is said not to be revocable", "[restart]") {
   GuestLab lab;
   const Edu kernel(kEdu, kUio);
   const Edu vfio(kOtherEdu, kVfio);
@@ -153,12 +153,13 @@ TEST_CASE("with no descriptor store, a lost container is said not to be revocabl
   const uint64_t address = BusAddressOf(lost);
   lab.Fill(kernel, "sample");
   lab.broker.Stop(SIGKILL);
+  lab.broker.KillKeeper();
   lab.broker.Start();
 
   CHECK(lab.session.Revoke(through_shim.info().id, 0s).state == LeaseState::kEnded);
   const LeaseInfo kept = lab.session.Revoke(through_vfio.info().id, 0s);
   CHECK(kept.state == LeaseState::kQuarantined);
-  CHECK_THAT(kept.why_quarantine, Says("no descriptor store"));
+  CHECK_THAT(kept.why_quarantine, Says("lost with the broker's keeper"));
 
   // The broker has lost the host buffer, but its loop goes on until the device stops.
   kernel.Store(address);

@@ -76,16 +76,15 @@ TEST_CASE("a revoked holder faults, and its range is free at once", "[pci]") {
   CHECK(next.Release() == LeaseState::kEnded);
 }
 
-TEST_CASE("ranges in use stay reserved over a restart, with or without a descriptor store",
-          "[pci]") {
-  PrivateBrokerOptions options = Trusted();
-  options.store_size = GENERATE(0, 128);
-  GuestLab lab(kBar, options);
+TEST_CASE("ranges in use stay reserved over a restart, with or without the keeper", "[pci]") {
+  const bool keeper_dies = GENERATE(true, false);
+  GuestLab lab(kBar, Trusted());
   const PhysicalAddress place = PlaceOf(lab, "adc");
   const Lease lease = lab.session.Acquire({.buffer = "adc", .access = Access::kWrite});
   for (const int signal : {SIGKILL, SIGTERM}) {
     const std::string name = "after" + std::to_string(signal);
     lab.broker.Stop(signal);
+    if (keeper_dies) lab.broker.KillKeeper();
     lease.window().Write(0, name.data(), name.size());
     lab.broker.Start();
     lab.session.CreateBuffer(name, kPage, {.device = kBar});

@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <future>
-#include <thread>
 
+#include "clients/cpp/cli/briefly.h"
 #include "clients/cpp/cli/doctor/findings.h"
 #include "clients/cpp/cli/doctor/report.h"
 #include "clients/cpp/cli/json.h"
@@ -24,7 +23,10 @@ BrokerReport AskBroker(SessionOptions options) {
   options.reconnect_timeout = {};
   try {
     const Session session(options);
-    return {.state = State::kAnswers, .devices = session.Devices(), .tenants = session.Tenants()};
+    return {.state = State::kAnswers,
+            .devices = session.Devices(),
+            .tenants = session.Tenants(),
+            .status = session.Status()};
   } catch (const UnavailableError& error) {
     return {.state = State::kAbsent, .problem = error.what()};
   } catch (const Error& error) {
@@ -32,18 +34,9 @@ BrokerReport AskBroker(SessionOptions options) {
   }
 }
 
-// The library waits far longer for a stopped broker, and a call cannot be cancelled. So after
-// kSilent a thread is still in one.
 BrokerReport AskBrokerBriefly(const SessionOptions& options) {
-  std::packaged_task<BrokerReport(SessionOptions)> task(AskBroker);
-  std::future<BrokerReport> answer = task.get_future();
-  std::thread asker(std::move(task), options);
-  if (answer.wait_for(kPatience) == std::future_status::timeout) {
-    asker.detach();
-    return {.state = State::kSilent};
-  }
-  asker.join();
-  return answer.get();
+  return AskBriefly([options] { return AskBroker(options); }, kPatience)
+      .value_or(BrokerReport{.state = State::kSilent});
 }
 
 // For the GPUs that no broker has told of. It opens them, as nvidia-smi does.

@@ -2,7 +2,12 @@
 // the options' type names; see complete.h.
 
 #include <absl/strings/str_format.h>
+#include <unistd.h>
 
+#include <csignal>
+#include <cstdlib>
+
+#include "clients/cpp/cli/briefly.h"
 #include "clients/cpp/cli/commands.h"
 #include "clients/cpp/cli/complete.h"
 #include "clients/cpp/cli/diagnose.h"
@@ -55,6 +60,7 @@ class Grammar {
       } else {
         absl::FPrintF(stderr, "barlease: %s\n", error.what());
       }
+      if (dynamic_cast<const BrokerIsSilent*>(&error) != nullptr) std::_Exit(1);
     }
     return 1;
   }
@@ -252,4 +258,11 @@ class Grammar {
 }  // namespace
 }  // namespace barlease::cli
 
-int main(int argc, char** argv) { return barlease::cli::Grammar().Run(argc, argv); }
+int main(int argc, char** argv) {
+  // The kernel sends a container's first process only the signals that it has a handler for.
+  if (getpid() == 1) {
+    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM})
+      std::signal(number, [](int received) { std::_Exit(128 + received); });
+  }
+  return barlease::cli::Grammar().Run(argc, argv);
+}

@@ -6,6 +6,7 @@
 #include <future>
 #include <thread>
 
+#include "clients/cpp/cli/briefly.h"
 #include "clients/cpp/cli/commands.h"
 #include "clients/cpp/cli/json.h"
 #include "clients/cpp/cli/top/screen.h"
@@ -18,6 +19,8 @@ namespace {
 // How long a call waits for a broker that has gone, and when one that is stopped counts as silent.
 constexpr std::chrono::milliseconds kAwayAfter{300};
 constexpr std::chrono::seconds kSilentAfter{2};
+// Where there is no last reading to show meanwhile.
+constexpr std::chrono::seconds kGiveUpAfter{3};
 
 Json InJson(const std::optional<Percentile>& bucket) {
   if (!bucket) return {};
@@ -37,17 +40,43 @@ Json InJson(const Snapshot& snapshot) {
                        {"p50", InJson(recent->p50)},
                        {"p99", InJson(recent->p99)}};
   }
-  return {{"tenant", snapshot.tenant},           {"devices", ToJson(snapshot.devices)},
-          {"tenants", ToJson(snapshot.tenants)}, {"buffers", ToJson(snapshot.buffers)},
-          {"leases", ToJson(snapshot.leases)},   {"meters", meters}};
+  Json shares = Json::array();
+  for (const Share& share : snapshot.status.shares) {
+    shares.push_back({{"tenant", share.tenant},
+                      {"pool", share.pool},
+                      {"used", share.used},
+                      {"limit", share.limit}});
+  }
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"tenant", snapshot.tenant},
+          {"devices", ToJson(snapshot.devices)},
+          {"tenants", ToJson(snapshot.tenants)},
+          {"buffers", ToJson(snapshot.buffers)},
+          {"leases", ToJson(snapshot.leases)},
+          {"meters", meters},
+          {"shares", shares},
+          {"config_problem", or_null(snapshot.status.config_problem)},
+          {"keeper_problem", or_null(snapshot.status.keeper_problem)}};
+}
+
+template <class Ask>
+auto AskOrGiveUp(Ask ask) {
+  if (auto answer = AskBriefly(std::move(ask), kGiveUpAfter)) return *std::move(answer);
+  throw BrokerIsSilent();
+}
+
+// With very many leases a snapshot takes long, so it is an empty call that must come back soon.
+Snapshot TakeSnapshotOrGiveUp(const Session& session) {
+  AskOrGiveUp([session] { return (session.Ping(), true); });
+  return TakeSnapshot(session);
 }
 
 void PrintOnce(const Session& session, const Arguments& arguments) {
-  Snapshot snapshot = TakeSnapshot(session);
+  Snapshot snapshot = TakeSnapshotOrGiveUp(session);
   const auto open = [](const Loop& loop) { return loop.totals.open_count != 0; };
   if (std::ranges::any_of(snapshot.loops, open)) {
     std::this_thread::sleep_for(arguments.interval);
-    const Snapshot earlier = std::exchange(snapshot, TakeSnapshot(session));
+    const Snapshot earlier = std::exchange(snapshot, TakeSnapshotOrGiveUp(session));
     AddRates(earlier, snapshot);
   }
   if (arguments.json) return Print(InJson(snapshot));
@@ -70,7 +99,7 @@ std::future<Snapshot> StartSnapshot(const Session& session) {
 
 void Follow(const Session& session, Duration interval) {
   using std::chrono::milliseconds;
-  Snapshot snapshot = TakeSnapshot(session);
+  Snapshot snapshot = TakeSnapshotOrGiveUp(session);
   Clock::time_point asked = snapshot.time;
   std::future<Snapshot> answer;
   std::string problem;
@@ -91,7 +120,7 @@ void Follow(const Session& session, Duration interval) {
       asked = now;
     }
     if (answer.valid() && now - asked >= kSilentAfter) {
-      problem = "the broker does not answer; see whether it is stopped, and its log";
+      problem = BrokerIsSilent().what();
     }
     const int64_t age = (now - snapshot.time) / std::chrono::seconds(1);
     const std::string trouble =
@@ -108,12 +137,13 @@ void Follow(const Session& session, Duration interval) {
 
 int Top(const Arguments& arguments) {
   SessionOptions options = arguments.session;
-  if (arguments.once || arguments.json || !top::HasScreen()) {
-    top::PrintOnce(Session(options), arguments);
+  const bool once = arguments.once || arguments.json || !top::HasScreen();
+  options.reconnect_timeout = top::kAwayAfter;
+  const Session session = top::AskOrGiveUp([options] { return Session(options); });
+  if (once) {
+    top::PrintOnce(session, arguments);
     return 0;
   }
-  options.reconnect_timeout = top::kAwayAfter;
-  const Session session(options);
   top::Follow(session, arguments.interval);
   // A thread may still be in a call, so no destructor may run. The session ends with the process.
   std::_Exit(0);

@@ -79,6 +79,14 @@ std::vector<TenantInfo> Session::Tenants() const {
   return Read(state_->transport().Call(&Stub::ListTenants, v1::ListTenantsRequest()).tenants());
 }
 
+BrokerStatus Session::Status() const {
+  const auto answer = state_->transport().Call(&Stub::GetStatus, v1::GetStatusRequest());
+  BrokerStatus status{answer.config_problem(), answer.keeper_problem()};
+  for (const v1::Share& share : answer.shares())
+    status.shares.push_back({share.tenant(), share.pool(), share.used(), share.limit()});
+  return status;
+}
+
 std::vector<MeterInfo> Session::Meters() const {
   return Read(state_->transport().Call(&Stub::ListMeters, v1::ListMetersRequest()).meters());
 }

@@ -71,7 +71,26 @@ std::vector<LeaseSpec> SpaceLeases(const SpaceSpec& spec, uint32_t rank) {
 }
 
 SpaceMember::SpaceMember(const Session& session, const SpaceSpec& spec, uint32_t rank,
-                         Duration wait) {
+                         Duration wait)
+    : SpaceMember(session, spec, rank, Resume(), wait) {
+  // The rank's leases are ours by now, so no signal of its can be set any more.
+  for (uint32_t to = 0; to < spec.ranks; ++to) {
+    const LeaseInfo& slot = leases_[to].info();
+    SlotHeader header{};
+    session.Acquire({.buffer = slot.buffer, .offset = slot.offset, .length = sizeof header})
+        .window()
+        .Read(0, &header, sizeof header);
+    if (std::ranges::all_of(header.signals, [](uint64_t value) { return value == 0; })) continue;
+    internal::Fail(grpc::ABORTED, "RANGE_CONFLICT",
+                   "rank %d has signalled rank %d in \"%s\" before, and old signals would end new "
+                   "waits at once; delete and create the buffers, or, if the kernels go on from "
+                   "where they stopped, join with SpaceMember::Resume()",
+                   rank, to, slot.buffer);
+  }
+}
+
+SpaceMember::SpaceMember(const Session& session, const SpaceSpec& spec, uint32_t rank,
+                         Resume /*resume*/, Duration wait) {
   const std::vector<LeaseSpec> wanted = SpaceLeases(spec, rank);
   const uint64_t needed = SpaceBufferBytes(spec);
   for (const std::string& name : spec.buffers) {

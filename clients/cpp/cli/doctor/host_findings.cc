@@ -107,6 +107,16 @@ Finding ExamineMps(bool running) {
 
 Findings ExamineHost(const Survey& survey) {
   Findings findings = {ExamineBroker(survey.broker)};
+  if (const std::string& problem = survey.broker.status.config_problem; !problem.empty()) {
+    findings.push_back(
+        {kError, "config", "the broker refused its new config: " + problem,
+         "mend the file and run `barleased --reload`; until then the old config holds"});
+  }
+  if (const std::string& problem = survey.broker.status.keeper_problem; !problem.empty()) {
+    findings.push_back({kError, "keeper",
+                        "buffers and leases would not outlast the broker: " + problem,
+                        "start or continue the keeper, and do not restart the broker before that"});
+  }
   for (const DeviceInfo& device : survey.broker.devices) {
     if (device.state != DeviceState::kReady) findings.push_back(ExamineState(device));
   }

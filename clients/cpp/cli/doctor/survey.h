@@ -30,6 +30,7 @@ struct BrokerReport {
   std::string problem;
   std::vector<DeviceInfo> devices;
   std::vector<TenantInfo> tenants;
+  BrokerStatus status;
 };
 
 struct LinkRate {

@@ -84,6 +84,12 @@ Lines Header(const Snapshot& snapshot, const std::string& trouble, size_t width)
   }
   Lines lines = trouble.empty() ? Lines() : Paragraph(trouble, Style::kRed, width);
   for (const Text& line : Flow(pieces, "  ", width)) lines.push_back(line);
+  for (const auto& [what, problem] :
+       {std::pair("the new config was refused: ", snapshot.status.config_problem),
+        std::pair("nothing would outlast the broker: ", snapshot.status.keeper_problem)}) {
+    if (problem.empty()) continue;
+    for (const Text& line : Paragraph(what + problem, Style::kRed, width)) lines.push_back(line);
+  }
   return lines;
 }
 
@@ -134,6 +140,10 @@ Section Limits(const Snapshot& snapshot, size_t width) {
                        Name(quota.resource)),
           quota.used, *quota.limit, !quota.device.empty());
     }
+  }
+  for (const Share& share : snapshot.status.shares) {
+    if (share.used > share.limit / 2)
+      add(share.tenant + ": " + share.pool, share.used, share.limit, false);
   }
   Rows rows;
   for (auto& [share, row] : by_share) rows.push_back(std::move(row));

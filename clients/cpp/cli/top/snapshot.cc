@@ -44,8 +44,8 @@ std::optional<Recent> Subtract(const MeterInfo& now, const MeterInfo& then, doub
 }  // namespace
 
 Snapshot TakeSnapshot(const Session& session) {
-  Snapshot snapshot{session.tenant(), session.Devices(), session.Tenants(), session.Buffers(),
-                    session.Leases()};
+  Snapshot snapshot{session.tenant(),  session.Devices(), session.Tenants(),
+                    session.Buffers(), session.Leases(),  session.Status()};
   for (MeterInfo& meter : session.Meters()) snapshot.loops.push_back({std::move(meter)});
   snapshot.time = Clock::now();
   return snapshot;

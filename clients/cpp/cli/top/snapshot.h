@@ -43,6 +43,7 @@ struct Snapshot {
   std::vector<TenantInfo> tenants;
   std::vector<BufferInfo> buffers;
   std::vector<LeaseInfo> leases;
+  BrokerStatus status;
   std::vector<Loop> loops;
   // When the meters were read.
   Clock::time_point time;

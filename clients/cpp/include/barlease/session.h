@@ -70,6 +70,7 @@ class BARLEASE_API Session {
   // One empty call.
   void Ping() const;
 
+  BrokerStatus Status() const;
   std::vector<DeviceInfo> Devices() const;
   std::vector<TenantInfo> Tenants() const;
   // The totals of this tenant's meters; for an admin, of all.

@@ -74,7 +74,14 @@ class BARLEASE_API SpaceMember {
   // Takes all of the leases or none, and waits up to `wait` for an earlier holder of the rank to
   // go. It neither waits for the other ranks nor changes a byte. A buffer whose size is not
   // SpaceBufferBytes is refused, as it was made for another layout.
+  //
+  // It is refused with a ConflictError if the rank has sent signals in these buffers before. They
+  // are still set, so kernels that count from 1 would pass their waits at once, on old data.
   SpaceMember(const Session& session, const SpaceSpec& spec, uint32_t rank, Duration wait = {});
+  // The same for a rank whose kernels go on from where its last process stopped.
+  struct Resume {};
+  SpaceMember(const Session& session, const SpaceSpec& spec, uint32_t rank, Resume /*resume*/,
+              Duration wait = {});
   SpaceMember(SpaceMember&&) = default;
   SpaceMember& operator=(SpaceMember&&) = default;
 

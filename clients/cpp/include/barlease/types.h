@@ -169,6 +169,23 @@ struct TenantInfo {
   std::vector<std::string> peers;
 };
 
+// A tenant's use of something that the broker has only so much of.
+struct Share {
+  std::string tenant;
+  // "stored_descriptors", "records", "descriptors", "threads" or "calls".
+  std::string pool;
+  uint64_t used = 0;
+  uint64_t limit = 0;
+};
+
+struct BrokerStatus {
+  // Why the config that was last read is not in force. Empty if it is.
+  std::string config_problem;
+  // Why buffers and leases would not outlast the broker just now. Empty if they would.
+  std::string keeper_problem;
+  std::vector<Share> shares;
+};
+
 struct LatencyBucket {
   // Absent for the last.
   std::optional<Duration> upper_bound;
