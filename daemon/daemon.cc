@@ -61,13 +61,15 @@ absl::StatusOr<UniqueFd> EverySecond() {
   return timer;
 }
 
-// The end of a unit or a pod kills every process in it, a keeper that the broker started included.
-bool IsSupervised() {
+state::Supervision FindSupervision() {
   // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started.
-  const char* main_of_unit = std::getenv("SYSTEMD_EXEC_PID");
-  return std::getenv("BARLEASE_SUPERVISED") != nullptr ||
-         (main_of_unit != nullptr && main_of_unit == std::to_string(getpid()));
+  const std::string main_of_unit(absl::NullSafeStringView(std::getenv("SYSTEMD_EXEC_PID")));
+  if (std::getenv("BARLEASE_SUPERVISED") != nullptr || main_of_unit == std::to_string(getpid()))
+    return state::Supervision::kCertain;
   // NOLINTEND(concurrency-mt-unsafe)
+  // A unit's program may also be one that runs a private broker for itself.
+  return getpid() == 1 || main_of_unit == std::to_string(getppid()) ? state::Supervision::kLikely
+                                                                    : state::Supervision::kNone;
 }
 
 // No broker gives out a serial number every microsecond. The clock can be set back, so this only
@@ -266,8 +268,8 @@ absl::Status RunDaemon(const DaemonOptions& options) try {
   ASSIGN_OR_RETURN(const auto sockets, rpc::Sockets::Claim(options.socket));
   ASSIGN_OR_RETURN(const auto loop, os::EventLoop::Create());
   state::KeeperLink keeper;
-  ASSIGN_OR_RETURN(state::NamedFds inherited,
-                   keeper.Attach(options.socket, IsSupervised(), [&] { return sockets->Owned(); }));
+  ASSIGN_OR_RETURN(state::NamedFds inherited, keeper.Attach(options.socket, FindSupervision(),
+                                                            [&] { return sockets->Owned(); }));
   RETURN_IF_ERROR(MoveToKeeper(std::move(from_systemd), keeper, inherited));
   ASSIGN_OR_RETURN(const auto journal,
                    state::FileJournal::Open(state::StatePath(options.socket), keeper, inherited));
@@ -302,7 +304,8 @@ absl::Status RunDaemon(const DaemonOptions& options) try {
       {.clock = clock,
        .journal = *journal,
        .peers = peers,
-       .in_background = [&](std::function<void()> job) { background->Post(std::move(job)); },
+       .in_background = [&](auto job,
+                            const auto& tenant) { background->Post(std::move(job), tenant); },
        .devices = devices,
        .page_size = static_cast<uint64_t>(sysconf(_SC_PAGESIZE)),
        .serial_floor = SerialFloor(),

@@ -33,6 +33,15 @@ absl::Status CheckNoPeerMayRun(const core::Changes& stored) {
       "start the broker and have their holders release them, or ");
 }
 
+// These are the views of leases that were lost when a broker died together with its keeper.
+absl::Status CheckNoStrayView(peer::Shim& shim) {
+  for (const peer::ShimWindow& window : shim.List()) {
+    if (shim.OfThisBroker(window.key) && window.ReachedByPeer())
+      return Refusal("peer " + window.peer + " still reaches memory of a lease that was lost", "");
+  }
+  return absl::OkStatus();
+}
+
 // Whatever can be cut off must not reach the memory's next use.
 void CutViews(core::Changes& stored, peer::Shim& shim, state::DescriptorStore& store) {
   peer::HostPeers peers(shim, store);
@@ -81,17 +90,18 @@ absl::Status Discard(const std::string& socket, bool force) {
 
   state::KeeperLink keeper;
   ASSIGN_OR_RETURN(state::NamedFds inherited,
-                   keeper.Attach(socket, /*must_be_supervised=*/false, [] { return true; }));
+                   keeper.Attach(socket, state::Supervision::kNone, [] { return true; }));
   ASSIGN_OR_RETURN(const auto journal, state::FileJournal::Open(state_path, keeper, inherited));
   state::DescriptorStore store(keeper, journal->generation(), std::move(inherited));
   core::Changes stored = journal->state();
+  peer::Shim shim(socket, journal->generation());
   if (!force) {
     RETURN_IF_ERROR(CheckNoPeerMayRun(stored));
+    RETURN_IF_ERROR(CheckNoStrayView(shim));
     if (store.orphans() != 0 && keeper.stake() == state::Stake::kAddresses)
       return Refusal("the keeper has memory of a state that was lost with addresses out", "");
   }
 
-  peer::Shim shim(socket, journal->generation());
   CutViews(stored, shim, store);
   // The counters stay, so that fencing numbers go on rising.
   MarkErased(stored.buffers);

@@ -70,6 +70,7 @@ Broker::Broker(Environment environment)
 
 void Broker::StartCuts() {
   for (Cut& ordered : std::exchange(ledger_.cuts, {})) {
+    const std::string tenant = ordered.tenant;
     auto job = [this, cut = std::make_shared<Cut>(std::move(ordered))] {
       cut->Run(peers_);
       const Transaction transaction(*this);
@@ -77,7 +78,8 @@ void Broker::StartCuts() {
       // Whoever hears that the lease has ended finds its memory free.
       ledger_.garbage.push_back(std::make_shared<Cut>(std::move(*cut)));
     };
-    ledger_.outbox.emplace_back([this, job = std::move(job)] { in_background_(job); });
+    ledger_.outbox.emplace_back(
+        [this, tenant, job = std::move(job)] { in_background_(job, tenant); });
   }
 }
 

@@ -26,8 +26,9 @@ struct Environment {
   Clock& clock;
   Journal& journal;
   Peers& peers;
-  // Runs a job that may block for as long as it likes, on a thread of its own.
-  std::function<void(std::function<void()>)> in_background;
+  // Runs a job that may block for as long as it likes, on a thread of its own. One tenant's
+  // jobs must not hold up another's.
+  std::function<void(std::function<void()>, const std::string& tenant)> in_background;
   std::vector<std::shared_ptr<Device>> devices;
   uint64_t page_size = 4096;
   // Above every serial number that an earlier broker on this host gave out.
@@ -180,6 +181,7 @@ class Broker {
   void RevokeUnauthorized(Buffer& buffer);
   TenantInfo Describe(const Tenant& tenant);
   absl::StatusOr<DeviceCharge> ReserveAperture(const Lease& lease);
+  absl::Status CheckRoomForExtents(const Lease& lease, size_t extents);
   // Gives the lease, if it is still active, each time that the lock has been taken again.
   using FindLease = std::function<absl::StatusOr<Lease*>()>;
   absl::StatusOr<Lease*> OpenPeerView(Transaction& transaction, const FindLease& find,
@@ -202,7 +204,7 @@ class Broker {
   Clock& clock_;
   Journal& journal_;
   Peers& peers_;
-  std::function<void(std::function<void()>)> in_background_;
+  decltype(Environment::in_background) in_background_;
   std::function<void(const Event&)> audit_;
   std::function<void(const std::string&)> warn_;
 

@@ -251,7 +251,7 @@ absl::StatusOr<BufferInfo> Broker::SetGrant(const Caller& caller, const std::str
 
 void Broker::RevokeUnauthorized(Buffer& buffer) {
   ledger_.stirred.insert(buffer.id);
-  ledger_.InSlices(buffer.leases, [this](Lease& lease) {
+  ledger_.Recheck(buffer, [this](Lease& lease) {
     if (lease.state != LeaseState::kActive || lease.Doomed()) return;
     const Tenant& tenant = TenantOf(ledger_, *lease.holder);
     const bool writable_view =

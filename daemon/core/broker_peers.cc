@@ -120,6 +120,7 @@ absl::Status Broker::Attach(Transaction& transaction, const Lease& begun, const 
     ASSIGN_OR_RETURN(const Lease* lease, find());
     ASSIGN_OR_RETURN(const Terms latest, TermsOf(ledger_, *lease));
     RETURN_IF_ERROR(latest.Check(plan));
+    RETURN_IF_ERROR(CheckRoomForExtents(*lease, record.extents.size()));
     return ExtentsOf(*lease, record, limits).status();
   }();
 

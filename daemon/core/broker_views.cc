@@ -67,6 +67,12 @@ absl::StatusOr<DeviceCharge> Broker::ReserveAperture(const Lease& lease) {
   return device.aperture.Take(tenant.name, bytes);
 }
 
+absl::Status Broker::CheckRoomForExtents(const Lease& lease, size_t extents) {
+  const uint64_t records = extents / limits::kExtentsPerRecord;
+  RETURN_IF_ERROR(ledger_.shares.Take(Pool::kRecords, {lease.holder->tenant}, records).status());
+  return journal_.CheckRoomWith(records);
+}
+
 absl::StatusOr<Ticket> Broker::Map(const Caller& caller, LeaseRef ref, ViewKind view) {
   const Transaction transaction(*this);
   ASSIGN_OR_RETURN(Lease * lease, FindActiveLease(ledger_, caller, ref));
@@ -188,8 +194,8 @@ absl::StatusOr<Addresses> Broker::GetPhysicalAddress(const Caller& caller, Lease
   const Range bytes{lease->range.offset - lease->pages.offset, lease->range.length};
   ASSIGN_OR_RETURN(auto extents, FitExtents(SliceExtents(record.extents, bytes), limits));
   if (!lease->anchor) {
+    RETURN_IF_ERROR(CheckRoomForExtents(*lease, fresh.extents.size()));
     lease->device_may_run = true;
-
     ledger_.AddAnchor(*lease, std::move(fresh), std::move(anchor));
   }
   return Addresses{std::move(extents), ledger_.IssueTicket(*lease, TicketKind::kAnchor)};

@@ -23,6 +23,8 @@ struct DeviceCharge {
   Charge total;
   // The descriptors that keep those bytes alive.
   Charge stored;
+  // The room that their extents take.
+  Charge records;
 };
 
 struct DeviceAccounts {

@@ -24,7 +24,7 @@ inline constexpr uint64_t kApertureBase = uint64_t{1} << 40;
 struct Machine final : Clock, Journal {
   Time Now() override { return now; }
   void WakeAt(Time time) override { wake_at = time; }
-  absl::Status CheckRoom() override { return Hazard("journal"); }
+  absl::Status CheckRoomWith(uint64_t /*records*/) override { return Hazard("journal"); }
   void Append(const Changes& changes) override { state::Apply(changes, stored); }
 
   absl::Status Hazard(const char* call) const {
@@ -241,7 +241,7 @@ class World {
                                .journal = machine,
                                .peers = peers_,
                                .in_background =
-                                   [this](std::function<void()> job) {
+                                   [this](std::function<void()> job, const std::string&) {
                                      machine.stalling ? machine.stalled.push_back(std::move(job))
                                                       : job();
                                    },

@@ -211,6 +211,8 @@ void Ledger::AddAnchor(Lease& lease, AnchorRecord record, std::shared_ptr<Anchor
   lease.aperture_charges[record.id].stored =
       shares.Force(Pool::kStoredDescriptors, lease.holder->tenant,
                    lease.target->device->DescriptorsToKeepAlive());
+  lease.aperture_charges[record.id].records = shares.Force(
+      Pool::kRecords, lease.holder->tenant, record.extents.size() / limits::kExtentsPerRecord);
   lease.anchor = std::move(record);
   lease.pinned = std::move(anchor);
   Touch(lease);
@@ -224,6 +226,8 @@ void Ledger::AddPeerView(Lease& lease, PeerRecord record, std::shared_ptr<PeerVi
       shares.Force(Pool::kStoredDescriptors, lease.holder->tenant,
                    (record.anchored ? lease.target->device->DescriptorsToKeepAlive() : 0) +
                        (record.route == PeerRoute::kVfio ? 1 : 0));
+  lease.aperture_charges[record.id].records = shares.Force(
+      Pool::kRecords, lease.holder->tenant, record.extents.size() / limits::kExtentsPerRecord);
   lease.peer_view = std::move(record);
   lease.attached = std::move(view);
   lease.peer_anchor = std::move(anchor);
@@ -386,6 +390,20 @@ void Ledger::SetAlarm(Lease& lease, Time time) {
 
 void Ledger::InSlices(const std::set<LeaseId>& ids, std::function<void(Lease&)> visit) {
   Chore chore{{ids.begin(), ids.end()}, std::move(visit)};
+  if (!DoSliceOf(chore)) backlog_.push_back(std::move(chore));
+}
+
+void Ledger::Recheck(const Buffer& buffer, std::function<void(Lease&)> visit) {
+  Chore chore{.leases = {buffer.leases.begin(), buffer.leases.end()},
+              .visit = std::move(visit),
+              .rechecks = buffer.id};
+  const auto earlier = std::ranges::find(backlog_, chore.rechecks, &Chore::rechecks);
+  if (earlier != backlog_.end()) {
+    // It goes on from where that one stood, so that every lease gets its turn.
+    std::ranges::rotate(chore.leases,
+                        std::ranges::lower_bound(chore.leases, earlier->leases.front()));
+    backlog_.erase(earlier);
+  }
   if (!DoSliceOf(chore)) backlog_.push_back(std::move(chore));
 }
 

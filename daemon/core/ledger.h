@@ -49,6 +49,7 @@ struct TicketEntry {
 // A job for the background, with all that must stay alive until it is done.
 struct Cut {
   LeaseId lease{};
+  std::string tenant;
   std::shared_ptr<Memory> memory;
   std::vector<HandleId> windows;
   std::shared_ptr<Anchor> peer_anchor;
@@ -111,6 +112,9 @@ class Ledger {
   // Calls `visit` on each of these leases that still exists when its turn comes. A transaction does
   // one slice of such work, and leaves the rest to RunAlarms, so that other calls get their turn.
   void InSlices(const std::set<LeaseId>& ids, std::function<void(Lease&)> visit);
+  // The same for a buffer's leases, where `visit` is the same each time. It replaces the last such
+  // call's unfinished work, so that callers cannot make the backlog grow.
+  void Recheck(const Buffer& buffer, std::function<void(Lease&)> visit);
   // Puts `work` into the outbox once all the slices that wait now are done.
   void AfterSlices(std::function<void()> work);
   void BeginTransaction(Time time) {
@@ -164,6 +168,7 @@ class Ledger {
     std::deque<LeaseId> leases;
     std::function<void(Lease&)> visit;
     std::function<void()> afterwards;
+    std::optional<BufferId> rechecks;
   };
 
   // Returns whether the chore is done.

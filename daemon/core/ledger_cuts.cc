@@ -25,6 +25,7 @@ void Cut::Run(Peers& peers) {
 
 Cut Ledger::CutOf(const Lease& lease, bool with_peer_view) {
   Cut cut{.lease = lease.id,
+          .tenant = lease.holder->tenant,
           .memory = lease.target->memory,
           .peer_anchor = lease.peer_anchor,
           .peer_view = with_peer_view ? lease.attached : nullptr,

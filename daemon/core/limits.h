@@ -14,6 +14,8 @@ inline constexpr size_t kRequestBytes = size_t{64} << 10;
 inline constexpr size_t kBatchRanges = 64;
 inline constexpr size_t kPageSize = 1000;
 inline constexpr size_t kExtents = 65536;
+// This many stored extents take as much room as a lease does, and are charged as one.
+inline constexpr size_t kExtentsPerRecord = 8;
 inline constexpr size_t kWindowsPerLease = 8;
 // The kernel keeps the locks that show a `host` buffer's open windows in one list, and walks it for
 // each. Past this many, a holder that keeps its window private is taken at its word instead.

@@ -135,7 +135,9 @@ class Journal {
  public:
   virtual ~Journal() = default;
   // Asked before a call adds to the state, so that a full disk refuses it instead of losing it.
-  virtual absl::Status CheckRoom() = 0;
+  absl::Status CheckRoom() { return CheckRoomWith(0); }
+  // The same for a call that adds as much as this many records.
+  virtual absl::Status CheckRoomWith(uint64_t records) = 0;
   // The same for an admin's session, which may use a reserve: it takes one to free anything.
   virtual absl::Status CheckRoomForAdmin() { return CheckRoom(); }
   // Stores all of `changes` or none. It does not return without having stored them.

@@ -41,6 +41,42 @@ TEST_CASE_METHOD(Crowd, "many leases end in slices, however they end") {
   CHECK(LongestStep() <= 2 * limits::kLeasesPerSlice);
 }
 
+TEST_CASE_METHOD(Crowd, "changing a grant over and over leaves one round of checks, not many") {
+  for (int i = 0; i < 100; ++i)
+    REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", Access::kRead).ok());
+  size_t ticks = 0;
+  for (; machine.wake_at != kNever; ++ticks) {
+    machine.now = std::max(machine.now, std::exchange(machine.wake_at, kNever));
+    broker->Tick();
+  }
+  CHECK(ticks <= kMany / limits::kLeasesPerSlice);
+}
+
+TEST_CASE_METHOD(Crowd, "a grant that is withdrawn over and over still reaches the last lease") {
+  for (size_t i = 0; i < kMany / limits::kLeasesPerSlice; ++i)
+    REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", std::nullopt).ok());
+  CHECK(State(last) == LeaseState::kRevoking);
+}
+
+TEST_CASE_METHOD(Fixture, "the extents of scattered memory are charged as records") {
+  REQUIRE(Create(owner, "scattered", 8 * kGranule).ok());
+  const LeaseRef ref = Acquire(owner, {.buffer = "scattered"}).value();
+  const auto records = [&] {
+    const std::vector<ShareInfo> shares = broker->shares().List();
+    return std::ranges::find_if(shares,
+                                [](const ShareInfo& share) {
+                                  return share.tenant == "optics" && share.pool == Pool::kRecords;
+                                })
+        ->used;
+  };
+  const uint64_t before = records();
+  broker->shares().SetCapacity(Pool::kRecords, {1, "a small disk"});
+  CHECK_THAT(Text(Address(owner, ref)), Says("a small disk"));
+  broker->shares().SetCapacity(Pool::kRecords, {});
+  CHECK(Address(owner, ref).value().size() == limits::kExtentsPerRecord);
+  CHECK(records() == before + 1);
+}
+
 TEST_CASE_METHOD(Crowd, "a lease whose slice has not come gives nothing out, also after a crash") {
   const Ticket ticket = broker->Map(guest.caller, last, ViewKind::kCpu).value();
   REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());

@@ -51,6 +51,26 @@ TEST_CASE("a blocked job does not hold up the next") {
   CHECK(done == 2);
 }
 
+TEST_CASE("one owner's blocked jobs hold up no other owner's, and keep to the limit") {
+  std::latch unblock(1);
+  std::atomic<int> started = 0;
+  std::atomic<int> served = 0;
+  {
+    Workers workers(2);
+    const auto block = [&] {
+      ++started;
+      unblock.wait();
+    };
+    for (int i = 0; i < 5; ++i) workers.Post(block, "greedy");
+    CHECK(testing::Eventually([&] { return started == 2; }));
+    for (int i = 0; i < 3; ++i) workers.Post([&] { ++served; }, "other");
+    CHECK(testing::Eventually([&] { return served == 3; }));
+    CHECK(started == 2);
+    unblock.count_down();
+  }
+  CHECK(started == 5);
+}
+
 TEST_CASE("one worker runs jobs in order and Flush waits for them") {
   std::vector<int> order;
   Workers worker(1);

@@ -359,8 +359,7 @@ bool HostPeers::HasStopped(Stray& stray) {
 void HostPeers::AdoptStrays() {
   const std::lock_guard lock(mutex_);
   for (const ShimWindow& window : shim_.List()) {
-    if (!shim_.OfThisBroker(window.key) || (window.flags & BARLEASE_DESCRIPTOR) != 0 ||
-        window.revoked() ||
+    if (!shim_.OfThisBroker(window.key) || !window.ReachedByPeer() ||
         (shim_.OfThisState(window.key) && restored_.contains(core::HandleId{window.key.id}))) {
       continue;
     }

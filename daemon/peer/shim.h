@@ -26,6 +26,7 @@ struct ShimWindow {
   uint64_t length = 0;
 
   bool revoked() const { return (flags & BARLEASE_REVOKED) != 0; }
+  bool ReachedByPeer() const { return (flags & (BARLEASE_DESCRIPTOR | BARLEASE_REVOKED)) == 0; }
 };
 
 // Thread-safe.

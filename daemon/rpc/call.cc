@@ -6,6 +6,14 @@
 #include "daemon/rpc/convert.h"
 
 namespace barlease::rpc {
+namespace {
+
+// These free what a caller holds, and wait for no other caller, so no limit on calls refuses them.
+bool GivesBack(std::string_view method) {
+  return method == "ReleaseLease" || method == "UnmapLease" || method == "CloseSession";
+}
+
+}  // namespace
 
 Call::Call(const Client& client, grpc::CallbackServerContext& context, const char* method)
     : client_(client),
@@ -17,6 +25,7 @@ Call::Call(const Client& client, grpc::CallbackServerContext& context, const cha
   const auto& metadata = context.client_metadata();
   const auto tenant = metadata.find({kTenantMetadata.data(), kTenantMetadata.size()});
   if (tenant != metadata.end()) caller_.tenant.assign(tenant->second.data(), tenant->second.size());
+  if (GivesBack(method)) return;
   if (!charge_) {
     admitted_ = core::Error(core::Reason::kLimitExceeded,
                             "uid %d has %d calls in flight, the most allowed; let some finish",
@@ -36,7 +45,7 @@ absl::Status Call::RunSlow(std::function<void()> work) {
                        "allowed; let some finish",
                        caller_.identity.uid, core::limits::kSlowCallsPerUid);
   }
-  backend().slow_calls.Post(std::move(work));
+  backend().slow_calls.Post(std::move(work), client_.payers.front());
   return absl::OkStatus();
 }
 

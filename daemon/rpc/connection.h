@@ -27,6 +27,9 @@ std::unique_ptr<Connection> ServeGrpc(const GrpcRuntime& runtime, Backend& backe
 std::unique_ptr<Connection> ServeDescriptors(Backend& backend, UniqueFd socket,
                                              core::Identity identity);
 
+// Whether the other end has yet to read something that was sent on `socket`.
+bool HasUnreadPackets(int socket);
+
 // Answers the first request on the descriptor socket ahead of time, and so needs no thread.
 void RefuseDescriptors(Backend& backend, int socket, const core::Identity& identity,
                        const absl::Status& refusal);

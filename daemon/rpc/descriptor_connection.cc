@@ -1,3 +1,6 @@
+#include <linux/sockios.h>
+#include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -40,13 +43,20 @@ class DescriptorConnection final : public Connection {
 
  private:
   void Serve() {
-    // A client that does not read its answers is dropped, and never waited for.
-    const timeval no_wait{.tv_sec = 0, .tv_usec = 1};
-    setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &no_wait, sizeof no_wait);
     while (std::optional<Packet> packet = ReceivePacket(socket_.get(), BringsDescriptor())) {
-      if (!Answer(*std::move(packet))) break;
+      if (!AwaitLastAnswerRead() || !Answer(*std::move(packet))) break;
     }
     shutdown(socket_.get(), SHUT_RDWR);
+  }
+
+  // The kernel counts each descriptor that is on its way against our limit on open files, so a
+  // connection may have only one. A client that leaves an answer unread for a second is dropped.
+  bool AwaitLastAnswerRead() {
+    pollfd hang_up{.fd = socket_.get()};
+    for (int waited_ms = 0; HasUnreadPackets(socket_.get()); ++waited_ms) {
+      if (waited_ms == 1000 || poll(&hang_up, 1, 1) > 0) return false;
+    }
+    return true;
   }
 
   // Waits for the next packet. Merely closing a stranger's descriptor can block for good, as on a
@@ -147,6 +157,11 @@ class DescriptorConnection final : public Connection {
 std::unique_ptr<Connection> ServeDescriptors(Backend& backend, UniqueFd socket,
                                              core::Identity identity) {
   return std::make_unique<DescriptorConnection>(backend, std::move(socket), std::move(identity));
+}
+
+bool HasUnreadPackets(int socket) {
+  int bytes = 0;
+  return ioctl(socket, SIOCOUTQ, &bytes) == 0 && bytes != 0;
 }
 
 void RefuseDescriptors(Backend& backend, int socket, const core::Identity& identity,

@@ -57,6 +57,7 @@ Server::~Server() {
 }
 
 void Server::Accept(int listener) {
+  std::erase_if(unread_, [](const Slot& slot) { return !HasUnreadPackets(slot.socket.get()); });
   const bool grpc = listener == sockets_.grpc();
   UniqueFd socket(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | (grpc ? SOCK_NONBLOCK : 0)));
   absl::Status status;
@@ -85,6 +86,7 @@ absl::Status Server::Admit(const core::Identity& identity, bool grpc, Slot& slot
   }
   core::Shares& shares = backend_.broker.shares();
   const std::vector<std::string> payers = backend_.broker.PayersOf(identity);
+  slot.payer = payers.front();
   ASSIGN_OR_RETURN(slot.descriptors,
                    shares.Take(core::Pool::kDescriptors, payers, kDescriptorsPerConnection));
   if (grpc) {
@@ -107,7 +109,7 @@ bool Server::HoldForRefusal(const core::Identity& identity, Slot& slot) {
 
 absl::Status Server::Serve(UniqueFd socket, bool grpc) {
   ASSIGN_OR_RETURN(const core::Identity identity, os::IdentifyPeer(socket.get()));
-  Slot slot{.socket = UniqueFd::Duplicate(socket.get())};
+  Slot slot{.socket = UniqueFd::Duplicate(socket.get()), .grpc = grpc};
   if (!slot.socket) return os::SystemError("watch a connection");
   const int key = slot.socket.get();
 
@@ -143,7 +145,12 @@ void Server::Drop(int key) {
   // The client may reconnect at once. The uid's charge stays until the work is done.
   slot.tenant_charge = {};
   shutdown(key, SHUT_RDWR);
-  closers_.Dispose(std::move(slot));
+  if (!slot.grpc && slot.connection && HasUnreadPackets(key)) {
+    unread_.push_back(
+        {.socket = std::move(slot.socket), .descriptors = std::move(slot.descriptors)});
+  }
+  const std::string payer = slot.payer;
+  closers_.Dispose(std::move(slot), payer);
 }
 
 }  // namespace barlease::rpc

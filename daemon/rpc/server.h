@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "daemon/os/event_loop.h"
 #include "daemon/rpc/backend.h"
@@ -32,6 +33,8 @@ class Server {
     UniqueFd socket;
     // Ends a connection that was accepted only to be told why it is refused.
     UniqueFd timer;
+    bool grpc = false;
+    std::string payer;
     core::Charge uid_charge;
     core::Charge tenant_charge;
     core::Charge descriptors;
@@ -56,6 +59,9 @@ class Server {
   UniqueFd reserve_;
   // By the slot's socket.
   std::map<int, Slot> slots_;
+  // Connections that have ended, with a descriptor that their client has not taken. The kernel
+  // counts that against our limit on open files, so the charges stay until it is taken.
+  std::vector<Slot> unread_;
   // Closing waits for the connection's calls, and one of those may hang in a driver.
   os::Workers closers_;
 };

@@ -29,7 +29,8 @@ constexpr uint32_t kVersion = 1;
 // Room beyond the state's own, for what calls add between a check and the next. Half of it is left
 // to admins.
 constexpr uint64_t kHeadroom = uint64_t{512} << 10;
-// The most that a lease's or a session's record grows by as leases end.
+// The most that a lease's or a session's record grows by as leases end, or with
+// limits::kExtentsPerRecord more extents.
 constexpr uint64_t kGrowthOfRow = 256;
 
 struct Header {
@@ -278,10 +279,10 @@ absl::Status FileJournal::Reserve(uint64_t bytes) {
   return absl::OkStatus();
 }
 
-absl::Status FileJournal::CheckRoom() {
+absl::Status FileJournal::CheckRoomWith(uint64_t records) {
   const std::lock_guard lock(mutex_);
   if (!spare_ && IsFileAt(fd_.get(), path_)) RETURN_IF_ERROR(Compact());
-  return Reserve(NeededBytes());
+  return Reserve(NeededBytes() + 2 * records * kGrowthOfRow);
 }
 
 absl::Status FileJournal::CheckRoomForAdmin() {

@@ -59,7 +59,7 @@ class FileJournal final : public core::Journal {
   // Writes the files again if they have been deleted.
   absl::Status PutBack();
 
-  absl::Status CheckRoom() override;
+  absl::Status CheckRoomWith(uint64_t records) override;
   absl::Status CheckRoomForAdmin() override;
   // Ends the process if the write fails, so that nothing is acknowledged that a restart forgets.
   void Append(const core::Changes& changes) override;

@@ -2,12 +2,15 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <chrono>
+#include <filesystem>
 
 #include "daemon/core/errors.h"
 
@@ -15,12 +18,20 @@ namespace barlease::state {
 namespace {
 
 constexpr int kLookAroundMs = 250;
+// With an address out and no broker, a deleted socket must be back before a broker can start.
+constexpr int kLookAroundSoonMs = 5;
 // How long a keeper waits for the broker that started it.
 constexpr std::chrono::seconds kTimeToAttach(5);
 // The descriptors that the keeper needs for itself.
 constexpr uint64_t kOwnDescriptors = 16;
 
 std::string KeeperLockPath(const std::string& socket) { return KeeperSocketPath(socket) + ".lock"; }
+
+std::pair<dev_t, ino_t> InodeOf(const std::string& path) {
+  struct stat file{};
+  stat(path.c_str(), &file);
+  return {file.st_dev, file.st_ino};
+}
 
 uint64_t Capacity() {
   rlimit limit{};
@@ -31,7 +42,9 @@ uint64_t Capacity() {
 }  // namespace
 
 Keeper::Keeper(std::string socket, bool supervised)
-    : socket_(std::move(socket)), supervised_(supervised) {}
+    : socket_(std::move(socket)),
+      folder_path_(std::filesystem::path(socket_).replace_filename(".")),
+      supervised_(supervised) {}
 
 absl::Status Keeper::Start() {
   absl::Status status = ClaimPaths();
@@ -53,6 +66,7 @@ absl::Status Keeper::ClaimPaths() {
   }
   if (!listener_.Stands()) {
     ASSIGN_OR_RETURN(listener_, os::Listen(KeeperSocketPath(socket_), SOCK_SEQPACKET, 0600));
+    folder_.Reset(open(folder_path_.c_str(), O_PATH | O_CLOEXEC));
   }
   return absl::OkStatus();
 }
@@ -80,7 +94,8 @@ void Keeper::Run(const volatile std::sig_atomic_t& stop) {
   while (stop == 0 && !dismissed_) {
     std::array<pollfd, 2> ready = {
         {{.fd = broker_.get(), .events = POLLIN}, {.fd = listener_.fd(), .events = POLLIN}}};
-    poll(ready.data(), ready.size(), kLookAroundMs);
+    poll(ready.data(), ready.size(),
+         !broker_ && stake_ == Stake::kAddresses ? kLookAroundSoonMs : kLookAroundMs);
     // The broker comes first, so that all that a dead one sent is done before the next attaches.
     if (ready[0].revents != 0) {
       Serve();
@@ -96,12 +111,19 @@ void Keeper::Run(const volatile std::sig_atomic_t& stop) {
 
 bool Keeper::LookAround() {
   const bool reachable = listener_.Stands();
-  if (!supervised_ && !broker_ &&
-      (stake_ == Stake::kNothing || (stake_ == Stake::kBuffers && !reachable))) {
-    return false;
+  const bool on_its_own = !supervised_ && !broker_;
+  if (on_its_own && stake_ == Stake::kNothing) return false;
+  const bool was_reachable = std::exchange(was_reachable_, reachable);
+  if (reachable) return true;
+  if (on_its_own && stake_ == Stake::kBuffers) {
+    if (InodeOf(folder_path_) != InodeOf(absl::StrCat("/proc/self/fd/", folder_.get())))
+      return false;
+    // The folder may be half way through its deletion, which a new file would make fail.
+    if (was_reachable) return true;
+    return !absl::IsUnavailable(ClaimPaths());
   }
   // If the paths cannot be had now, the next look tries again.
-  if (!reachable) ClaimPaths().IgnoreError();
+  ClaimPaths().IgnoreError();
   return true;
 }
 

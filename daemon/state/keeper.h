@@ -37,12 +37,16 @@ class Keeper {
   bool LookAround();
 
   const std::string socket_;
+  const std::string folder_path_;
   const bool supervised_;
+  // The folder that `listener_` was made in.
+  UniqueFd folder_;
   os::Claim lock_;
   os::Claim listener_;
   UniqueFd broker_;
   pid_t broker_pid_ = 0;
   bool had_broker_ = false;
+  bool was_reachable_ = true;
   bool dismissed_ = false;
   Stake stake_ = Stake::kNothing;
   std::map<std::string, UniqueFd> kept_;

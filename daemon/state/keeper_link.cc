@@ -51,10 +51,11 @@ absl::StatusOr<KeeperVisit> KeeperLink::FindOrStart(
   return VisitKeeper(socket_, "attach", take);
 }
 
-absl::StatusOr<NamedFds> KeeperLink::Attach(const std::string& socket, bool must_be_supervised,
+absl::StatusOr<NamedFds> KeeperLink::Attach(const std::string& socket, Supervision supervision,
                                             std::function<bool()> owns_socket) {
   socket_ = socket;
-  must_be_supervised_ = must_be_supervised;
+  supervision_ = supervision;
+  const bool must_be_supervised = supervision == Supervision::kCertain;
   owns_socket_ = std::move(owns_socket);
   const auto give_up = std::chrono::steady_clock::now() + kStartPatience;
   for (;; std::this_thread::sleep_for(kRetryPause)) {
@@ -213,7 +214,11 @@ uint64_t KeeperLink::capacity() {
 
 std::string KeeperLink::Problem() {
   const std::lock_guard lock(mutex_);
-  if (!broken_.empty() || keeper_.supervised || !must_be_supervised_) return broken_;
+  if (!broken_.empty() || keeper_.supervised || supervision_ == Supervision::kNone) return broken_;
+  if (supervision_ == Supervision::kLikely) {
+    return "the broker seems to be all that its unit or container runs, and the end of that would "
+           "end the keeper too; run barlease-keeper in a unit or a container of its own";
+  }
   return "the keeper's unit or pod is not running, and the keeper that stands in for it would die "
          "with the broker";
 }

@@ -22,6 +22,10 @@ namespace barlease::state {
 
 using NamedFds = std::map<std::string, UniqueFd>;
 
+// Whether the broker's end kills the processes that it has started, as that of a unit or a pod
+// does.
+enum class Supervision { kNone, kLikely, kCertain };
+
 // Thread-safe.
 class KeeperLink {
  public:
@@ -31,9 +35,10 @@ class KeeperLink {
   KeeperLink& operator=(const KeeperLink&) = delete;
   ~KeeperLink() { Leave(); }
 
-  // Returns what the keeper holds. With `must_be_supervised` it waits for such a keeper, and starts
-  // none. Later keepers are sought only while `owns_socket` says that the path is this broker's.
-  absl::StatusOr<NamedFds> Attach(const std::string& socket, bool must_be_supervised,
+  // Returns what the keeper holds. Under certain supervision it waits for a supervised keeper, and
+  // starts none. Later keepers are sought only while `owns_socket` says that the path is this
+  // broker's.
+  absl::StatusOr<NamedFds> Attach(const std::string& socket, Supervision supervision,
                                   std::function<bool()> owns_socket);
 
   // Has the keeper hold `fd`, which must stay open until Drop or Leave, in place of any other of
@@ -69,7 +74,7 @@ class KeeperLink {
   bool Send(const std::string& word, const std::string& argument, int fd = -1);
 
   std::string socket_;
-  bool must_be_supervised_ = false;
+  Supervision supervision_ = Supervision::kNone;
   std::function<bool()> owns_socket_;
   std::thread watcher_;
 

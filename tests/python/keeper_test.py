@@ -140,6 +140,11 @@ def test_the_main_process_of_a_unit_waits_for_a_keeper_with_a_unit_of_its_own(
     assert "unit or pod is not running" in broker.run("barlease", "doctor", "--json").stdout
 
 
+def test_a_broker_under_a_units_script_says_that_its_keeper_may_die_with_it(start_broker):
+    broker = start_broker(env={"SYSTEMD_EXEC_PID": str(os.getpid())})
+    assert "would end the keeper too" in broker.run("barlease", "doctor", "--json").stdout
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_keeper_with_nothing_to_keep_ends_with_its_broker(broker, how):
     with barlease.connect(broker.socket) as session:
@@ -156,6 +161,16 @@ def test_a_keeper_with_no_address_out_ends_with_its_folder(broker, hold):
     broker.stop()
     shutil.rmtree(broker.folder)
     await_exit(keeper)
+
+
+def test_a_keeper_whose_socket_alone_is_deleted_puts_it_back(broker, hold):
+    hold(broker)
+    keeper = keeper_pid(broker.socket)
+    broker.stop()
+    os.unlink(f"{broker.socket}.kp")
+    assert eventually(lambda: keeper_pid(broker.socket)) == keeper
+    broker.start()
+    assert_kept(broker)
 
 
 def renew_folder(broker):

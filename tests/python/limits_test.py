@@ -12,6 +12,7 @@ import pytest
 from lab import eventually, keeper_pid, python, tenant
 
 import barlease
+from barlease.v1 import broker_pb2
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
 
@@ -94,6 +95,50 @@ def test_one_tenants_connections_leave_room_for_the_others(start_broker, limit, 
             hog.kill()
 
 
+# Redeems tickets and never takes the descriptors, until it is refused a connection.
+DEAF = """
+import barlease, os, select, socket
+from barlease.v1 import broker_pb2, descriptors_pb2
+os.setuid(61002)
+session = barlease.connect()
+session.create_buffer("x", 1)
+
+def request():
+    lease = session.lease("x", views=[])
+    ask = broker_pb2.MapLeaseRequest(session_id=session.id, lease_id=lease.info.id, view=1)
+    held.append(lease)
+    ticket = session._transport.call(ask, broker_pb2.MapLeaseResponse).ticket
+    return descriptors_pb2.RedeemTicketRequest(ticket=ticket).SerializeToString()
+
+held = []
+for _ in range(300):
+    link = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    link.connect(os.environ["BARLEASE_SOCKET"] + ".fd")
+    link.send(request())
+    answer = descriptors_pb2.RedeemTicketResponse.FromString(link.recv(4096, socket.MSG_PEEK))
+    if not answer.HasField("window"):
+        break
+    link.shutdown(socket.SHUT_WR)
+    held.append(link)
+print(answer.error.message, flush=True)
+input()
+"""
+
+
+@needs_root
+def test_descriptors_that_a_tenant_never_takes_stay_charged_to_it(start_broker):
+    config = "[tenants.greedy]\nusers = [61002]\ndevices = ['host']\n" + tenant("other")
+    broker = start_broker(config=config, start=False)
+    broker.folder.chmod(0o777)
+    broker.start(user=61003, group=61003, preexec_fn=capped(resource.RLIMIT_NOFILE, 256))
+    with python(DEAF, broker) as deaf:
+        try:
+            assert "limit of 256 open files" in deaf.stdout.readline()
+            assert_serves(broker)
+        finally:
+            deaf.kill()
+
+
 @needs_root
 def test_threads_that_another_program_takes_cost_a_refusal_and_not_the_broker(start_broker):
     broker = start_broker(config=tenant("other"), start=False)
@@ -109,6 +154,22 @@ def test_threads_that_another_program_takes_cost_a_refusal_and_not_the_broker(st
         with pytest.raises(barlease.QuotaError, match="cannot start a thread"):
             assert_serves(broker)
     assert_serves(broker)
+
+
+def test_a_tenant_whose_calls_are_used_up_can_still_release(start_broker):
+    broker = start_broker(preexec_fn=capped(resource.RLIMIT_AS, 128 << 20))
+    with barlease.connect(broker.socket) as session:
+        session.create_buffer("x", 1)
+        lease = session.lease("x", access="write")
+        wait = broker_pb2.AcquireLeaseRequest(
+            session_id=session.id, spec={"buffer": "x", "access": 2}, wait={"seconds": 60}
+        )
+        with grpc.insecure_channel(f"unix:{broker.socket}") as channel:
+            acquire = channel.unary_unary("/barlease.v1.BrokerService/AcquireLease")
+            waiting = [acquire.future(wait.SerializeToString()) for _ in range(500)]
+            assert "calls in flight" in waiting[-1].exception().details()
+            lease.release()
+            assert waiting[0].result()
 
 
 def test_a_limit_that_the_broker_itself_does_not_fit_in_is_named(start_broker):

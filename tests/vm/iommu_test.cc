@@ -179,5 +179,21 @@ TEST_CASE("with the keeper dead too, a lost container is said not to be revocabl
   CHECK(ReadText(lost.window().Subwindow(64, Edu::kBytes), Edu::kBytes) == kNothing);
 }
 
+TEST_CASE("nothing is discarded while a peer reaches a lease that was lost", "[restart]") {
+  GuestLab lab;
+  const Edu kernel(kEdu, kUio);
+  lab.session.CreateBuffer("ram", kPage, {.device = "host"});
+  const Lease lost = lab.session.Acquire(kernel.Spec("ram", 0, kPage));
+  lab.broker.Stop(SIGKILL);
+  lab.broker.KillKeeper();
+  lab.broker.Start();
+  lab.broker.Stop(SIGTERM);
+  const std::string broker = SiblingProgram("barleased");
+  CHECK_THAT(Run({broker, "--discard", "--socket", lab.broker.socket()}).text,
+             Says(std::string(kEdu) + " still reaches memory"));
+  CHECK(Run({broker, "--discard", "--force", "--socket", lab.broker.socket()}).status == 0);
+  lab.broker.Start();
+}
+
 }  // namespace
 }  // namespace barlease::testing
