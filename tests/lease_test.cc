@@ -198,6 +198,30 @@ TEST_CASE("a callback that throws ends neither the process nor the news of other
   CHECK(Eventually([&] { return second.state() == LeaseState::kRevoking; }));
 }
 
+TEST_CASE("a warning's callback may release a lease whose own callback waits for it") {
+  const Lab lab;
+  lab.session.CreateBuffer("adc", kPage);
+  std::promise<void> entered;
+  std::promise<void> released;
+  std::promise<bool> in_time;
+  std::optional<Lease> heeded;
+  const Session session({.socket = lab.broker.socket(), .on_warning = [&](const std::string&) {
+                           heeded->Release();
+                           released.set_value();
+                         }});
+  heeded = session.Acquire({.buffer = "adc", .on_lost = [&](const LeaseInfo&) {
+                              entered.set_value();
+                              in_time.set_value(released.get_future().wait_for(20s) ==
+                                                std::future_status::ready);
+                            }});
+  const Lease plain = session.Acquire({.buffer = "adc"});
+  lab.session.Revoke(heeded->info().id, 1h);
+  entered.get_future().wait();
+  lab.session.Revoke(plain.info().id, 1h);
+  CHECK(in_time.get_future().get());
+  heeded.reset();
+}
+
 TEST_CASE("a loss is a warning unless the holder has a callback or closed the session itself") {
   const Lab lab;
   lab.session.CreateBuffer("adc", kPage);

@@ -16,6 +16,20 @@ std::thread StartThread(std::function<void()> body);
 // Waits for `thread` to end, unless it is the calling thread.
 void FinishThread(std::thread& thread);
 
+// Marks this thread as running one of the caller's callbacks, for as long as it exists.
+class InCallback {
+ public:
+  InCallback() { ++depth_; }
+  InCallback(const InCallback&) = delete;
+  InCallback& operator=(const InCallback&) = delete;
+  ~InCallback() { --depth_; }
+
+  static bool Now() { return depth_ != 0; }
+
+ private:
+  static inline thread_local int depth_ = 0;
+};
+
 // Writes to standard error, and allocates nothing.
 void ReportFailure(const char* activity, const char* cause);
 

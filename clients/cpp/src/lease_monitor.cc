@@ -100,7 +100,7 @@ void LeaseMonitor::Later(Chore chore) {
 
 void LeaseMonitor::ReleaseLater(const v1::ReleaseLeaseRequest& request) {
   Later([request](Transport& transport) {
-    transport.Call(&Transport::Stub::ReleaseLease, request, Hasty());
+    GiveBack(transport, &Transport::Stub::ReleaseLease, request);
   });
 }
 

@@ -12,11 +12,23 @@
 #include <thread>
 #include <vector>
 
+#include "clients/cpp/src/fail.h"
 #include "clients/cpp/src/lease_status.h"
 #include "clients/cpp/src/transport.h"
 #include "clients/cpp/src/warnings.h"
 
 namespace barlease::internal {
+
+// Sends a chore's call that frees something. A broker that has no room for the connection or the
+// call just now counts as being away, so that the chore is done again.
+template <class Method, class Request>
+void GiveBack(Transport& transport, Method method, const Request& request) {
+  try {
+    transport.Call(method, request, Hasty());
+  } catch (const QuotaError& error) {
+    Throw(grpc::UNAVAILABLE, "BROKER_UNAVAILABLE", error.what());
+  }
+}
 
 // Its threads keep it alive until Stop.
 class LeaseMonitor : public std::enable_shared_from_this<LeaseMonitor> {

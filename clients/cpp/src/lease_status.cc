@@ -1,18 +1,11 @@
 #include "clients/cpp/src/lease_status.h"
 
-#include <absl/cleanup/cleanup.h>
-
 #include <utility>
 
 #include "clients/cpp/src/background.h"
 #include "clients/cpp/src/fail.h"
 
 namespace barlease::internal {
-namespace {
-
-thread_local bool in_callback = false;
-
-}  // namespace
 
 bool LeaseStatus::Lose(const LeaseInfo& now) {
   {
@@ -32,8 +25,7 @@ bool LeaseStatus::Lose(const LeaseInfo& now) {
 
 void LeaseStatus::CallBack(const LeaseInfo& now) {
   const std::lock_guard running(running_);
-  const bool outer = std::exchange(in_callback, true);
-  const absl::Cleanup leave = [&] { in_callback = outer; };
+  const InCallback in_callback;
   std::unique_lock lock(mutex_);
   const Callback callback = std::exchange(on_lost_, nullptr);
   lock.unlock();
@@ -55,7 +47,7 @@ void LeaseStatus::Silence() {
     armed_ = false;
     dropped.swap(on_lost_);
   }
-  if (in_callback) return;
+  if (InCallback::Now()) return;
   const std::lock_guard running(running_);
 }
 

@@ -58,7 +58,7 @@ internal::LeaseMonitor::Chore UndoAcquire(v1::BatchAcquireLeasesRequest request)
       release.set_lease_id(left.rbegin()->lease().id());
       release.set_abandon(true);
       try {
-        transport.Call(&Stub::ReleaseLease, release, internal::Hasty());
+        internal::GiveBack(transport, &Stub::ReleaseLease, release);
       } catch (const LeaseLostError&) {  // NOLINT(bugprone-empty-catch): an earlier try did it.
       }
     }

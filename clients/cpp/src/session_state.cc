@@ -25,7 +25,7 @@ void SessionState::CloseInBackground() {
   request.set_session_id(id_);
   if (!closed_) {
     monitor_->Later([request](Transport& transport) {
-      transport.Call(&Transport::Stub::CloseSession, request, Hasty());
+      GiveBack(transport, &Transport::Stub::CloseSession, request);
     });
   }
   if (monitor_->DoChores()) return;

@@ -19,6 +19,7 @@ void Warnings::Give(const std::string& warning) {
     return;
   }
   const std::lock_guard giving(giving_);
+  const InCallback in_callback;
   on_warning_(warning);
 }
 

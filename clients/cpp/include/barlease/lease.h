@@ -42,8 +42,10 @@ struct LeaseSpec {
   std::optional<Duration> time_to_live = std::nullopt;
   // Called once, when anything but its own release begins to end the lease. Stop the device and
   // release within `time_left`. It runs on a thread of its own, maybe before Acquire has returned,
-  // and may release or destroy any lease. Release and the destructor wait for it, unless an
-  // `on_lost` is what calls them. With none, the session's warning tells of the loss.
+  // and may release any lease. Release and the destructor wait for it, unless an `on_lost` or an
+  // `on_warning` is what calls them. So a callback may destroy its own lease, but another lease
+  // only under a lock that the other's callback takes too. With none, the session's warning tells
+  // of the loss.
   std::function<void(const LeaseInfo&)> on_lost = nullptr;
 };
 

@@ -65,7 +65,9 @@ typedef struct {
   // Called once, when anything but its own release begins to end the lease. Stop the device and
   // release within `time_left`. It runs on a thread of its own, maybe before barlease_acquire has
   // returned, and may release any lease. barlease_release and barlease_lease_free wait for it,
-  // unless an `on_lost` is what calls them. NULL: the session's warning tells of the loss.
+  // unless an `on_lost` or an `on_warning` is what calls them. So a callback may free its own
+  // lease, but another lease only under a lock that the other's callback takes too. NULL: the
+  // session's warning tells of the loss.
   void (*on_lost)(const barlease_lease_info_t* info, void* user);
   void* user;
   uint64_t reserved[8];
