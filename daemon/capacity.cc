@@ -92,6 +92,12 @@ Capacity HostCapacity::Threads() const {
 }
 
 absl::Status HostCapacity::CheckMinimum() const {
+  if (const uint64_t files = os::SoftLimit(RLIMIT_NOFILE); files < kOwnFiles) {
+    return core::Error(core::Reason::kLimitExceeded,
+                       "the broker needs at least %d open files, and its limit is %d (`ulimit -n`, "
+                       "LimitNOFILE); raise that limit",
+                       kOwnFiles, files);
+  }
   const Capacity threads = Threads();
   if (threads.count >= 8) return absl::OkStatus();
   return core::Error(core::Reason::kLimitExceeded,
@@ -120,7 +126,7 @@ void HostCapacity::Apply(core::Shares& shares, uint64_t keeper_capacity, uint64_
   using enum core::Pool;
   shares.SetCapacity(kStoredDescriptors,
                      Tightest({Divided(files, 3),
-                               {Less(keeper_capacity, kFilesPerGpu),
+                               {Less(keeper_capacity, gpus * kFilesPerGpu),
                                 "the keeper's limit on open files (`ulimit -n`, LimitNOFILE)"}}));
   shares.SetCapacity(
       kRecords, Tightest({Divided(memory, kBytesPerRecord),

@@ -222,6 +222,12 @@ void ReportRestart(const std::string& socket, const state::FileJournal& journal,
 
 void ReportStop(const std::string& socket, const core::Census& left) {
   if (left.buffers == 0) return spdlog::info("stopping; there is no buffer to keep");
+  if (access(KeeperSocketPath(socket).c_str(), F_OK) != 0) {
+    return spdlog::warn(
+        "stopping; the socket's folder was deleted, so the keeper frees {} buffers and {} leases, "
+        "unless a peer has been given an address",
+        left.buffers, left.leases);
+  }
   spdlog::info(
       "stopping; {} buffers and {} leases stay with the keeper for the next broker. To free them, "
       "run `{}`",
@@ -232,7 +238,8 @@ void ReportStop(const std::string& socket, const core::Census& left) {
 absl::Status GuardFolder(rpc::Server& server, state::FileJournal& journal, std::string& reported) {
   absl::Status status = server.PutSocketsBack();
   if (absl::IsUnavailable(status)) {
-    return core::Error(core::Reason::kBrokerUnavailable, "this broker's folder was deleted, and %s",
+    return core::Error(core::Reason::kBrokerUnavailable,
+                       "this broker's folder was deleted, so its buffers and leases are lost: %s",
                        status.message());
   }
   if (status.ok()) status = journal.PutBack();

@@ -76,6 +76,11 @@ absl::Status Discard(const std::string& socket, bool force) {
     return core::Error(core::Reason::kBadRequest,
                        "no broker has left anything at %s; name its socket with --socket", socket);
   }
+  if (access(state_path.c_str(), W_OK) != 0 && errno == EACCES) {
+    return core::Error(core::Reason::kRightMissing,
+                       "%s belongs to another user; run this as the user that the broker runs as",
+                       state_path);
+  }
   const absl::StatusOr<os::Claim> lock = rpc::LockSocket(socket);
   if (absl::IsUnavailable(lock.status())) {
     return core::Error(core::Reason::kWrongState,

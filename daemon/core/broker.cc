@@ -272,6 +272,7 @@ absl::Status Broker::Watch(const Caller& caller, WatchScope scope,
   const Transaction transaction(*this);
   WatchStart start;
   if (scope.session) {
+    RETURN_IF_ERROR(CheckNotShutOut(ledger_, caller, *scope.session));
     ASSIGN_OR_RETURN(const Session* session, FindSession(ledger_, caller, *scope.session));
     start.end_causes = session->end_causes;
     start.last_lease = LeaseId{ledger_.counters.lease};

@@ -45,8 +45,11 @@ absl::StatusOr<BufferInfo> Broker::CreateBuffer(const Caller& caller, const Buff
   ASSIGN_OR_RETURN(const Tenant* found, ledger_.policy.Authenticate(acting));
   // A copy, as a reload may replace the policy meanwhile.
   const Tenant tenant = *found;
+  const BufferId newest{ledger_.counters.buffer};
   ASSIGN_OR_RETURN(const Buffer* buffer, Create(transaction, tenant, spec));
-  return buffer->Describe(tenant);
+  BufferInfo info = buffer->Describe(tenant);
+  info.existed = buffer->id <= newest;
+  return info;
 }
 
 absl::StatusOr<BufferInfo> Broker::RegisterBuffer(const Identity& identity, SessionId id,

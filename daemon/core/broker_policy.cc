@@ -20,9 +20,13 @@ absl::Status Broker::ApplyPolicy(Policy policy) {
 
   // From here on, every open session's tenant is in the policy again.
   ForEach(ledger_.sessions, [&](Session& session) {
-    if (!ledger_.policy.Authenticate(session.AsCaller()).ok()) {
-      ledger_.CloseSession(session, EndCause::kRightWithdrawn, ledger_.policy.grace_period);
-    }
+    if (session.closed || ledger_.policy.Authenticate(session.AsCaller()).ok()) return;
+    const std::string warning = absl::StrFormat(
+        "the config does not have uid %d in a tenant %s, so pid %d loses its session and %d "
+        "lease(s); if that is not meant, check --config",
+        session.identity.uid, session.tenant, session.identity.process.pid, session.leases.size());
+    ledger_.outbox.emplace_back([this, warning] { warn_(warning); });
+    ledger_.CloseSession(session, EndCause::kRightWithdrawn, ledger_.policy.grace_period);
   });
   ledger_.watchers.EndUnauthorized();
   for (const DeclaredBuffer& declared : ledger_.policy.buffers) {

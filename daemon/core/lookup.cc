@@ -106,6 +106,13 @@ absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, Sessi
   return &found->second;
 }
 
+absl::Status CheckNotShutOut(const Ledger& ledger, const Caller& caller, SessionId id) {
+  const auto found = ledger.sessions.find(id);
+  if (found == ledger.sessions.end() || !IsProcessOf(found->second, caller))
+    return absl::OkStatus();
+  return ledger.policy.Authenticate(found->second.AsCaller()).status();
+}
+
 absl::StatusOr<Lease*> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseRef ref) {
   const auto found = ledger.leases.find(ref.lease);
   if (found == ledger.leases.end() || found->second.session != ref.session ||

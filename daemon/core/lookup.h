@@ -23,6 +23,10 @@ absl::Status CheckPeer(const Tenant& tenant, const std::string& peer);
 // The session, if it is open and `caller` is its process.
 absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id);
 
+// Fails if the caller's session has been closed and the policy no longer has it in that tenant. A
+// holder that was away at that moment must not take this for a broker that has lost its state.
+absl::Status CheckNotShutOut(const Ledger& ledger, const Caller& caller, SessionId id);
+
 // The lease, in any state, if `caller` is its holder.
 absl::StatusOr<Lease*> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseRef ref);
 absl::StatusOr<Lease*> FindActiveLease(Ledger& ledger, const Caller& caller, LeaseRef ref);

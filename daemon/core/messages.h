@@ -46,6 +46,8 @@ struct BufferInfo {
   bool deleted = false;
   size_t lease_count = 0;
   Grants grants;
+  // Set by CreateBuffer for a buffer that was there before the call.
+  bool existed = false;
 };
 
 struct SessionInfo {

@@ -196,10 +196,12 @@ class Service final : public v1::BrokerService::CallbackService {
                         v1::CreateBufferResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const core::BufferSpec spec, Read(*in));
-      RETURN_IF_ERROR(FillFrom(broker_.CreateBuffer(caller, spec), out->mutable_buffer()));
-      return Audited(caller,
-                     absl::StrFormat("created buffer=%s device=%s size=%d", out->buffer().name(),
-                                     out->buffer().device(), spec.size));
+      ASSIGN_OR_RETURN(const core::BufferInfo buffer, broker_.CreateBuffer(caller, spec));
+      Fill(buffer, *out->mutable_buffer());
+      return Audited(
+          caller,
+          absl::StrFormat("%s buffer=%s device=%s size=%d", buffer.existed ? "reused" : "created",
+                          out->buffer().name(), out->buffer().device(), spec.size));
     });
   }
 

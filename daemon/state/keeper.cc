@@ -86,11 +86,11 @@ absl::Status Keeper::TakeOver() {
   return absl::OkStatus();
 }
 
+void Keeper::ListenAsThisProcess() { listen(listener_.fd(), SOMAXCONN); }
+
 void Keeper::Run(const volatile std::sig_atomic_t& stop) {
   const auto started = std::chrono::steady_clock::now();
   auto looked = started;
-  // Callers see the pid that last called this, and a keeper that a broker started has forked since.
-  listen(listener_.fd(), SOMAXCONN);
   while (stop == 0 && !dismissed_) {
     std::array<pollfd, 2> ready = {
         {{.fd = broker_.get(), .events = POLLIN}, {.fd = listener_.fd(), .events = POLLIN}}};

@@ -21,6 +21,8 @@ class Keeper {
 
   // Starts to listen. A supervised keeper first takes everything over from one that is not.
   absl::Status Start();
+  // Call it after a fork, since callers see the pid that last began to listen.
+  void ListenAsThisProcess();
   // Returns when `stop` is set, or when the keeper is no longer needed.
   void Run(const volatile std::sig_atomic_t& stop);
 

@@ -22,13 +22,21 @@ constexpr const char* kUsage =
 
 volatile std::sig_atomic_t stop_requested = 0;
 
-// Leaves the broker's session, terminal and pipes. The process that the broker started exits, which
-// tells the broker that the keeper listens.
-void Detach() {
-  if (const pid_t child = fork(); child != 0) std::_Exit(child > 0 ? 0 : 1);
+// Leaves the broker's session, terminal and pipes. The process that the broker started exits once
+// the returned descriptor is closed, which tells the broker that the keeper listens.
+barlease::UniqueFd Detach() {
+  std::array<int, 2> ready{};
+  if (pipe(ready.data()) != 0) std::_Exit(1);
+  if (const pid_t child = fork(); child != 0) {
+    close(ready[1]);
+    char none = 0;
+    std::_Exit(child > 0 && read(ready[0], &none, 1) == 0 ? 0 : 1);
+  }
+  close(ready[0]);
   setsid();
   const barlease::UniqueFd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), fd);
+  return barlease::UniqueFd(ready[1]);
 }
 
 }  // namespace
@@ -69,7 +77,10 @@ int main(int argc, char** argv) {
     absl::FPrintF(stderr, "barlease-keeper: %s\n", status.message());
     return 1;
   }
-  if (spawned) Detach();
+  if (spawned) {
+    const barlease::UniqueFd ready = Detach();
+    keeper.ListenAsThisProcess();
+  }
   keeper.Run(stop_requested);
   return 0;
 }

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from lab import BUILD, tenant
+from lab import BUILD, eventually, tenant
 
 import barlease
 
@@ -78,3 +78,11 @@ def test_watch_ends_on_a_signal_as_a_containers_first_process(broker, number):
             assert outer.wait(20) == 128 + number
         finally:
             outer.kill()
+
+
+def test_the_log_tells_a_buffer_that_was_reused_from_a_new_one(broker):
+    with barlease.connect(broker.socket) as session:
+        for _ in range(2):
+            session.create_buffer("dac", 4096, exist_ok=True)
+    eventually(lambda: "reused buffer=default/dac" in broker.log())
+    assert broker.log().count("created buffer=default/dac") == 1

@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from lab import BUILD, await_exit, eventually, keeper_pid, python
+from lab import BUILD, await_exit, eventually, keeper_pid, python, tenant
 
 import barlease
 
@@ -94,6 +94,7 @@ def test_a_keeper_that_dies_is_replaced_and_refilled(broker, hold):
     hold(broker)
     broker.kill_keeper()
     eventually(lambda: refills(broker) == 1)
+    assert f"the keeper (pid {keeper_pid(broker.socket)})" in broker.log()
     broker.restart()
     assert_kept(broker)
 
@@ -161,6 +162,32 @@ def test_a_keeper_with_no_address_out_ends_with_its_folder(broker, hold):
     broker.stop()
     shutil.rmtree(broker.folder)
     await_exit(keeper)
+
+
+def test_a_broker_that_stops_with_its_folder_gone_does_not_promise_its_buffers(start_broker, hold):
+    broker = start_broker(stderr=subprocess.PIPE)
+    hold(broker)
+    keeper = keeper_pid(broker.socket)
+    delete_folder(broker)
+    # Nothing can be put back while a file has the folder's name.
+    broker.folder.touch()
+    broker.stop()
+    with broker.process.stderr as log:
+        assert b"the keeper frees 1 buffers" in log.read()
+    await_exit(keeper)
+    broker.folder.unlink()
+
+
+def test_a_holder_whose_tenant_the_next_broker_lacks_is_told_that(start_broker):
+    broker = start_broker(config=tenant("optics"))
+    with barlease.connect(broker.socket) as session:
+        session.create_buffer("adc", 4096)
+        lease = session.lease("adc", on_lost=lambda _: None)
+        broker.stop()
+        (broker.folder / "config.toml").write_text(tenant("other"))
+        broker.start()
+        assert eventually(lambda: lease.info.end_cause) == "right_withdrawn"
+    eventually(lambda: "in a tenant optics" in broker.log())
 
 
 def test_a_keeper_whose_socket_alone_is_deleted_puts_it_back(broker, hold):

@@ -177,6 +177,12 @@ def test_a_limit_that_the_broker_itself_does_not_fit_in_is_named(start_broker):
         start_broker(preexec_fn=capped(resource.RLIMIT_AS, 64 << 20))
 
 
+def test_few_open_files_serve_a_few_buffers_and_too_few_are_named(start_broker):
+    assert_serves(start_broker(preexec_fn=capped(resource.RLIMIT_NOFILE, 128)), "default")
+    with pytest.raises(AssertionError, match="needs at least 64 open files"):
+        start_broker(preexec_fn=capped(resource.RLIMIT_NOFILE, 16))
+
+
 def test_a_limit_on_file_size_refuses_buffers_and_leases(start_broker):
     broker = start_broker(config=TWO_TENANTS, preexec_fn=capped(resource.RLIMIT_FSIZE, 1 << 20))
     with barlease.connect(broker.socket) as greedy:
