@@ -1,5 +1,8 @@
 """How a Python holder hears that its lease is lost, also when something else goes wrong."""
 
+import contextlib
+import itertools
+import math
 import os
 import queue
 import signal
@@ -130,6 +133,58 @@ def test_clean_up_goes_on_after_an_unexpected_error(session, monkeypatch, caplog
     with barlease.connect(session.socket) as onlooker:
         eventually(lambda: not onlooker.leases())
     assert failed.is_set() and "ZeroDivisionError" in caplog.text
+
+
+def refuse_at_a_limit(monkeypatch, session, call, times):
+    """Answers that call as a broker does that has too many in flight."""
+    attempt, count = session._transport._attempt, itertools.count()
+
+    def refusing(request, *arguments, **keywords):
+        if type(request).__name__ == f"{call}Request" and next(count) < times:
+            raise barlease.errors.from_refusal(8, "LIMIT_EXCEEDED", "too many calls in flight")
+        return attempt(request, *arguments, **keywords)
+
+    monkeypatch.setattr(session._transport, "_attempt", refusing)
+
+
+@pytest.mark.parametrize(
+    ("call", "ending", "is_done"),
+    [
+        ("ReleaseLease", barlease.Lease.release, lambda s: not s.leases()),
+        ("ReleaseLease", barlease.Lease.abandon, lambda s: not s.leases()),
+        ("UnmapLease", lambda lease: lease.unmap("cpu"), lambda s: not s.leases()[0].views),
+        ("CloseSession", lambda lease: lease._session.close(), lambda s: len(s.buffers()) == 1),
+    ],
+    ids=["release", "abandon", "unmap", "close"],
+)
+def test_giving_back_is_tried_again_while_the_broker_is_at_a_limit(
+    session, monkeypatch, call, ending, is_done
+):
+    with barlease.connect(session.socket) as holder:
+        holder.create_buffer("own", 1, transient=True)
+        lease = holder.lease("own")
+        refuse_at_a_limit(monkeypatch, holder, call, 5)
+        with contextlib.suppress(barlease.QuotaError):
+            ending(lease)
+        eventually(lambda: is_done(session))
+
+
+@pytest.mark.parametrize("refusals", [5, math.inf])
+def test_an_undoing_that_meets_a_limit_is_tried_again_and_holds_up_no_release(
+    session, monkeypatch, refusals
+):
+    dropped, acquire = session.lease("adc"), session._acquire
+
+    def lose_the_answer(*arguments):
+        acquire(*arguments)
+        refuse_at_a_limit(monkeypatch, session, "BatchAcquireLeases", refusals)
+        raise barlease.UnavailableError("no answer")
+
+    monkeypatch.setattr(session, "_acquire", lose_the_answer)
+    with pytest.raises(barlease.UnavailableError):
+        session.lease("adc")
+    del dropped
+    eventually(lambda: len(session.leases()) == (refusals == math.inf))
 
 
 def test_the_watch_goes_on_after_an_unexpected_error(session, monkeypatch):

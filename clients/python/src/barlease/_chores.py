@@ -17,7 +17,7 @@ from barlease._shield import raise_if_interrupted
 from barlease._transport import Transport
 
 Chore = Callable[[], object]
-"""It raises UnavailableError to be done again once the broker is back."""
+"""It is done again if it finds the broker away, or at one of its limits."""
 
 log = logging.getLogger("barlease")
 
@@ -26,7 +26,7 @@ _ATTEMPTS = 3
 
 
 class Chores:
-    """One session's, which are done in order."""
+    """A queue of one session's chores, which are done in order."""
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -71,7 +71,7 @@ class Chores:
             chore()
         except errors.Error as error:
             # Any other refusal shows that there is nothing left to do.
-            return error.reason != "BROKER_UNAVAILABLE"
+            return error.reason not in ("BROKER_UNAVAILABLE", "LIMIT_EXCEEDED")
         except Exception:
             self._failures += 1
             if self._failures < _ATTEMPTS:

@@ -213,6 +213,10 @@ class Holding:
                 raise errors.UnavailableError(
                     f"{error}. The lease is unmapped, and is released when the broker is back"
                 ) from None
+            if patient and isinstance(error, errors.QuotaError):
+                raise errors.QuotaError(
+                    f"{error}. The lease is unmapped, and is released when the broker has room"
+                ) from None
             if patient or not isinstance(error, errors.Error):
                 raise
             return None

@@ -77,6 +77,9 @@ class Monitor:
         self._repeated: list[weakref.ref[Chore]] = []
         self.chores = Chores(transport)
         self.later = self.chores.add
+        # Chores that ask for something have a queue of their own, since a limit may refuse them
+        # until another chore has given something back.
+        self.asking_chores = Chores(transport)
         # A restarted broker may have lost any lease with an id up to this.
         self.lost_by_restart_through = 0
         # Guards all below, and each Status that is tracked.
@@ -167,7 +170,7 @@ class Monitor:
             self._early_news = news
         for ref in self._repeated:
             if chore := ref():
-                self.later(chore)
+                self.asking_chores.add(chore)
 
     def _report_restart(self, through: int, way_out: str) -> None:
         self.lost_by_restart_through = through

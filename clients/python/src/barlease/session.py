@@ -224,7 +224,7 @@ class Session:
                 # A lost connection, or Ctrl-C, leaves it open whether the request was granted.
                 unsure = not isinstance(error, errors.Error) or error.reason == "BROKER_UNAVAILABLE"
                 if unsure and len(leases) < len(specs):
-                    self._monitor.later(UndoAcquire(self._transport, request))
+                    self._monitor.asking_chores.add(UndoAcquire(self._transport, request))
                 with contextlib.ExitStack() as undoing:
                     for lease in leases:
                         undoing.callback(lease.abandon)
@@ -351,6 +351,7 @@ class Session:
         """A lease that this session has dropped must not stand in its way."""
         self._transport.check_open()
         self._monitor.chores.do()
+        self._monitor.asking_chores.do()
 
     def _pages(self, request: Any, response: type[Any]) -> Iterator[Any]:
         while True:
