@@ -211,7 +211,10 @@ def test_renewals_go_on_after_an_unexpected_error(session, monkeypatch):
         assert renewed.wait(20)
 
 
-def test_a_holder_that_can_start_no_thread_is_still_told(session, monkeypatch):
+@pytest.mark.parametrize(
+    "failure", [None, ValueError(), barlease.UnavailableError(""), SystemExit()]
+)
+def test_a_holder_that_can_start_no_thread_is_told_once(session, monkeypatch, caplog, failure):
     start = threading.Thread.start
 
     def refuse(thread):
@@ -219,11 +222,21 @@ def test_a_holder_that_can_start_no_thread_is_still_told(session, monkeypatch):
             raise RuntimeError("can't start new thread")
         start(thread)
 
+    told, caught_up = [], threading.Event()
+
+    def on_lost(info):
+        told.append(info.id)
+        # This call does the session's chores first.
+        session.leases()
+        session._monitor.later(caught_up.set)
+        if failure:
+            raise failure
+
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    lost = queue.Queue()
-    lease = session.lease("adc", on_lost=lost.put)
+    lease = session.lease("adc", on_lost=on_lost)
     session.revoke(lease.id, 600)
-    assert lost.get(timeout=20).id == lease.id
+    assert caught_up.wait(20)
+    assert (told, "on_lost" in caplog.text) == ([lease.id], bool(failure))
 
 
 def test_a_watch_raises_an_unexpected_error_and_does_not_just_end(session, monkeypatch):

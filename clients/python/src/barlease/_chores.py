@@ -47,9 +47,15 @@ class Chores:
             raise_if_interrupted()
         try:
             while self._left:
-                if not self._attempt(self._left[0]):
+                # A chore may call the session, which comes back here and must not find it again.
+                chore, done = self._left.popleft(), False
+                try:
+                    done = self._attempt(chore)
+                finally:
+                    if not done:
+                        self._left.appendleft(chore)
+                if not done:
                     return False
-                self._left.popleft()
                 self._failures = 0
             if self._transport.closed:
                 self._transport.disconnect()

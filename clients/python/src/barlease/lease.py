@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from barlease import _arguments, _convert, _cuda, _fork, errors
+from barlease._chores import log
 from barlease._holding import GpuUse, Holding
 from barlease._shield import shielded
 from barlease._window import Window
@@ -318,7 +319,16 @@ def _hear(reference: weakref.ref[Lease], now: LeaseInfo, first: bool) -> None:
             threading.Thread(target=tell, name="barlease-lost", daemon=True).start()
         except RuntimeError:
             # The process is at its limit of threads.
-            lease._session._monitor.later(tell)
+            lease._session._monitor.later(functools.partial(_tell_once, [tell]))
+
+
+def _tell_once(untold: list[Callable[[], object]]) -> None:
+    """Takes the callback out of the list, so that it runs once even if this chore is done again."""
+    try:
+        if untold:
+            untold.pop()()
+    except (Exception, SystemExit):
+        log.exception("barlease: an on_lost callback has failed")
 
 
 _unwarned = threading.Lock()
