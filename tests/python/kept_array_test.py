@@ -145,6 +145,57 @@ for _ in range(20):
 """) == (0, "", "")
 
 
+# A file that has shrunk gives the same bus error as a window that the shim has cut off.
+CUT_OFF_UNHEARD = """
+import faulthandler
+file = os.memfd_create("window")
+os.ftruncate(file, lease.length)
+mapping = barlease._window.descriptors.WindowMapping(
+    mmap_length=lease.length, writable=True, enforcement="ENFORCEMENT_REVOCABLE"
+)
+lease.unmap("cpu")
+lease._holding.window = barlease._window.Window(mapping, file, lease.length, "the window")
+writer, reader = barlease.ChannelWriter(lease, "u1"), barlease.ChannelReader(lease, "u1")
+array = lease.array()
+os.ftruncate(file, 0)
+"""
+
+
+@pytest.mark.parametrize("run", [True], ids=["native"], indirect=True)
+@pytest.mark.parametrize("later", ["", "faulthandler.enable()"])
+def test_copies_raise_in_a_window_that_was_cut_off_unheard_and_an_array_fails_loudly(run, later):
+    status, output, complaint = run(f"""{CUT_OFF_UNHEARD}{later}
+def copy_in_each_way():
+    for copy in (
+        lease.read,
+        lambda: lease.read_into(0, bytearray(1)),
+        lambda: lease.write(0, b"x"),
+        lambda: lease.write(0, bytes(lease.length)),
+        lambda: writer.write(1),
+        reader.read,
+    ):
+        try:
+            copy()
+        except barlease.LeaseLostError as error:
+            print("cut off" in str(error))
+copy_in_each_way()
+thread = threading.Thread(target=copy_in_each_way)
+thread.start()
+thread.join()
+array[0]
+""")
+    assert (status, output) == (-signal.SIGBUS, "True\n" * 12)
+    assert "an array was touched, but the window has been cut off" in complaint
+
+
+def test_a_copy_from_another_leases_lost_array_fails_loudly_and_names_that_lease(run):
+    status, _, complaint = run(f"""{CUT_OFF_UNHEARD}
+session.create_buffer("dac", 1)
+session.lease("dac", access="write").write(0, array[:1])
+""")
+    assert (status, "the window has been cut off" in complaint) == (-signal.SIGBUS, True)
+
+
 ANOTHER_BUS_ERROR = """
 import mmap
 file = os.memfd_create("shrinks")

@@ -7,6 +7,7 @@ ctypes, so that it also serves an installation that had no C compiler.
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import signal
@@ -84,3 +85,9 @@ def _on_fault(_: int, details: Any, __: object) -> None:
 
 _HANDLER = ctypes.CFUNCTYPE(None, c_int, POINTER(_Signal), c_void_p)(_on_fault)
 _OURS = _Action(handler=ctypes.cast(_HANDLER, c_void_p), flags=_SA_SIGINFO)
+
+# A fault in one of the package's own copies raises an exception, which takes native code.
+with contextlib.suppress(ImportError):
+    from barlease._native import guard_copies
+
+    _OURS.handler = guard_copies(_OURS.handler)

@@ -1,12 +1,18 @@
 // The loads and stores that Python cannot express: whole words, fences, and the streaming
-// instructions that write-combined memory needs. _native.pyi has the contracts.
+// instructions that write-combined memory needs. It also has the handlers that cannot be Python
+// code. _native.pyi has the contracts.
 
 #include <patchlevel.h>
 #if PY_VERSION_HEX >= 0x030B0000
 #define Py_LIMITED_API 0x030B0000
 #endif
 #include <Python.h>
+#include <errno.h>
 #include <immintrin.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -75,6 +81,45 @@ static void Move(bool store, enum Mode mode, char* window, char* data, size_t si
   if (store) _mm_sfence();
 }
 
+// The copy that this thread is making, if any.
+static _Thread_local struct Guard {
+  const Py_buffer* window;
+  sigjmp_buf way_out;
+}* volatile guard;
+
+static void (*next_handler)(int, siginfo_t*, void*);
+
+static void OnBusError(int number, siginfo_t* about, void* context) {
+  // faulthandler raises a fault again with no address, after it has put this handler back. So on
+  // return the same instruction faults once more, and then the address is known.
+  if (guard && about->si_code == SI_TKILL) return;
+  if (guard && about->si_code > 0 &&
+      (uintptr_t)about->si_addr - (uintptr_t)guard->window->buf < (size_t)guard->window->len) {
+    // The mask is put back here, as saving it would cost each copy a system call.
+    pthread_sigmask(SIG_SETMASK, &((ucontext_t*)context)->uc_sigmask, NULL);
+    siglongjmp(guard->way_out, 1);
+  }
+  next_handler(number, about, context);
+}
+
+// Returns false if the window gave a bus error.
+static bool TryMove(bool store, enum Mode mode, const Py_buffer* window, Py_ssize_t offset,
+                    const Py_buffer* data) {
+  struct Guard here;
+  here.window = window;
+  if (sigsetjmp(here.way_out, 0)) {
+    guard = NULL;
+    return false;
+  }
+  guard = &here;
+  // These fences keep the compiler from moving a load or store out of the guard.
+  atomic_signal_fence(memory_order_seq_cst);
+  Move(store, mode, (char*)window->buf + offset, data->buf, (size_t)data->len);
+  atomic_signal_fence(memory_order_seq_cst);
+  guard = NULL;
+  return true;
+}
+
 // The arguments are the window, an offset in it, the other bytes, and the mode.
 static PyObject* Copy(bool store, PyObject* const* arguments, Py_ssize_t count) {
   if (count != 4) return PyErr_Format(PyExc_TypeError, "4 arguments are needed, not %zd", count);
@@ -91,8 +136,12 @@ static PyObject* Copy(bool store, PyObject* const* arguments, Py_ssize_t count) 
     } else {
       const bool slow = data.len >= (mode == kCombined && !store ? kLongCombinedLoad : kLongCopy);
       PyThreadState* const paused = slow ? PyEval_SaveThread() : NULL;
-      Move(store, mode, (char*)window.buf + offset, data.buf, (size_t)data.len);
+      const bool moved = TryMove(store, mode, &window, offset, &data);
       if (slow) PyEval_RestoreThread(paused);
+      if (!moved) {
+        errno = EFAULT;
+        PyErr_SetFromErrno(PyExc_OSError);
+      }
     }
     PyBuffer_Release(&data);
   }
@@ -110,11 +159,17 @@ static PyObject* Load(PyObject* Py_UNUSED(module), PyObject* const* arguments, P
   return Copy(/*store=*/false, arguments, count);
 }
 
+static PyObject* GuardCopies(PyObject* Py_UNUSED(module), PyObject* handler) {
+  next_handler = (void (*)(int, siginfo_t*, void*))PyLong_AsVoidPtr(handler);
+  return PyErr_Occurred() ? NULL : PyLong_FromVoidPtr((void*)OnBusError);
+}
+
 // NOLINTNEXTLINE(readability-identifier-naming): Python looks for this name.
 PyMODINIT_FUNC PyInit__native(void) {
   static PyMethodDef methods[] = {
       {"store", (PyCFunction)(void (*)(void))Store, METH_FASTCALL, NULL},
       {"load", (PyCFunction)(void (*)(void))Load, METH_FASTCALL, NULL},
+      {"guard_copies", GuardCopies, METH_O, NULL},
       {NULL, NULL, 0, NULL}};
   static PyModuleDef module = {
       .m_base = PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = methods};

@@ -5,3 +5,10 @@ def store(window: memoryview, offset: int, data: Buffer, mode: int, /) -> None:
 
 def load(window: memoryview, offset: int, out: Buffer, mode: int, /) -> None:
     """Fills `out` from the window, after every earlier load and store of this thread."""
+
+def guard_copies(handler: int, /) -> int:
+    """Returns the address of a SIGBUS handler, to be installed with SA_SIGINFO.
+
+    Under it, `load` and `store` raise OSError at a bus error in their window, perhaps with some
+    bytes moved. It passes every other bus error to the function at the address `handler`.
+    """

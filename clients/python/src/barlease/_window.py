@@ -39,6 +39,13 @@ MOST_KEPT_FROM_BAR = 64 << 20
 # Other threads can run between two pieces of that copy.
 _PIECE = 1 << 20
 
+# What a fault in a lost window advises. Only native copies survive the shim's cut.
+_WAY_OUT = (
+    "use read and write, which raise LeaseLostError instead"
+    if NATIVE
+    else "stop using the range when on_lost is called"
+)
+
 # Any use of it raises ValueError.
 _RETIRED = memoryview(b"")
 _RETIRED.release()
@@ -55,6 +62,7 @@ class Window:
     """Exactly a lease's bytes. Callers check their ranges and rights.
 
     Once it is retired its copies move nothing, so callers also check the lease after a copy.
+    With the native module, a copy that finds it cut off by the shim raises LeaseLostError.
     """
 
     def __init__(self, mapping: descriptors.WindowMapping, fd: int, length: int, name: str) -> None:
@@ -83,7 +91,7 @@ class Window:
         self._bytes = self._pages.bytes[self._start :][:length]
         if self._revocable:
             # The shim can cut it off before this process hears of that.
-            self._pages.explain_faults(f"{name} has been cut off; acquire the range again")
+            self._pages.explain_faults(f"{name} has been cut off; {_WAY_OUT}")
         with _fork.lock:
             _fork.inheritables.add(self)
 
@@ -104,6 +112,8 @@ class Window:
     def write(self, offset: int, data: Buffer, mode: int | None = None) -> None:
         try:
             store(self._bytes, offset, data, mode or self.mode)
+        except OSError:
+            raise self._cut_off() from None
         except ValueError:
             if not self.retired:
                 raise
@@ -111,6 +121,8 @@ class Window:
     def read(self, offset: int, out: Buffer, mode: int | None = None) -> None:
         try:
             load(self._bytes, offset, out, mode or self.mode)
+        except OSError:
+            raise self._cut_off() from None
         except ValueError:
             if not self.retired:
                 raise
@@ -157,12 +169,16 @@ class Window:
         with self._retirement() as spans:
             if spans:
                 self._pages.replace_with_trap(
-                    f"{self._name} was lost ({cause}), and the range may be another's; use read "
-                    "and write, which raise LeaseLostError instead"
+                    f"{self._name} was lost ({cause}), and the range may be another's; {_WAY_OUT}"
                 )
 
     def forget_in_child(self) -> None:
         self.retired, self._bytes = True, _RETIRED
+
+    def _cut_off(self) -> errors.Error:
+        return errors.LeaseLostError(
+            f"{self._name} has been cut off; stop using the range, release it, and acquire it again"
+        )
 
     @contextlib.contextmanager
     def _retirement(self) -> Iterator[list[range]]:
