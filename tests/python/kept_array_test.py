@@ -116,6 +116,38 @@ print(os.waitstatus_to_exitcode(os.wait()[1]), array[0])
     assert 'on "default/adc" belongs to the process that forked' in complaint
 
 
+# It asks for the array's very address, which the kernel could also pick by itself.
+EARLIER_FORK_HOOK = """
+import ctypes, mmap, os
+def map_a_page():
+    libc, flags = ctypes.CDLL(None), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+    libc.mmap(ctypes.c_void_p(array.ctypes.data), 4096, mmap.PROT_READ, flags, -1, None)
+os.register_at_fork(after_in_child=map_a_page)
+"""
+
+
+@pytest.mark.parametrize(
+    ("native", "output", "words"),
+    [
+        (True, f"{-signal.SIGBUS}\n", "an array was touched"),
+        (False, "0\n0\n", "other memory has taken"),
+    ],
+    ids=["native", "portable"],
+)
+def test_one_in_a_forked_child_never_shows_an_earlier_hooks_memory_in_silence(
+    broker, session, native, output, words
+):
+    code = f"""{EARLIER_FORK_HOOK}{PRELUDE.format(native=native)}
+for _ in range(2):
+    if os.fork() == 0:
+        print(array[0])
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    printed, complaint = python(code, broker, stderr=subprocess.PIPE).communicate(timeout=60)
+    assert (printed, complaint.count(words)) == (output * 2, 2)
+
+
 def test_other_threads_copies_raise_when_the_arrays_become_traps(run):
     assert run("""
 barlease._window.MOST_KEPT_FROM_HOST = 0

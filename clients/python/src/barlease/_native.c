@@ -16,6 +16,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 
 // As in window.py.
 enum Mode { kPlain, kWords, kCombined };
@@ -164,14 +165,36 @@ static PyObject* GuardCopies(PyObject* Py_UNUSED(module), PyObject* handler) {
   return PyErr_Occurred() ? NULL : PyLong_FromVoidPtr((void*)OnBusError);
 }
 
+// As in _fork.py.
+static struct Hole {
+  void* address;
+  size_t length;
+  bool filled;
+}** holes;
+
+static void FillHoles(void) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+  for (struct Hole** next = holes; next && *next; ++next) {
+    struct Hole* const hole = *next;
+    hole->filled |= mmap(hole->address, hole->length, PROT_NONE, flags, -1, 0) == hole->address;
+  }
+}
+
+static PyObject* FillHolesInChild(PyObject* Py_UNUSED(module), PyObject* address) {
+  holes = (struct Hole**)PyLong_AsVoidPtr(address);
+  return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
 // NOLINTNEXTLINE(readability-identifier-naming): Python looks for this name.
 PyMODINIT_FUNC PyInit__native(void) {
   static PyMethodDef methods[] = {
       {"store", (PyCFunction)(void (*)(void))Store, METH_FASTCALL, NULL},
       {"load", (PyCFunction)(void (*)(void))Load, METH_FASTCALL, NULL},
       {"guard_copies", GuardCopies, METH_O, NULL},
+      {"fill_holes_in_child", FillHolesInChild, METH_O, NULL},
       {NULL, NULL, 0, NULL}};
   static PyModuleDef module = {
       .m_base = PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = methods};
+  if (pthread_atfork(NULL, NULL, FillHoles)) return PyErr_NoMemory();
   return PyModuleDef_Init(&module);
 }

@@ -12,3 +12,10 @@ def guard_copies(handler: int, /) -> int:
     Under it, `load` and `store` raise OSError at a bus error in their window, perhaps with some
     bytes moved. It passes every other bus error to the function at the address `handler`.
     """
+
+def fill_holes_in_child(holes: int, /) -> None:
+    """Has a forked child reserve each hole that is free, before it runs any Python code.
+
+    `holes` is the address of an array of pointers to `_fork.Hole`, which ends with a null pointer.
+    The array must live until the next call.
+    """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import errno
 import functools
@@ -73,6 +74,7 @@ class Pages:
             self.bytes = memoryview(self._space)
             self.live = True
             _fork.inheritables.add(self)
+            _fork.holes[self] = _fork.Hole(self.address, length)
 
     def explain_faults(self, cause: str) -> None:
         _faults.explain(self._space, range(self.address, self.address + self.length), cause)
@@ -100,13 +102,18 @@ class Pages:
         self.live = False
 
     def forget_in_child(self) -> None:
-        # The child has a hole here, unless something has taken it already.
+        # A hole that the native module has not filled may have been taken by other memory.
+        placement = _MAP_FIXED if _fork.holes[self].filled else _MAP_FIXED_NOREPLACE
         if self.live and not (
-            self._map_trap(self.cause_in_child, _MAP_FIXED_NOREPLACE)
+            self._map_trap(self.cause_in_child, placement)
             if self.cause_in_child
-            else self._map(_READ_WRITE, _ANONYMOUS | _MAP_FIXED_NOREPLACE)
+            else self._map(_READ_WRITE, _ANONYMOUS | placement)
         ):
             _abandoned.append(self._space)
+            if self.cause_in_child:
+                warning = f"other memory has taken an array's addresses, as {self.cause_in_child}"
+                with contextlib.suppress(OSError):
+                    os.write(2, f"barlease: {warning}\n".encode())
         self.live = False
 
     def _replaced(self, succeeded: bool) -> None:
