@@ -193,3 +193,32 @@ def test_a_raw_reader_counts_what_the_device_overran(session):
     assert reader.read(55) == bytes([*range(203, 256), 0, 1])
     with pytest.raises(EOFError):
         reader.read(6)
+
+
+def test_a_second_writer_on_one_lease_replaces_the_first(session):
+    lease = session.lease("adc", access="write")
+    first = barlease.ChannelWriter(lease, "int32")
+    beside = barlease.ChannelWriter(lease, "int32", offset=64)
+    reader = barlease.ChannelReader(lease, "int32")
+    first.write(1)
+    second = barlease.ChannelWriter(lease, "int32")
+    assert (second.write(2), beside.write(7)) == (2, 1)
+    with pytest.raises(barlease.ConflictError, match="a newer writer"):
+        first.write(3)
+    first.close()
+    assert reader.read(0) == 2
+    with pytest.raises(TimeoutError):
+        reader.read(0)
+
+
+def test_a_rings_second_producer_and_consumer_replace_the_first(session):
+    session.create_buffer("ring", barlease.ring_bytes(1024))
+    ring, index = session.lease("ring", access="write"), session.lease("adc", access="write")
+    old_producer, producer = (barlease.RingProducer(ring, index) for _ in range(2))
+    old_consumer, consumer = (barlease.RingConsumer(ring, index) for _ in range(2))
+    producer.write(b"kept")
+    for stale in lambda: old_producer.write(b"lost"), lambda: old_consumer.read(0):
+        with pytest.raises(barlease.ConflictError, match="a newer writer"):
+            stale()
+    old_producer.close()
+    assert consumer.read(0) == b"kept"

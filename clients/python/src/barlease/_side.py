@@ -35,6 +35,8 @@ class Place:
                 f"the lease is {lease!r}; give one from Session.lease"
             )
         self.lease = lease
+        self.replaced = False
+        self._offset = offset
         self.window: Window = lease._window(for_writing)
         lease._checked(offset, length)
         if (self.window.address + offset) % LINE:
@@ -43,8 +45,19 @@ class Place:
                 "the lease"
             )
 
+    def claim(self) -> None:
+        """Makes this the one side that writes here. Two would give two frames the same number."""
+        if earlier := self.window.writers.get(self._offset):
+            earlier.replaced = True
+        self.window.writers[self._offset] = self
+
     def check(self) -> None:
         self.lease._check_still(self.window)
+        if self.replaced:
+            raise errors.ConflictError(
+                "a newer writer or consumer has been made on the same bytes of this lease; use "
+                "that one"
+            )
 
 
 def wait(look: Callable[[], T | None], timeout: Seconds | None, what: str) -> T:

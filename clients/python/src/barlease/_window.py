@@ -21,6 +21,8 @@ from barlease.v1 import resources_pb2 as nouns
 if TYPE_CHECKING:
     from typing_extensions import Buffer
 
+    from barlease._side import Place
+
 try:
     from barlease._native import load, store
 
@@ -82,6 +84,8 @@ class Window:
         self._scrap = bytearray(1)
         # The offsets in the pages that each living array covers.
         self._arrays: dict[weakref.ref[_ArrayUse], range] = {}
+        # The newest side that writes at each offset.
+        self.writers: weakref.WeakValueDictionary[int, Place] = weakref.WeakValueDictionary()
         self.retired = False
         self._retiring = threading.RLock()
         self._pages = Pages(fd, mapping.mmap_offset, mapping.mmap_length, mapping.writable)

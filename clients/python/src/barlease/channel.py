@@ -102,6 +102,7 @@ class ChannelWriter(_Side):
         meter: Meter | None = None,
     ) -> None:
         super().__init__(lease, layout := _Layout(dtype, shape, format), offset, meter, True)
+        self._place.claim()
         if layout.tagged:
             # A writer that died in mid-frame has left tags that must not be used again.
             words = self._window.load_words(self._offset, layout.sequence_offset)
@@ -139,7 +140,8 @@ class ChannelWriter(_Side):
 
     def close(self) -> None:
         """Tells the readers that no frame follows. It also works in a grace period."""
-        self._announce(self._word | self._layout.closed)
+        if not self._place.replaced:
+            self._announce(self._word | self._layout.closed)
 
     def __enter__(self) -> Self:
         return self

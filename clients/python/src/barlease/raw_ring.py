@@ -39,6 +39,7 @@ class RawRingPublisher:
                 f"a lead of {self._lead} bytes must be above 0 and below the ring's capacity of "
                 f"{capacity}; give the device shorter transfers, or a larger ring"
             )
+        self._ring.claim()
         self.head = self._ring.window.load_word(capacity + _HEAD)
         self._limit = self._ring.window.load_word(capacity + _LIMIT)
         self.advance(0)
@@ -64,7 +65,8 @@ class RawRingPublisher:
 
     def close(self) -> None:
         """Tells the readers that no sample follows."""
-        self._store(_CLOSED, 1)
+        if not self._ring.replaced:
+            self._store(_CLOSED, 1)
 
     def __enter__(self) -> Self:
         return self

@@ -99,6 +99,7 @@ class RingProducer:
     def __init__(self, ring: Lease, index: Lease) -> None:
         self._ring = RingData(ring, for_writing=True)
         self._index = Place(index, 0, LINE, for_writing=False)
+        self._ring.claim()
         self.max_length = self._ring.capacity - LINE
         self.stalls = 0
         self._head = self._ring.window.load_word(self._ring.capacity) & ~(LINE - 1)
@@ -137,7 +138,8 @@ class RingProducer:
 
     def close(self) -> None:
         """Tells the consumer that no frame follows."""
-        self._announce(self._head | _CLOSED)
+        if not self._ring.replaced:
+            self._announce(self._head | _CLOSED)
 
     def __enter__(self) -> Self:
         return self
@@ -171,6 +173,7 @@ class RingConsumer:
     def __init__(self, ring: Lease, index: Lease) -> None:
         self._ring = RingData(ring, for_writing=False)
         self._index = Place(index, 0, LINE, for_writing=True)
+        self._index.claim()
         self.max_length = self._ring.capacity - LINE
         # Of the next frame's header.
         self._position = self._index.window.load_word(0)
@@ -295,7 +298,8 @@ class RingConsumer:
         """True once no frame is busy."""
         while self._busy and self._busy[0][0].done():
             event, position = self._busy.popleft()
-            self._index.window.store_word(0, position)
+            if not self._index.replaced:
+                self._index.window.store_word(0, position)
             self._idle_events.append(event)
         return not self._busy or None
 
