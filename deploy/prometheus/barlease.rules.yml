@@ -76,7 +76,7 @@ groups:
             it once the GPU is back.
 
       - alert: BarleaseKeeperDown
-        expr: barlease_keeper_up == 0
+        expr: 1 - barlease_keeper_up > 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -85,7 +85,7 @@ groups:
             Do not restart the broker. `barlease doctor` says what is wrong with its keeper.
 
       - alert: BarleaseConfigRefused
-        expr: barlease_config_refused == 1
+        expr: barlease_config_refused > 0
         labels: {severity: warning}
         annotations:
           summary: "The broker on {{ $labels.instance }} refused its new config, and runs on with the old."

@@ -93,7 +93,7 @@ def test_a_host_with_no_working_mpi_runs_the_other_side_and_says_why(tmp_path, w
 
 def test_an_experiment_that_fails_is_listed_and_the_others_go_on(tmp_path):
     # With no tokamak-controller beside it.
-    for program in ("barlease-bench", "barleased"):
+    for program in ("barlease-bench", "barleased", "barlease-keeper"):
         shutil.copy(BUILD / "bin" / program, tmp_path)
     result = bench("all", program=tmp_path / "barlease-bench", env={"PATH": str(tmp_path)})
     report = json.loads(result.stdout)

@@ -71,9 +71,11 @@ def leave_an_address_out(broker):
 
 
 def taken_over_address(broker):
-    with barlease.connect(broker.socket) as session:
-        with session.lease("dac", access="write", take_over=True, wait=20) as lease:
-            return lease.physical_extents()[0].address
+    with (
+        barlease.connect(broker.socket) as session,
+        session.lease("dac", access="write", take_over=True, wait=20) as lease,
+    ):
+        return lease.physical_extents()[0].address
 
 
 def refills(broker):
@@ -130,7 +132,7 @@ def test_the_main_process_of_a_unit_waits_for_a_keeper_with_a_unit_of_its_own(
 ):
     broker = start_broker(start=False)
     as_unit = ["sh", "-c", 'SYSTEMD_EXEC_PID=$$ exec "$0" "$@"']
-    with pytest.raises(AssertionError, match="install barlease-keeper.service"):
+    with pytest.raises(AssertionError, match=r"install barlease-keeper.service"):
         broker.start(wrapper=as_unit)
     assert keeper_pid(broker.socket) is None
 
@@ -340,9 +342,11 @@ input()
 
 def test_a_keeper_of_another_version_is_named_and_left_alone(start_broker):
     broker = start_broker(start=False)
-    with impostor(broker.socket, b"keeper 7 whatever comes then"):
-        with pytest.raises(AssertionError, match="speaks version 7 .* speaks version 1"):
-            broker.start()
+    with (
+        impostor(broker.socket, b"keeper 7 whatever comes then"),
+        pytest.raises(AssertionError, match=r"speaks version 7 .* speaks version 1"),
+    ):
+        broker.start()
 
 
 @needs_root

@@ -173,7 +173,7 @@ def test_a_tenant_whose_calls_are_used_up_can_still_release(start_broker):
 
 
 def test_a_limit_that_the_broker_itself_does_not_fit_in_is_named(start_broker):
-    with pytest.raises(AssertionError, match="do not fit in .* 64 MiB of address space"):
+    with pytest.raises(AssertionError, match=r"do not fit in .* 64 MiB of address space"):
         start_broker(preexec_fn=capped(resource.RLIMIT_AS, 64 << 20))
 
 
@@ -186,7 +186,7 @@ def test_few_open_files_serve_a_few_buffers_and_too_few_are_named(start_broker):
 def test_a_limit_on_file_size_refuses_buffers_and_leases(start_broker):
     broker = start_broker(config=TWO_TENANTS, preexec_fn=capped(resource.RLIMIT_FSIZE, 1 << 20))
     with barlease.connect(broker.socket) as greedy:
-        with pytest.raises(barlease.QuotaError, match="limit on file size .* is 1 MiB"):
+        with pytest.raises(barlease.QuotaError, match=r"limit on file size .* is 1 MiB"):
             greedy.create_buffer("large", "2M")
         greedy.create_buffer("x", 1)
         message, _ = refusal(lambda _: greedy.lease("x", views=[]))
@@ -244,10 +244,12 @@ def test_leases_end_and_a_broker_restarts_in_a_full_folder(small_disk):
     with barlease.connect(broker.socket) as session:
         session.create_buffer("x", 1)
         leases = [session.lease("x") for _ in range(300)]
-        with open(broker.folder / "run/filler", "wb", buffering=0) as filler:
-            with pytest.raises(OSError, match="No space"):
-                while True:
-                    filler.write(bytes(4096))
+        with (
+            open(broker.folder / "run/filler", "wb", buffering=0) as filler,
+            pytest.raises(OSError, match="No space"),
+        ):
+            while True:
+                filler.write(bytes(4096))
         message, more = refusal(lambda _: session.lease("x"))
         assert str(broker.folder / "run") in message
         broker.restart()

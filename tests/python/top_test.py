@@ -182,7 +182,10 @@ def test_json_is_one_object_with_the_rates_of_an_interval(broker, session):
             frames += 1
             session.ping()
         report = json.load(top.stdout)
-    assert list(report) == ["tenant", "devices", "tenants", "buffers", "leases", "meters"]
+    assert list(report) == [
+        *("tenant", "devices", "tenants", "buffers", "leases", "meters"),
+        *("shares", "config_problem", "keeper_problem"),
+    ]
     assert [lease["buffer"] for lease in report["leases"]] == ["default/adc"]
     (loop,) = report["meters"]
     assert 0 < loop["frames_read"] <= frames and loop["latency_buckets"][-1]["upper_bound"] is None

@@ -88,7 +88,7 @@ bool Lab::Ends(uint64_t lease_id) const {
 size_t Lab::StoredDescriptors() const {
   return std::ranges::count_if(OpenFiles(broker.KeeperPid()), [&](const std::string& target) {
     return !target.starts_with("socket:") && !target.starts_with("pipe:") &&
-           target != "/dev/null" && !target.starts_with(broker.folder() / "");
+           target != "/dev/null" && !(target + "/").starts_with(broker.folder() / "");
   });
 }
 
