@@ -256,8 +256,8 @@ void Broker::AfterCuts(SessionId id, const std::function<void()>& done) {
   if (const std::lock_guard lock(mutex_); ledger_.sessions.contains(id)) {
     // From the last, as slices go from the first.
     const std::set<LeaseId>& leases = ledger_.sessions.at(id).leases;
-    for (auto it = leases.rbegin(); it != leases.rend(); ++it) {
-      Lease& lease = ledger_.leases.at(*it);
+    for (auto it = leases.end(); it != leases.begin();) {
+      Lease& lease = ledger_.leases.at(*--it);
       if (lease.Doomed()) return ledger_.AfterSlices([=, this] { AfterCuts(id, done); });
       if (!lease.cutting() || lease.cut_overdue <= ledger_.now) continue;
       lease.cut_waiters.emplace_back([=, this](const LeaseInfo&) { AfterCuts(id, done); });

@@ -114,21 +114,20 @@ absl::Status Server::Serve(UniqueFd socket, bool grpc) {
   const int key = slot.socket.get();
 
   absl::Status refusal = Admit(identity, grpc, slot);
-  if (refusal.ok() && !grpc) {
+  if (grpc) {
+    if (!refusal.ok() && !HoldForRefusal(identity, slot)) return refusal;
+    slot.connection = ServeGrpc(runtime_, backend_, std::move(socket), identity, refusal);
+  } else {
     try {
-      slot.connection = ServeDescriptors(backend_, std::move(socket), identity);
+      if (refusal.ok()) slot.connection = ServeDescriptors(backend_, std::move(socket), identity);
     } catch (const std::system_error& error) {
       refusal = core::Error(core::Reason::kLimitExceeded,
                             "the broker cannot start a thread (%s), as other programs use up its "
                             "limit on threads or memory; end some, or have that limit raised",
                             error.code().message());
     }
-  }
-  if (!refusal.ok() && !HoldForRefusal(identity, slot)) return refusal;
-  if (grpc) {
-    slot.connection = ServeGrpc(runtime_, backend_, std::move(socket), identity, refusal);
-  } else if (!refusal.ok()) {
-    RefuseDescriptors(backend_, key, identity, refusal);
+    if (!refusal.ok() && !HoldForRefusal(identity, slot)) return refusal;
+    if (!refusal.ok()) RefuseDescriptors(backend_, key, identity, refusal);
   }
   const int timer = slot.timer.get();
   slots_.emplace(key, std::move(slot));

@@ -65,7 +65,7 @@ Output Run(std::vector<std::string> argv, const std::string& input = "");
 
 // "REASON: message" of what `call` throws, or "OK".
 template <class Call>
-std::string Outcome(Call call) {
+std::string Outcome(const Call& call) {
   try {
     call();
     return "OK";
