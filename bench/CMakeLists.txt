@@ -7,7 +7,7 @@ set_source_files_properties(${embedded} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
 # What needs no broker. The CPU is a baseline here, so it gets the vectoriser.
 barlease_library(barlease_bench_models
   SOURCES papers/cpu_math.cc papers/energy.cc papers/plasma_model.cc
-  LINK barlease_common barlease_headers)
+  LINK barlease_cuda barlease_text barlease_headers)
 target_compile_options(barlease_bench_models PRIVATE $<$<CONFIG:Release>:-O3>)
 
 barlease_program(barlease-bench

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "barlease/session.h"
-#include "common/latencies.h"
-#include "common/private_broker.h"
+#include "common/latency/latencies.h"
+#include "common/launch/private_broker.h"
 
 namespace barlease::bench {
 

@@ -8,8 +8,8 @@
 
 #include "barlease/copier.h"
 #include "bench/bench.h"
-#include "common/cuda_driver.h"
-#include "common/text.h"
+#include "common/cuda/driver.h"
+#include "common/text/text.h"
 
 namespace barlease::bench {
 namespace {

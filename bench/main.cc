@@ -1,7 +1,7 @@
 #include <absl/strings/str_format.h>
 
 #include "bench/bench.h"
-#include "common/flags.h"
+#include "common/cli/flags.h"
 
 namespace barlease::bench {
 namespace {

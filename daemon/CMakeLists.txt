@@ -20,7 +20,7 @@ barlease_library(barlease_core
     core/policy.cc
     core/shares.cc
     core/watchers.cc
-  LINK barlease_common absl::status absl::statusor absl::cord)
+  LINK barlease_shared barlease_posix barlease_text absl::status absl::statusor absl::cord)
 
 barlease_library(barlease_os
   SOURCES
@@ -33,13 +33,11 @@ barlease_library(barlease_os
     os/workers.cc
   LINK barlease_core)
 
-barlease_library(barlease_topology
-  SOURCES peer/config_space.cc peer/mastering.cc peer/topology.cc
-  LINK barlease_common)
+barlease_library(barlease_mastering SOURCES peer/mastering.cc LINK barlease_pci)
 
 barlease_protos(barlease_daemon_protos
   ROOT ${PROJECT_SOURCE_DIR}
-  FILES daemon/memory/agent.proto daemon/state/state.proto)
+  FILES daemon/memory/cuda/agent.proto daemon/state/state.proto)
 
 barlease_library(barlease_keeper_protocol SOURCES state/keeper_protocol.cc LINK barlease_os)
 barlease_program(barlease-keeper SOURCES state/keeper.cc state/keeper_main.cc LINK barlease_keeper_protocol)
@@ -48,27 +46,29 @@ barlease_library(barlease_state
   SOURCES state/codec.cc state/descriptor_store.cc state/file_journal.cc state/keeper_link.cc
   LINK barlease_keeper_protocol barlease_daemon_protos PkgConfig::systemd spdlog::spdlog ZLIB::ZLIB)
 
-barlease_library(barlease_peer
-  SOURCES peer/host_peers.cc peer/shim.cc peer/vfio.cc
-  LINK barlease_state barlease_topology)
+barlease_library(barlease_shim SOURCES shim/shim.cc LINK barlease_os)
 
-barlease_library(barlease_nvidia SOURCES memory/driver_client.cc LINK barlease_os)
+barlease_library(barlease_peer
+  SOURCES peer/host_peers.cc peer/vfio.cc
+  LINK barlease_mastering barlease_shim barlease_state)
+
+barlease_library(barlease_nvidia SOURCES memory/cuda/driver_client.cc LINK barlease_os)
 
 barlease_library(barlease_memory
   SOURCES
     memory/absent_device.cc
-    memory/bar1_layout.cc
-    memory/cuda_device.cc
-    memory/gpu_agent.cc
-    memory/gpu_context.cc
-    memory/gpu_energy.cc
-    memory/gpu_proof.cc
-    memory/host_device.cc
-    memory/pci_bar.cc
-    memory/pci_device.cc
-    memory/pci_drivers.cc
-    memory/window_watch.cc
-  LINK barlease_nvidia barlease_peer PkgConfig::pciaccess)
+    memory/cuda/bar1_layout.cc
+    memory/cuda/cuda_device.cc
+    memory/cuda/gpu_agent.cc
+    memory/cuda/gpu_context.cc
+    memory/cuda/gpu_energy.cc
+    memory/cuda/self_test.cc
+    memory/cuda/window_watch.cc
+    memory/host/host_device.cc
+    memory/pci/pci_bar.cc
+    memory/pci/pci_device.cc
+    memory/pci/pci_drivers.cc
+  LINK barlease_cuda barlease_nvidia barlease_pci barlease_shim barlease_state PkgConfig::pciaccess)
 
 barlease_library(barlease_config
   SOURCES config/config.cc config/encoding.cc config/reader.cc
@@ -96,14 +96,14 @@ barlease_library(barlease_rpc
     rpc/sockets.cc
     rpc/streams.cc
   LINK
-    barlease_os barlease_api barlease_headers barlease_health_proto absl::synchronization
+    barlease_os barlease_api barlease_health_proto absl::synchronization
     gRPC::grpc++_reflection prometheus-cpp::pull spdlog::spdlog)
 
 target_compile_definitions(barlease_rpc PRIVATE BARLEASE_VERSION="${PROJECT_VERSION}")
 
 barlease_library(barlease_daemon
   SOURCES capacity.cc daemon.cc discard.cc mps/service.cc os/log.cc sleep_guard.cc watchdog.cc
-  LINK barlease_config barlease_memory barlease_rpc)
+  LINK barlease_config barlease_memory barlease_peer barlease_rpc)
 add_dependencies(barlease_daemon barlease-keeper)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)
 
@@ -119,18 +119,17 @@ barlease_tests(core
     core/shares_test.cc
   LINK barlease_state)
 
-barlease_tests(topology SOURCES peer/mastering_test.cc peer/topology_test.cc LINK barlease_fake_host)
-
 barlease_tests(daemon
   SOURCES
     config/config_test.cc
-    memory/range_allocator_test.cc
-    memory/window_watch_test.cc
+    memory/cuda/window_watch_test.cc
+    memory/pci/range_allocator_test.cc
     metrics/meters_test.cc
     mps/service_test.cc
     os/host_limits_test.cc
     os/os_test.cc
+    peer/mastering_test.cc
     rpc/convert_test.cc
     state/file_journal_test.cc
     threads_test.cc
-  LINK barlease_daemon barlease_launch)
+  LINK barlease_daemon barlease_fake_host)

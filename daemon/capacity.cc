@@ -8,7 +8,7 @@
 
 #include <filesystem>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/core/errors.h"
 #include "daemon/os/host_limits.h"
 
@@ -93,14 +93,14 @@ Capacity HostCapacity::Threads() const {
 
 absl::Status HostCapacity::CheckMinimum() const {
   if (const uint64_t files = os::SoftLimit(RLIMIT_NOFILE); files < kOwnFiles) {
-    return core::Error(core::Reason::kLimitExceeded,
+    return core::Error(Reason::kLimitExceeded,
                        "the broker needs at least %d open files, and its limit is %d (`ulimit -n`, "
                        "LimitNOFILE); raise that limit",
                        kOwnFiles, files);
   }
   const Capacity threads = Threads();
   if (threads.count >= 8) return absl::OkStatus();
-  return core::Error(core::Reason::kLimitExceeded,
+  return core::Error(Reason::kLimitExceeded,
                      "the broker's own threads and memory do not fit in %s; raise that limit",
                      threads.cause);
 }

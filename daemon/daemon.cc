@@ -12,14 +12,13 @@
 #include <csignal>
 #include <future>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "daemon/capacity.h"
 #include "daemon/config/config.h"
 #include "daemon/discard.h"
 #include "daemon/memory/absent_device.h"
-#include "daemon/memory/host_device.h"
-#include "daemon/memory/pci_device.h"
-#include "daemon/memory/store_keys.h"
+#include "daemon/memory/host/host_device.h"
+#include "daemon/memory/pci/pci_device.h"
 #include "daemon/metrics/meters.h"
 #include "daemon/mps/service.h"
 #include "daemon/os/log.h"
@@ -31,6 +30,7 @@
 #include "daemon/sleep_guard.h"
 #include "daemon/state/descriptor_store.h"
 #include "daemon/state/file_journal.h"
+#include "daemon/state/store_keys.h"
 #include "daemon/watchdog.h"
 
 namespace barlease {
@@ -79,7 +79,7 @@ uint64_t SerialFloor() {
                                std::chrono::microseconds(1));
 }
 
-Devices FindDevices(const DaemonOptions& options, state::DescriptorStore& store, peer::Shim& shim) {
+Devices FindDevices(const DaemonOptions& options, state::DescriptorStore& store, shim::Shim& shim) {
   const absl::StatusOr<Devices> found = options.find_gpus(store, shim);
   Warn(found.status(), "serving no GPU");
   Devices devices = found.value_or(Devices());
@@ -93,7 +93,7 @@ bool HasDevice(const Devices& devices, const std::string& selector) {
 }
 
 // Makes those `pci` devices among `names` that are not there yet, and returns them.
-Devices AddPciDevices(const std::set<std::string>& names, peer::Shim& shim, Devices& devices) {
+Devices AddPciDevices(const std::set<std::string>& names, shim::Shim& shim, Devices& devices) {
   Devices added;
   for (const std::string& name : names) {
     const std::optional<core::BarName> bar = core::BarName::Parse(name);
@@ -124,7 +124,7 @@ void DrainPciDevices(const core::Policy& policy, core::Changes& stored) {
 }
 
 // Windows that we cannot see would seem to have closed.
-absl::Status CheckShimIsKept(const core::Changes& stored, peer::Shim& shim) {
+absl::Status CheckShimIsKept(const core::Changes& stored, shim::Shim& shim) {
   for (const auto& [id, lease] : stored.leases) {
     if ((lease->peer_view && lease->peer_view->route != core::PeerRoute::kVfio &&
          (lease->peer_view->route == core::PeerRoute::kShim || !lease->peer_view->anchored)) ||
@@ -141,7 +141,7 @@ bool AddAbsentDevices(const core::Changes& stored, state::DescriptorStore& store
                       Devices& devices) {
   const size_t found = devices.size();
   for (const auto& [id, buffer] : stored.buffers) {
-    if (HasDevice(devices, buffer->device_key) || !store.Has(memory::BufferKey(id))) continue;
+    if (HasDevice(devices, buffer->device_key) || !store.Has(state::BufferKey(id))) continue;
     devices.push_back(std::make_shared<memory::AbsentDevice>(buffer->device_key, store));
   }
   return devices.size() != found;
@@ -157,7 +157,7 @@ void StopDevices(const Devices& devices) {
   for (const std::future<void>& future : stopped) future.wait();
 }
 
-absl::Status Apply(core::Policy policy, peer::Shim& shim, Devices& devices, core::Broker& broker) {
+absl::Status Apply(core::Policy policy, shim::Shim& shim, Devices& devices, core::Broker& broker) {
   const std::set<std::string> named = policy.NamedDevices();
   for (const auto& device : AddPciDevices(named, shim, devices)) broker.AddDevice(device);
   for (const std::string& selector : named) {
@@ -184,8 +184,7 @@ class Reloader {
       return absl::OkStatus();
     }
     spdlog::error("kept the config as it was: {}", problem_);
-    return core::Error(core::Reason::kBadRequest, "the broker kept the config as it was: %s",
-                       problem_);
+    return core::Error(Reason::kBadRequest, "the broker kept the config as it was: %s", problem_);
   }
 
   std::string problem() {
@@ -238,7 +237,7 @@ void ReportStop(const std::string& socket, const core::Census& left) {
 absl::Status GuardFolder(rpc::Server& server, state::FileJournal& journal, std::string& reported) {
   absl::Status status = server.PutSocketsBack();
   if (absl::IsUnavailable(status)) {
-    return core::Error(core::Reason::kBrokerUnavailable,
+    return core::Error(Reason::kBrokerUnavailable,
                        "this broker's folder was deleted, so its buffers and leases are lost: %s",
                        status.message());
   }
@@ -292,7 +291,7 @@ absl::Status RunDaemon(const DaemonOptions& options) try {
   // Before the GPUs: each try that opens one stalls its running loops.
   RETURN_IF_ERROR(ListenForScrapes(options, metrics));
 
-  peer::Shim shim(options.socket, journal->generation());
+  shim::Shim shim(options.socket, journal->generation());
   RETURN_IF_ERROR(CheckShimIsKept(stored, shim));
   peer::HostPeers peers(shim, store);
   // Until the broker's own guard stands, a failure must leave the devices' descriptors alone too.
@@ -411,7 +410,7 @@ absl::Status RunDaemon(const DaemonOptions& options) try {
   return outcome;
 } catch (const std::system_error& error) {
   return core::Error(
-      core::Reason::kLimitExceeded,
+      Reason::kLimitExceeded,
       "cannot start the broker's threads: %s; see `ulimit -u`, `ulimit -v` and TasksMax",
       error.what());
 }

@@ -8,7 +8,7 @@
 
 #include "daemon/core/errors.h"
 #include "daemon/core/policy.h"
-#include "daemon/peer/shim.h"
+#include "daemon/shim/shim.h"
 #include "daemon/state/descriptor_store.h"
 
 namespace barlease {
@@ -21,7 +21,7 @@ struct DaemonOptions {
   std::optional<std::string> metrics;
   // Empty: none.
   std::string config;
-  std::function<absl::StatusOr<Devices>(state::DescriptorStore&, peer::Shim&)> find_gpus;
+  std::function<absl::StatusOr<Devices>(state::DescriptorStore&, shim::Shim&)> find_gpus;
 };
 
 absl::StatusOr<core::Policy> LoadPolicy(const DaemonOptions& options);

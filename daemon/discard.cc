@@ -3,7 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "daemon/peer/host_peers.h"
 #include "daemon/rpc/sockets.h"
 #include "daemon/state/file_journal.h"
@@ -13,7 +13,7 @@ namespace {
 
 absl::Status Refusal(const std::string& why, const char* way_out) {
   return core::Error(
-      core::Reason::kBufferInUse,
+      Reason::kBufferInUse,
       "nothing was discarded, since a peer may still write to that memory: %s; %sstop "
       "the peers and add --force",
       why, way_out);
@@ -34,8 +34,8 @@ absl::Status CheckNoPeerMayRun(const core::Changes& stored) {
 }
 
 // These are the views of leases that were lost when a broker died together with its keeper.
-absl::Status CheckNoStrayView(peer::Shim& shim) {
-  for (const peer::ShimWindow& window : shim.List()) {
+absl::Status CheckNoStrayView(shim::Shim& shim) {
+  for (const shim::ShimWindow& window : shim.List()) {
     if (shim.OfThisBroker(window.key) && window.ReachedByPeer())
       return Refusal("peer " + window.peer + " still reaches memory of a lease that was lost", "");
   }
@@ -43,7 +43,7 @@ absl::Status CheckNoStrayView(peer::Shim& shim) {
 }
 
 // Whatever can be cut off must not reach the memory's next use.
-void CutViews(core::Changes& stored, peer::Shim& shim, state::DescriptorStore& store) {
+void CutViews(core::Changes& stored, shim::Shim& shim, state::DescriptorStore& store) {
   peer::HostPeers peers(shim, store);
   std::vector<std::shared_ptr<core::PeerView>> views;
   for (auto& [id, lease] : stored.leases) {
@@ -52,7 +52,7 @@ void CutViews(core::Changes& stored, peer::Shim& shim, state::DescriptorStore& s
   for (const auto& view : views) {
     if (view) view->Cut(/*device_stopped=*/false);
   }
-  for (const peer::ShimWindow& window : shim.List()) {
+  for (const shim::ShimWindow& window : shim.List()) {
     if (shim.OfThisBroker(window.key)) shim.Revoke(window.key);
   }
 }
@@ -73,17 +73,17 @@ absl::Status Discard(const std::string& socket, bool force) {
   const std::string state_path = state::StatePath(socket);
   if (access(state_path.c_str(), F_OK) != 0 && errno == ENOENT &&
       access(KeeperSocketPath(socket).c_str(), F_OK) != 0) {
-    return core::Error(core::Reason::kBadRequest,
+    return core::Error(Reason::kBadRequest,
                        "no broker has left anything at %s; name its socket with --socket", socket);
   }
   if (access(state_path.c_str(), W_OK) != 0 && errno == EACCES) {
-    return core::Error(core::Reason::kRightMissing,
+    return core::Error(Reason::kRightMissing,
                        "%s belongs to another user; run this as the user that the broker runs as",
                        state_path);
   }
   const absl::StatusOr<os::Claim> lock = rpc::LockSocket(socket);
   if (absl::IsUnavailable(lock.status())) {
-    return core::Error(core::Reason::kWrongState,
+    return core::Error(Reason::kWrongState,
                        "a broker (pid %s) still runs at %s; stop it first, which loses nothing",
                        os::HolderOfLock(socket + ".lock"), socket);
   }
@@ -99,7 +99,7 @@ absl::Status Discard(const std::string& socket, bool force) {
   ASSIGN_OR_RETURN(const auto journal, state::FileJournal::Open(state_path, keeper, inherited));
   state::DescriptorStore store(keeper, journal->generation(), std::move(inherited));
   core::Changes stored = journal->state();
-  peer::Shim shim(socket, journal->generation());
+  shim::Shim shim(socket, journal->generation());
   if (!force) {
     RETURN_IF_ERROR(CheckNoPeerMayRun(stored));
     RETURN_IF_ERROR(CheckNoStrayView(shim));

@@ -3,13 +3,13 @@
 #include <cstdio>
 #include <string_view>
 
-#include "common/flags.h"
-#include "common/manual.h"
-#include "common/unix_socket.h"
+#include "common/cli/flags.h"
+#include "common/cli/manual.h"
+#include "common/posix/unix_socket.h"
 #include "daemon/daemon.h"
 #include "daemon/discard.h"
-#include "daemon/memory/cuda_device.h"
-#include "daemon/memory/gpu_agent.h"
+#include "daemon/memory/cuda/cuda_device.h"
+#include "daemon/memory/cuda/gpu_agent.h"
 #include "daemon/metrics/metrics.h"
 #include "daemon/mps/service.h"
 #include "daemon/os/log.h"
@@ -42,11 +42,11 @@ absl::Status RunMps(const DaemonOptions& options, const std::string& selector) {
   ASSIGN_OR_RETURN(const core::Policy policy, LoadPolicy(options));
   ASSIGN_OR_RETURN(const std::vector<memory::Card> cards, memory::ListCards());
   for (size_t i = 0; i < cards.size(); ++i) {
-    const core::DeviceIdentity gpu{"cuda:" + std::to_string(i), core::DeviceKind::kCuda,
-                                   cards[i].model, cards[i].uuid, cards[i].pci_address};
+    const core::DeviceIdentity gpu{"cuda:" + std::to_string(i), DeviceKind::kCuda, cards[i].model,
+                                   cards[i].uuid, cards[i].pci_address};
     if (gpu.Matches(selector)) return mps::RunService(policy, gpu, options.socket);
   }
-  return core::Error(core::Reason::kDeviceNotFound,
+  return core::Error(Reason::kDeviceNotFound,
                      "there is no GPU %s; see `nvidia-smi -q` for their PCI addresses",
                      text::Quote(selector));
 }

@@ -6,8 +6,8 @@
 #include <sys/eventfd.h>
 #include <systemd/sd-bus.h>
 
-#include "common/unix_socket.h"
-#include "daemon/memory/store_keys.h"
+#include "common/posix/unix_socket.h"
+#include "daemon/state/store_keys.h"
 
 namespace barlease {
 namespace {
@@ -53,7 +53,7 @@ UniqueFd BlockSleep() {
 
 SleepGuard::SleepGuard(state::DescriptorStore& store)
     : store_(store),
-      lock_(store.Claim(memory::SleepKey())),
+      lock_(store.Claim(state::SleepKey())),
       slept_(lock_ ? lock_->note() : TenthsSlept()) {}
 
 void SleepGuard::Round(core::Broker& broker) {
@@ -70,7 +70,7 @@ void SleepGuard::Round(core::Broker& broker) {
   if (!broker.HasDeviceMemory()) {
     lock_.reset();
   } else if (UniqueFd fd = lock_ ? UniqueFd() : BlockSleep()) {
-    if (auto kept = store_.Keep(memory::SleepKey(), std::move(fd), slept_); kept.ok())
+    if (auto kept = store_.Keep(state::SleepKey(), std::move(fd), slept_); kept.ok())
       lock_.emplace(*std::move(kept));
   }
 }

@@ -5,11 +5,11 @@
 
 #include <future>
 
-#include "common/mapping.h"
-#include "common/private_broker.h"
+#include "common/launch/private_broker.h"
+#include "common/posix/mapping.h"
 #include "daemon/config/config.h"
 #include "daemon/core/broker.h"
-#include "daemon/memory/host_device.h"
+#include "daemon/memory/host/host_device.h"
 #include "daemon/os/running_clock.h"
 #include "daemon/peer/host_peers.h"
 #include "daemon/state/file_journal.h"
@@ -40,7 +40,7 @@ void Increment(Broker& broker, const Caller& caller) {
   std::future<AcquireResult> answer = granted->get_future();
   broker.Acquire(
       caller,
-      {session, {{.buffer = "shared", .access = Access::kWrite, .views = {ViewKind::kCpu}}}, 1h},
+      {session, {{.buffer = "shared", .access = Access::kWrite, .views = {View::kCpu}}}, 1h},
       [granted](AcquireResult result) { granted->set_value(std::move(result)); });
   const Acquired acquired = answer.get().value().front();
   {
@@ -65,7 +65,7 @@ TEST_CASE("threads that take turns on a range lose no update and no event") {
   const auto journal = state::FileJournal::Open(folder / "state", none, inherited).value();
   state::DescriptorStore store(none, 1);
   os::RunningClock clock(UniqueFd(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)), {});
-  peer::Shim shim("", 0);
+  shim::Shim shim("", 0);
   peer::HostPeers peers(shim, store);
   Broker broker({.clock = clock,
                  .journal = *journal,
@@ -97,8 +97,7 @@ TEST_CASE("threads that take turns on a range lose no update and no event") {
   CHECK(broker.TakeCensus() == Census{.buffers = 1});
   int total = 0;
   broker.Acquire(
-      root,
-      {broker.OpenSession(root).value().id, {{.buffer = "shared", .views = {ViewKind::kCpu}}}},
+      root, {broker.OpenSession(root).value().id, {{.buffer = "shared", .views = {View::kCpu}}}},
       [&](const AcquireResult& result) {
         const Handout window =
             broker.Redeem(root.identity, result.value().front().tickets[0]).value().handout;

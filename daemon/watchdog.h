@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/os/event_loop.h"
 
 namespace barlease {

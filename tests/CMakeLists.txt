@@ -7,10 +7,10 @@ else()
   target_link_libraries(barlease_testing PUBLIC Catch2::Catch2)
 endif()
 
-barlease_library(barlease_fake_host SOURCES support/fake_host.cc LINK barlease_launch barlease_topology)
+barlease_library(barlease_fake_host SOURCES support/fake_host.cc LINK barlease_launch barlease_pci)
 target_compile_options(barlease_fake_host PRIVATE -O0)
 
-barlease_library(barlease_raw_client SOURCES support/raw_client.cc LINK barlease_api barlease_common)
+barlease_library(barlease_raw_client SOURCES support/raw_client.cc LINK barlease_api barlease_posix barlease_text)
 barlease_library(barlease_harness
   SOURCES support/harness.cc
   LINK barlease_headers barlease_launch barlease_raw_client barlease_testing)

@@ -10,7 +10,7 @@
 #include <fstream>
 
 #include "barlease/channel.h"
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "tests/support/harness.h"
 #include "tests/support/raw_client.h"
 

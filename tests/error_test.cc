@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "tests/support/harness.h"
 #include "tests/support/raw_client.h"
 

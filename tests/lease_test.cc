@@ -12,8 +12,8 @@
 #include <future>
 
 #include "barlease/copier.h"
-#include "common/mapping.h"
-#include "common/unix_socket.h"
+#include "common/posix/mapping.h"
+#include "common/posix/unix_socket.h"
 #include "tests/support/harness.h"
 #include "tests/support/raw_client.h"
 

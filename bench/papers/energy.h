@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "common/nvml_energy.h"
+#include "common/cuda/nvml_energy.h"
 
 namespace barlease::bench {
 

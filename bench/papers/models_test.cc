@@ -5,7 +5,7 @@
 #include "bench/papers/cpu_math.h"
 #include "bench/papers/energy.h"
 #include "bench/papers/plasma_model.h"
-#include "common/private_broker.h"
+#include "common/launch/private_broker.h"
 #include "tests/support/testing.h"
 
 namespace barlease::bench {

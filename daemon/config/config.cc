@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <map>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/config/encoding.h"
 #include "daemon/config/reader.h"
 #include "daemon/core/limits.h"
@@ -225,7 +225,7 @@ class PolicyReader {
     }
     const std::string access = grant.node.value_or(std::string());
     if (access != "read" && access != "write") return grant.Error(R"(must be "read" or "write")");
-    buffer.grants[grant.key] = access == "read" ? core::Access::kRead : core::Access::kWrite;
+    buffer.grants[grant.key] = access == "read" ? Access::kRead : Access::kWrite;
     return absl::OkStatus();
   }
 
@@ -279,7 +279,7 @@ absl::StatusOr<core::Policy> ParsePolicy(const std::string& contents, const std:
                                          uint32_t own_uid) {
   // Most likely a save that failed, and taking it would turn every tenant out.
   if (absl::StripAsciiWhitespace(NormalizeText(contents)).empty()) {
-    return core::Error(core::Reason::kBadRequest,
+    return core::Error(Reason::kBadRequest,
                        "%s is empty; write the tenants into it, or a comment to have none", name);
   }
   absl::StatusOr<core::Policy> policy;
@@ -289,7 +289,7 @@ absl::StatusOr<core::Policy> ParsePolicy(const std::string& contents, const std:
     policy = ErrorAt(error.source(), "this is not TOML: " + std::string(error.description()));
   }
   if (!policy.ok()) {
-    return core::Error(core::Reason::kBadRequest, "%s:%s", name, policy.status().message());
+    return core::Error(Reason::kBadRequest, "%s:%s", name, policy.status().message());
   }
   AddDefaultTenant(*policy, own_uid);
   return policy;

@@ -47,7 +47,7 @@ void CheckIsLab(const core::Policy& policy) {
   CHECK(optics.peers == std::vector<std::string>{"0000:3b:00.0"});
   CHECK((policy.tenants[1].admin && !policy.tenants[1].physical_addresses));
   CHECK(policy.buffers.at(0).size == 2 << 20);
-  CHECK(policy.buffers.at(0).grants == core::Grants{{"daq", core::Access::kWrite}});
+  CHECK(policy.buffers.at(0).grants == core::Grants{{"daq", Access::kWrite}});
 }
 
 TEST_CASE("a config is read in the file's order") { CheckIsLab(Parse(kLab).value()); }
@@ -75,7 +75,7 @@ TEST_CASE("root is an admin in any config and opens no GPU that it leaves out") 
 TEST_CASE("a BAR is wanted only where the file names it, and only by that name") {
   const auto bar = [](const char* name) {
     return core::DeviceIdentity{
-        .name = name, .kind = core::DeviceKind::kPci, .pci_address = "0000:3b:00.0"};
+        .name = name, .kind = DeviceKind::kPci, .pci_address = "0000:3b:00.0"};
   };
   const core::Policy policy = Parse(R"(
 [tenants.all]

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/core/limits.h"
 
 namespace barlease::config {
@@ -32,7 +32,7 @@ size_t EditDistance(const std::string& a, const std::string& b) {
 }  // namespace
 
 absl::Status ErrorAt(const toml::source_region& place, const std::string& message) {
-  return core::MakeError(core::Reason::kBadRequest, absl::StrCat(place.begin.line, ": ", message));
+  return core::MakeError(Reason::kBadRequest, absl::StrCat(place.begin.line, ": ", message));
 }
 
 const std::string& Nearest(const std::string& name, const std::vector<std::string>& names) {

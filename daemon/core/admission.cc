@@ -44,7 +44,7 @@ std::string WayOutOfQuarantine(const Lease& lease, const std::string& tenant) {
       lease.holder->tenant == tenant
           ? absl::StrFormat(
                 "ask with take_over for %s on bytes %d-%d, with %s, all of which must match, or ",
-                Name(lease.access), lease.range.offset, lease.range.end() - 1,
+                Phrase(lease.access), lease.range.offset, lease.range.end() - 1,
                 lease.peer.empty() ? "no peer" : "peer " + lease.peer)
           : "",
       lease.peer.empty()
@@ -144,18 +144,17 @@ absl::StatusOr<Admission::Claim> Admission::Resolve(const Tenant& tenant, const 
   ASSIGN_OR_RETURN(const Buffer* buffer, FindBuffer(ledger_, tenant, spec.buffer));
   RETURN_IF_ERROR(buffer->CheckRight(
       tenant, spec.access, std::any_of(spec.views.begin(), spec.views.end(), AlwaysWritable)));
-  if (!spec.peer.empty() ||
-      std::count(spec.views.begin(), spec.views.end(), ViewKind::kPeer) != 0) {
+  if (!spec.peer.empty() || std::count(spec.views.begin(), spec.views.end(), View::kPeer) != 0) {
     RETURN_IF_ERROR(CheckPeer(tenant, spec.peer));
   }
   ASSIGN_OR_RETURN(const Range range, RangeOf(spec, *buffer));
   RETURN_IF_ERROR(buffer->device->CheckReady());
-  for (const ViewKind view : spec.views) {
+  for (const View view : spec.views) {
     RETURN_IF_ERROR(buffer->device->CheckView(view, spec.require_revocable));
   }
   // With no peer, nothing but a CPU view could serve such a lease.
   if (spec.require_revocable && spec.peer.empty()) {
-    RETURN_IF_ERROR(buffer->device->CheckView(ViewKind::kCpu, /*require_revocable=*/true));
+    RETURN_IF_ERROR(buffer->device->CheckView(View::kCpu, /*require_revocable=*/true));
   }
   return Claim{buffer->id, range, range.RoundedOut(ledger_.page_size), spec.access};
 }
@@ -229,7 +228,7 @@ absl::Status Admission::Explain(const Session& session, const Obstacle& obstacle
   }
   return Error(Reason::kRangeConflict,
                "%s are leased for %s by %s; wait for it, or ask for another range%s",
-               bytes(lease.range), Name(lease.access), holder,
+               bytes(lease.range), Phrase(lease.access), holder,
                lease.holder->identity.process == session.identity.process
                    ? ", or, as this process holds it, release it"
                    : "");
@@ -261,7 +260,7 @@ AcquireResult Admission::Grant(Session& session, const AcquireRequest& request,
 
 Acquired Admission::WithTickets(Lease& lease, const LeaseSpec& spec) {
   Acquired acquired{.lease = lease.Describe(ledger_.now)};
-  for (const ViewKind view : spec.views) {
+  for (const View view : spec.views) {
     acquired.tickets.push_back(ledger_.IssueTicket(lease, static_cast<TicketKind>(view)));
   }
   if (!lease.resident_loop) return acquired;

@@ -126,10 +126,10 @@ class Broker {
   // stands once that is over or overdue.
   void AfterCut(LeaseInfo lease, std::function<void(const LeaseInfo&)> done);
 
-  absl::StatusOr<Ticket> Map(const Caller& caller, LeaseRef ref, ViewKind view);
+  absl::StatusOr<Ticket> Map(const Caller& caller, LeaseRef ref, View view);
   absl::StatusOr<Redeemed> Redeem(const Identity& identity, Ticket ticket,
                                   bool private_window = false);  // Slow.
-  absl::StatusOr<LeaseInfo> Unmap(const Caller& caller, LeaseRef ref, ViewKind view);
+  absl::StatusOr<LeaseInfo> Unmap(const Caller& caller, LeaseRef ref, View view);
   absl::StatusOr<Addresses> GetPhysicalAddress(const Caller& caller, LeaseRef ref,
                                                const DmaLimits& limits);  // Slow.
 

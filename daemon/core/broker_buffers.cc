@@ -1,6 +1,6 @@
 // Buffers and grants.
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/core/broker.h"
 #include "daemon/core/limits.h"
 #include "daemon/core/lookup.h"
@@ -258,7 +258,7 @@ void Broker::RevokeUnauthorized(Buffer& buffer) {
     if (lease.state != LeaseState::kActive || lease.Doomed()) return;
     const Tenant& tenant = TenantOf(ledger_, *lease.holder);
     const bool writable_view =
-        lease.gpu_view || lease.HasWindow(ViewKind::kGpu) || lease.HasWindow(ViewKind::kDmaBuf);
+        lease.gpu_view || lease.HasWindow(View::kGpu) || lease.HasWindow(View::kDmaBuf);
     const bool raw_address =
         lease.anchor || (lease.peer_view && lease.peer_view->route == PeerRoute::kDirect);
     if (!lease.target->CheckRight(tenant, lease.access, writable_view).ok() ||

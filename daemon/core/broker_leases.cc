@@ -60,9 +60,9 @@ absl::StatusOr<LeaseInfo> Broker::Release(const Caller& caller, LeaseRef ref, bo
                                           bool keep_gpu_view) {
   const Transaction transaction(*this);
   ASSIGN_OR_RETURN(Lease * lease, FindOwnLease(ledger_, caller, ref));
-  ledger_.ForgetPrivateWindows(*lease, ViewKind::kCpu);
+  ledger_.ForgetPrivateWindows(*lease, View::kCpu);
   if (!keep_gpu_view) {
-    ledger_.ForgetPrivateWindows(*lease, ViewKind::kGpu);
+    ledger_.ForgetPrivateWindows(*lease, View::kGpu);
     lease->gpu_view = false;
   }
   if (on_purpose) lease->device_may_run = false;

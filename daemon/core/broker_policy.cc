@@ -1,6 +1,6 @@
 // Putting a policy into force.
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/core/broker.h"
 #include "daemon/core/lookup.h"
 

@@ -63,7 +63,7 @@ TEST_CASE_METHOD(Fixture, "the aperture is charged in its pages up to the exact 
   CHECK(Address(guest, small).ok());
   CHECK(Why(Map(guest, small)) == Reason::kQuotaExceeded);
   machine.windows.erase(window);
-  CHECK(broker->Unmap(guest.caller, straddling, ViewKind::kCpu).ok());
+  CHECK(broker->Unmap(guest.caller, straddling, View::kCpu).ok());
   CHECK(Map(guest, small).ok());
 }
 
@@ -87,12 +87,12 @@ TEST_CASE_METHOD(Fixture, "a read grant allows no writing and no GPU view") {
   REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", kRead).ok());
   CHECK(Why(Acquire(guest, Spec(kWrite))) == Reason::kRightMissing);
   CHECK(Why(Acquire(guest, Spec(kExclusive))) == Reason::kRightMissing);
-  CHECK_THAT(Text(Acquire(guest, {.buffer = "optics/adc", .views = {ViewKind::kGpu}})),
+  CHECK_THAT(Text(Acquire(guest, {.buffer = "optics/adc", .views = {View::kGpu}})),
              Says("always writable"));
   const LeaseRef ref = Acquire(guest, Spec(kRead, 10, 5)).value();
-  CHECK(Why(Map(guest, ref, ViewKind::kGpu)) == Reason::kRightMissing);
+  CHECK(Why(Map(guest, ref, View::kGpu)) == Reason::kRightMissing);
   const Redeemed window =
-      broker->Redeem(guest.caller.identity, broker->Map(guest.caller, ref, ViewKind::kCpu).value())
+      broker->Redeem(guest.caller.identity, broker->Map(guest.caller, ref, View::kCpu).value())
           .value();
   CHECK((!window.handout.writable && window.handout.covers == Range{0, kPage} &&
          window.lease_offset == 10));
@@ -103,7 +103,7 @@ TEST_CASE_METHOD(Fixture, "a lesser grant revokes just the leases that it no lon
   const LeaseRef writing = Acquire(guest, Spec(kWrite)).value();
   const LeaseRef reading = Acquire(guest, Spec(kRead)).value();
   const LeaseRef computing = Acquire(guest, Spec(kRead)).value();
-  REQUIRE(Map(guest, computing, ViewKind::kGpu).ok());
+  REQUIRE(Map(guest, computing, View::kGpu).ok());
   REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", kRead).ok());
   CHECK(Info(writing).end_cause == EndCause::kRightWithdrawn);
   CHECK(State(computing) == LeaseState::kRevoking);
@@ -169,8 +169,8 @@ TEST_CASE_METHOD(Fixture, "only what changes in the config overrides an owner's 
 
 TEST_CASE_METHOD(Fixture, "a ticket serves its own process once") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
-  const Ticket replaced = broker->Map(guest.caller, ref, ViewKind::kCpu).value();
-  const Ticket ticket = broker->Map(guest.caller, ref, ViewKind::kCpu).value();
+  const Ticket replaced = broker->Map(guest.caller, ref, View::kCpu).value();
+  const Ticket ticket = broker->Map(guest.caller, ref, View::kCpu).value();
   Identity same_pid_later = guest.caller.identity;
   ++same_pid_later.process.start_time;
   CHECK(Why(broker->Redeem(same_pid_later, ticket)) == Reason::kTicketForeign);

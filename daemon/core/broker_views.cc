@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/core/broker.h"
 #include "daemon/core/limits.h"
 #include "daemon/core/lookup.h"
@@ -10,10 +10,10 @@
 namespace barlease::core {
 namespace {
 
-absl::Status CheckView(const Ledger& ledger, const Lease& lease, ViewKind view) {
+absl::Status CheckView(const Ledger& ledger, const Lease& lease, View view) {
   RETURN_IF_ERROR(lease.target->device->CheckReady());
   const Tenant& tenant = TenantOf(ledger, *lease.holder);
-  if (view == ViewKind::kPeer) RETURN_IF_ERROR(CheckPeer(tenant, lease.peer));
+  if (view == View::kPeer) RETURN_IF_ERROR(CheckPeer(tenant, lease.peer));
   RETURN_IF_ERROR(lease.target->CheckRight(tenant, lease.access, AlwaysWritable(view)));
   return lease.target->device->CheckView(view, lease.require_revocable);
 }
@@ -73,7 +73,7 @@ absl::Status Broker::CheckRoomForExtents(const Lease& lease, size_t extents) {
   return journal_.CheckRoomWith(records);
 }
 
-absl::StatusOr<Ticket> Broker::Map(const Caller& caller, LeaseRef ref, ViewKind view) {
+absl::StatusOr<Ticket> Broker::Map(const Caller& caller, LeaseRef ref, View view) {
   const Transaction transaction(*this);
   ASSIGN_OR_RETURN(Lease * lease, FindActiveLease(ledger_, caller, ref));
   RETURN_IF_ERROR(CheckView(ledger_, *lease, view));
@@ -106,13 +106,13 @@ absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket,
     return Redeemed{.handout = *std::move(handout)};
   }
 
-  const auto view = static_cast<ViewKind>(kind);
+  const auto view = static_cast<View>(kind);
   RETURN_IF_ERROR(CheckView(ledger_, *lease, view));
   ledger_.PruneWindows(*lease);
   RETURN_IF_ERROR(CheckWindowCount(*lease));
   RETURN_IF_ERROR(journal_.CheckRoom());
   DeviceCharge reserved;
-  if (view != ViewKind::kGpu) {
+  if (view != View::kGpu) {
     ASSIGN_OR_RETURN(reserved, ReserveAperture(*lease));
   }
   const HandleId id{++ledger_.counters.handle};
@@ -132,16 +132,16 @@ absl::StatusOr<Redeemed> Broker::Redeem(const Identity& identity, Ticket ticket,
     ledger_.AddWindow(*lease,
                       {id, view, reserved.total.amount(), handout->revocable, on_holders_word});
   }
-  if (view == ViewKind::kGpu) lease->gpu_view = true;
+  if (view == View::kGpu) lease->gpu_view = true;
   ledger_.Touch(*lease);
   const uint64_t lease_offset = lease->range.offset - handout->covers.offset;
   return Redeemed{*std::move(handout), lease_offset, lease->target->device->identity.uuid, view};
 }
 
-absl::StatusOr<LeaseInfo> Broker::Unmap(const Caller& caller, LeaseRef ref, ViewKind view) {
+absl::StatusOr<LeaseInfo> Broker::Unmap(const Caller& caller, LeaseRef ref, View view) {
   const Transaction transaction(*this);
   ASSIGN_OR_RETURN(Lease * lease, FindOwnLease(ledger_, caller, ref));
-  if (view == ViewKind::kPeer) {
+  if (view == View::kPeer) {
     return Error(Reason::kBadRequest,
                  "a peer view lasts as long as its lease; stop the device, and release lease %d",
                  Raw(lease->id));
@@ -154,7 +154,7 @@ absl::StatusOr<LeaseInfo> Broker::Unmap(const Caller& caller, LeaseRef ref, View
                  "copy of its descriptor first",
                  Raw(lease->id));
   }
-  if (view == ViewKind::kGpu) lease->gpu_view = false;
+  if (view == View::kGpu) lease->gpu_view = false;
   ledger_.DropTicket(*lease, static_cast<TicketKind>(view));
   ledger_.Touch(*lease);
   return lease->state == LeaseState::kQuarantined ? ledger_.Settle(*lease)

@@ -2,7 +2,7 @@
 
 #include <absl/strings/match.h>
 
-#include "common/text.h"
+#include "common/text/text.h"
 
 namespace barlease::core {
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/core/errors.h"
 #include "daemon/core/types.h"
 
@@ -61,8 +61,7 @@ class Memory {
   // Slow. If the handout is a kWindow or a kDmaBuf, the device keeps no copy of its descriptor, and
   // WindowOpen(id) holds until the last copy and mapping are gone, in whatever process. For
   // `host` memory `id` may be zero, and the window then needs no watching.
-  virtual absl::StatusOr<Handout> OpenView(ViewKind view, Range pages, bool writable,
-                                           HandleId id) = 0;
+  virtual absl::StatusOr<Handout> OpenView(View view, Range pages, bool writable, HandleId id) = 0;
   // True when in doubt.
   virtual bool WindowOpen(HandleId id) = 0;
   // Slow. Ends a revocable window by force. WindowOpen says whether that worked.

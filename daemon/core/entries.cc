@@ -14,24 +14,24 @@ absl::Status DeviceEntry::CheckReady() const {
                state == DeviceState::kDraining ? "draining" : "drained", identity.name);
 }
 
-absl::Status DeviceEntry::CheckView(ViewKind view, bool require_revocable) const {
+absl::Status DeviceEntry::CheckView(View view, bool require_revocable) const {
   const bool pci = identity.kind == DeviceKind::kPci;
-  if (view == ViewKind::kGpu && pci) {
+  if (view == View::kGpu && pci) {
     return Error(Reason::kViewUnsupported,
                  "%s has no GPU view, as that takes mapping another device's BAR into CUDA; put "
                  "the buffer on a GPU or on host, and have the device reach it as a peer",
                  identity.name);
   }
-  if (view == ViewKind::kDmaBuf && identity.kind != DeviceKind::kCuda) {
+  if (view == View::kDmaBuf && identity.kind != DeviceKind::kCuda) {
     return Error(Reason::kViewUnsupported,
                  "only a GPU's memory is exported as a dma-buf, and this buffer is on %s; put it "
                  "on a GPU, or use another view",
                  identity.name);
   }
-  if (view == ViewKind::kPeer || (view == ViewKind::kCpu && device->CutsWindows())) {
+  if (view == View::kPeer || (view == View::kCpu && device->CutsWindows())) {
     return absl::OkStatus();
   }
-  if (view == ViewKind::kCpu && pci) {
+  if (view == View::kCpu && pci) {
     return Error(
         Reason::kViewUnsupported,
         "a CPU view of %s needs the kernel shim, since the only other descriptor reaches "
@@ -39,11 +39,11 @@ absl::Status DeviceEntry::CheckView(ViewKind view, bool require_revocable) const
         identity.name);
   }
   if (!require_revocable) return absl::OkStatus();
-  const bool wants_shim = view == ViewKind::kCpu && identity.kind == DeviceKind::kCuda;
+  const bool wants_shim = view == View::kCpu && identity.kind == DeviceKind::kCuda;
   return Error(Reason::kViewUnsupported,
                "%s of %s cannot be cut off by force%s; leave out require_revocable, and a forced "
                "end quarantines the range instead",
-               view == ViewKind::kCpu ? "a CPU view" : "a GPU view or dma-buf", identity.name,
+               view == View::kCpu ? "a CPU view" : "a GPU view or dma-buf", identity.name,
                wants_shim ? " without the kernel shim (see `barlease doctor`)" : "");
 }
 
@@ -90,7 +90,7 @@ BufferInfo Buffer::Describe(const Tenant& viewer) const {
   return info;
 }
 
-bool Lease::HasWindow(ViewKind view) const {
+bool Lease::HasWindow(View view) const {
   return std::any_of(windows.begin(), windows.end(),
                      [&](const WindowRecord& window) { return window.view == view; });
 }
@@ -128,17 +128,16 @@ LeaseInfo Lease::Describe(Time now) const {
                  .peer = peer,
                  .cutting = cutting(),
                  .resident_loop = resident_loop};
-  if (HasWindow(ViewKind::kCpu)) {
-    info.views.push_back({ViewKind::kCpu, std::all_of(windows.begin(), windows.end(),
-                                                      [](const WindowRecord& window) {
-                                                        return window.revocable ||
-                                                               window.view != ViewKind::kCpu;
-                                                      })});
+  if (HasWindow(View::kCpu)) {
+    info.views.push_back(
+        {View::kCpu, std::all_of(windows.begin(), windows.end(), [](const WindowRecord& window) {
+           return window.revocable || window.view != View::kCpu;
+         })});
   }
-  if (gpu_view) info.views.push_back({ViewKind::kGpu});
+  if (gpu_view) info.views.push_back({View::kGpu});
   if (peer_view)
-    info.views.push_back({ViewKind::kPeer, peer_view->revocable(), peer_view->why_quarantine});
-  if (HasWindow(ViewKind::kDmaBuf)) info.views.push_back({ViewKind::kDmaBuf});
+    info.views.push_back({View::kPeer, peer_view->revocable(), peer_view->why_quarantine});
+  if (HasWindow(View::kDmaBuf)) info.views.push_back({View::kDmaBuf});
   if (deadline != kNever) info.time_left = std::max(deadline - now, Duration::zero());
   return info;
 }

@@ -73,7 +73,7 @@ struct DeviceEntry {
   }
   absl::Status CheckReady() const;
   // Whether it has such a view. How a peer's is enforced shows only when that is made.
-  absl::Status CheckView(ViewKind view, bool require_revocable) const;
+  absl::Status CheckView(View view, bool require_revocable) const;
 };
 
 struct Buffer : BufferRecord {
@@ -109,7 +109,7 @@ struct Session : SessionRecord {
   Caller AsCaller() const { return {identity, tenant}; }
 };
 
-// What a ticket is for: a ViewKind, or one of the two anchors.
+// What a ticket is for: a View, or one of the two anchors.
 enum class TicketKind { kAnchor, kCpu, kGpu, kPeer, kDmaBuf, kPeerAnchor };
 inline constexpr size_t kTicketKinds = 6;
 
@@ -151,7 +151,7 @@ struct Lease : LeaseRecord {
   }
   bool cutting() const { return cut_overdue != kNever; }
   bool PeerMayRun() const { return device_may_run && !peer.empty(); }
-  bool HasWindow(ViewKind view) const;
+  bool HasWindow(View view) const;
   // A revocable view is cut at once. Any other peer view keeps its addresses until the proof.
   bool PeerViewIsDue() const { return peer_view && (peer_view->revocable() || !device_may_run); }
   std::vector<Proof> AwaitedProofs() const;

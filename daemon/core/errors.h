@@ -9,42 +9,9 @@
 #include <string>
 #include <utility>
 
-namespace barlease::core {
+#include "barlease/enums.h"
 
-// ErrorReason of errors.proto, with the same numbers.
-enum class Reason {
-  kBadRequest = 1,
-  kBadName,
-  kBadSize,
-  kRangePastEnd,
-  kDeviceNotFound,
-  kBufferNotFound,
-  kLeaseNotFound,
-  kTenantNotFound,
-  kTicketNotFound,
-  kBufferExists,
-  kRangeConflict,
-  kRangeQuarantined,
-  kBufferInUse,
-  kViewInUse,
-  kWrongState,
-  kLeaseLost,
-  kSessionLost,
-  kDeviceFull,
-  kApertureFull,
-  kQuotaExceeded,
-  kLimitExceeded,
-  kNotATenant,
-  kRightMissing,
-  kTicketForeign,
-  kNoPhysicalAddress,
-  kDmaLimitsUnmet,
-  kViewUnsupported,
-  kDeviceUnavailable,
-  kBrokerUnavailable,
-  kSystemError,
-  kPeerNotFound,
-};
+namespace barlease::core {
 
 absl::Status MakeError(Reason reason, const std::string& message);
 

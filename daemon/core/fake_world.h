@@ -91,19 +91,17 @@ class FakeMemory final : public Memory {
   }
 
   // The window is open once whoever redeems it puts `last_window` into `windows`.
-  absl::StatusOr<Handout> OpenView(ViewKind view, Range pages, bool writable,
-                                   HandleId id) override {
+  absl::StatusOr<Handout> OpenView(View view, Range pages, bool writable, HandleId id) override {
     machine_.meanwhile();
     RETURN_IF_ERROR(machine_.Hazard("open"));
     machine_.last_window = id;
-    if (gpu_ && view == ViewKind::kGpu) return Handout{.kind = Handout::Kind::kCudaAllocation};
-    const bool revocable = gpu_ && machine_.shim && view == ViewKind::kCpu;
+    if (gpu_ && view == View::kGpu) return Handout{.kind = Handout::Kind::kCudaAllocation};
+    const bool revocable = gpu_ && machine_.shim && view == View::kCpu;
     if (revocable) machine_.revocable_windows.insert(id);
-    return Handout{
-        .kind = view == ViewKind::kDmaBuf ? Handout::Kind::kDmaBuf : Handout::Kind::kWindow,
-        .covers = pages,
-        .writable = writable,
-        .revocable = revocable};
+    return Handout{.kind = view == View::kDmaBuf ? Handout::Kind::kDmaBuf : Handout::Kind::kWindow,
+                   .covers = pages,
+                   .writable = writable,
+                   .revocable = revocable};
   }
   void CutWindow(HandleId id) override {
     if (machine_.revocable_windows.erase(id) != 0 && !machine_.fails("cut"))

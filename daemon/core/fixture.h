@@ -118,7 +118,7 @@ class Fixture : public World {
   }
 
   // Returns the window, which stays open until it is erased from `machine.windows`.
-  absl::StatusOr<HandleId> Map(const Client& client, LeaseRef ref, ViewKind view = ViewKind::kCpu) {
+  absl::StatusOr<HandleId> Map(const Client& client, LeaseRef ref, View view = View::kCpu) {
     ASSIGN_OR_RETURN(const Ticket ticket, broker->Map(client.caller, ref, view));
     RETURN_IF_ERROR(broker->Redeem(client.caller.identity, ticket).status());
     machine.windows.insert(machine.last_window);

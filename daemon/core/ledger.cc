@@ -252,7 +252,7 @@ void Ledger::PruneWindows(Lease& lease) {
   });
 }
 
-void Ledger::ForgetPrivateWindows(Lease& lease, ViewKind view) {
+void Ledger::ForgetPrivateWindows(Lease& lease, View view) {
   ForgetWindows(lease, [&](const WindowRecord& window) {
     return window.on_holders_word && window.view == view;
   });

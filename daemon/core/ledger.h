@@ -95,7 +95,7 @@ class Ledger {
   // Forgets the windows that are provably gone.
   void PruneWindows(Lease& lease);
   // The holder has said that it has unmapped its windows of that view.
-  void ForgetPrivateWindows(Lease& lease, ViewKind view);
+  void ForgetPrivateWindows(Lease& lease, View view);
   void Renew(Lease& lease);
 
   // Each of these may erase the lease, and returns it as it is afterwards.

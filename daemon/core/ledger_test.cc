@@ -17,7 +17,7 @@ LeaseSpec TakeOver(Access access = kWrite, uint64_t length = kPage) {
 TEST_CASE_METHOD(Fixture, "a released range is quarantined until its window has closed") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
   const HandleId window = Map(guest, ref).value();
-  CHECK(Why(broker->Unmap(guest.caller, ref, ViewKind::kCpu)) == Reason::kViewInUse);
+  CHECK(Why(broker->Unmap(guest.caller, ref, View::kCpu)) == Reason::kViewInUse);
   CHECK(Release(guest, ref) == kQuarantined);
   Advance(1h);
   CHECK(Why(Acquire(guest, TakeOver())) == Reason::kRangeQuarantined);
@@ -53,11 +53,11 @@ TEST_CASE_METHOD(Fixture, "only a release on purpose proves that a device has st
 
 TEST_CASE_METHOD(Fixture, "a GPU view is proved gone by its release or by its process's exit") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
-  REQUIRE(Map(guest, ref, ViewKind::kGpu).ok());
+  REQUIRE(Map(guest, ref, View::kGpu).ok());
   REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());
   CHECK(Info(ref).awaited_proofs == std::vector{Proof::kGpuViewReleased});
   CHECK(Why(Acquire(Connect(kDaq), TakeOver())) == Reason::kRangeQuarantined);
-  SECTION("unmapped") { CHECK(broker->Unmap(guest.caller, ref, ViewKind::kGpu).ok()); }
+  SECTION("unmapped") { CHECK(broker->Unmap(guest.caller, ref, View::kGpu).ok()); }
   SECTION("exited") {
     CHECK(broker->Release(guest.caller, ref, true, /*keep_gpu_view=*/true).value().state ==
           kQuarantined);
@@ -99,7 +99,7 @@ TEST_CASE_METHOD(Fixture, "only an admin clears a quarantine without proof") {
 
 TEST_CASE_METHOD(Fixture, "a revoked holder has its grace period and nothing new") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
-  const Ticket ticket = broker->Map(guest.caller, ref, ViewKind::kCpu).value();
+  const Ticket ticket = broker->Map(guest.caller, ref, View::kCpu).value();
   CHECK(Why(broker->RevokeLease(guest.caller, ref.lease, 0s)) == Reason::kRightMissing);
   CHECK(broker->RevokeLease(owner.caller, ref.lease, 2s).value().state == kRevoking);
   CHECK(broker->RevokeLease(owner.caller, ref.lease, 1h).value().time_left == 2s);

@@ -60,7 +60,7 @@ struct LeaseSpec {
   uint64_t offset = 0;
   std::optional<uint64_t> length;
   Access access = Access::kRead;
-  std::vector<ViewKind> views;
+  std::vector<View> views;
   bool take_over = false;
   bool require_revocable = false;
   std::optional<Duration> time_to_live;
@@ -82,7 +82,7 @@ struct LeaseRef {
 };
 
 struct ViewInfo {
-  ViewKind kind = ViewKind::kCpu;
+  View kind = View::kCpu;
   bool revocable = false;
   std::string why_quarantine;
   bool operator==(const ViewInfo&) const = default;
@@ -140,10 +140,8 @@ struct Redeemed {
   uint64_t lease_offset = 0;
   std::string gpu_uuid;
   // Absent for an anchor.
-  std::optional<ViewKind> view;
+  std::optional<View> view;
 };
-
-enum class Resource { kMemory = 1, kAperture, kLeases, kConnections };
 
 struct QuotaInfo {
   Resource resource = Resource::kMemory;

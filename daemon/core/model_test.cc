@@ -216,7 +216,7 @@ class Model : public Fixture {
     } else if (dice < 32) {
       Clear(held);
     } else if (alive && dice < 50) {
-      OpenView(held, OneIn(4) ? ViewKind::kGpu : ViewKind::kCpu);
+      OpenView(held, OneIn(4) ? View::kGpu : View::kCpu);
     } else if (alive && dice < 65) {
       held.granted.peer.empty() || OneIn(4) ? AskAddress(held) : AskBusAddress(held);
     } else if (alive && dice < 70) {
@@ -243,7 +243,7 @@ class Model : public Fixture {
     broker->ClearQuarantine(admin.caller, held.granted.id).IgnoreError();
   }
 
-  void OpenView(Held& held, ViewKind view) {
+  void OpenView(Held& held, View view) {
     const auto ticket = broker->Map(held.client.caller, held.ref(), view);
     if (!ticket.ok()) return;
     const auto redeemed =
@@ -251,10 +251,10 @@ class Model : public Fixture {
     if (!redeemed.ok()) return;
     ++tally["views"];
     Promise(held.standing, "no view of a lease that has ended");
-    Promise(view == ViewKind::kGpu ||
-                redeemed->handout.writable == (held.granted.access != Access::kRead),
-            "a reader's window is read-only");
-    held.gpu_view |= view == ViewKind::kGpu;
+    Promise(
+        view == View::kGpu || redeemed->handout.writable == (held.granted.access != Access::kRead),
+        "a reader's window is read-only");
+    held.gpu_view |= view == View::kGpu;
     if (redeemed->handout.kind != Handout::Kind::kWindow) return;
     held.windows.push_back(machine.last_window);
     machine.windows.insert(machine.last_window);

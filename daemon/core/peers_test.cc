@@ -30,7 +30,7 @@ TEST_CASE_METHOD(PeerLab, "a forced end cuts revocable views, and the range is t
   machine.shim = true;
   const LeaseRef ref = Hold(kIsolated);
   const HandleId window = Map(guest, ref).value();
-  CHECK(Info(ref).views == std::vector<ViewInfo>{{ViewKind::kCpu, true}, {ViewKind::kPeer, true}});
+  CHECK(Info(ref).views == std::vector<ViewInfo>{{View::kCpu, true}, {View::kPeer, true}});
   CHECK(Info(ref).awaited_proofs.empty());
 
   REQUIRE(broker->RevokeLease(admin.caller, ref.lease, 100ms).ok());
@@ -196,15 +196,15 @@ TEST_CASE_METHOD(PeerLab, "a peer needs its owner, and a raw address its own rig
 TEST_CASE_METHOD(PeerLab, "require_revocable refuses every way that cannot be cut, at any time") {
   LeaseSpec spec = For(kShared);
   spec.require_revocable = true;
-  spec.views = {ViewKind::kCpu};
+  spec.views = {View::kCpu};
   CHECK_THAT(Text(Acquire(guest, spec)), Says("without the kernel shim"));
   machine.shim = true;
   const LeaseRef ref = Acquire(guest, spec).value();
   CHECK(Map(guest, ref).ok());
   CHECK_THAT(Text(Attach(guest, ref)), Says("as it shares a group"));
   CHECK(Why(Address(guest, ref)) == Reason::kViewUnsupported);
-  CHECK(Why(Map(guest, ref, ViewKind::kGpu)) == Reason::kViewUnsupported);
-  CHECK(Why(Map(guest, ref, ViewKind::kDmaBuf)) == Reason::kViewUnsupported);
+  CHECK(Why(Map(guest, ref, View::kGpu)) == Reason::kViewUnsupported);
+  CHECK(Why(Map(guest, ref, View::kDmaBuf)) == Reason::kViewUnsupported);
   Revoke(ref);
   CHECK(State(ref) == LeaseState::kEnded);
 }
@@ -293,18 +293,18 @@ TEST_CASE_METHOD(PeerLab, "an admin's clear takes the mapping away too") {
 
 TEST_CASE_METHOD(PeerLab, "a dma-buf needs a write grant and a GPU, and is its own proof") {
   const LeaseRef ref = Acquire(guest, Spec(Access::kRead)).value();
-  const HandleId dma_buf = Map(guest, ref, ViewKind::kDmaBuf).value();
+  const HandleId dma_buf = Map(guest, ref, View::kDmaBuf).value();
   REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", Access::kRead).ok());
   Advance(2s);
   CHECK(Info(ref).awaited_proofs == std::vector{Proof::kWindowClosed});
   machine.windows.erase(dma_buf);
   Advance(1s);
   CHECK(State(ref) == LeaseState::kEnded);
-  CHECK(Why(Map(guest, Acquire(guest, Spec(Access::kRead)).value(), ViewKind::kDmaBuf)) ==
+  CHECK(Why(Map(guest, Acquire(guest, Spec(Access::kRead)).value(), View::kDmaBuf)) ==
         Reason::kRightMissing);
 
   REQUIRE(Create(owner, "ram", kPage, "host").ok());
-  CHECK(Why(Acquire(owner, {.buffer = "ram", .views = {ViewKind::kDmaBuf}})) ==
+  CHECK(Why(Acquire(owner, {.buffer = "ram", .views = {View::kDmaBuf}})) ==
         Reason::kViewUnsupported);
 }
 

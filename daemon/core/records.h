@@ -49,7 +49,7 @@ struct SessionRecord {
 
 struct WindowRecord {
   HandleId id{};
-  ViewKind view = ViewKind::kCpu;
+  View view = View::kCpu;
   uint64_t aperture_bytes = 0;
   bool revocable = false;
   // The device does not watch it. It counts as open until its holder says otherwise, or exits.

@@ -78,7 +78,7 @@ TEST_CASE_METHOD(Fixture, "the extents of scattered memory are charged as record
 }
 
 TEST_CASE_METHOD(Crowd, "a lease whose slice has not come gives nothing out, also after a crash") {
-  const Ticket ticket = broker->Map(guest.caller, last, ViewKind::kCpu).value();
+  const Ticket ticket = broker->Map(guest.caller, last, View::kCpu).value();
   REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());
   REQUIRE(State(last) == LeaseState::kActive);
   CHECK(Why(Address(guest, last)) == Reason::kLeaseLost);
@@ -100,7 +100,7 @@ TEST_CASE_METHOD(Fixture, "past many windows of a host buffer, a private one goe
   REQUIRE(Create(owner, "ram", kPage, "host").ok());
   const auto map = [&](bool private_window) {
     const LeaseRef ref = Acquire(owner, {.buffer = "ram"}).value();
-    const Ticket ticket = broker->Map(owner.caller, ref, ViewKind::kCpu).value();
+    const Ticket ticket = broker->Map(owner.caller, ref, View::kCpu).value();
     REQUIRE(broker->Redeem(owner.caller.identity, ticket, private_window).ok());
     machine.windows.insert(machine.last_window);
     return ref;
@@ -118,9 +118,7 @@ TEST_CASE_METHOD(Fixture, "past many windows of a host buffer, a private one goe
   Advance(2s);
   CHECK(State(unwatched) == LeaseState::kQuarantined);
   SECTION("its holder releases") { Release(owner, unwatched); }
-  SECTION("its holder unmaps") {
-    CHECK(broker->Unmap(owner.caller, unwatched, ViewKind::kCpu).ok());
-  }
+  SECTION("its holder unmaps") { CHECK(broker->Unmap(owner.caller, unwatched, View::kCpu).ok()); }
   SECTION("its holder exits") {
     Kill(owner);
     Advance(1s);

@@ -1,4 +1,4 @@
-// The core's vocabulary. Enums that the API has too carry the API's numbers.
+// The core's vocabulary, beside the enums that it shares with the API.
 
 #pragma once
 
@@ -8,6 +8,8 @@
 #include <limits>
 #include <string>
 #include <vector>
+
+#include "barlease/enums.h"
 
 namespace barlease::core {
 
@@ -63,46 +65,20 @@ struct ExtentOf {
 using Extent = ExtentOf<PhysicalAddress>;
 using BusExtent = ExtentOf<BusAddress>;
 
-enum class Access { kRead = 1, kWrite, kExclusive };
-
 // The conflict table.
 constexpr bool Conflicts(Access a, Access b) {
   return a == Access::kExclusive || b == Access::kExclusive ||
          (a == Access::kWrite && b == Access::kWrite);
 }
 
-constexpr const char* Name(Access access) {
+// Follows "leased for".
+constexpr const char* Phrase(Access access) {
   if (access == Access::kRead) return "read";
   return access == Access::kWrite ? "write" : "exclusive access";
 }
 
-enum class ViewKind { kCpu = 1, kGpu, kPeer, kDmaBuf };
-
 // Whether it can be written even by a reader.
-constexpr bool AlwaysWritable(ViewKind view) {
-  return view == ViewKind::kGpu || view == ViewKind::kDmaBuf;
-}
-enum class LeaseState { kActive = 1, kRevoking, kQuarantined, kEnded };
-enum class Proof { kWindowClosed = 1, kGpuViewReleased, kDeviceStopped };
-enum class DeviceKind { kHost = 1, kCuda, kPci };
-enum class DeviceState { kReady = 1, kFailed, kDraining, kDrained };
-
-enum class EndCause {
-  kNone,
-  kReleased,
-  kAbandoned,
-  kSessionClosed,
-  kHolderExited,
-  kExpired,
-  kRevoked,
-  kRightWithdrawn,
-  kBufferDeleted,
-  kDeviceDrained,
-  kDeviceFailed,
-  kTakenOver,
-  kCleared,
-  kBrokerRestarted,
-};
+constexpr bool AlwaysWritable(View view) { return view == View::kGpu || view == View::kDmaBuf; }
 
 // The start time tells a process from a later one with the same pid.
 struct Process {

@@ -1,6 +1,6 @@
 #include "daemon/memory/absent_device.h"
 
-#include "daemon/memory/store_keys.h"
+#include "daemon/state/store_keys.h"
 
 namespace barlease::memory {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 using Entry = state::DescriptorStore::Entry;
 
 absl::Status Absent() {
-  return core::Error(core::Reason::kDeviceUnavailable,
+  return core::Error(Reason::kDeviceUnavailable,
                      "it has buffers, but the NVIDIA driver does not list it; see nvidia-smi, and "
                      "then restart the broker");
 }
@@ -25,8 +25,8 @@ class Kept final : public core::Memory, public core::Anchor {
       : store_(store), janitor_(janitor), entry_(std::move(entry)) {}
   ~Kept() override { janitor_.Dispose(std::move(entry_)); }
 
-  absl::StatusOr<core::Handout> OpenView(core::ViewKind /*view*/, core::Range /*pages*/,
-                                         bool /*writable*/, core::HandleId /*id*/) override {
+  absl::StatusOr<core::Handout> OpenView(View /*view*/, core::Range /*pages*/, bool /*writable*/,
+                                         core::HandleId /*id*/) override {
     return Absent();
   }
   bool WindowOpen(core::HandleId /*id*/) override { return true; }
@@ -37,7 +37,7 @@ class Kept final : public core::Memory, public core::Anchor {
     return Absent();
   }
   std::shared_ptr<core::Anchor> RestoreAnchor(core::HandleId id) override {
-    return Claim(store_, janitor_, AnchorKey(id));
+    return Claim(store_, janitor_, state::AnchorKey(id));
   }
   absl::StatusOr<UniqueFd> Share() override { return Absent(); }
 
@@ -50,7 +50,7 @@ class Kept final : public core::Memory, public core::Anchor {
 }  // namespace
 
 core::DeviceIdentity AbsentDevice::Identify() const {
-  return {pci_address_, core::DeviceKind::kCuda, "a GPU that has gone", "", pci_address_};
+  return {pci_address_, DeviceKind::kCuda, "a GPU that has gone", "", pci_address_};
 }
 
 absl::StatusOr<core::DeviceTraits> AbsentDevice::Start(
@@ -65,7 +65,7 @@ absl::StatusOr<std::shared_ptr<core::Memory>> AbsentDevice::Allocate(core::Buffe
 
 std::shared_ptr<core::Memory> AbsentDevice::RestoreMemory(core::BufferId id, uint64_t /*footprint*/,
                                                           uint64_t /*placement*/) {
-  return Kept::Claim(store_, janitor_, BufferKey(id));
+  return Kept::Claim(store_, janitor_, state::BufferKey(id));
 }
 
 absl::StatusOr<core::DeviceUsage> AbsentDevice::Usage() { return Absent(); }

@@ -37,7 +37,7 @@ class Families {
 };
 
 void AddHolding(const core::Inventory::Key& key, core::Holding holding, Families& out) {
-  using enum core::LeaseState;
+  using enum LeaseState;
   const Labels labels = {{"tenant", key.first}, {"device", key.second}};
   for (const auto& [state, word] :
        {std::pair(kActive, "active"), {kRevoking, "revoking"}, {kQuarantined, "quarantined"}}) {
@@ -91,7 +91,7 @@ void AddDevice(const core::DeviceInfo& device, const InventoryCollector::Reading
   out.Add("device_memory_used_bytes", "A device's memory in use.", {name},
           reading.usage->memory_bytes);
   out.Add("device_memory_limit_bytes", "A device's memory.", {name}, device.traits.memory_bytes);
-  if (identity.kind == core::DeviceKind::kHost) return;
+  if (identity.kind == DeviceKind::kHost) return;
   out.Add("device_aperture_used_bytes", "What all programs use of BAR1.", {name},
           reading.usage->aperture_bytes);
   out.Add("device_aperture_limit_bytes", "The size of BAR1.", {name},
@@ -145,9 +145,9 @@ std::map<std::string, InventoryCollector::Reading> InventoryCollector::ReadDevic
   std::vector<std::string> asked;
   for (const auto& [info, device] : inventory.devices) {
     const std::string& name = info.identity.name;
-    if (info.identity.kind == core::DeviceKind::kHost) {
+    if (info.identity.kind == DeviceKind::kHost) {
       readings[name].usage = info.usage;
-    } else if (info.state == core::DeviceState::kReady && take(probes_[name], {})) {
+    } else if (info.state == DeviceState::kReady && take(probes_[name], {})) {
       const auto answer = std::make_shared<std::promise<Reading>>();
       probes_[name].pending = answer->get_future();
       workers_.Post([answer, asked_device = device] {

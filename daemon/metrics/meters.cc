@@ -26,7 +26,7 @@ absl::StatusOr<ino_t> CheckMeterFile(const UniqueFd& file) {
       status.st_size == kMeterPageBytes) {
     return status.st_ino;
   }
-  return core::Error(core::Reason::kBadRequest,
+  return core::Error(Reason::kBadRequest,
                      "`register_meter` needs a memfd of %d bytes, sealed against shrinking and "
                      "growing; see descriptors.proto",
                      kMeterPageBytes);
@@ -70,7 +70,7 @@ void Meters::Look(Tenant& tenant) {
 
 absl::Status Meters::MakeRoom(Tenant& tenant, const std::string& name) const {
   if (tenant.pages.size() >= core::limits::kMetersPerTenant) {
-    return core::Error(core::Reason::kLimitExceeded,
+    return core::Error(Reason::kLimitExceeded,
                        "the tenant has %d meters, which is the limit; close one",
                        tenant.pages.size());
   }
@@ -82,7 +82,7 @@ absl::Status Meters::MakeRoom(Tenant& tenant, const std::string& name) const {
   });
   if (oldest->second.pages != 0 ||
       std::chrono::steady_clock::now() - oldest->second.last_used < name_rest_) {
-    return core::Error(core::Reason::kLimitExceeded,
+    return core::Error(Reason::kLimitExceeded,
                        "the tenant has had meters of %d names in the last %d minutes, which is the "
                        "limit; use one of those names again, not one for each run",
                        tenant.series.size(), name_rest_.count());

@@ -18,8 +18,8 @@
 #include <vector>
 
 #include "barlease/meter_layout.h"
-#include "common/mapping.h"
-#include "common/unique_fd.h"
+#include "common/posix/mapping.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/core/errors.h"
 #include "daemon/core/limits.h"
 

@@ -7,7 +7,7 @@
 #include <prometheus/registry.h>
 
 #include "barlease/v1/errors.pb.h"
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/metrics/inventory.h"
 #include "daemon/metrics/meters.h"
 
@@ -51,7 +51,7 @@ struct Metrics::State {
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   Histograms& calls = Family("barlease_rpc_duration_seconds",
                              "Time that a call spent in the broker, waiting for a range included.");
-  // In the order of core::ViewKind.
+  // In the order of View.
   std::array<Histogram*, 4> maps =
       ByLabel(Family("barlease_map_duration_seconds", "Time to make a view."), CallBuckets(),
               "view", "cpu", "gpu", "peer", "dma_buf");
@@ -87,7 +87,7 @@ absl::Status Metrics::Listen(const std::string& address) {
   if (colon == 0 || colon == std::string::npos ||
       address.find_first_of("/, ") != std::string::npos ||
       !absl::SimpleAtoi(address.substr(colon + 1), &port) || port == 0 || port > UINT16_MAX) {
-    return core::Error(core::Reason::kBadRequest,
+    return core::Error(Reason::kBadRequest,
                        "--metrics %s is no HOST:PORT; write it like %s, or as off",
                        text::Quote(address), kDefaultAddress);
   }
@@ -96,7 +96,7 @@ absl::Status Metrics::Listen(const std::string& address) {
     state_->exposer = std::make_unique<prometheus::Exposer>(std::vector<std::string>{
         "listening_ports", address, "num_threads", "8", "request_timeout_ms", "2000"});
   } catch (const std::exception&) {
-    return core::Error(core::Reason::kSystemError,
+    return core::Error(Reason::kSystemError,
                        "cannot serve metrics on %s, which is taken or not this host's; choose "
                        "another with --metrics HOST:PORT, or pass --metrics off",
                        address);
@@ -127,11 +127,11 @@ void Metrics::RecordCall(const char* method, const std::string& reason, core::Du
   } else if (name == "UnmapLease" || name == "ReleaseLease") {
     state_->unmaps.Observe(Seconds(duration));
   } else if (name == "GetBusAddress") {
-    RecordMap(core::ViewKind::kPeer, duration);
+    RecordMap(View::kPeer, duration);
   }
 }
 
-void Metrics::RecordMap(core::ViewKind view, core::Duration duration) {
+void Metrics::RecordMap(View view, core::Duration duration) {
   state_->maps.at(core::Raw(view) - 1)->Observe(Seconds(duration));
 }
 

@@ -33,7 +33,7 @@ class Metrics {
   void Withdraw();
   // `reason` is empty for a call that succeeded.
   void RecordCall(const char* method, const std::string& reason, core::Duration duration);
-  void RecordMap(core::ViewKind view, core::Duration duration);
+  void RecordMap(View view, core::Duration duration);
   void Record(core::Span span, core::Duration duration);
   Meters& meters();
 

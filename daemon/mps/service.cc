@@ -21,7 +21,6 @@ namespace barlease::mps {
 namespace {
 
 using core::Error;
-using core::Reason;
 
 constexpr const char* kControl = "nvidia-cuda-mps-control";
 // Our locks are a process's own, so MPS does not inherit them.

@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/private_broker.h"
+#include "common/launch/private_broker.h"
 #include "daemon/os/files.h"
 #include "tests/support/testing.h"
 
@@ -19,7 +19,7 @@ namespace {
 using testing::Eventually;
 using testing::Says;
 
-const core::DeviceIdentity kGpu{"cuda:0", core::DeviceKind::kCuda, "", "GPU-1", "0000:17:00.0"};
+const core::DeviceIdentity kGpu{"cuda:0", DeviceKind::kCuda, "", "GPU-1", "0000:17:00.0"};
 
 // Like the real one, it forks a daemon and exits; "quit" ends that.
 constexpr const char* kMockControl = R"sh(#!/bin/sh
@@ -44,10 +44,10 @@ struct MockMps {
     const absl::Status status = RunService(policy, kGpu, socket);
     _exit(status.ok() ? 0 : static_cast<int>(core::ReasonOf(status)));
   }
-  static core::Reason Await(pid_t child) {
+  static Reason Await(pid_t child) {
     int status = 0;
     waitpid(child, &status, 0);
-    return static_cast<core::Reason>(WEXITSTATUS(status));
+    return static_cast<Reason>(WEXITSTATUS(status));
   }
   std::string Advertised() const { return PipeDirectoryIfRunning(socket, kGpu.pci_address); }
 
@@ -62,11 +62,11 @@ TEST_CASE_METHOD(MockMps, "the service is advertised while MPS runs, and only th
   REQUIRE(Eventually([&] { return !Advertised().empty(); }));
   const std::string pipe = Advertised();
   CHECK(os::ReadFile(pipe + "/arguments").value() == "GPU-1 -d\n");
-  CHECK(Await(Start()) == core::Reason::kWrongState);
+  CHECK(Await(Start()) == Reason::kWrongState);
 
   const bool crash = GENERATE(true, false);
   kill(crash ? std::stoi(os::ReadFile(pipe + "/pid").value()) : service, SIGTERM);
-  CHECK(Await(service) == (crash ? core::Reason::kSystemError : core::Reason{}));
+  CHECK(Await(service) == (crash ? Reason::kSystemError : Reason{}));
   CHECK(os::ReadFile(pipe + "/quit").ok() == !crash);
   CHECK(Advertised().empty());
 }
@@ -83,14 +83,14 @@ TEST_CASE_METHOD(MockMps, "a lock on the last service's file does not hold up th
   SECTION("nor is a folder that others can write to advertised") {
     chmod((socket + ".mps").c_str(), 0777);
     CHECK(Advertised().empty());
-    CHECK(Await(Start()) == core::Reason::kRightMissing);
+    CHECK(Await(Start()) == Reason::kRightMissing);
   }
   kill(service, SIGTERM);
-  CHECK(Await(service) == core::Reason{});
+  CHECK(Await(service) == Reason{});
 }
 
 TEST_CASE_METHOD(MockMps, "the service needs the config's choice, and NVIDIA's program") {
-  CHECK(Await(Start("/nowhere")) == core::Reason::kSystemError);
+  CHECK(Await(Start("/nowhere")) == Reason::kSystemError);
   policy.mps = {"cuda:1"};
   CHECK_THAT(std::string(RunService(policy, kGpu, socket).message()),
              Says("add `mps = [\"0000:17:00.0\"]`"));

@@ -8,7 +8,7 @@
 
 #include <filesystem>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "daemon/os/files.h"
 #include "daemon/os/system_error.h"
 
@@ -16,7 +16,7 @@ namespace barlease::os {
 namespace {
 
 absl::Status CannotCreate(const std::string& path, int error) {
-  return core::Error(core::Reason::kSystemError,
+  return core::Error(Reason::kSystemError,
                      "cannot create %s: %s; choose another place with --socket", path,
                      ErrnoText(error));
 }
@@ -59,8 +59,7 @@ absl::StatusOr<Claim> Lock(const std::string& path) {
     if (!fd) return CannotCreate(path, errno);
     if (flock(fd.get(), LOCK_EX | LOCK_NB) != 0) {
       if (errno != EWOULDBLOCK) return SystemError("lock " + path);
-      return core::Error(core::Reason::kBrokerUnavailable, "pid %s holds %s", HolderOfLock(path),
-                         path);
+      return core::Error(Reason::kBrokerUnavailable, "pid %s holds %s", HolderOfLock(path), path);
     }
     // An owner that was just leaving may have unlinked the file that we locked.
     struct stat locked{};
@@ -81,7 +80,7 @@ absl::StatusOr<Claim> Listen(const std::string& path, int type, mode_t mode) {
     if (!S_ISSOCK(existing.st_mode) || ConnectUnix(path, type | SOCK_NONBLOCK) ||
         errno != ECONNREFUSED) {
       return core::Error(
-          core::Reason::kBrokerUnavailable, "%s is %s; choose another --socket", path,
+          Reason::kBrokerUnavailable, "%s is %s; choose another --socket", path,
           S_ISSOCK(existing.st_mode) ? "another program's socket" : "a file, not a socket");
     }
     unlink(path.c_str());

@@ -10,7 +10,7 @@
 
 #include <string>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 
 namespace barlease::os {
 

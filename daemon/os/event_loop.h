@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/core/errors.h"
 
 namespace barlease::os {

@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::os {

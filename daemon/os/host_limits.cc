@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/os/files.h"
 
 namespace barlease::os {

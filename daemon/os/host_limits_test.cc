@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/private_broker.h"
+#include "common/launch/private_broker.h"
 #include "tests/support/testing.h"
 
 namespace barlease::os {

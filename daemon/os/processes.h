@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/core/account.h"
 #include "daemon/core/errors.h"
 #include "daemon/core/types.h"

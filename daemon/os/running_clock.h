@@ -4,7 +4,7 @@
 #include <functional>
 #include <mutex>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/core/records.h"
 
 namespace barlease::os {

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <string>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "daemon/core/errors.h"
 
 namespace barlease::os {
@@ -11,11 +11,11 @@ namespace barlease::os {
 // "cannot <action>: <errno's text>". Call it before anything else can change errno.
 inline absl::Status SystemError(const std::string& action, int error = errno) {
   if (error == EMFILE || error == ENFILE) {
-    return core::Error(core::Reason::kLimitExceeded,
+    return core::Error(Reason::kLimitExceeded,
                        "cannot %s: the broker is out of file descriptors; raise its LimitNOFILE",
                        action);
   }
-  return core::Error(core::Reason::kSystemError, "cannot %s: %s", action, ErrnoText(error));
+  return core::Error(Reason::kSystemError, "cannot %s: %s", action, ErrnoText(error));
 }
 
 }  // namespace barlease::os

@@ -9,10 +9,10 @@
 
 #include <bit>
 
-#include "common/text.h"
-#include "daemon/memory/store_keys.h"
+#include "common/text/text.h"
 #include "daemon/os/system_error.h"
 #include "daemon/peer/mastering.h"
+#include "daemon/state/store_keys.h"
 
 namespace barlease::peer {
 namespace {
@@ -20,7 +20,6 @@ namespace {
 using core::Error;
 using core::PeerRoute;
 using core::Raw;
-using core::Reason;
 
 // What a revoked window keeps of the kernel's memory: about 2 KiB, and 40 bytes for each 4 KiB
 // page.
@@ -55,7 +54,7 @@ absl::Status NeedsShim(const std::string& peer, const char* why) {
 }
 
 // Of the mask that the caller gave and the one that a kernel driver declared, the first that fails.
-absl::Status CheckMasks(const core::PeerRequest& request, const PciFunction& function,
+absl::Status CheckMasks(const core::PeerRequest& request, const pci::PciFunction& function,
                         PeerRoute route, const std::vector<core::BusExtent>& extents) {
   int needed = 0;
   for (const core::BusExtent& extent : extents) {
@@ -136,17 +135,17 @@ class HostPeers::VfioView final : public core::PeerView {
   bool gone_ = false;
 };
 
-absl::StatusOr<PciFunction> HostPeers::Find(const std::string& peer) const {
-  if (std::optional<PciFunction> function = topology_.Find(peer)) return *std::move(function);
+absl::StatusOr<pci::PciFunction> HostPeers::Find(const std::string& peer) const {
+  if (std::optional<pci::PciFunction> function = topology_.Find(peer)) return *std::move(function);
   return Error(Reason::kPeerNotFound, "this host has no PCI device %s; see `lspci -D`", peer);
 }
 
 absl::StatusOr<core::PeerPlan> HostPeers::Plan(const core::PeerRequest& request) {
-  ASSIGN_OR_RETURN(const PciFunction function, Find(request.peer));
+  ASSIGN_OR_RETURN(const pci::PciFunction function, Find(request.peer));
   core::PeerPlan plan{.why_quarantine = topology_.WhyNotIsolated(function, request.target),
                       .has_driver = !function.LacksDriver()};
   if (!topology_.Translated(function)) {
-    if (function.iommu == IommuMode::kUnknown || !kBusAddressIsPhysical) {
+    if (function.iommu == pci::IommuMode::kUnknown || !kBusAddressIsPhysical) {
       return Error(Reason::kViewUnsupported,
                    "the broker cannot tell what address peer %s would need; put the device behind "
                    "a translating IOMMU (see `barlease doctor`)",
@@ -174,7 +173,7 @@ absl::StatusOr<core::PeerPlan> HostPeers::Plan(const core::PeerRequest& request)
 
 absl::StatusOr<core::Attached> HostPeers::Attach(const core::PeerRequest& request, PeerRoute route,
                                                  UniqueFd container) {
-  ASSIGN_OR_RETURN(const PciFunction function, Find(request.peer));
+  ASSIGN_OR_RETURN(const pci::PciFunction function, Find(request.peer));
   if (route == PeerRoute::kVfio) return AttachThroughVfio(request, function, std::move(container));
   ASSIGN_OR_RETURN(core::Attached attached, route == PeerRoute::kShim ? AttachThroughShim(request)
                                                                       : AttachDirectly(request));
@@ -237,7 +236,7 @@ absl::StatusOr<core::Attached> HostPeers::AttachThroughShim(const core::PeerRequ
 }
 
 absl::StatusOr<core::Attached> HostPeers::AttachThroughVfio(const core::PeerRequest& request,
-                                                            const PciFunction& function,
+                                                            const pci::PciFunction& function,
                                                             UniqueFd container) {
   RETURN_IF_ERROR(CheckContainer(container.get()));
   core::HandleId container_id = request.id;
@@ -250,7 +249,8 @@ absl::StatusOr<core::Attached> HostPeers::AttachThroughVfio(const core::PeerRequ
   std::vector<std::string> neighbours = topology_.GroupMates(function);
   neighbours.insert(neighbours.end(), function.bridges.begin(), function.bridges.end());
   for (const std::string& neighbour : neighbours) {
-    const std::vector<PciRange> ranges = topology_.Find(neighbour).value_or(PciFunction()).ranges;
+    const std::vector<pci::PciRange> ranges =
+        topology_.Find(neighbour).value_or(pci::PciFunction()).ranges;
     map.avoid.insert(map.avoid.end(), ranges.begin(), ranges.end());
   }
   const std::lock_guard lock(kept->mutex);
@@ -274,7 +274,7 @@ absl::StatusOr<std::shared_ptr<HostPeers::Container>> HostPeers::KeepContainer(U
       return kept;
     }
   }
-  ASSIGN_OR_RETURN(auto entry, store_.Keep(memory::ContainerKey(id), std::move(fd)));
+  ASSIGN_OR_RETURN(auto entry, store_.Keep(state::ContainerKey(id), std::move(fd)));
   auto kept = std::make_shared<Container>(std::move(entry));
   containers_[id] = kept;
   return kept;
@@ -291,7 +291,7 @@ std::shared_ptr<core::PeerView> HostPeers::Restore(const std::string& peer,
                : nullptr;
   }
   std::shared_ptr<Container> container = containers_[record.container].lock();
-  if (auto entry = store_.Claim(memory::ContainerKey(record.container))) {
+  if (auto entry = store_.Claim(state::ContainerKey(record.container))) {
     containers_[record.container] = container = std::make_shared<Container>(*std::move(entry));
   }
   if (container) return std::make_shared<VfioView>(container, record.extents.at(0), nullptr);
@@ -321,7 +321,7 @@ absl::Status HostPeers::CheckHeldBack(const std::string& peer) {
   if (const std::lock_guard lock(mutex_); !within_limit_.insert(peer).second)
     return absl::OkStatus();
   uint64_t cost = 0;
-  for (const ShimWindow& window : shim_.List()) {
+  for (const shim::ShimWindow& window : shim_.List()) {
     if (window.peer == peer && window.revoked()) cost += CostOfRevoked(window.length);
   }
   if (cost <= kCostOfRevokedPerPeer || FreeRevoked(peer)) return absl::OkStatus();
@@ -336,9 +336,9 @@ absl::Status HostPeers::CheckHeldBack(const std::string& peer) {
 
 bool HostPeers::FreeRevoked(const std::string& peer) {
   // The list comes first, as the proof says nothing of a window that is revoked after it.
-  const std::vector<ShimWindow> windows = shim_.List();
+  const std::vector<shim::ShimWindow> windows = shim_.List();
   if (!StaysOff(MasteringOf(peer))) return false;
-  for (const ShimWindow& window : windows) {
+  for (const shim::ShimWindow& window : windows) {
     if (window.peer == peer && window.revoked()) shim_.Destroy(window.key);
   }
   return true;
@@ -352,13 +352,13 @@ bool HostPeers::HasStopped(Stray& stray) {
   if (mastering == core::Mastering::kOffAndClosed && stray.seen_mastering) return true;
   if (mastering == core::Mastering::kOffAndUnbound) return stray.seen_driver;
   stray.seen_mastering |= mastering == core::Mastering::kOn;
-  stray.seen_driver |= !topology_.Find(peer).value_or(PciFunction()).LacksDriver();
+  stray.seen_driver |= !topology_.Find(peer).value_or(pci::PciFunction()).LacksDriver();
   return false;
 }
 
 void HostPeers::AdoptStrays() {
   const std::lock_guard lock(mutex_);
-  for (const ShimWindow& window : shim_.List()) {
+  for (const shim::ShimWindow& window : shim_.List()) {
     if (!shim_.OfThisBroker(window.key) || !window.ReachedByPeer() ||
         (shim_.OfThisState(window.key) && restored_.contains(core::HandleId{window.key.id}))) {
       continue;
@@ -375,7 +375,7 @@ void HostPeers::AdoptStrays() {
 
 void HostPeers::EndStrays() {
   for (auto it = strays_.begin(); it != strays_.end();) {
-    const ShimWindow& window = it->window;
+    const shim::ShimWindow& window = it->window;
     if (HasStopped(*it) && ((window.flags & BARLEASE_ATTACHED) != 0 ? shim_.Revoke(window.key)
                                                                     : shim_.Destroy(window.key))) {
       spdlog::info("peer {} has stopped, so a lost lease's memory is freed", window.peer);

@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "common/pci/topology.h"
 #include "daemon/core/peers.h"
-#include "daemon/peer/shim.h"
-#include "daemon/peer/topology.h"
 #include "daemon/peer/vfio.h"
+#include "daemon/shim/shim.h"
 #include "daemon/state/descriptor_store.h"
 
 namespace barlease::peer {
@@ -20,7 +20,8 @@ namespace barlease::peer {
 // Thread-safe. It must outlive its views.
 class HostPeers final : public core::Peers {
  public:
-  HostPeers(Shim& shim, state::DescriptorStore& store, Topology topology = Topology())
+  HostPeers(shim::Shim& shim, state::DescriptorStore& store,
+            pci::Topology topology = pci::Topology())
       : shim_(shim), store_(store), topology_(std::move(topology)) {}
 
   absl::StatusOr<core::PeerPlan> Plan(const core::PeerRequest& request) override;
@@ -47,16 +48,17 @@ class HostPeers final : public core::Peers {
     std::mutex mutex;
   };
   struct Stray {
-    ShimWindow window;
+    shim::ShimWindow window;
     bool seen_mastering = false;
     bool seen_driver = false;
   };
 
-  absl::StatusOr<PciFunction> Find(const std::string& peer) const;
+  absl::StatusOr<pci::PciFunction> Find(const std::string& peer) const;
   absl::StatusOr<core::Attached> AttachDirectly(const core::PeerRequest& request);
   absl::StatusOr<core::Attached> AttachThroughShim(const core::PeerRequest& request);
   absl::StatusOr<core::Attached> AttachThroughVfio(const core::PeerRequest& request,
-                                                   const PciFunction& function, UniqueFd container);
+                                                   const pci::PciFunction& function,
+                                                   UniqueFd container);
   // Sets `id` to what it is stored under, which is an earlier view's if that has it too.
   absl::StatusOr<std::shared_ptr<Container>> KeepContainer(UniqueFd fd, core::HandleId& id);
   // Fails if the peer's revoked windows take too much of the kernel's memory.
@@ -66,9 +68,9 @@ class HostPeers final : public core::Peers {
   // Looks at the stray's peer once more.
   bool HasStopped(Stray& stray);
 
-  Shim& shim_;
+  shim::Shim& shim_;
   state::DescriptorStore& store_;
-  const Topology topology_;
+  const pci::Topology topology_;
   VfioMapper vfio_;
   std::vector<Stray> strays_;
 

@@ -4,7 +4,7 @@
 #include <linux/pci_regs.h>
 #include <unistd.h>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 
 namespace barlease::peer {
 namespace {
@@ -20,7 +20,7 @@ bool MasterBitIsOff(const std::string& folder) {
 
 // The file whose count is zero exactly while no process has the peer open, by descriptor or by
 // mapping. Empty for a driver that runs the device itself, as some that offer a UIO file do.
-std::string CountOfUsers(const Topology& topology, const PciFunction& function) {
+std::string CountOfUsers(const pci::Topology& topology, const pci::PciFunction& function) {
   // VFIO enables the device at its first open, and disables it at its last close.
   if (function.DrivenThroughVfio()) return topology.PathOf(function.address) + "/enable";
   // Each open UIO file holds its driver's module. UIO has no count for a single device.
@@ -29,26 +29,26 @@ std::string CountOfUsers(const Topology& topology, const PciFunction& function) 
 }
 
 // What the peer's state is if its bit is off.
-Mastering StateOfDriver(const Topology& topology, const std::string& peer) {
+Mastering StateOfDriver(const pci::Topology& topology, const std::string& peer) {
   const std::optional<std::string> driver = topology.ActiveDriver(peer);
   if (!driver) return Mastering::kOffForNow;
-  const PciFunction function{.address = peer, .driver = *driver};
+  const pci::PciFunction function{.address = peer, .driver = *driver};
   if (function.LacksDriver()) return Mastering::kOffAndUnbound;
   const std::string count = CountOfUsers(topology, function);
-  return !count.empty() && ReadAttribute(count) == "0" ? Mastering::kOffAndClosed
-                                                       : Mastering::kOffForNow;
+  return !count.empty() && pci::ReadAttribute(count) == "0" ? Mastering::kOffAndClosed
+                                                            : Mastering::kOffForNow;
 }
 
 }  // namespace
 
-Mastering ReadMastering(const Topology& topology, const std::string& peer) {
+Mastering ReadMastering(const pci::Topology& topology, const std::string& peer) {
   // The bit is read last. A driver could set it just before it goes, and leave it on.
   const Mastering if_off = StateOfDriver(topology, peer);
   return MasterBitIsOff(topology.PathOf(peer)) ? if_off : Mastering::kOn;
 }
 
-std::string HowToStop(const Topology& topology, const std::string& peer) {
-  const PciFunction function{.driver = topology.ActiveDriver(peer).value_or("")};
+std::string HowToStop(const pci::Topology& topology, const std::string& peer) {
+  const pci::PciFunction function{.driver = topology.ActiveDriver(peer).value_or("")};
   std::string unbind = "have an admin unbind its driver and bind it again";
   if (!function.HasGenericUioDriver()) return unbind;
   return "ask again with its bus mastering off and every UIO file of " + function.driver +

@@ -8,15 +8,15 @@
 
 #include <string>
 
+#include "common/pci/topology.h"
 #include "daemon/core/mastering.h"
-#include "daemon/peer/topology.h"
 
 namespace barlease::peer {
 
 // It waits while the peer is being reset. What cannot be read counts against a proof.
-core::Mastering ReadMastering(const Topology& topology, const std::string& peer);
+core::Mastering ReadMastering(const pci::Topology& topology, const std::string& peer);
 
 // How an admin or the peer's owner brings about that proof, as a clause for an error.
-std::string HowToStop(const Topology& topology, const std::string& peer);
+std::string HowToStop(const pci::Topology& topology, const std::string& peer);
 
 }  // namespace barlease::peer

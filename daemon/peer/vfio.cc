@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::peer {
@@ -18,7 +18,6 @@ namespace {
 
 using core::Error;
 using core::Raw;
-using core::Reason;
 
 // /dev/vfio/vfio.
 constexpr unsigned kContainerMajor = 10;
@@ -77,7 +76,7 @@ int Search(int container, const VfioMapper::Request& request, core::Range zone, 
     address = (zone.end() - skip - request.length) / alignment * alignment;
     if (address < zone.offset) break;
     const core::Range range{address, request.length};
-    if (std::none_of(request.avoid.begin(), request.avoid.end(), [&](const PciRange& taken) {
+    if (std::none_of(request.avoid.begin(), request.avoid.end(), [&](const pci::PciRange& taken) {
           return range.Overlaps({taken.address, taken.size});
         })) {
       const int error = MapAt(container, request.data, range, request.writable);

@@ -10,8 +10,8 @@
 #include <atomic>
 #include <vector>
 
+#include "common/pci/topology.h"
 #include "daemon/core/extents.h"
-#include "daemon/peer/topology.h"
 
 namespace barlease::peer {
 
@@ -28,7 +28,7 @@ class VfioMapper {
     bool writable = false;
     core::DmaLimits limits;
     // Addresses that a bridge or a neighbour would claim before the IOMMU saw them.
-    std::vector<PciRange> avoid;
+    std::vector<pci::PciRange> avoid;
   };
 
   absl::StatusOr<core::BusAddress> Map(int container, const Request& request);

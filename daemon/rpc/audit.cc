@@ -1,20 +1,12 @@
 #include "daemon/rpc/audit.h"
 
-#include <absl/strings/ascii.h>
 #include <spdlog/spdlog.h>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/rpc/convert.h"
 
 namespace barlease::rpc {
 namespace {
-
-// "END_CAUSE_HOLDER_EXITED" less two words is "holder_exited".
-std::string Word(const std::string& enum_name, int prefix_words) {
-  size_t start = 0;
-  for (int i = 0; i < prefix_words; ++i) start = enum_name.find('_', start) + 1;
-  return absl::AsciiStrToLower(enum_name.substr(start));
-}
 
 std::string Who(const core::Caller& caller) {
   return absl::StrFormat("pid=%d uid=%d%s", caller.identity.process.pid, caller.identity.uid,
@@ -22,26 +14,24 @@ std::string Who(const core::Caller& caller) {
 }
 
 void AuditLease(const core::LeaseInfo& lease) {
-  const bool granted = lease.state == core::LeaseState::kActive;
+  const bool granted = lease.state == LeaseState::kActive;
   std::string why;
   if (!granted) {
-    why = " cause=" + Word(v1::EndCause_Name(static_cast<v1::EndCause>(lease.end_cause)), 2);
-    for (const core::Proof proof : lease.awaited_proofs) {
-      why += " unproved=" + Word(v1::Proof_Name(static_cast<v1::Proof>(proof)), 1);
+    why = std::string(" cause=") + WordFor(lease.end_cause);
+    for (const Proof proof : lease.awaited_proofs) {
+      why += std::string(" unproved=") + WordFor(proof);
     }
   }
   spdlog::info(
       "audit: {} lease={} pid={} uid={} tenant={} buffer={} bytes={}-{} access={} fencing={}{}",
-      granted ? "granted" : Word(v1::LeaseState_Name(static_cast<v1::LeaseState>(lease.state)), 2),
-      core::Raw(lease.id), lease.pid, lease.uid, lease.tenant, lease.buffer.Full(),
-      lease.range.offset, lease.range.end() - 1,
-      Word(v1::Access_Name(static_cast<v1::Access>(lease.access)), 1), lease.fencing_number, why);
+      granted ? "granted" : WordFor(lease.state), core::Raw(lease.id), lease.pid, lease.uid,
+      lease.tenant, lease.buffer.Full(), lease.range.offset, lease.range.end() - 1,
+      WordFor(lease.access), lease.fencing_number, why);
 }
 
 void AuditDevice(const core::DeviceInfo& device) {
-  const std::string state =
-      Word(v1::DeviceState_Name(static_cast<v1::DeviceState>(device.state)), 2);
-  if (device.state == core::DeviceState::kFailed) {
+  const std::string state = WordFor(device.state);
+  if (device.state == DeviceState::kFailed) {
     spdlog::error("{} ({}) has failed: {}", device.identity.name, device.identity.pci_address,
                   device.problem);
   } else {

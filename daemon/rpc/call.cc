@@ -1,6 +1,6 @@
 #include "daemon/rpc/call.h"
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "daemon/core/limits.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/convert.h"
@@ -27,7 +27,7 @@ Call::Call(const Client& client, grpc::CallbackServerContext& context, const cha
   if (tenant != metadata.end()) caller_.tenant.assign(tenant->second.data(), tenant->second.size());
   if (GivesBack(method)) return;
   if (!charge_) {
-    admitted_ = core::Error(core::Reason::kLimitExceeded,
+    admitted_ = core::Error(Reason::kLimitExceeded,
                             "uid %d has %d calls in flight, the most allowed; let some finish",
                             client.identity.uid, core::limits::kCallsPerUid);
   }
@@ -40,7 +40,7 @@ Call::Call(const Client& client, grpc::CallbackServerContext& context, const cha
 absl::Status Call::RunSlow(std::function<void()> work) {
   slow_charge_ = client_.load.slow_calls.Take(1, core::limits::kSlowCallsPerUid);
   if (!slow_charge_) {
-    return core::Error(core::Reason::kLimitExceeded,
+    return core::Error(Reason::kLimitExceeded,
                        "uid %d has %d calls under way that list or wait for a device, the most "
                        "allowed; let some finish",
                        caller_.identity.uid, core::limits::kSlowCallsPerUid);

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/rpc/backend.h"
 #include "daemon/rpc/grpc_runtime.h"
 

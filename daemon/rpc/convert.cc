@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/core/limits.h"
 
 namespace barlease::rpc {
@@ -12,7 +12,6 @@ namespace {
 
 using core::Error;
 using core::Raw;
-using core::Reason;
 
 constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
@@ -51,8 +50,8 @@ absl::StatusOr<core::AcquireRequest> ReadAcquire(const Request& request, const S
 
 void Fill(const core::DeviceInfo& in, v1::Device& out) {
   out.set_name(in.identity.name);
-  out.set_kind(static_cast<v1::DeviceKind>(in.identity.kind));
-  out.set_state(static_cast<v1::DeviceState>(in.state));
+  out.set_kind(ToWire(in.identity.kind));
+  out.set_state(ToWire(in.state));
   out.set_problem(in.problem);
   out.set_description(in.identity.description);
   out.set_uuid(in.identity.uuid);
@@ -80,7 +79,7 @@ void Fill(const core::BufferInfo& in, v1::Buffer& out) {
   for (const auto& [tenant, access] : in.grants) {
     v1::Grant& grant = *out.add_grants();
     grant.set_tenant(tenant);
-    grant.set_access(static_cast<v1::Access>(access));
+    grant.set_access(ToWire(access));
   }
 }
 
@@ -92,9 +91,9 @@ void Fill(const core::LeaseInfo& in, v1::Lease& out) {
   out.set_device(in.device);
   out.set_offset(in.range.offset);
   out.set_length(in.range.length);
-  out.set_access(static_cast<v1::Access>(in.access));
-  out.set_state(static_cast<v1::LeaseState>(in.state));
-  out.set_end_cause(static_cast<v1::EndCause>(in.end_cause));
+  out.set_access(ToWire(in.access));
+  out.set_state(ToWire(in.state));
+  out.set_end_cause(ToWire(in.end_cause));
   out.mutable_holder()->set_tenant(in.tenant);
   out.mutable_holder()->set_pid(in.pid);
   out.mutable_holder()->set_uid(in.uid);
@@ -102,12 +101,11 @@ void Fill(const core::LeaseInfo& in, v1::Lease& out) {
   out.set_resident_loop(in.resident_loop);
   for (const core::ViewInfo& info : in.views) {
     v1::View& view = *out.add_views();
-    view.set_kind(static_cast<v1::ViewKind>(info.kind));
+    view.set_kind(ToWire(info.kind));
     view.set_enforcement(EnforcementOf(info.revocable));
     view.set_why_quarantine(info.why_quarantine);
   }
-  for (const core::Proof proof : in.awaited_proofs)
-    out.add_awaited_proofs(static_cast<v1::Proof>(proof));
+  for (const Proof proof : in.awaited_proofs) out.add_awaited_proofs(ToWire(proof));
   FillDuration(in.state_age, *out.mutable_state_age());
   if (in.time_to_live != core::Duration::zero())
     FillDuration(in.time_to_live, *out.mutable_time_to_live());
@@ -140,7 +138,7 @@ void Fill(const core::TenantInfo& in, v1::Tenant& out) {
   for (const std::string& peer : in.tenant.peers) out.add_peers(peer);
   for (const core::QuotaInfo& info : in.quotas) {
     v1::Quota& quota = *out.add_quotas();
-    quota.set_resource(static_cast<v1::Resource>(info.resource));
+    quota.set_resource(ToWire(info.resource));
     quota.set_device(info.device);
     quota.set_used(info.used);
     if (info.limit != core::kUnlimited) quota.set_limit(info.limit);
@@ -185,7 +183,7 @@ void Fill(const core::WatchStart& in, v1::WatchStart& out) {
   for (const core::LeaseId id : in.active) out.add_active_lease_ids(Raw(id));
   Fill(in.ending, *out.mutable_ending_leases());
   for (const auto& [id, cause] : in.end_causes)
-    (*out.mutable_end_causes())[Raw(id)] = static_cast<v1::EndCause>(cause);
+    (*out.mutable_end_causes())[Raw(id)] = ToWire(cause);
 }
 
 void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out) {
@@ -211,25 +209,25 @@ void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out) {
   }
 }
 
-absl::StatusOr<core::Access> Read(v1::Access access) {
+absl::StatusOr<Access> Read(v1::Access access) {
   if (access != v1::ACCESS_UNSPECIFIED && v1::Access_IsValid(access)) {
-    return static_cast<core::Access>(access);
+    return FromWire(access);
   }
   return Error(Reason::kBadRequest,
                "access is %d; set it to ACCESS_READ, ACCESS_WRITE or ACCESS_EXCLUSIVE", access);
 }
 
-absl::StatusOr<core::ViewKind> Read(v1::ViewKind view) {
+absl::StatusOr<View> Read(v1::ViewKind view) {
   if (view != v1::VIEW_KIND_UNSPECIFIED && v1::ViewKind_IsValid(view)) {
-    return static_cast<core::ViewKind>(view);
+    return FromWire(view);
   }
   return Error(Reason::kBadRequest, "a view is %d; set it to VIEW_KIND_CPU or another ViewKind",
                view);
 }
 
-absl::StatusOr<std::optional<core::LeaseState>> Read(v1::LeaseState state) {
+absl::StatusOr<std::optional<LeaseState>> Read(v1::LeaseState state) {
   if (state == v1::LEASE_STATE_UNSPECIFIED) return std::nullopt;
-  if (v1::LeaseState_IsValid(state)) return static_cast<core::LeaseState>(state);
+  if (v1::LeaseState_IsValid(state)) return FromWire(state);
   return Error(Reason::kBadRequest, "%d is no lease state; use one of LeaseState", state);
 }
 
@@ -309,9 +307,7 @@ absl::StatusOr<core::PageRequest> ReadPage(int32_t size, const std::string& toke
 std::string PageToken(uint64_t next) { return next == 0 ? "" : std::to_string(next); }
 
 std::string ReasonName(const absl::Status& status) {
-  if (status.ok()) return "";
-  const auto reason = static_cast<v1::ErrorReason>(core::ReasonOf(status));
-  return v1::ErrorReason_Name(reason).substr(sizeof "ERROR_REASON_" - 1);
+  return status.ok() ? "" : WordFor(core::ReasonOf(status));
 }
 
 }  // namespace barlease::rpc

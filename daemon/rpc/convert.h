@@ -11,6 +11,7 @@
 #include "daemon/core/messages.h"
 #include "daemon/core/shares.h"
 #include "daemon/metrics/meters.h"
+#include "proto/wire_enums.h"
 
 namespace barlease::rpc {
 
@@ -39,9 +40,9 @@ absl::Status FillFrom(const absl::StatusOr<In>& in, Out* out) {
   return in.status();
 }
 
-absl::StatusOr<core::Access> Read(v1::Access access);
-absl::StatusOr<core::ViewKind> Read(v1::ViewKind view);
-absl::StatusOr<std::optional<core::LeaseState>> Read(v1::LeaseState state);
+absl::StatusOr<Access> Read(v1::Access access);
+absl::StatusOr<View> Read(v1::ViewKind view);
+absl::StatusOr<std::optional<LeaseState>> Read(v1::LeaseState state);
 absl::StatusOr<core::LeaseSpec> Read(const v1::LeaseSpec& spec);
 absl::StatusOr<core::BufferSpec> Read(const v1::CreateBufferRequest& request);
 absl::StatusOr<core::AcquireRequest> Read(const v1::AcquireLeaseRequest& request);

@@ -25,11 +25,11 @@ TEST_CASE("the core's enums have the API's numbers") {
   SAME(Reason, ErrorReason, kRangeConflict);
   SAME(Reason, ErrorReason, kQuotaExceeded);
   SAME(Reason, ErrorReason, kSystemError);
-  CHECK(static_cast<int>(core::Reason::kPeerNotFound) == v1::ErrorReason_MAX);
+  CHECK(static_cast<int>(Reason::kPeerNotFound) == v1::ErrorReason_MAX);
   SAME(Access, Access, kWrite);
   SAME(Access, Access, kExclusive);
-  SAME(ViewKind, ViewKind, kGpu);
-  SAME(ViewKind, ViewKind, kDmaBuf);
+  SAME(View, View, kGpu);
+  SAME(View, View, kDmaBuf);
   SAME(DeviceKind, DeviceKind, kPci);
   SAME(LeaseState, LeaseState, kQuarantined);
   SAME(Proof, Proof, kDeviceStopped);

@@ -7,7 +7,7 @@
 #include <array>
 #include <thread>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "daemon/metrics/meters.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/connection.h"
@@ -23,7 +23,7 @@ bool SendRefusal(int socket, const core::Identity& identity, const absl::Status&
   v1::RedeemTicketResponse response;
   v1::RedeemError& error = *response.mutable_error();
   error.set_code(static_cast<int>(status.code()));
-  error.set_reason(static_cast<v1::ErrorReason>(core::ReasonOf(status)));
+  error.set_reason(ToWire(core::ReasonOf(status)));
   error.set_message(std::string(status.message()));
   return SendPacket(socket, response.SerializeAsString());
 }
@@ -102,7 +102,7 @@ class DescriptorConnection final : public Connection {
   absl::StatusOr<UniqueFd> Redeem(Packet packet, v1::RedeemTicketResponse& response) {
     v1::RedeemTicketRequest request;
     if (!request.ParseFromString(packet.bytes)) {
-      return core::Error(core::Reason::kBadRequest,
+      return core::Error(Reason::kBadRequest,
                          "the packet is no RedeemTicketRequest; see descriptors.proto");
     }
     const core::Ticket ticket{request.ticket()};

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "barlease/v1/broker.grpc.pb.h"
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "daemon/core/errors.h"
 
 namespace barlease::rpc {
@@ -12,7 +12,7 @@ namespace barlease::rpc {
 absl::Status AskForReload(const std::string& socket) {
   UniqueFd connection = ConnectUnix(socket, SOCK_STREAM | SOCK_NONBLOCK);
   if (!connection) {
-    return core::Error(core::Reason::kBrokerUnavailable,
+    return core::Error(Reason::kBrokerUnavailable,
                        "no broker answers at %s (%s); start it, or name its socket with --socket",
                        socket, ErrnoText(errno));
   }

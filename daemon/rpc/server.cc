@@ -80,7 +80,7 @@ absl::Status Server::Admit(const core::Identity& identity, bool grpc, Slot& slot
   slot.uid_charge = backend_.LoadOf(identity.uid).connections.Take(1, limit);
   if (!slot.uid_charge) {
     RETURN_IF_ERROR(backend_.broker.Authenticate({identity, ""}));
-    return core::Error(core::Reason::kLimitExceeded,
+    return core::Error(Reason::kLimitExceeded,
                        "uid %d has %d connections to the two sockets, the most allowed; close some",
                        identity.uid, limit);
   }
@@ -121,7 +121,7 @@ absl::Status Server::Serve(UniqueFd socket, bool grpc) {
     try {
       if (refusal.ok()) slot.connection = ServeDescriptors(backend_, std::move(socket), identity);
     } catch (const std::system_error& error) {
-      refusal = core::Error(core::Reason::kLimitExceeded,
+      refusal = core::Error(Reason::kLimitExceeded,
                             "the broker cannot start a thread (%s), as other programs use up its "
                             "limit on threads or memory; end some, or have that limit raised",
                             error.code().message());

@@ -235,7 +235,7 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* SetGrant(Context* context, const v1::SetGrantRequest* in,
                     v1::SetGrantResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
-      std::optional<core::Access> access;
+      std::optional<Access> access;
       if (in->access() != v1::ACCESS_UNSPECIFIED) {
         ASSIGN_OR_RETURN(access, Read(in->access()));
       }
@@ -243,7 +243,7 @@ class Service final : public v1::BrokerService::CallbackService {
                                out->mutable_buffer()));
       return Audited(caller,
                      absl::StrFormat("shared buffer=%s with=%s access=%s", out->buffer().name(),
-                                     in->tenant(), access ? Name(*access) : "none"));
+                                     in->tenant(), access ? WordFor(*access) : "none"));
     });
   }
 
@@ -263,7 +263,7 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* MapLease(Context* context, const v1::MapLeaseRequest* in,
                     v1::MapLeaseResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
-      ASSIGN_OR_RETURN(const core::ViewKind view, Read(in->view()));
+      ASSIGN_OR_RETURN(const View view, Read(in->view()));
       ASSIGN_OR_RETURN(const core::Ticket ticket, broker_.Map(caller, RefOf(*in), view));
       out->set_ticket(Raw(ticket));
       return absl::OkStatus();
@@ -273,7 +273,7 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* UnmapLease(Context* context, const v1::UnmapLeaseRequest* in,
                       v1::UnmapLeaseResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
-      ASSIGN_OR_RETURN(const core::ViewKind view, Read(in->view()));
+      ASSIGN_OR_RETURN(const View view, Read(in->view()));
       client_.backend.AwaitHandover(caller.identity);
       return FillFrom(broker_.Unmap(caller, RefOf(*in), view), out->mutable_lease());
     });

@@ -5,12 +5,11 @@
 
 #include <filesystem>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 
 namespace barlease::rpc {
 
 using core::Error;
-using core::Reason;
 
 absl::StatusOr<os::Claim> LockSocket(const std::string& socket) {
   const size_t longest = sizeof(sockaddr_un::sun_path) - 1 - DescriptorSocketPath("").size();

@@ -74,7 +74,7 @@ class Stream : public grpc::ServerWriteReactor<Response>,
   absl::Status MakeRoom() {
     constexpr size_t kEventsPerShare = 64;
     if (queue_.size() >= core::limits::kQueuedEvents) {
-      return core::Error(core::Reason::kLimitExceeded,
+      return core::Error(Reason::kLimitExceeded,
                          "the reader fell %d events behind; call again, and read faster",
                          core::limits::kQueuedEvents);
     }
@@ -173,7 +173,7 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
 
   void OnEvent(const core::Event& event) override {
     const auto& lease = std::get<core::LeaseInfo>(event);
-    if (lease.state == core::LeaseState::kActive) return;
+    if (lease.state == LeaseState::kActive) return;
     const std::lock_guard lock(order_);
     if (announced_) {
       Forward(lease);
@@ -226,7 +226,7 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
         broker.Release(caller(), ref, /*on_purpose=*/true).IgnoreError();
       RETURN_IF_ERROR(physical.status());
       AuditAddresses(caller(), ref.lease, physical->extents);
-      acquired.lease.awaited_proofs = {core::Proof::kDeviceStopped};
+      acquired.lease.awaited_proofs = {Proof::kDeviceStopped};
       Fill(physical->extents, *response.mutable_extents());
     }
     Announce(acquired, std::move(response));
@@ -252,7 +252,7 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
     v1::HoldLeaseResponse response;
     Fill(lease, *response.mutable_event()->mutable_lease());
     Send(std::move(response));
-    if (lease.state != core::LeaseState::kRevoking) End(absl::OkStatus());
+    if (lease.state != LeaseState::kRevoking) End(absl::OkStatus());
   }
 
   void Close() override {

@@ -14,7 +14,7 @@ void WriteGrants(const core::Grants& in, StoredGrants& out) {
 
 core::Grants ReadGrants(const StoredGrants& in) {
   core::Grants out;
-  for (const auto& grant : in) out[grant.first] = static_cast<core::Access>(grant.second);
+  for (const auto& grant : in) out[grant.first] = static_cast<Access>(grant.second);
   return out;
 }
 
@@ -105,7 +105,7 @@ core::SessionRecord Read(const stored::Session& in) {
       .tenant = in.tenant(),
       .closed = in.closed()};
   for (const auto& ended : in.end_causes())
-    out.end_causes[core::LeaseId{ended.first}] = static_cast<core::EndCause>(ended.second);
+    out.end_causes[core::LeaseId{ended.first}] = static_cast<EndCause>(ended.second);
   return out;
 }
 
@@ -156,9 +156,9 @@ core::LeaseRecord Read(const stored::Lease& in) {
       .session = core::SessionId{in.session()},
       .buffer = core::BufferId{in.buffer()},
       .range = {in.offset(), in.length()},
-      .access = static_cast<core::Access>(in.access()),
-      .state = static_cast<core::LeaseState>(in.state()),
-      .end_cause = static_cast<core::EndCause>(in.end_cause()),
+      .access = static_cast<Access>(in.access()),
+      .state = static_cast<LeaseState>(in.state()),
+      .end_cause = static_cast<EndCause>(in.end_cause()),
       .since = core::Time(core::Duration(in.since())),
       .time_to_live = core::Duration(in.time_to_live()),
       .deadline = in.has_deadline() ? core::Time(core::Duration(in.deadline())) : core::kNever,
@@ -173,7 +173,7 @@ core::LeaseRecord Read(const stored::Lease& in) {
     out.attaching = {core::HandleId{in.attaching()}, in.attaching_through_vfio()};
   if (in.has_peer_view()) out.peer_view = Read(in.peer_view());
   for (const stored::Window& window : in.windows()) {
-    out.windows.push_back({core::HandleId{window.id()}, static_cast<core::ViewKind>(window.view()),
+    out.windows.push_back({core::HandleId{window.id()}, static_cast<View>(window.view()),
                            window.aperture_bytes(), window.revocable(), window.on_holders_word()});
   }
   if (in.has_anchor()) {

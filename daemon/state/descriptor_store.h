@@ -16,7 +16,7 @@
 #include <string>
 #include <vector>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/state/keeper_link.h"
 
 namespace barlease::state {

@@ -14,7 +14,7 @@
 #include <cstring>
 #include <random>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "daemon/os/files.h"
 #include "daemon/os/system_error.h"
 #include "daemon/state/codec.h"
@@ -261,7 +261,7 @@ absl::Status FileJournal::Reserve(uint64_t bytes) {
   const uint64_t wanted = core::RoundUp(bytes, kHeadroom / 8);
   // Not every file system applies this limit to fallocate.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && wanted > limit.rlim_cur) {
-    return core::Error(core::Reason::kLimitExceeded,
+    return core::Error(Reason::kLimitExceeded,
                        "the broker's state needs a file of %s, and its limit on file size "
                        "(`ulimit -f`, LimitFSIZE) is %s; release some leases, or raise the limit",
                        text::FormatSize(wanted), text::FormatSize(limit.rlim_cur));
@@ -270,7 +270,7 @@ absl::Status FileJournal::Reserve(uint64_t bytes) {
     if (TEMP_FAILURE_RETRY(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(wanted))) !=
             0 &&
         errno != EOPNOTSUPP) {
-      return core::Error(core::Reason::kBrokerUnavailable,
+      return core::Error(Reason::kBrokerUnavailable,
                          "the broker cannot store more state in %s: %s; free some space there",
                          path_, ErrnoText(errno));
     }

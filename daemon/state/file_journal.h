@@ -22,7 +22,7 @@
 #include <set>
 #include <string>
 
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "daemon/core/records.h"
 #include "daemon/state/keeper_link.h"
 

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/private_broker.h"
+#include "common/launch/private_broker.h"
 #include "daemon/os/files.h"
 #include "daemon/state/codec.h"
 #include "tests/support/testing.h"
@@ -35,7 +35,7 @@ Changes Everything() {
                               Duration(60),
                               Time(Duration(70)),
                               "r2",
-                              {{HandleId{2}, ViewKind::kGpu, 4096}},
+                              {{HandleId{2}, View::kGpu, 4096}},
                               true,
                               true,
                               AnchorRecord{HandleId{3}, 8192, {{PhysicalAddress{0x1000}, 4096}}}};

@@ -37,7 +37,7 @@ absl::Status StartKeeper(const std::string& socket) {
   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
   // One that was killed is started again.
   if (status == 0 || WIFSIGNALED(status)) return absl::OkStatus();
-  return core::Error(core::Reason::kSystemError,
+  return core::Error(Reason::kSystemError,
                      "the keeper did not start; its reason is on the broker's standard error");
 }
 
@@ -72,12 +72,12 @@ absl::StatusOr<NamedFds> KeeperLink::Attach(const std::string& socket, Supervisi
     if (!visit.ok() && !absl::IsNotFound(visit.status())) return visit.status();
     if (std::chrono::steady_clock::now() < give_up) continue;
     if (!must_be_supervised) {
-      return core::Error(core::Reason::kBrokerUnavailable,
+      return core::Error(Reason::kBrokerUnavailable,
                          "no keeper listens at %s, and none could be started there; see whether "
                          "another program has that path",
                          KeeperSocketPath(socket));
     }
-    return core::Error(core::Reason::kBrokerUnavailable,
+    return core::Error(Reason::kBrokerUnavailable,
                        "no keeper with a unit or a pod of its own listens at %s, and one that the "
                        "broker started would die with the broker; install barlease-keeper.service "
                        "or the keeper's DaemonSet, with the same --socket",
@@ -95,14 +95,14 @@ bool KeeperLink::Send(const std::string& word, const std::string& argument, int 
 
 absl::Status KeeperLink::Keep(const std::string& name, int fd) {
   std::unique_lock lock(mutex_);
-  if (left_) return core::Error(core::Reason::kBrokerUnavailable, "the broker is stopping");
+  if (left_) return core::Error(Reason::kBrokerUnavailable, "the broker is stopping");
   kept_[name] = fd;
   if (Send("keep", name, fd) ||
       changed_.wait_for(lock, kRefillPatience, [&] { return broken_.empty(); })) {
     return absl::OkStatus();
   }
   kept_.erase(name);
-  return core::Error(core::Reason::kBrokerUnavailable,
+  return core::Error(Reason::kBrokerUnavailable,
                      "this would not outlast the broker, as %s; see `barlease doctor`", broken_);
 }
 
@@ -131,7 +131,7 @@ void KeeperLink::SetStake(Stake stake) {
 absl::Status KeeperLink::Sync() {
   const std::lock_guard lock(mutex_);
   if (Send("sync", "") && ReceiveFromKeeperSocket(keeper_.socket.get())) return absl::OkStatus();
-  return core::Error(core::Reason::kBrokerUnavailable, "the keeper at %s does not answer",
+  return core::Error(Reason::kBrokerUnavailable, "the keeper at %s does not answer",
                      KeeperSocketPath(socket_));
 }
 

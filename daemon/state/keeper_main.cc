@@ -8,7 +8,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "daemon/os/host_limits.h"
 #include "daemon/state/keeper.h"
 

@@ -18,7 +18,7 @@ constexpr timeval kKeeperPatience{.tv_sec = 2, .tv_usec = 0};
 absl::Status CutShort(const std::string& path, pid_t pid) {
   if (errno == EMFILE) return os::SystemError("take the keeper's descriptors");
   if (errno != EAGAIN) return absl::NotFoundError("the keeper at " + path + " has just gone");
-  return core::Error(core::Reason::kBrokerUnavailable,
+  return core::Error(Reason::kBrokerUnavailable,
                      "the keeper at %s (pid %d) does not answer; if it is stopped, continue it",
                      path, pid);
 }
@@ -31,7 +31,7 @@ absl::Status ReadGreeting(const KeeperMessage& greeting, const std::string& path
     if (uint64_t number = 0; absl::SimpleAtoi(word, &number)) numbers.push_back(number);
   }
   if (greeting.word != "keeper" || numbers.size() < 4 || numbers[0] != kKeeperVersion) {
-    return core::Error(core::Reason::kBrokerUnavailable,
+    return core::Error(Reason::kBrokerUnavailable,
                        "the keeper at %s (pid %d) speaks version %d of its protocol, and this "
                        "release speaks version %d; run the release that started that keeper",
                        path, visit.pid, numbers.empty() ? 0 : numbers[0], kKeeperVersion);
@@ -63,7 +63,7 @@ absl::StatusOr<pid_t> TrustKeeperSocket(int socket, const std::string& path) {
     return os::SystemError("read the credentials on " + path);
   }
   if (other.uid != geteuid()) {
-    return core::Error(core::Reason::kRightMissing,
+    return core::Error(Reason::kRightMissing,
                        "the other end of %s runs as uid %d (pid %d), and this process as uid %d; "
                        "run a broker and its keeper as one user, or choose another --socket",
                        path, other.uid, other.pid, geteuid());
@@ -79,7 +79,7 @@ absl::StatusOr<KeeperVisit> VisitKeeper(const std::string& socket, const char* r
   KeeperVisit visit{.socket = ConnectUnix(path, SOCK_SEQPACKET)};
   if (!visit.socket) {
     if (errno == ENOENT || errno == ECONNREFUSED) return absl::NotFoundError("no keeper runs");
-    return core::Error(core::Reason::kSystemError,
+    return core::Error(Reason::kSystemError,
                        "cannot reach the keeper at %s: %s; run a broker and its keeper as one user",
                        path, ErrnoText(errno));
   }
@@ -89,8 +89,8 @@ absl::StatusOr<KeeperVisit> VisitKeeper(const std::string& socket, const char* r
   if (SendToKeeperSocket(fd, request)) message = ReceiveFromKeeperSocket(fd);
   if (!message) return CutShort(path, visit.pid);
   if (message->word == "refused") {
-    return core::Error(core::Reason::kBrokerUnavailable, "the keeper at %s (pid %d) %s", path,
-                       visit.pid, message->argument);
+    return core::Error(Reason::kBrokerUnavailable, "the keeper at %s (pid %d) %s", path, visit.pid,
+                       message->argument);
   }
   RETURN_IF_ERROR(ReadGreeting(*message, path, visit));
   while ((message = ReceiveFromKeeperSocket(fd))) {

@@ -13,7 +13,7 @@
 #include <optional>
 #include <string>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 
 namespace barlease::state {
 

@@ -4,8 +4,8 @@
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
-#include "common/flags.h"
-#include "common/private_broker.h"
+#include "common/cli/flags.h"
+#include "common/launch/private_broker.h"
 #include "examples/tokamak/plant.h"
 #include "examples/tokamak/role.h"
 

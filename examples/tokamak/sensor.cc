@@ -6,7 +6,7 @@
 #include <iostream>
 
 #include "barlease/channel.h"
-#include "common/latencies.h"
+#include "common/latency/latencies.h"
 #include "examples/tokamak/plant.h"
 #include "examples/tokamak/role.h"
 

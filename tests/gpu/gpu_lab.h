@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/cuda_driver.h"
+#include "common/cuda/driver.h"
 #include "tests/support/harness.h"
 
 namespace barlease::testing {

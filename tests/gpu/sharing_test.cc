@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "tests/gpu/gpu_lab.h"
 #include "tests/support/raw_client.h"
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/mapping.h"
+#include "common/posix/mapping.h"
 #include "tests/gpu/gpu_lab.h"
 #include "tests/support/raw_client.h"
 

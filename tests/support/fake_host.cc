@@ -11,15 +11,15 @@ namespace barlease::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using peer::Port;
-using peer::Redirect;
+using pci::Port;
+using pci::Redirect;
 
 constexpr const char* kDevices = "sys/bus/pci/devices/";
 
-std::string ResourceFile(const std::vector<peer::PciRange>& bars) {
+std::string ResourceFile(const std::vector<pci::PciRange>& bars) {
   std::string text;
   for (int index = 0; index < 13; ++index) {
-    const auto bar = std::ranges::find(bars, index, &peer::PciRange::index);
+    const auto bar = std::ranges::find(bars, index, &pci::PciRange::index);
     text += bar == bars.end() ? "0x0000000000000000 0x0000000000000000 0x0000000000000000\n"
                               : absl::StrFormat("0x%016x 0x%016x 0x%016x\n", bar->address,
                                                 bar->address + bar->size - 1,

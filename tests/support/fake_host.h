@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "common/private_broker.h"
-#include "daemon/peer/topology.h"
+#include "common/launch/private_broker.h"
+#include "common/pci/topology.h"
 
 namespace barlease::testing {
 
@@ -22,12 +22,12 @@ struct FakeFunction {
   std::string group;
   uint32_t class_code = 0x020000;
   uint16_t vendor = 0x1234;
-  std::vector<peer::PciRange> bars;
+  std::vector<pci::PciRange> bars;
 };
 
 // The `config` file of a bridge. Its PCIe capability is at 0x50 and its ACS at 0x140, each the
 // second of its list.
-std::string BridgeConfigSpace(peer::Port port, peer::Redirect redirect);
+std::string BridgeConfigSpace(pci::Port port, pci::Redirect redirect);
 
 class FakeHost {
  public:
@@ -40,16 +40,16 @@ class FakeHost {
   static constexpr const char* kPeer = "0000:04:00.0";
 
   std::string root() const { return folder_ / "host"; }
-  peer::Topology topology() const { return peer::Topology(root() + "/sys"); }
+  pci::Topology topology() const { return pci::Topology(root() + "/sys"); }
 
   void Add(const FakeFunction& function);
-  void AddBridge(const std::string& address, const std::string& parent, peer::Port port,
-                 peer::Redirect redirect = peer::Redirect::kUnsupported);
+  void AddBridge(const std::string& address, const std::string& parent, pci::Port port,
+                 pci::Redirect redirect = pci::Redirect::kUnsupported);
   // Bound to `nvidia`, with BARs 0, 2 and 4.
   void AddGpu(const std::string& address, const std::string& parent,
               uint64_t bar1_bytes = uint64_t{128} << 30);
   // A root port that redirects, and a switch with a GPU below one port and nothing below the other.
-  void AddSwitch(peer::Redirect peer_port = peer::Redirect::kOn);
+  void AddSwitch(pci::Redirect peer_port = pci::Redirect::kOn);
 
   // `path` is relative to the root. Folders are made as needed.
   void Write(const std::string& path, const std::string& contents) const;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "barlease/session.h"
-#include "common/private_broker.h"
+#include "common/launch/private_broker.h"
 #include "tests/support/testing.h"
 
 namespace barlease::testing {

@@ -10,10 +10,10 @@
 #include <thread>
 
 #include "daemon/daemon.h"
-#include "daemon/memory/gpu_energy.h"
-#include "daemon/memory/host_device.h"
-#include "daemon/memory/store_keys.h"
+#include "daemon/memory/cuda/gpu_energy.h"
+#include "daemon/memory/host/host_device.h"
 #include "daemon/os/log.h"
+#include "daemon/state/store_keys.h"
 #include "tests/support/mock_gpu.h"
 
 namespace barlease::testing {
@@ -38,16 +38,16 @@ class MockMemory final : public core::Memory {
   MockMemory(std::shared_ptr<core::Memory> host, uint64_t footprint, state::DescriptorStore& store)
       : host_(std::move(host)), footprint_(footprint), store_(store) {}
 
-  absl::StatusOr<core::Handout> OpenView(core::ViewKind view, core::Range pages, bool writable,
+  absl::StatusOr<core::Handout> OpenView(View view, core::Range pages, bool writable,
                                          core::HandleId id) override {
     ASSIGN_OR_RETURN(core::Handout handout, host_->OpenView(view, pages, writable, id));
     handout.write_combined = true;
-    if (view == core::ViewKind::kGpu) {
+    if (view == View::kGpu) {
       // As tests/python/mock_cuda.c imports it.
       handout.kind = core::Handout::Kind::kCudaAllocation;
       handout.covers = {0, footprint_};
     }
-    if (view == core::ViewKind::kDmaBuf) handout.kind = core::Handout::Kind::kDmaBuf;
+    if (view == View::kDmaBuf) handout.kind = core::Handout::Kind::kDmaBuf;
     return handout;
   }
   // This is called under the broker's lock, which stays taken for as long as a test says.
@@ -87,7 +87,7 @@ class MockGpu final : public core::Device {
       : store_(store), host_(store), go_file_(std::move(go_file)) {}
 
   core::DeviceIdentity Identify() const override {
-    return {"cuda:0", core::DeviceKind::kCuda, "a mock", "GPU-00010203-0405-0607-0809-0a0b0c0d0e0f",
+    return {"cuda:0", DeviceKind::kCuda, "a mock", "GPU-00010203-0405-0607-0809-0a0b0c0d0e0f",
             "0000:17:00.0"};
   }
 
@@ -155,7 +155,7 @@ int main(int argc, char** argv) {
       {.socket = flags["--socket"],
        .metrics = flags["--metrics"],
        .config = flags["--config"],
-       .find_gpus = [&](barlease::state::DescriptorStore& store, barlease::peer::Shim& /*shim*/) {
+       .find_gpus = [&](barlease::state::DescriptorStore& store, barlease::shim::Shim& /*shim*/) {
          if (access((flags["--socket"] + ".no-gpu").c_str(), F_OK) == 0) return barlease::Devices();
          return barlease::Devices{
              std::make_shared<barlease::testing::MockGpu>(store, flags["--socket"] + ".go")};

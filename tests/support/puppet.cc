@@ -16,7 +16,7 @@
 #include <sstream>
 
 #include "barlease/session.h"
-#include "common/cuda_driver.h"
+#include "common/cuda/driver.h"
 #include "tests/support/raw_client.h"
 
 namespace barlease::testing {

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 
 namespace barlease::testing {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "barlease/v1/broker.grpc.pb.h"
 #include "barlease/v1/descriptors.pb.h"
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 
 namespace barlease::testing {
 

@@ -12,7 +12,7 @@ barlease_program(barlease-vm-tests COMPONENT never
     ring_test.cc
     routes_test.cc
     shim_test.cc
-  LINK barlease_harness barlease_objects barlease_topology nlohmann_json::nlohmann_json)
+  LINK barlease_harness barlease_objects barlease_mastering nlohmann_json::nlohmann_json)
 target_compile_options(barlease-vm-tests PRIVATE -O0)
 
 set(strict "[iommu],[shim]")

@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "common/mapping.h"
+#include "common/posix/mapping.h"
 #include "tests/support/harness.h"
 
 namespace barlease::testing {

@@ -16,7 +16,7 @@ core::Mastering MasteringAsAnyUser(const std::string& address) {
   const pid_t child = fork();
   if (child == 0) {
     if (setuid(1000) != 0) abort();
-    _exit(static_cast<int>(peer::ReadMastering(peer::Topology(), address)));
+    _exit(static_cast<int>(peer::ReadMastering(pci::Topology(), address)));
   }
   int status = 0;
   REQUIRE((waitpid(child, &status, 0) == child && WIFEXITED(status)));

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include "common/text.h"
+#include "common/text/text.h"
 #include "kmod-shim/barlease_shim.h"
 #include "tests/vm/machine.h"
 

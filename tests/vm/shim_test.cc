@@ -11,7 +11,7 @@
 #include <array>
 #include <cstring>
 
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 #include "tests/vm/shim_calls.h"
 
 namespace barlease::testing {

@@ -4,31 +4,16 @@
 #include <absl/strings/str_format.h>
 
 namespace barlease {
-namespace {
 
-// "LEASE_STATE_ACTIVE" less two words is "active".
-template <class Wire, class Enum>
-std::string Word(Enum value, int prefix_words) {
-  const auto* entry =
-      google::protobuf::GetEnumDescriptor<Wire>()->FindValueByNumber(static_cast<int>(value));
-  if (entry == nullptr) return std::to_string(static_cast<int>(value));
-  const std::string name(entry->name());
-  size_t start = 0;
-  for (int i = 0; i < prefix_words; ++i) start = name.find('_', start) + 1;
-  return absl::AsciiStrToLower(name.substr(start));
-}
-
-}  // namespace
-
-std::string Name(Access value) { return Word<v1::Access>(value, 1); }
-std::string Name(View value) { return Word<v1::ViewKind>(value, 2); }
-std::string Name(Enforcement value) { return Word<v1::Enforcement>(value, 1); }
-std::string Name(LeaseState value) { return Word<v1::LeaseState>(value, 2); }
-std::string Name(Proof value) { return Word<v1::Proof>(value, 1); }
-std::string Name(DeviceKind value) { return Word<v1::DeviceKind>(value, 2); }
-std::string Name(DeviceState value) { return Word<v1::DeviceState>(value, 2); }
-std::string Name(Resource value) { return Word<v1::Resource>(value, 1); }
-std::string Name(EndCause value) { return Word<v1::EndCause>(value, 2); }
+std::string Name(Access value) { return WordFor(value); }
+std::string Name(View value) { return WordFor(value); }
+std::string Name(Enforcement value) { return WordFor(value); }
+std::string Name(LeaseState value) { return WordFor(value); }
+std::string Name(Proof value) { return WordFor(value); }
+std::string Name(DeviceKind value) { return WordFor(value); }
+std::string Name(DeviceState value) { return WordFor(value); }
+std::string Name(Resource value) { return WordFor(value); }
+std::string Name(EndCause value) { return WordFor(value); }
 
 namespace internal {
 namespace {
@@ -41,8 +26,8 @@ Duration ReadDuration(const google::protobuf::Duration& in) {
 
 DeviceInfo Read(const v1::Device& in) {
   DeviceInfo out{.name = in.name(),
-                 .kind = static_cast<DeviceKind>(in.kind()),
-                 .state = static_cast<DeviceState>(in.state()),
+                 .kind = FromWire(in.kind()),
+                 .state = FromWire(in.state()),
                  .problem = in.problem(),
                  .description = in.description(),
                  .uuid = in.uuid(),
@@ -63,7 +48,7 @@ BufferInfo Read(const v1::Buffer& in) {
   BufferInfo out{in.name(),      in.device(),  in.size_bytes(), in.footprint_bytes(),
                  in.transient(), in.deleted(), in.lease_count()};
   for (const v1::Grant& grant : in.grants()) {
-    out.grants[grant.tenant()] = static_cast<Access>(grant.access());
+    out.grants[grant.tenant()] = FromWire(grant.access());
   }
   return out;
 }
@@ -75,9 +60,9 @@ LeaseInfo Read(const v1::Lease& in) {
                 .device = in.device(),
                 .offset = in.offset(),
                 .length = in.length(),
-                .access = static_cast<Access>(in.access()),
-                .state = static_cast<LeaseState>(in.state()),
-                .end_cause = static_cast<EndCause>(in.end_cause()),
+                .access = FromWire(in.access()),
+                .state = FromWire(in.state()),
+                .end_cause = FromWire(in.end_cause()),
                 .tenant = in.holder().tenant(),
                 .pid = in.holder().pid(),
                 .uid = in.holder().uid(),
@@ -85,7 +70,7 @@ LeaseInfo Read(const v1::Lease& in) {
                 .peer = in.peer(),
                 .resident_loop = in.resident_loop()};
   for (const v1::View& view : in.views()) {
-    out.views[static_cast<View>(view.kind())] = static_cast<Enforcement>(view.enforcement());
+    out.views[FromWire(view.kind())] = FromWire(view.enforcement());
     if (view.kind() == v1::VIEW_KIND_PEER) out.why_quarantine = view.why_quarantine();
   }
   for (const int proof : in.awaited_proofs())
@@ -104,7 +89,7 @@ TenantInfo Read(const v1::Tenant& in) {
                  {in.devices().begin(), in.devices().end()}};
   out.peers.assign(in.peers().begin(), in.peers().end());
   for (const v1::Quota& quota : in.quotas()) {
-    out.quotas.push_back({static_cast<Resource>(quota.resource()), quota.device(), quota.used(),
+    out.quotas.push_back({FromWire(quota.resource()), quota.device(), quota.used(),
                           quota.has_limit() ? std::optional(quota.limit()) : std::nullopt});
   }
   return out;
@@ -139,8 +124,8 @@ void Fill(const LeaseSpec& in, v1::LeaseSpec& out) {
   out.set_buffer(Sendable(in.buffer));
   out.set_offset(in.offset);
   if (in.length) out.set_length(*in.length);
-  out.set_access(static_cast<v1::Access>(in.access));
-  for (const View view : in.views) out.add_views(static_cast<v1::ViewKind>(view));
+  out.set_access(ToWire(in.access));
+  for (const View view : in.views) out.add_views(ToWire(view));
   out.set_peer(Sendable(in.peer));
   out.set_resident_loop(in.resident_loop);
   out.set_take_over(in.take_over);

@@ -7,6 +7,7 @@
 
 #include "barlease/lease.h"
 #include "barlease/v1/broker.pb.h"
+#include "proto/wire_enums.h"
 
 namespace barlease::internal {
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "common/cuda_driver.h"
+#include "common/cuda/driver.h"
 
 namespace barlease::internal {
 

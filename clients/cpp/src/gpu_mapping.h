@@ -6,7 +6,7 @@
 #include "barlease/lease.h"
 #include "barlease/v1/descriptors.pb.h"
 #include "clients/cpp/src/cuda_context.h"
-#include "common/mapping.h"
+#include "common/posix/mapping.h"
 
 namespace barlease::internal {
 

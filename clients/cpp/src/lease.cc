@@ -10,7 +10,7 @@
 #include "clients/cpp/src/fail.h"
 #include "clients/cpp/src/lease_impl.h"
 #include "clients/cpp/src/mps.h"
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 
 namespace barlease {
 namespace {
@@ -159,7 +159,7 @@ void Lease::Impl::WithTicket(View view, uint64_t ticket,
   for (int attempt = 0; attempt < kTicketAttempts; ++attempt, ticket = 0) {
     if (ticket == 0) {
       auto request = NewRequest<v1::MapLeaseRequest>();
-      request.set_view(static_cast<v1::ViewKind>(view));
+      request.set_view(ToWire(view));
       ticket = session_->transport().Call(&Stub::MapLease, request).ticket();
     }
     try {
@@ -205,7 +205,7 @@ bool Lease::Impl::TryMap(View view, uint64_t ticket) {
   Enforcement enforcement = Enforcement::kQuarantine;
   if (view == View::kCpu) {
     mapping_ = std::move(mapping);
-    enforcement = static_cast<Enforcement>(window.enforcement());
+    enforcement = FromWire(window.enforcement());
     // The shim maps the pages at the first touch, which must not fall into a control loop.
     if (enforcement == Enforcement::kRevocable) TryLoad(mapping_.data());
     SetLent(window_, Window(mapping_.data() + window.lease_offset(), length, window.writable(),
@@ -253,7 +253,7 @@ void Lease::Impl::DropView(View view) {
 
 void Lease::Impl::ReportUnmapped(View view, const internal::CallOptions& options) {
   auto request = NewRequest<v1::UnmapLeaseRequest>();
-  request.set_view(static_cast<v1::ViewKind>(view));
+  request.set_view(ToWire(view));
   // It is never left for later, when it would vouch for a window that has been mapped since.
   session_->transport().Call(&Stub::UnmapLease, request, options);
 }
@@ -335,7 +335,7 @@ LeaseState Lease::Impl::Release(bool on_purpose, bool patient) {
   try {
     const auto response = session->transport().Call(
         &Stub::ReleaseLease, request, patient ? internal::CallOptions() : internal::Hasty());
-    status_->state = static_cast<LeaseState>(response.lease().state());
+    status_->state = FromWire(response.lease().state());
   } catch (const LeaseLostError&) {
     keep_memory();
     return LeaseState::kEnded;

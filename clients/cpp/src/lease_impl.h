@@ -9,7 +9,7 @@
 #include "barlease/lease.h"
 #include "clients/cpp/src/gpu_mapping.h"
 #include "clients/cpp/src/session_state.h"
-#include "common/mapping.h"
+#include "common/posix/mapping.h"
 
 namespace barlease {
 

@@ -166,7 +166,7 @@ void LeaseMonitor::CatchUp(const v1::WatchStart& start) {
     ended_through_ = start.last_lease_id();
     end_causes_.clear();
     for (const auto& entry : start.end_causes()) {
-      end_causes_[entry.first] = static_cast<EndCause>(entry.second);
+      end_causes_[entry.first] = FromWire(entry.second);
     }
     for (const auto& [id, lease] : leases_) {
       if (id > ended_through_ || news.contains(id) || lease->state == LeaseState::kEnded) continue;

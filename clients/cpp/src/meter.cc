@@ -9,8 +9,8 @@
 #include "clients/cpp/src/convert.h"
 #include "clients/cpp/src/fail.h"
 #include "clients/cpp/src/session_state.h"
-#include "common/mapping.h"
-#include "common/unix_socket.h"
+#include "common/posix/mapping.h"
+#include "common/posix/unix_socket.h"
 
 namespace barlease {
 namespace {

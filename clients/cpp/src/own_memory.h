@@ -4,7 +4,7 @@
 #include <string>
 
 #include "barlease/types.h"
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 
 namespace barlease::internal {
 

@@ -17,8 +17,8 @@
 #include <vector>
 
 #include "clients/cpp/src/realtime_impl.h"
-#include "common/text.h"
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
+#include "common/text/text.h"
 
 namespace barlease {
 namespace {

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "clients/cpp/src/realtime_impl.h"
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/testing.h"
 

@@ -155,7 +155,7 @@ BufferInfo Session::SetGrant(const std::string& buffer, const std::string& tenan
   v1::SetGrantRequest request;
   request.set_buffer(Sendable(buffer));
   request.set_tenant(Sendable(tenant));
-  if (access) request.set_access(static_cast<v1::Access>(*access));
+  if (access) request.set_access(ToWire(*access));
   return Read(state_->transport().Call(&Stub::SetGrant, request).buffer());
 }
 
@@ -226,7 +226,7 @@ std::vector<LeaseInfo> Session::Leases(const std::string& buffer,
                                        std::optional<LeaseState> state) const {
   v1::ListLeasesRequest request;
   request.set_buffer(Sendable(buffer));
-  if (state) request.set_state(static_cast<v1::LeaseState>(*state));
+  if (state) request.set_state(ToWire(*state));
   return ReadAllPages<LeaseInfo>(state_->transport(), &Stub::ListLeases, request,
                                  [](const auto& page) -> auto& { return page.leases(); });
 }

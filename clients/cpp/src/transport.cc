@@ -15,7 +15,7 @@
 
 #include "clients/cpp/src/convert.h"
 #include "clients/cpp/src/fail.h"
-#include "common/unix_socket.h"
+#include "common/posix/unix_socket.h"
 
 namespace barlease::internal {
 namespace {

@@ -14,7 +14,7 @@
 #include "barlease/session.h"
 #include "barlease/v1/broker.grpc.pb.h"
 #include "barlease/v1/descriptors.pb.h"
-#include "common/unique_fd.h"
+#include "common/posix/unique_fd.h"
 
 namespace barlease::internal {
 

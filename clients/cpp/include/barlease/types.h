@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "barlease/enums.h"
+
 #define BARLEASE_API __attribute__((visibility("default")))
 
 namespace barlease {
@@ -50,34 +52,6 @@ struct DmaLimits {
   uint64_t max_extent_bytes = 0;
   uint64_t alignment_bytes = 0;
   uint64_t address_mask = 0;
-};
-
-enum class Access { kRead = 1, kWrite, kExclusive };
-enum class View { kCpu = 1, kGpu, kPeer, kDmaBuf };
-enum class Enforcement { kRevocable = 1, kQuarantine };
-enum class LeaseState { kActive = 1, kRevoking, kQuarantined, kEnded };
-enum class Proof { kWindowClosed = 1, kGpuViewReleased, kDeviceStopped };
-enum class DeviceKind { kHost = 1, kCuda, kPci };
-enum class DeviceState { kReady = 1, kFailed, kDraining, kDrained };
-enum class Resource { kMemory = 1, kAperture, kLeases, kConnections };
-
-enum class EndCause {
-  kNone,
-  kReleased,
-  kAbandoned,
-  kSessionClosed,
-  kHolderExited,
-  kExpired,
-  kRevoked,
-  kRightWithdrawn,
-  kBufferDeleted,
-  kDeviceDrained,
-  kDeviceFailed,
-  kTakenOver,
-  kCleared,
-  // A restarted broker has lost the lease or its whole session, as when it died together with its
-  // keeper.
-  kBrokerRestarted,
 };
 
 // Lower-case words: "write", "holder_exited".

@@ -1,0 +1,45 @@
+// What `barlease doctor` makes of a survey.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "clients/cli/doctor/survey.h"
+
+namespace barlease::cli {
+
+// A note is worth knowing, a warning costs safety or speed, and an error stops something.
+enum class Level { kOk, kNote, kWarning, kError };
+
+struct Finding {
+  Level level = Level::kOk;
+  // A fixed word, for scripts: "shim", "acs".
+  std::string check;
+  std::string message;
+  // Empty for kOk alone. None is ever to turn the IOMMU off.
+  std::string remedy;
+  // The PCI address of what it is about, if any, and for a route the device at its other end.
+  std::string subject;
+  std::string target;
+};
+
+using Findings = std::vector<Finding>;
+
+inline constexpr const char* kLoadShim =
+    "install kmod-shim/ with DKMS and run `modprobe barlease`, as docs/shim.md shows";
+inline constexpr const char* kTurnIommuOn =
+    "turn the IOMMU on: VT-d or AMD-Vi in the firmware, and `intel_iommu=on` on the kernel's "
+    "command line for Intel";
+
+// The broker, the IOMMU, the shim, NVIDIA's driver and MPS.
+Findings ExamineHost(const Survey& survey);
+Findings ExamineDevice(const Survey& survey, const MemoryDevice& device);
+Findings ExaminePeer(const Survey& survey, const Peer& peer);
+// Absent if the function reports no link.
+std::optional<Finding> ExamineLink(const Survey& survey, const std::string& address, bool gpu);
+
+// All of those.
+Findings Examine(const Survey& survey);
+
+}  // namespace barlease::cli

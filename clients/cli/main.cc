@@ -1,0 +1,268 @@
+// The barlease command's grammar. The manual and the shells' completions are made from it, and read
+// the options' type names; see complete.h.
+
+#include <absl/strings/str_format.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "clients/cli/briefly.h"
+#include "clients/cli/commands.h"
+#include "clients/cli/complete.h"
+#include "clients/cli/diagnose.h"
+#include "clients/cli/json.h"
+#include "common/cli/flags.h"
+#include "common/cli/manual.h"
+#include "common/posix/unix_socket.h"
+
+namespace barlease::cli {
+namespace {
+
+using flags::AddCount;
+using flags::AddDuration;
+using flags::AddSize;
+
+class Grammar {
+ public:
+  Grammar() {
+    app_.set_version_flag("--version", BARLEASE_VERSION);
+    app_.require_subcommand(0, 1);
+    AddCommonOptions(&app_);
+    Command(&app_, "devices", "List the devices", ListDevices);
+    AddBufferCommands(Group("buffer", "Create, list, share and delete buffers"));
+    AddLeaseCommands(Group("lease", "List, hold and revoke leases"));
+    AddDataCommands();
+    AddAdminCommands();
+    Command(&app_, "watch", "Print changes of leases and devices as they happen", Watch);
+    AddTop();
+    HostCommand("topology", "Show the PCI tree between each peer and each GPU", ShowTopology);
+    HostCommand("doctor", "Check this host, and say how to mend what is wrong", Doctor);
+  }
+
+  int Run(int argc, char** argv) {
+    if (manual::PrintIfAsked(app_, argc, argv)) return 0;
+    if (argc > 1 && argv[1] == kCompleteWord) Complete(app_, {argv + 2, argv + argc});
+    if (const std::optional<int> status = flags::Parse(app_, argc, argv)) return *status;
+    if (command_ == nullptr) {
+      absl::FPrintF(stderr, "%s", app_.help());
+      return 2;
+    }
+    try {
+      const int status = command_();
+      FlushOutput();
+      return status;
+    } catch (const Error& error) {
+      if (arguments_.json) {
+        Print({{"error",
+                {{"code", error.code()}, {"reason", error.reason()}, {"message", error.what()}}}},
+              stderr);
+      } else {
+        absl::FPrintF(stderr, "barlease: %s\n", error.what());
+      }
+      if (dynamic_cast<const BrokerIsSilent*>(&error) != nullptr) std::_Exit(1);
+    }
+    return 1;
+  }
+
+ private:
+  using Function = int (*)(const Session&, const Arguments&);
+
+  void AddCommonOptions(CLI::App* app) {
+    app->add_option(
+           "--socket", arguments_.session.socket,
+           "The broker's socket (else $BARLEASE_SOCKET, else " + std::string(kDefaultSocket) + ")")
+        ->type_name("PATH");
+    app->add_option("--tenant", arguments_.session.tenant, "The tenant to act as")
+        ->type_name("TENANT");
+    app->add_flag_callback("--json", [this] { arguments_.json = true; }, "Print JSON");
+  }
+
+  CLI::App* Group(const char* name, const char* help) {
+    CLI::App* group = app_.add_subcommand(name, help)->require_subcommand(0, 1);
+    AddCommonOptions(group);
+    return group;
+  }
+
+  CLI::App* Command(CLI::App* parent, const char* name, const char* help, Function function) {
+    CLI::App* command = parent->add_subcommand(name, help);
+    AddCommonOptions(command);
+    return command->callback([this, function] {
+      command_ = [this, function] { return function(Session(arguments_.session), arguments_); };
+    });
+  }
+
+  // One that runs with no broker too.
+  void HostCommand(const char* name, const char* help, decltype(&Doctor) function) {
+    CLI::App* command = app_.add_subcommand(name, help);
+    AddCommonOptions(command);
+    const auto normalise = [](const std::string& input) {
+      if (const auto address = text::ParsePciAddress(input)) return *address;
+      throw CLI::ValidationError(text::Quote(input) +
+                                 " is no PCI address; write it like 0000:3b:00.0");
+    };
+    command->add_option("--peer", survey_.peers, "A DMA device (those bound to VFIO or UIO)")
+        ->transform(normalise)
+        ->type_name("ADDRESS");
+    command->add_option("--device", survey_.devices, "A memory device that is no NVIDIA GPU")
+        ->transform(normalise)
+        ->type_name("ADDRESS");
+    command->add_option("--root", survey_.root, "Where to find sys/, proc/ and dev/ (/)")
+        ->check(CLI::ExistingDirectory.description(""))
+        ->type_name("DIR");
+    command->callback([this, function] {
+      command_ = [this, function] { return function(arguments_, survey_); };
+    });
+  }
+
+  void AddTop() {
+    CLI::App* top = app_.add_subcommand(
+        "top", "Show who holds what, how fast the loops run, and what is about to run out");
+    AddCommonOptions(top);
+    const auto parse = [](const std::string& input) {
+      const std::optional<Duration> time = text::ParseDuration(input);
+      return time >= std::chrono::milliseconds(50) && time <= std::chrono::hours(1) ? time
+                                                                                    : std::nullopt;
+    };
+    flags::AddParsed(top, "--interval", arguments_.interval, "The time between readings (1s)",
+                     parse, " is no duration from 50ms to 1h; " + std::string(text::kDurationForms))
+        ->type_name("TIME");
+    top->add_flag("--once", arguments_.once, "Print all of it once, as for a pipe");
+    top->callback([this] { command_ = [this] { return Top(arguments_); }; });
+  }
+
+  CLI::Option* AddBuffer(CLI::App* command) {
+    return command->add_option("buffer", arguments_.buffer, "NAME, or TENANT/NAME")
+        ->type_name("BUFFER");
+  }
+
+  void AddRange(CLI::App* command) {
+    AddBuffer(command)->required();
+    AddSize(command, "--offset", arguments_.offset, "The first byte (0)");
+    AddDuration(command, "--wait", arguments_.wait, "How long to wait if the range is taken");
+  }
+
+  void AddGrace(CLI::App* command) {
+    AddDuration(command, "--grace", arguments_.grace_period,
+                "The holders' time to stop (the config's)");
+  }
+
+  void AddBufferCommands(CLI::App* group) {
+    CLI::App* create = Command(group, "create", "Create a buffer of zeros", CreateBuffer);
+    AddBuffer(create)->type_name("NAME")->required();
+    AddSize(create, "size", arguments_.size, "Like 4096, 0x1000, 64K or \"2 MiB\"")->required();
+    create
+        ->add_option("--device", arguments_.device,
+                     "host, cuda:N, pci:ADDRESS/BAR, or a GPU's PCI address or UUID (the first "
+                     "GPU, else host)")
+        ->type_name("DEVICE");
+    Command(group, "list", "List the buffers", ListBuffers);
+    AddBuffer(Command(group, "delete", "Delete a buffer that has no leases", DeleteBuffer))
+        ->required();
+    CLI::App* grant =
+        Command(group, "grant", "Give or withdraw another tenant's right", GrantBuffer);
+    AddBuffer(grant)->required();
+    grant->add_option("grantee", arguments_.grantee, "The other tenant")
+        ->type_name("TENANT")
+        ->required();
+    grant
+        ->add_option("access", arguments_.access,
+                     "none withdraws the grant, and revokes its leases")
+        ->required()
+        ->check(CLI::IsMember({"read", "write", "none"}));
+  }
+
+  void AddLeaseCommands(CLI::App* group) {
+    AddBuffer(Command(group, "list", "List the leases, or one buffer's", ListLeases));
+    CLI::App* hold =
+        Command(group, "hold", "Print a range's addresses, and hold it until Ctrl-C", HoldLease);
+    AddRange(hold);
+    AddSize(hold, "--length", arguments_.length, "How many bytes (up to the end)");
+    hold->add_option("--access", arguments_.access, "The access mode (write)")
+        ->check(CLI::IsMember({"read", "write", "exclusive"}));
+    AddDuration(hold, "--time-to-live", arguments_.time_to_live,
+                "Lose the lease if stopped for so long");
+    hold->add_flag("--take-over", arguments_.take_over,
+                   "Inherit this tenant's quarantine of the range");
+    CLI::Option* none =
+        hold->add_flag("--no-address", arguments_.no_address, "Ask for no addresses");
+    hold->add_option("--peer", arguments_.peer, "Print bus addresses for this PCI device")
+        ->type_name("PEER")
+        ->excludes(none);
+    hold->add_flag("--require-revocable", arguments_.require_revocable,
+                   "Fail unless the peer can be cut off by force")
+        ->needs("--peer");
+    DmaLimits& limits = arguments_.limits;
+    AddCount(hold, "--max-extents", limits.max_extents, "The most extents")->excludes(none);
+    AddSize(hold, "--max-extent-bytes", limits.max_extent_bytes, "The longest extent")
+        ->excludes(none);
+    AddSize(hold, "--alignment", limits.alignment_bytes, "Of each extent's address")
+        ->excludes(none);
+    AddSize(hold, "--address-mask", limits.address_mask, "Like 0xffffffff")->excludes(none);
+    CLI::App* revoke = Command(group, "revoke", "Tell the holder, then end the lease", RevokeLease);
+    AddCount(revoke, "lease", arguments_.lease_id, "Its id")->type_name("LEASE")->required();
+    AddGrace(revoke);
+  }
+
+  void AddDataCommands() {
+    CLI::App* read = Command(&app_, "read", "Print a buffer's bytes", ReadBytes);
+    AddRange(read);
+    AddSize(read, "--length", arguments_.length, "How many bytes (up to the end)");
+    read->add_flag("--raw", arguments_.raw, "The bytes as they are, not as a hex dump");
+    CLI::App* write =
+        Command(&app_, "write", "Write text, hex, a file or standard input", WriteBytes);
+    AddRange(write);
+    CLI::Option* text = write->add_option("text", arguments_.text, "Written with no terminator");
+    CLI::Option* hex = write->add_option("--hex", arguments_.hex, "Like \"de ad 00 01\"")
+                           ->type_name("HEX")
+                           ->excludes(text);
+    write->add_option("--file", arguments_.file, "A file to write")
+        ->type_name("FILE")
+        ->excludes(text, hex);
+  }
+
+  void AddAdminCommands() {
+    CLI::App* quarantine = Group("quarantine", "List and clear quarantines");
+    AddBuffer(Command(quarantine, "list", "List the quarantines, and what each waits for",
+                      ListQuarantines));
+    CLI::App* clear = Command(quarantine, "clear", "End one without proof; stop its device first",
+                              ClearQuarantine);
+    AddCount(clear, "lease", arguments_.lease_id, "Its lease's id")
+        ->type_name("QUARANTINE")
+        ->required();
+
+    Command(Group("tenant", "List tenants"), "list", "List tenants, with their rights and use",
+            ListTenants);
+
+    CLI::App* device = Group("device", "List, drain and resume devices");
+    Command(device, "list", "The same as `devices`", ListDevices);
+    CLI::App* drain = Command(
+        device, "drain", "Revoke a device's leases, delete its buffers and close it", DrainDevice);
+    drain->add_option("device", arguments_.device, "Its name, or a GPU's PCI address or UUID")
+        ->type_name("DEVICE")
+        ->required();
+    AddGrace(drain);
+    drain->add_flag("--no-wait", arguments_.no_wait, "Return before it is closed");
+    Command(device, "resume", "Open a drained or failed device again", ResumeDevice)
+        ->add_option("device", arguments_.device, "Its name, or a GPU's PCI address or UUID")
+        ->type_name("DEVICE")
+        ->required();
+  }
+
+  CLI::App app_{"Manages buffers and leases of GPU and host memory.", "barlease"};
+  Arguments arguments_;
+  SurveyOptions survey_;
+  std::function<int()> command_;
+};
+
+}  // namespace
+}  // namespace barlease::cli
+
+int main(int argc, char** argv) {
+  // The kernel sends a container's first process only the signals that it has a handler for.
+  if (getpid() == 1) {
+    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM})
+      std::signal(number, [](int received) { std::_Exit(128 + received); });
+  }
+  return barlease::cli::Grammar().Run(argc, argv);
+}

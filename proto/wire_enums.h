@@ -1,0 +1,32 @@
+// Generated from proto/barlease/v1 by proto/enums.py. Do not edit.
+
+#pragma once
+
+#include "barlease/enums.h"
+#include "barlease/v1/errors.pb.h"
+#include "barlease/v1/resources.pb.h"
+
+namespace barlease {
+
+constexpr v1::DeviceKind ToWire(DeviceKind value) { return static_cast<v1::DeviceKind>(value); }
+constexpr DeviceKind FromWire(v1::DeviceKind value) { return static_cast<DeviceKind>(value); }
+constexpr v1::DeviceState ToWire(DeviceState value) { return static_cast<v1::DeviceState>(value); }
+constexpr DeviceState FromWire(v1::DeviceState value) { return static_cast<DeviceState>(value); }
+constexpr v1::Access ToWire(Access value) { return static_cast<v1::Access>(value); }
+constexpr Access FromWire(v1::Access value) { return static_cast<Access>(value); }
+constexpr v1::LeaseState ToWire(LeaseState value) { return static_cast<v1::LeaseState>(value); }
+constexpr LeaseState FromWire(v1::LeaseState value) { return static_cast<LeaseState>(value); }
+constexpr v1::EndCause ToWire(EndCause value) { return static_cast<v1::EndCause>(value); }
+constexpr EndCause FromWire(v1::EndCause value) { return static_cast<EndCause>(value); }
+constexpr v1::Proof ToWire(Proof value) { return static_cast<v1::Proof>(value); }
+constexpr Proof FromWire(v1::Proof value) { return static_cast<Proof>(value); }
+constexpr v1::ViewKind ToWire(View value) { return static_cast<v1::ViewKind>(value); }
+constexpr View FromWire(v1::ViewKind value) { return static_cast<View>(value); }
+constexpr v1::Enforcement ToWire(Enforcement value) { return static_cast<v1::Enforcement>(value); }
+constexpr Enforcement FromWire(v1::Enforcement value) { return static_cast<Enforcement>(value); }
+constexpr v1::Resource ToWire(Resource value) { return static_cast<v1::Resource>(value); }
+constexpr Resource FromWire(v1::Resource value) { return static_cast<Resource>(value); }
+constexpr v1::ErrorReason ToWire(Reason value) { return static_cast<v1::ErrorReason>(value); }
+constexpr Reason FromWire(v1::ErrorReason value) { return static_cast<Reason>(value); }
+
+}  // namespace barlease
