@@ -28,7 +28,7 @@ struct SessionOptions {
   // How long a call waits for a broker that has gone to come back.
   Duration reconnect_timeout = std::chrono::seconds(10);
   // Join an MPS service before the process's first GPU view, where that keeps the process on the
-  // GPU that it chose. docs/plants.md has the rules.
+  // GPU that it chose. docs/mps.md has the rules.
   bool join_mps = true;
   // Told of what will work badly, of a lost lease that has no `on_lost`, and of leases that a
   // restarted broker has lost. Empty: it goes to standard error. It gets one call at a time, and
