@@ -25,7 +25,7 @@ barlease_program(barlease-mock-gpu-broker COMPONENT never
 
 add_library(mock_nvml MODULE support/mock_nvml.c)
 target_compile_options(mock_nvml PRIVATE -fvisibility=default)
-foreach(user barlease-mock-gpu-broker barlease-bench-tests)
+foreach(user barlease-mock-gpu-broker barlease-bench-tests barlease-common-tests)
   add_dependencies(${user} mock_nvml)
   target_compile_definitions(${user} PRIVATE BARLEASE_MOCK_NVML="$<TARGET_FILE:mock_nvml>")
 endforeach()

@@ -37,7 +37,7 @@ double WattsBetweenSteps(const std::vector<EnergyReading>& readings) {
 EnergyMeter::EnergyMeter(const std::string& gpu_pci_address, const std::string& powercap,
                          const std::string& nvml_library) {
   if (!gpu_pci_address.empty()) {
-    gpu_ = {"gpu", [nvml = std::make_shared<NvmlEnergy>(gpu_pci_address, nvml_library)] {
+    gpu_ = {"gpu", [nvml = std::make_shared<Nvml>(gpu_pci_address, nvml_library)] {
               const std::optional<uint64_t> millijoules = nvml->Millijoules();
               return millijoules ? std::optional(*millijoules * 1000) : std::nullopt;
             }};

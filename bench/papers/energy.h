@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "common/cuda/nvml_energy.h"
+#include "common/cuda/nvml.h"
 
 namespace barlease::bench {
 

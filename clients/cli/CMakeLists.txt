@@ -26,7 +26,7 @@ barlease_program(barlease_cli
     tables.cc
     top.cc
   LINK
-    barlease barlease_posix barlease_text barlease_doctor barlease_nvidia barlease_top CLI11::CLI11
+    barlease barlease_posix barlease_text barlease_cuda barlease_doctor barlease_top CLI11::CLI11
     nlohmann_json::nlohmann_json)
 set_target_properties(barlease_cli PROPERTIES OUTPUT_NAME barlease)
 

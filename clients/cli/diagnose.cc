@@ -9,7 +9,7 @@
 #include "clients/cli/doctor/findings.h"
 #include "clients/cli/doctor/report.h"
 #include "clients/cli/json.h"
-#include "daemon/memory/cuda/driver_client.h"
+#include "common/cuda/nvml.h"
 
 namespace barlease::cli {
 namespace {
@@ -39,14 +39,11 @@ BrokerReport AskBrokerBriefly(const SessionOptions& options) {
       .value_or(BrokerReport{.state = State::kSilent});
 }
 
-// For the GPUs that no broker has told of. It opens them, as nvidia-smi does.
+// Fills in how much BAR1 is used on the GPUs that no broker has reported. It opens those GPUs, as
+// nvidia-smi does.
 void AskNvidiaDriver(Survey& survey) {
-  for (const memory::Card& card : memory::ListCards().value_or(std::vector<memory::Card>())) {
-    for (MemoryDevice& device : survey.devices) {
-      if (device.address != card.pci_address || !device.name.empty()) continue;
-      if (const auto used = memory::DriverClient::Bar1Used(card); used.ok())
-        device.used_bytes = *used;
-    }
+  for (MemoryDevice& device : survey.devices) {
+    if (device.gpu && device.name.empty()) device.used_bytes = Nvml(device.address).Bar1UsedBytes();
   }
 }
 

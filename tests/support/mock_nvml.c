@@ -26,4 +26,11 @@ int nvmlDeviceGetTotalEnergyConsumption(void* device, uint64_t* millijoules) {
   return kSuccess;
 }
 
+int nvmlDeviceGetBAR1MemoryInfo(void* device, uint64_t total_free_and_used[3]) {
+  total_free_and_used[0] = 256 << 20;
+  total_free_and_used[1] = 250 << 20;
+  total_free_and_used[2] = 6 << 20;
+  return device == &counter ? kSuccess : kNotFound;
+}
+
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)

@@ -6,7 +6,7 @@
 namespace barlease::memory {
 
 GpuEnergy::GpuEnergy(std::string pci_address, std::string library)
-    : nvml_(std::make_shared<NvmlEnergy>(std::move(pci_address), std::move(library))) {}
+    : nvml_(std::make_shared<Nvml>(std::move(pci_address), std::move(library))) {}
 
 std::optional<uint64_t> GpuEnergy::Millijoules() {
   const auto take = [&](std::chrono::milliseconds patience) {

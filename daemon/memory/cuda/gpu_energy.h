@@ -11,7 +11,7 @@
 #include <optional>
 #include <string>
 
-#include "common/cuda/nvml_energy.h"
+#include "common/cuda/nvml.h"
 
 namespace barlease::memory {
 
@@ -25,7 +25,7 @@ class GpuEnergy {
 
  private:
   // Shared with the thread, which may outlive this.
-  const std::shared_ptr<NvmlEnergy> nvml_;
+  const std::shared_ptr<Nvml> nvml_;
   std::future<std::optional<uint64_t>> pending_;
   std::optional<uint64_t> last_;
 };

@@ -1,0 +1,38 @@
+#include "common/cuda/nvml.h"
+
+#include <dlfcn.h>
+
+namespace barlease {
+
+template <class... Arguments>
+bool Nvml::Call(const char* function, Arguments... arguments) {
+  const auto call = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, function));
+  return call != nullptr && call(arguments...) == 0;
+}
+
+bool Nvml::FindDevice() {
+  if (found_) return *found_;
+  library_ = dlopen(library_name_.c_str(), RTLD_NOW | RTLD_LOCAL);
+  // The v2 calls open only the GPU that is asked for.
+  found_ = library_ != nullptr && Call("nvmlInit_v2") &&
+           Call("nvmlDeviceGetHandleByPciBusId_v2", pci_address_.c_str(), &device_);
+  return *found_;
+}
+
+std::optional<uint64_t> Nvml::Millijoules() {
+  uint64_t millijoules = 0;
+  if (!FindDevice() || !Call("nvmlDeviceGetTotalEnergyConsumption", device_, &millijoules))
+    return std::nullopt;
+  return millijoules;
+}
+
+std::optional<uint64_t> Nvml::Bar1UsedBytes() {
+  // This is NVML's nvmlBAR1Memory_t.
+  struct {
+    uint64_t total, free, used;
+  } bar1{};
+  if (!FindDevice() || !Call("nvmlDeviceGetBAR1MemoryInfo", device_, &bar1)) return std::nullopt;
+  return bar1.used;
+}
+
+}  // namespace barlease
