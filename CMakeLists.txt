@@ -11,6 +11,10 @@ include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+add_custom_target(layers ALL
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/Layers.cmake
+  COMMENT "Checking the layers")
+
 add_subdirectory(proto)
 add_subdirectory(common)
 add_subdirectory(daemon)

@@ -7,7 +7,7 @@
 
 #include "barlease/channel.h"
 #include "bench/bench.h"
-#include "examples/tokamak/plant.h"
+#include "common/tokamak/plant.h"
 
 namespace barlease::bench {
 

@@ -7,7 +7,6 @@
 #include "bench/papers/cpu_math.h"
 #include "bench/papers/feedback.h"
 #include "bench/papers/kernels.h"
-#include "examples/tokamak/role.h"
 
 namespace barlease::bench {
 namespace {
@@ -22,7 +21,7 @@ void ServeGains(const GainJob& job) {
   std::vector<int16_t> samples(inputs);
   const size_t bytes = samples.size() * sizeof(int16_t);
   ByteChannelReader reader(ChannelAt(job.samples, 0, bytes), bytes, Start::kLatest,
-                           tokamak::Spin());
+                           tokamak::SpinTime());
   tokamak::Currents currents;
   std::vector<ChannelWriter<tokamak::Currents>> writers;
   writers.reserve(job.shape.outputs / tokamak::kCoils);
@@ -40,7 +39,7 @@ void ServeGains(const GainJob& job) {
 
 void ServeFeedback(void* input, void* output) {
   ChannelReader<Sensing> reader(ChannelAt(input, 0, sizeof(Sensing)), Start::kLatest,
-                                tokamak::Spin());
+                                tokamak::SpinTime());
   ChannelWriter<tokamak::Currents> writer(ChannelAt(output, 0, sizeof(tokamak::Currents)));
   CpuFeedback feedback;
   for (Sensing sensing; reader.Read(sensing, tokamak::kPatience) == ReadStatus::kFrame;)

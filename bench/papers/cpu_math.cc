@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "examples/tokamak/plant.h"
+#include "common/tokamak/plant.h"
 
 #define BARLEASE_WIDEST __attribute__((target_clones("arch=x86-64-v4", "avx2", "default")))
 

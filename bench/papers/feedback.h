@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "examples/tokamak/plant.h"
+#include "common/tokamak/plant.h"
 
 namespace barlease::bench {
 
@@ -15,20 +15,20 @@ struct Phasor {
   float x = 0;
   float y = 0;
 
-  BARLEASE_ANYWHERE static Phasor At(float radians) { return {cosf(radians), sinf(radians)}; }
+  TOKAMAK_ANYWHERE static Phasor At(float radians) { return {cosf(radians), sinf(radians)}; }
   // Towards the `index`th of `count` sensors or coils.
-  BARLEASE_ANYWHERE static Phasor Towards(int index, int count) {
+  TOKAMAK_ANYWHERE static Phasor Towards(int index, int count) {
     return At(6.2831853F * static_cast<float>(index) / static_cast<float>(count));
   }
-  BARLEASE_ANYWHERE Phasor Times(Phasor other) const {
+  TOKAMAK_ANYWHERE Phasor Times(Phasor other) const {
     return {x * other.x - y * other.y, x * other.y + y * other.x};
   }
-  BARLEASE_ANYWHERE float Dot(Phasor other) const { return x * other.x + y * other.y; }
-  BARLEASE_ANYWHERE int16_t CountsTowards(Phasor direction) const {
+  TOKAMAK_ANYWHERE float Dot(Phasor other) const { return x * other.x + y * other.y; }
+  TOKAMAK_ANYWHERE int16_t CountsTowards(Phasor direction) const {
     return static_cast<int16_t>(rintf(Dot(direction)));
   }
   // Over a ring of `count`, these add up to the field.
-  BARLEASE_ANYWHERE void AddReading(int16_t counts, Phasor direction, int count) {
+  TOKAMAK_ANYWHERE void AddReading(int16_t counts, Phasor direction, int count) {
     const float weight = static_cast<float>(counts) * (2.0F / static_cast<float>(count));
     x += weight * direction.x;
     y += weight * direction.y;
@@ -48,7 +48,7 @@ struct Sensing {
 class ModeTracker {
  public:
   // Returns the field for the coils.
-  BARLEASE_ANYWHERE Phasor Step(Phasor mode, const Sensing& sensing) {
+  TOKAMAK_ANYWHERE Phasor Step(Phasor mode, const Sensing& sensing) {
     const uint32_t elapsed_ns = sensing.time_ns - last_ns_;
     if (elapsed_ns != 0 && elapsed_ns < kLongestStepNs) {
       const Phasor turn = mode.Times({last_.x, -last_.y});

@@ -7,7 +7,7 @@
 #include <map>
 #include <random>
 
-#include "bench/papers/resident_loop.h"
+#include "bench/papers/loop_driver.h"
 
 namespace barlease::bench {
 namespace {
@@ -83,7 +83,7 @@ class GainTrial {
 
  private:
   void Resident(const std::string& scheme) {
-    ResidentLoop loop(
+    LoopDriver loop(
         processor_,
         {.frame_bytes = problem_.sample_bytes(),
          .answers = problem_.answers(),

@@ -2,8 +2,8 @@
 
 #include <numbers>
 
+#include "bench/papers/loop_driver.h"
 #include "bench/papers/plasma_model.h"
-#include "bench/papers/resident_loop.h"
 
 namespace barlease::bench {
 namespace {
@@ -36,9 +36,9 @@ Json Plasma(const Options& options) {
   const size_t frames = std::max<uint64_t>(options.CountOr(12'000, 300), 300);
   const int step_degrees = options.quick ? 90 : 15;
 
-  ResidentLoop loop(
-      processor, {.frame_bytes = sizeof(Sensing)},
-      [&](void* sensing, void* currents) { processor->StartFeedback(sensing, currents); });
+  LoopDriver loop(processor, {.frame_bytes = sizeof(Sensing)}, [&](void* sensing, void* currents) {
+    processor->StartFeedback(sensing, currents);
+  });
   const Pinned pinned(options.cpu);
   CpuFeedback reference;
   Latencies latencies;

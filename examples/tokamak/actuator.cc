@@ -3,7 +3,7 @@
 // It checks each frame of currents against the reference, until the controller closes the channel.
 
 #include "barlease/channel.h"
-#include "examples/tokamak/plant.h"
+#include "common/tokamak/plant.h"
 #include "examples/tokamak/role.h"
 
 namespace tokamak {
@@ -15,7 +15,7 @@ int Actuate(const char* currents_buffer, const char* plasma_buffer) {
   const barlease::Lease plasma =
       session.Acquire({.buffer = plasma_buffer, .access = barlease::Access::kWrite});
   PrintWindow("actuator", input);
-  barlease::ChannelReader<Currents> reader(input.window(), barlease::Start::kNext, Spin());
+  barlease::ChannelReader<Currents> reader(input.window(), barlease::Start::kNext, SpinTime());
   barlease::ChannelWriter<Arrival> arrivals(plasma.window());
   barlease::Meter meter(session, "tokamak");
   reader.set_meter(&meter);

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "barlease/channel.cuh"
-#include "examples/tokamak/plant.h"
+#include "common/tokamak/plant.h"
 
 namespace tokamak {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "barlease/channel.h"
+#include "common/tokamak/plant.h"
 #include "examples/tokamak/control_kernel.h"
-#include "examples/tokamak/plant.h"
 #include "examples/tokamak/role.h"
 
 namespace tokamak {
@@ -20,7 +20,7 @@ void ControlOnCpu(const barlease::Window& input, const barlease::Window& output)
   for (int coil = 0; coil < kCoils; ++coil) {
     for (int i = 0; i < kSensors; ++i) gains[coil].sensor[i] = static_cast<int16_t>(Gain(coil, i));
   }
-  barlease::ChannelReader<Samples, kFormat> reader(input, barlease::Start::kNext, Spin());
+  barlease::ChannelReader<Samples, kFormat> reader(input, barlease::Start::kNext, SpinTime());
   barlease::ChannelWriter<Currents, kFormat> writer(output);
   PrintReady();
   Samples samples;

@@ -6,7 +6,7 @@
 
 #include "common/cli/flags.h"
 #include "common/launch/private_broker.h"
-#include "examples/tokamak/plant.h"
+#include "common/tokamak/plant.h"
 #include "examples/tokamak/role.h"
 
 namespace tokamak {

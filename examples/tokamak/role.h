@@ -2,8 +2,6 @@
 
 #pragma once
 
-#include <sched.h>
-
 #include <cinttypes>
 #include <cstdio>
 #include <exception>
@@ -11,14 +9,6 @@
 #include "barlease/session.h"
 
 namespace tokamak {
-
-// One thread each would spin: the sensor's, the actuator's, and maybe the controller's. Where they
-// have to share cores, they take turns instead.
-inline barlease::Duration Spin() {
-  cpu_set_t cores;
-  const bool enough = sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 3;
-  return enough ? std::chrono::microseconds(100) : barlease::Duration::zero();
-}
 
 // Prints a driver's window. On a GPU it asks for the addresses, as a driver that is about to
 // program its DMA engine would; the demo's drivers then move the bytes with the CPU.

@@ -7,7 +7,7 @@
 
 #include "barlease/channel.h"
 #include "common/latency/latencies.h"
-#include "examples/tokamak/plant.h"
+#include "common/tokamak/plant.h"
 #include "examples/tokamak/role.h"
 
 namespace tokamak {
@@ -23,7 +23,7 @@ int Sense(const char* samples_buffer, const char* plasma_buffer) {
   const barlease::Lease plasma = session.Acquire({.buffer = plasma_buffer});
   PrintWindow("sensor", output);
   barlease::ChannelWriter<Samples> writer(output.window());
-  barlease::ChannelReader<Arrival> arrivals(plasma.window(), barlease::Start::kNext, Spin());
+  barlease::ChannelReader<Arrival> arrivals(plasma.window(), barlease::Start::kNext, SpinTime());
   const Shot shot;
   barlease::Latencies latencies(2'000'000);
   barlease::Meter meter(session, "tokamak", kDeadline);

@@ -4,12 +4,11 @@
 
 #include "barlease/channel.h"
 #include "bench/papers/processor.h"
-#include "examples/tokamak/plant.h"
-#include "examples/tokamak/role.h"
+#include "common/tokamak/plant.h"
 
 namespace barlease::bench {
 
-class ResidentLoop {
+class LoopDriver {
  public:
   struct Layout {
     size_t frame_bytes = 0;
@@ -22,22 +21,22 @@ class ResidentLoop {
 
   // `start` launches the controller on the two regions.
   template <class StartController>
-  ResidentLoop(const Processor& processor, const Layout& layout, StartController start)
+  LoopDriver(const Processor& processor, const Layout& layout, StartController start)
       : processor_(processor),
         input_(processor, ChannelBytes(layout.frame_bytes, Format::kTagged), layout.own_input),
         output_(processor, layout.answers * kAnswerStride, layout.own_output),
         writer_(input_.window(), layout.frame_bytes) {
     for (size_t i = 0; i < layout.answers; ++i) {
       readers_.emplace_back(output_.window().Subwindow(i * kAnswerStride, kAnswerStride),
-                            Start::kNext, tokamak::Spin());
+                            Start::kNext, tokamak::SpinTime());
     }
     start(input_.As(), output_.As());
   }
-  ResidentLoop(const ResidentLoop&) = delete;
-  ResidentLoop& operator=(const ResidentLoop&) = delete;
+  LoopDriver(const LoopDriver&) = delete;
+  LoopDriver& operator=(const LoopDriver&) = delete;
 
   // The controller ends before its memory goes.
-  ~ResidentLoop() {
+  ~LoopDriver() {
     writer_.Close();
     try {
       processor_->Wait();

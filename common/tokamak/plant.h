@@ -1,15 +1,22 @@
 // The control problem of the HBT-EP tokamak, as Kato, Aumiller and Brandt give its shape in
 // "Zero-Copy I/O Processing for Low-Latency GPU Computing" (ICCPS 2013): 96 magnetic sensors in,
-// 64 coil currents out, 16 bits each. The gains and the signals here are made up.
+// 64 coil currents out, 16 bits each. The gains and the signals here are made up. The demo and the
+// benchmarks both run it.
 
 #pragma once
+
+#include <sched.h>
 
 #include <chrono>
 #include <cstdint>
 #include <random>
 #include <vector>
 
-#include "barlease/channel_layout.h"
+#ifdef __CUDACC__
+#define TOKAMAK_ANYWHERE __host__ __device__
+#else
+#define TOKAMAK_ANYWHERE
+#endif
 
 namespace tokamak {
 
@@ -37,11 +44,19 @@ inline constexpr std::chrono::seconds kPatience{20};
 // Each channel has the first page of its buffer.
 inline constexpr uint64_t kChannelPage = 4096;
 
-BARLEASE_ANYWHERE inline int Gain(int coil, int sensor) {
+// How long a reader spins before it yields. The sensor, the actuator and a CPU controller each have
+// a thread that would spin, so where they have to share cores they take turns instead.
+inline std::chrono::nanoseconds SpinTime() {
+  cpu_set_t cores;
+  const bool enough = sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 3;
+  return std::chrono::microseconds(enough ? 100 : 0);
+}
+
+TOKAMAK_ANYWHERE inline int Gain(int coil, int sensor) {
   return (coil * 29 + sensor * 11 + coil * sensor) % 31 - 15;
 }
 
-BARLEASE_ANYWHERE inline int16_t Scale(int sum) { return static_cast<int16_t>(sum >> 9); }
+TOKAMAK_ANYWHERE inline int16_t Scale(int sum) { return static_cast<int16_t>(sum >> 9); }
 
 // The shot that is replayed, with the currents that a right controller gives for each frame.
 class Shot {
