@@ -123,6 +123,7 @@ double Median(std::vector<double> values);
 double MedianOf(const std::vector<Json>& rounds, const std::string& key);
 // To three decimals.
 double Rounded(double value);
+inline double Ratio(double figure, double baseline) { return Rounded(figure / baseline); }
 
 // A report makes the program fail if it has "failed", or if its "wrong", "lost" or "reordered" is
 // not zero anywhere. Its "not_run" says what this host cannot do, and why.

@@ -23,6 +23,18 @@ struct Scheme {
 std::vector<Scheme> SchemesOf(const Bed& bed);
 
 template <Format kFormat>
+inline constexpr const char* kFormatName = kFormat == Format::kTagged ? "tagged" : "trailer";
+inline constexpr uint64_t kWarmUpFrames = 1000;
+
+template <class Driver>
+Latencies TimeFrames(Driver& loop, uint64_t frames, int cpu) {
+  Latencies latencies(frames);
+  const Pinned pinned(cpu);
+  for (uint64_t i = 0; i < frames; ++i) latencies.Add(loop.Step());
+  return latencies;
+}
+
+template <Format kFormat>
 class ControlLoop {
  public:
   ControlLoop(const Bed& bed, const Scheme& scheme)
@@ -30,16 +42,15 @@ class ControlLoop {
         currents_(Open(bed, scheme.currents_on_gpu, Access::kRead)),
         writer_(samples_.window()),
         reader_(currents_.window()),
-        controller_({SiblingProgram("tokamak-controller"), samples_.info().buffer,
-                     currents_.info().buffer, scheme.controller_on_gpu ? "gpu" : "cpu",
-                     kFormat == Format::kTagged ? "tagged" : "trailer"},
-                    {.environment = {"BARLEASE_SOCKET=" + bed.socket(),
-                                     "CUDA_VISIBLE_DEVICES=" + bed.device().uuid}}) {
+        controller_(
+            {SiblingProgram("tokamak-controller"), samples_.info().buffer, currents_.info().buffer,
+             scheme.controller_on_gpu ? "gpu" : "cpu", kFormatName<kFormat>},
+            {.environment = {"BARLEASE_SOCKET=" + bed.socket(),
+                             "CUDA_VISIBLE_DEVICES=" + bed.device().uuid}}) {
     while (controller_.ReadLine().value_or("") != "ready") {
       if (!controller_.Running()) throw std::runtime_error("the controller did not start");
     }
-    constexpr int kWarmUp = 1000;
-    for (int i = 0; i < kWarmUp; ++i) Step();
+    for (uint64_t i = 0; i < kWarmUpFrames; ++i) Step();
   }
 
   // One frame there and back. Checking it is not timed.

@@ -3,30 +3,68 @@
 #include <absl/strings/str_cat.h>
 
 #include "bench/control_loop.h"
+#include "bench/papers/bare_loop.h"
+#include "bench/papers/processor.h"
 
 namespace barlease::bench {
 namespace {
 
-// A scheme and a format, over all rounds.
+// The baseline's driver, which times and checks its frames as ControlLoop does.
+template <Format kFormat>
+class BareDriver {
+ public:
+  BareDriver(const Processor& processor, uint64_t frames) : processor_(processor) {
+    const std::vector<int8_t> gains = GainsOf(kGainShapes.front());
+    gains_.window().Write(0, gains.data(), gains.size());
+    gains_.window().Flush();
+    processor->StartBareLoop(
+        {kGainShapes.front(), gains_.As<int8_t>(), samples_.As(), currents_.As()}, kFormat,
+        kWarmUpFrames + frames);
+    for (uint64_t i = 0; i < kWarmUpFrames; ++i) Step();
+  }
+
+  Duration Step() {
+    const tokamak::Samples& samples = shot_.samples(++frames_);
+    tokamak::Currents currents;
+    const Duration took = Time([&] {
+      bare::Send<kFormat>(samples, frames_, reinterpret_cast<uint64_t*>(samples_.window().data()));
+      if (bare::Receive<kFormat>(currents, frames_,
+                                 reinterpret_cast<uint64_t*>(currents_.window().data())))
+        return;
+      // The controller gives up too, and must have ended before its memory goes.
+      Finish();
+      throw std::runtime_error("the baseline's controller does not answer");
+    });
+    if (currents != shot_.currents(frames_)) ++wrong_;
+    return took;
+  }
+
+  void Finish() { processor_->Wait(); }
+  uint64_t wrong() const { return wrong_; }
+
+ private:
+  const Processor& processor_;
+  const tokamak::Shot shot_;
+  const Region gains_{processor_, tokamak::kSensors* tokamak::kCoils, /*own=*/true};
+  const Region samples_{processor_, tokamak::kChannelPage, /*own=*/true};
+  const Region currents_{processor_, tokamak::kChannelPage, /*own=*/false};
+  uint64_t frames_ = 0;
+  uint64_t wrong_ = 0;
+};
+
+// One kind of loop, over all rounds.
 class Series {
  public:
-  // Each round has new buffers and a new controller. Where their pages and its kernel land moves
-  // the median by a tenth, so one round is no measure.
-  template <Format kFormat>
-  void RunRound(const Bed& bed, const Options& options, const Scheme& scheme) {
-    const uint64_t frames = options.CountOr(200'000, 400);
-    Latencies latencies(frames);
-    ControlLoop<kFormat> loop(bed, scheme);
-    {
-      const Pinned pinned(options.cpu);
-      for (uint64_t i = 0; i < frames; ++i) latencies.Add(loop.Step());
-    }
+  template <class Driver>
+  void RunRound(Driver&& loop, uint64_t frames, int cpu) {
+    Latencies latencies = TimeFrames(loop, frames, cpu);
     loop.Finish();
-    medians_.push_back(ToJson(latencies.Summarize())["p50_us"]);
+    medians_.push_back(Rounded(latencies.Summarize().p50));
     all_.Add(latencies);
     wrong_ += loop.wrong();
   }
 
+  bool empty() const { return medians_.empty(); }
   Json Summarize() {
     Json result = ToJson(all_.Summarize());
     result["p50_us_by_round"] = medians_;
@@ -40,18 +78,46 @@ class Series {
   uint64_t wrong_ = 0;
 };
 
+// One format of one scheme. Given a processor, it takes turns with the baseline.
+template <Format kFormat>
+class Comparison {
+ public:
+  // Each round has new buffers and a new controller. Where their pages and its kernel land moves
+  // the median by a tenth, so one round is no measure.
+  void RunRound(const Bed& bed, const Options& options, const Scheme& scheme,
+                const std::optional<Processor>& processor) {
+    if (!Options::Chosen(options.formats, kFormatName<kFormat>)) return;
+    const uint64_t frames = options.CountOr(200'000, 400);
+    ours_.RunRound(ControlLoop<kFormat>(bed, scheme), frames, options.cpu);
+    if (processor) bare_.RunRound(BareDriver<kFormat>(*processor, frames), frames, options.cpu);
+  }
+
+  void AddTo(Json& results) {
+    if (ours_.empty()) return;
+    Json& result = results[kFormatName<kFormat>] = ours_.Summarize();
+    if (bare_.empty()) return;
+    result["bare"] = bare_.Summarize();
+    result["p50_over_bare"] = Ratio(result["p50_us"], result["bare"]["p50_us"]);
+  }
+
+ private:
+  Series ours_;
+  Series bare_;
+};
+
 Json Formats(const Bed& bed, const Options& options, const Scheme& scheme) {
-  const bool run_tagged = Options::Chosen(options.formats, "tagged");
-  const bool run_trailer = Options::Chosen(options.formats, "trailer");
-  Series tagged;
-  Series trailer;
+  // Only the fastest scheme has a baseline.
+  std::optional<Processor> processor;
+  if (scheme.name == SchemesOf(bed).front().name) processor.emplace(bed);
+  Comparison<Format::kTagged> tagged;
+  Comparison<Format::kTrailer> trailer;
   for (uint64_t round = 0; round < options.rounds; ++round) {
-    if (run_tagged) tagged.RunRound<Format::kTagged>(bed, options, scheme);
-    if (run_trailer) trailer.RunRound<Format::kTrailer>(bed, options, scheme);
+    tagged.RunRound(bed, options, scheme, processor);
+    trailer.RunRound(bed, options, scheme, processor);
   }
   Json results;
-  if (run_tagged) results["tagged"] = tagged.Summarize();
-  if (run_trailer) results["trailer"] = trailer.Summarize();
+  tagged.AddTo(results);
+  trailer.AddTo(results);
   return results;
 }
 

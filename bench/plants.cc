@@ -132,10 +132,7 @@ int Plant(const Options& options) {
   std::cout << "ready" << std::endl;
   for (std::string line; std::getline(std::cin, line);) {
     const uint64_t wrong = loop.wrong();
-    Latencies latencies(options.count);
-    const Pinned pinned(options.cpu);
-    for (uint64_t i = 0; i < options.count; ++i) latencies.Add(loop.Step());
-    Json result = ToJson(latencies.Summarize());
+    Json result = ToJson(TimeFrames(loop, options.count, options.cpu).Summarize());
     result["uid"] = geteuid();
     result["wrong"] = loop.wrong() - wrong;
     std::cout << result.dump() << std::endl;

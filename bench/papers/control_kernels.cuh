@@ -86,6 +86,62 @@ __global__ void __launch_bounds__(GainRows<kInputs>::kThreads)
   }
 }
 
+// The GPU's side of bare_loop.h. The first warp reads and the second writes, a word to each lane.
+template <Format kFormat>
+__global__ void __launch_bounds__(GainRows<tokamak::kSensors>::kThreads)
+    BareLoop(GainJob job, uint64_t frames, uint64_t patience_ns) {
+  constexpr bool kTagged = kFormat == Format::kTagged;
+  constexpr unsigned kValuesEach = kTagged ? 3 : 4;
+  constexpr unsigned kWordsIn = tokamak::kSensors / kValuesEach;
+  // Tagged currents are padded to whole cache lines.
+  constexpr unsigned kWordsOut = kTagged ? 24 : tokamak::kCoils / kValuesEach;
+  __shared__ Inputs<tokamak::kSensors> samples;
+  __shared__ tokamak::Currents currents;
+  const GainRows<tokamak::kSensors> rows(job.gains);
+  const auto* in = static_cast<const volatile uint64_t*>(job.samples);
+  auto* out = static_cast<volatile uint64_t*>(job.currents);
+  const unsigned lane = threadIdx.x % 32;
+  // From the shuffle, the compiler knows that a branch on this keeps each warp together.
+  const unsigned warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+
+  const auto receive = [&](uint64_t number) {
+    const uint64_t start = internal::NowNs();
+    uint64_t word = 0;
+    for (unsigned looks = 1;; ++looks) {
+      word = in[kTagged ? lane : kWordsIn];
+      if (__all_sync(~0U, kTagged ? word >> 48 == (number & 0xffff) : word == number)) break;
+      if (looks % 64 == 0 && __any_sync(~0U, internal::NowNs() - start > patience_ns)) return false;
+    }
+    if (lane >= kWordsIn) return true;
+    // This load is issued only once the number has come, and is not served from L1.
+    if (!kTagged) word = in[lane];
+    for (unsigned k = 0; k < kValuesEach; ++k)
+      samples.values[kValuesEach * lane + k] = static_cast<int16_t>(word >> (16 * k));
+    return true;
+  };
+  for (uint64_t number = 1; number <= frames; ++number) {
+    if (!__syncthreads_and(warp != 0 || receive(number))) return;
+    rows.Apply(samples, currents);
+    // The currents are whole before they are written, and the samples used before the next come.
+    __syncthreads();
+    if (warp != 1) continue;
+    uint64_t word = kTagged ? number << 48 : 0;
+    for (unsigned k = 0; k < kValuesEach; ++k) {
+      const unsigned coil = kValuesEach * lane + k;
+      if (coil < tokamak::kCoils)
+        word |= uint64_t{static_cast<uint16_t>(currents.coil[coil])} << (16 * k);
+    }
+    if (lane < kWordsOut) out[lane] = word;
+    if (kTagged) continue;
+    // Every lane's currents reach the host before their number.
+    __syncwarp();
+    if (lane == 0) {
+      internal::FenceSystem();
+      out[kWordsOut] = number;
+    }
+  }
+}
+
 // One warp.
 static __global__ void FeedBack(void* input, void* output, uint64_t patience_ns) {
   constexpr int kSensorsEach = tokamak::kSensors / 32;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "barlease/channel.h"
+#include "bench/papers/bare_loop.h"
 #include "bench/papers/cpu_math.h"
 #include "bench/papers/feedback.h"
 #include "bench/papers/kernels.h"
@@ -46,6 +47,17 @@ void ServeFeedback(void* input, void* output) {
     writer.Write(feedback.Answer(sensing));
 }
 
+template <Format kFormat>
+void ServeBareLoop(const GainJob& job, uint64_t frames) {
+  tokamak::Samples samples;
+  tokamak::Currents currents;
+  for (uint64_t number = 1; number <= frames; ++number) {
+    if (!bare::Receive<kFormat>(samples, number, static_cast<uint64_t*>(job.samples))) return;
+    ApplyGainsOnCpu(job.gains, samples.sensor, tokamak::kSensors, currents.coil, tokamak::kCoils);
+    bare::Send<kFormat>(currents, number, static_cast<uint64_t*>(job.currents));
+  }
+}
+
 class OnCpu final : public Kernels {
  public:
   std::shared_ptr<std::byte> AllocateOnDevice(size_t size) override { return AllocatePinned(size); }
@@ -72,6 +84,11 @@ class OnCpu final : public Kernels {
   void StartGains(const GainJob& job) override { resident_ = std::jthread(ServeGains, job); }
   void StartFeedback(void* sensing, void* currents) override {
     resident_ = std::jthread(ServeFeedback, sensing, currents);
+  }
+  void StartBareLoop(const GainJob& job, Format format, uint64_t frames) override {
+    using enum Format;
+    resident_ = std::jthread(format == kTagged ? ServeBareLoop<kTagged> : ServeBareLoop<kTrailer>,
+                             job, frames);
   }
   std::function<void()> Record(const std::function<void()>& queue) override { return queue; }
   void Wait() override {

@@ -59,6 +59,10 @@ class OnGpu final : public Kernels {
   void StartFeedback(void* sensing, void* currents) override {
     Launch(FeedBack, 1, 32, stream_, sensing, currents, kPatienceNs);
   }
+  void StartBareLoop(const GainJob& job, Format format, uint64_t frames) override {
+    Launch(format == Format::kTagged ? BareLoop<Format::kTagged> : BareLoop<Format::kTrailer>, 1,
+           GainRows<tokamak::kSensors>::kThreads, stream_, job, frames, kPatienceNs);
+  }
 
   std::function<void()> Record(const std::function<void()>& queue) override {
     cudaGraph_t graph = nullptr;

@@ -15,11 +15,7 @@ namespace {
 // Frames and their right answers, by the plainest arithmetic.
 class GainProblem {
  public:
-  explicit GainProblem(GainShape shape) : shape_(shape) {
-    for (int row = 0; row < shape.outputs; ++row) {
-      for (int i = 0; i < shape.inputs; ++i)
-        gains_.push_back(static_cast<int8_t>(tokamak::Gain(row, i)));
-    }
+  explicit GainProblem(GainShape shape) : shape_(shape), gains_(GainsOf(shape)) {
     std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): every run gets the same.
     for (Step& step : steps_) {
       step.samples.resize(shape.inputs);
@@ -53,7 +49,7 @@ class GainProblem {
   };
 
   const GainShape shape_;
-  std::vector<int8_t> gains_;
+  const std::vector<int8_t> gains_;
   std::array<Step, kSteps> steps_;
 };
 
@@ -170,8 +166,12 @@ Json GainSizes(const Bed& bed, const Options& options) {
     for (uint64_t round = 0; round < options.rounds; ++round) {
       for (const auto& [scheme, trial] : trials) trial->Round(scheme);
     }
-    for (const auto& [scheme, trial] : trials)
-      sizes[absl::StrCat(shape.inputs, "x", shape.outputs)][scheme] = trial->Result();
+    if (trials.empty()) continue;
+    Json& results = sizes[absl::StrCat(shape.inputs, "x", shape.outputs)];
+    for (const auto& [scheme, trial] : trials) results[scheme] = trial->Result();
+    if (!results.contains("bar1-host")) continue;
+    for (Json& result : results)
+      result["p50_over_bar1-host"] = Ratio(result["p50_us"], results["bar1-host"]["p50_us"]);
   }
   return sizes;
 }

@@ -7,6 +7,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <vector>
+
+#include "barlease/channel_layout.h"
+#include "common/tokamak/plant.h"
 
 namespace barlease::bench {
 
@@ -17,6 +21,16 @@ struct GainShape {
 };
 inline constexpr std::array<GainShape, 5> kGainShapes = {
     {{96, 64}, {216, 64}, {256, 256}, {512, 512}, {1024, 1024}}};
+
+// Row by row.
+inline std::vector<int8_t> GainsOf(GainShape shape) {
+  std::vector<int8_t> gains;
+  for (int row = 0; row < shape.outputs; ++row) {
+    for (int i = 0; i < shape.inputs; ++i)
+      gains.push_back(static_cast<int8_t>(tokamak::Gain(row, i)));
+  }
+  return gains;
+}
 
 // A resident controller answers on one tagged channel for each tokamak::Currents, this far apart.
 inline constexpr size_t kAnswerStride = 256;
@@ -48,6 +62,9 @@ class Kernels {
   // These two stay until their input channel is closed, or silent for tokamak::kPatience.
   virtual void StartGains(const GainJob& job) = 0;
   virtual void StartFeedback(void* sensing, void* currents) = 0;
+  // The controller of bare_loop.h, for the tokamak's 96 × 64 gains. It answers `frames` frames, or
+  // ends after tokamak::kPatience with none.
+  virtual void StartBareLoop(const GainJob& job, Format format, uint64_t frames) = 0;
 
   // What `queue` queues, as one launch: on a GPU, a CUDA graph.
   virtual std::function<void()> Record(const std::function<void()>& queue) = 0;

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "bench/papers/bare_loop.h"
 #include "bench/papers/cpu_math.h"
 #include "bench/papers/energy.h"
 #include "bench/papers/plasma_model.h"
@@ -126,6 +127,21 @@ TEST_CASE("RAPL's packages add up once each, also over a wrap") {
   CHECK(std::abs(watts.at("cpu") / watts.at("dram") - 3) < 1e-9);
   CHECK(!meter.Has("gpu"));
   CHECK(!EnergyMeter("", powercap / "absent").Has("cpu"));
+}
+
+TEST_CASE("the bare loop's frames arrive whole, also where the tag wraps round") {
+  const tokamak::Shot shot;
+  std::array<uint64_t, 64> tagged{};
+  std::array<uint64_t, 64> trailer{};
+  for (const uint64_t number : {1, 65'535, 65'536, 65'537}) {
+    bare::Send<Format::kTagged>(shot.currents(number), number, tagged.data());
+    bare::Send<Format::kTrailer>(shot.currents(number), number, trailer.data());
+    std::array<tokamak::Currents, 2> got{};
+    REQUIRE(bare::Receive<Format::kTagged>(got[0], number, tagged.data()));
+    REQUIRE(bare::Receive<Format::kTrailer>(got[1], number, trailer.data()));
+    CHECK(got[0] == shot.currents(number));
+    CHECK(got[1] == shot.currents(number));
+  }
 }
 
 }  // namespace

@@ -54,6 +54,15 @@ def test_a_loop_pools_its_rounds_and_gives_each_median():
         assert min(medians) <= series["p50_us"] <= max(medians)
 
 
+def test_a_loop_stands_beside_a_bare_one_from_the_same_run():
+    report = json.loads(bench("loop", "--part", "formats", "--count", "50").stdout)
+    for name in ("tagged", "trailer"):
+        series = report["loops"]["cpu"][name]
+        assert (series["bare"]["count"], series["bare"]["wrong"]) == (50, 0)
+        ratio = series["p50_us"] / series["bare"]["p50_us"]
+        assert series["p50_over_bare"] == pytest.approx(ratio, abs=0.001)
+
+
 def test_each_experiment_covers_its_cases_and_gets_them_right(whole):
     loop, plasma, matrix, throughput, transfer, comm = whole["experiments"].values()
     assert [report["wrong"] for report in (plasma, matrix, throughput, transfer, comm)] == [0] * 5
