@@ -5,6 +5,9 @@ file(MAKE_DIRECTORY ${BARLEASE_GENERATED})
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${BARLEASE_GENERATED})
 
+# For code whose speed does not matter: it compiles in less than half the time.
+set(BARLEASE_QUICK_TO_COMPILE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-Og>)
+
 # barlease_library(name SOURCES ... LINK ...)
 function(barlease_library name)
   cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
@@ -49,7 +52,8 @@ function(barlease_protos name)
     COMMAND protobuf::protoc -I${arg_ROOT} --cpp_out=${BARLEASE_GENERATED} ${plugin} ${arg_FILES}
     DEPENDS ${arg_FILES})
   barlease_library(${name} SOURCES ${outputs} LINK protobuf::libprotobuf)
-  target_compile_options(${name} PRIVATE -w)
+  # Generated code gains little from -O2, and takes much longer with it.
+  target_compile_options(${name} PRIVATE -w $<$<CONFIG:Release>:-O1>)
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
 endfunction()
 

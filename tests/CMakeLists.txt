@@ -1,5 +1,6 @@
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
+
 barlease_library(barlease_testing SOURCES support/catch2_main.cc support/testing.cc)
-target_compile_options(barlease_testing PRIVATE -O0)
 set_target_properties(barlease_testing PROPERTIES UNITY_BUILD OFF)
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_link_libraries(barlease_testing PUBLIC Catch2::Catch2WithMain)
@@ -8,13 +9,11 @@ else()
 endif()
 
 barlease_library(barlease_fake_host SOURCES support/fake_host.cc LINK barlease_launch barlease_pci)
-target_compile_options(barlease_fake_host PRIVATE -O0)
 
 barlease_library(barlease_raw_client SOURCES support/raw_client.cc LINK barlease_api barlease_posix barlease_text)
 barlease_library(barlease_harness
   SOURCES support/harness.cc
   LINK barlease_headers barlease_launch barlease_raw_client barlease_testing)
-target_compile_options(barlease_harness PRIVATE -O0)
 
 barlease_program(barlease-puppet COMPONENT gpu-tests
   SOURCES support/puppet.cc
@@ -80,7 +79,7 @@ if(BARLEASE_HAVE_CUDA)
   target_include_directories(mock_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_compile_options(mock_cuda PRIVATE -fvisibility=default -Wno-unused-parameter)
   set_target_properties(mock_cuda PROPERTIES
-    OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mock-cuda)
+    UNITY_BUILD OFF OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mock-cuda)
 endif()
 
 file(GLOB python_tests CONFIGURE_DEPENDS python/*_test.py)
@@ -105,5 +104,6 @@ add_test(NAME "examples:the packaged config is valid"
 
 add_subdirectory(clients)
 if(NOT BARLEASE_SANITIZE)
+  add_subdirectory(released)
   add_subdirectory(vm)
 endif()

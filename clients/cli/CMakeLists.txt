@@ -1,3 +1,5 @@
+add_compile_options(${BARLEASE_QUICK_TO_COMPILE})
+
 barlease_library(barlease_doctor
   SOURCES
     doctor/device_findings.cc
@@ -10,10 +12,6 @@ barlease_library(barlease_doctor
     doctor/words.cc
   LINK barlease_headers barlease_pci nlohmann_json::nlohmann_json)
 
-barlease_library(barlease_top
-  SOURCES top/layout.cc top/screen.cc top/snapshot.cc top/terminal.cc
-  LINK barlease barlease_posix barlease_text)
-
 barlease_program(barlease_cli
   SOURCES
     complete.cc
@@ -25,9 +23,11 @@ barlease_program(barlease_cli
     manage.cc
     tables.cc
     top.cc
-  LINK
-    barlease barlease_posix barlease_text barlease_cuda barlease_doctor barlease_top CLI11::CLI11
-    nlohmann_json::nlohmann_json)
+    top/layout.cc
+    top/screen.cc
+    top/snapshot.cc
+    top/terminal.cc
+  LINK barlease barlease_cuda barlease_doctor CLI11::CLI11)
 set_target_properties(barlease_cli PROPERTIES OUTPUT_NAME barlease)
 
 barlease_tests(doctor

@@ -4,7 +4,6 @@ barlease_program(barlease-c-cases COMPONENT never
   SOURCES c_cases.c data_path_cases.c lease_cases.c session_cases.c vector_cases.c
   LINK barlease Threads::Threads)
 target_compile_definitions(barlease-c-cases PRIVATE _GNU_SOURCE)
-target_compile_options(barlease-c-cases PRIVATE -O0)
 set_target_properties(barlease-c-cases PROPERTIES UNITY_BUILD OFF)
 
 if(BARLEASE_SANITIZE)
@@ -17,4 +16,3 @@ endif()
 
 barlease_program(barlease-c-actor COMPONENT never SOURCES actor.c LINK barlease)
 barlease_program(barlease-cpp-actor COMPONENT never SOURCES actor.cc LINK barlease)
-target_compile_options(barlease-cpp-actor PRIVATE -O0)

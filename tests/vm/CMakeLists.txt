@@ -13,12 +13,14 @@ barlease_program(barlease-vm-tests COMPONENT never
     routes_test.cc
     shim_test.cc
   LINK barlease_harness barlease_objects barlease_mastering nlohmann_json::nlohmann_json)
-target_compile_options(barlease-vm-tests PRIVATE -O0)
 
 set(strict "[iommu],[shim]")
 set(lazy "[iommu],[restart],[routes],[examples]")
 set(pt "[direct],[pt]")
 set(off "[direct],[pci]")
+# These guests repeat a mode on the other kernel, so they run only under `ctest -C long`. The shim's
+# own tests, in strict mode, always run on both kernels, as its code differs between them.
+set(repeats 6.1-lazy 6.12-pt 6.1-off)
 foreach(kernel 6.1 6.12)
   set(folder ${PROJECT_BINARY_DIR}/vm/${kernel})
   set(name "vm:the modules build clean for Linux ${kernel}")
@@ -26,7 +28,11 @@ foreach(kernel 6.1 6.12)
   set_tests_properties(${name} PROPERTIES FIXTURES_SETUP linux${kernel} SKIP_RETURN_CODE 77 COST 200)
   foreach(mode lazy strict pt off)
     set(name "vm:Linux ${kernel}, IOMMU ${mode}")
-    add_test(NAME ${name}
+    set(only_if_long "")
+    if(${kernel}-${mode} IN_LIST repeats)
+      set(only_if_long CONFIGURATIONS long)
+    endif()
+    add_test(NAME ${name} ${only_if_long}
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boot ${folder} ${mode} barlease-vm-tests --durations yes ${${mode}})
     set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED linux${kernel} SKIP_RETURN_CODE 77 TIMEOUT 900 COST 100)
   endforeach()
