@@ -20,7 +20,7 @@ bool SecondWriterIsRefused(const Bed& bed, const std::string& buffer) {
     Session({.socket = bed.socket()}).Acquire({.buffer = buffer, .access = Access::kWrite});
     return false;
   } catch (const ConflictError& error) {
-    return error.reason() == "RANGE_CONFLICT";
+    return error.typed_reason() == Reason::kRangeConflict;
   }
 }
 

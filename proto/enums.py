@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""A protoc plugin that writes the API's enums as C++, so that proto/ is their one source.
+"""A protoc plugin that writes the API's enums as C++, C and Python, so that proto/ is their one source.
 
 `./dev format` runs it, and `./dev lint` checks that its output is current. The output is checked
 in, because the Python package builds from source with no protoc.
@@ -14,7 +14,19 @@ from google.protobuf.compiler import plugin_pb2
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 RENAMED = {"ViewKind": "View", "ErrorReason": "Reason"}
-HEADER = "// Generated from proto/barlease/v1 by proto/enums.py. Do not edit.\n\n#pragma once\n\n"
+NOTICE = "Generated from proto/barlease/v1 by proto/enums.py. Do not edit."
+HEADER = f"// {NOTICE}\n\n#pragma once\n\n"
+# Where C's constants do not begin with their enum's name.
+C_PREFIXES = {
+    "DeviceKind": "DEVICE",
+    "DeviceState": "DEVICE",
+    "LeaseState": "LEASE",
+    "EndCause": "END",
+}
+# Where C has a use for zero: no such view, no filter, no end yet, and no reason that is known here.
+C_ZEROS = {"Enforcement": "NONE", "LeaseState": "ANY", "EndCause": "NONE", "Reason": "UNKNOWN"}
+# C has sets of these, so each value is a bit.
+C_BITS = ("Proof", "View")
 
 
 @dataclass
@@ -30,6 +42,10 @@ class Enum:
     name: str
     wire_name: str
     values: list[Value]
+
+    @property
+    def c_name(self) -> str:
+        return re.sub("(?<=.)(?=[A-Z])", "_", self.name).lower()
 
 
 def enums_of(file: FileDescriptorProto) -> list[Enum]:
@@ -69,6 +85,7 @@ def public_header(enums: list[Enum]) -> str:
     (reasons,) = (enum.values for enum in enums if enum.name == "Reason")
     return f"""{HEADER}#include <array>
 #include <cstddef>
+#include <string_view>
 
 namespace barlease {{
 
@@ -80,6 +97,13 @@ template <class Enum> inline constexpr auto kWords = nullptr;
 template <class Enum> constexpr const char* WordFor(Enum value) {{
   const auto number = static_cast<size_t>(value);
   return kWords<Enum>[number < kWords<Enum>.size() ? number : 0];
+}}
+
+// The reverse of WordFor. A word that it does not know gives zero.
+template <class Enum> constexpr Enum ValueNamed(std::string_view word) {{
+  size_t number = kWords<Enum>.size() - 1;
+  while (number != 0 && word != kWords<Enum>[number]) --number;
+  return static_cast<Enum>(number);
 }}
 
 // The canonical gRPC code of a call that fails for this reason.
@@ -113,6 +137,59 @@ namespace barlease {{
 """
 
 
+def c_header(enums: list[Enum]) -> str:
+    text = (
+        f"{HEADER}// The .proto files describe the values. Those of a proof and a view are bits.\n"
+    )
+    for enum in enums:
+        prefix = "BARLEASE_" + C_PREFIXES.get(enum.name, enum.c_name.upper())
+        constants = [f"{prefix}_{C_ZEROS[enum.name]} = 0"] if enum.name in C_ZEROS else []
+        for value in enum.values[1:]:
+            number = 1 << value.number - 1 if enum.name in C_BITS else value.number
+            constants.append(f"{prefix}_{value.name} = {number}")
+        text += f"\ntypedef enum {{ {', '.join(constants)} }} barlease_{enum.c_name}_t;\n"
+    return text
+
+
+def c_conversions(enums: list[Enum]) -> str:
+    text = f'{HEADER}#include "barlease/c/enums.h"\n#include "barlease/enums.h"\n\nnamespace barlease {{\n\n'
+    for enum in enums:
+        to = f"barlease_{enum.c_name}_t"
+        number = "1 << (static_cast<int>(value) - 1)" if enum.name in C_BITS else "value"
+        text += f"inline {to} ToC({enum.name} value) {{ return static_cast<{to}>({number}); }}\n"
+    return text + "\n}  // namespace barlease\n"
+
+
+def python_module(enums: list[Enum]) -> str:
+    text = f"# {NOTICE}\n\nimport enum\nfrom typing import Literal\n\n"
+    for enum in enums:
+        if enum.name != "Reason":
+            text += f"{enum.name} = Literal{[value.name.lower() for value in enum.values[1:]]}\n"
+    (reasons,) = (enum.values[1:] for enum in enums if enum.name == "Reason")
+    members = "".join(f"    {reason.name} = {reason.name!r}\n" for reason in reasons)
+    return f"""{text}
+
+class Reason(str, enum.Enum):
+    \"""Why a call failed. Each is also its own name as a string.\"""
+
+{members}
+    __str__ = str.__str__
+    __repr__ = str.__repr__
+
+
+GRPC_CODES = dict(zip(Reason, {[grpc_code(reason) for reason in reasons]}, strict=True))
+"""
+
+
+OUTPUTS = {
+    "proto/include/barlease/enums.h": public_header,
+    "proto/wire_enums.h": wire_header,
+    "clients/cpp/include/barlease/c/enums.h": c_header,
+    "clients/cpp/c_api/enums.h": c_conversions,
+    "clients/python/src/barlease/_enums.py": python_module,
+}
+
+
 def main() -> None:
     request = plugin_pb2.CodeGeneratorRequest.FromString(sys.stdin.buffer.read())
     ours = [file for file in request.proto_file if file.name in request.file_to_generate]
@@ -120,8 +197,8 @@ def main() -> None:
     response = plugin_pb2.CodeGeneratorResponse(
         supported_features=plugin_pb2.CodeGeneratorResponse.FEATURE_PROTO3_OPTIONAL
     )
-    response.file.add(name="proto/include/barlease/enums.h", content=public_header(enums))
-    response.file.add(name="proto/wire_enums.h", content=wire_header(enums))
+    for name, write in OUTPUTS.items():
+        response.file.add(name=name, content=write(enums))
     sys.stdout.buffer.write(response.SerializeToString())
 
 

@@ -22,7 +22,7 @@ constexpr size_t kChunk = size_t{1} << 16;
 using File = std::unique_ptr<FILE, void (*)(FILE*)>;
 
 [[noreturn]] void BadInput(const std::string& message) {
-  throw InvalidArgumentError(3, "BAD_REQUEST", message);
+  throw InvalidArgumentError(Reason::kBadRequest, message);
 }
 
 std::string ParseHex(const std::string& input) {

@@ -31,8 +31,8 @@ Addresses AskAddresses(const Arguments& arguments, Lease& lease) {
   } catch (const Error& error) {
     const bool insisted = (limits.max_extents | limits.max_extent_bytes | limits.alignment_bytes |
                            limits.address_mask) != 0;
-    if (insisted ||
-        (error.reason() != "NO_PHYSICAL_ADDRESS" && error.reason() != "RIGHT_MISSING")) {
+    if (insisted || (error.typed_reason() != Reason::kNoPhysicalAddress &&
+                     error.typed_reason() != Reason::kRightMissing)) {
       throw;
     }
     return {.why_none = error.what()};

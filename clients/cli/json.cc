@@ -125,7 +125,7 @@ Json ToJson(const BusExtent& extent) {
 
 void FlushOutput() {
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return;
-  throw Error(13, "SYSTEM_ERROR", "cannot write the output: " + ErrnoText(errno));
+  throw Error(Reason::kSystemError, "cannot write the output: " + ErrnoText(errno));
 }
 
 void Print(const Json& json, FILE* to) {

@@ -2,60 +2,41 @@ add_library(barlease_headers INTERFACE)
 target_include_directories(barlease_headers INTERFACE include)
 target_link_libraries(barlease_headers INTERFACE barlease_shared)
 
-# Tests that use the generated stubs too link these objects, as protobuf lets a process register
-# the API only once.
+add_subdirectory(data_path)
+
+# The control plane. Tests that use the generated stubs too link these objects, as protobuf lets a
+# process register the API only once.
 add_library(barlease_objects OBJECT
-  src/background.cc
-  src/convert.cc
-  src/copier/copier.cc
-  src/copier/resident_kernel.cc
-  src/copy.cc
-  src/cuda_context.cc
-  src/fail.cc
-  src/gpu_choice.cc
-  src/gpu_mapping.cc
-  src/lease.cc
-  src/lease_monitor.cc
-  src/lease_status.cc
-  src/meter.cc
-  src/mps.cc
-  src/own_memory.cc
-  src/realtime.cc
-  src/session.cc
-  src/session_state.cc
-  src/space.cc
-  src/transport.cc
-  src/warnings.cc
-  src/window.cc)
-target_link_libraries(barlease_objects PUBLIC barlease_headers barlease_api barlease_cuda barlease_posix barlease_text)
+  control_plane/background.cc
+  control_plane/convert.cc
+  control_plane/copier.cc
+  control_plane/gpu_choice.cc
+  control_plane/lease.cc
+  control_plane/lease_monitor.cc
+  control_plane/lease_status.cc
+  control_plane/meter_registration.cc
+  control_plane/mps.cc
+  control_plane/realtime.cc
+  control_plane/session.cc
+  control_plane/session_state.cc
+  control_plane/space.cc
+  control_plane/transport.cc
+  control_plane/warnings.cc)
+target_link_libraries(barlease_objects PUBLIC barlease_data_path barlease_api barlease_text)
 
-# A fat binary, so that the library needs no CUDA runtime.
-if(BARLEASE_HAVE_CUDA)
-  set(kernel ${CMAKE_CURRENT_BINARY_DIR}/copy_kernel.fatbin)
-  add_custom_command(
-    OUTPUT ${kernel}
-    COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 -fatbin -gencode=arch=compute_75,code=[compute_75,sm_75]
-            -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90
-            -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/proto/include -I${CMAKE_CURRENT_SOURCE_DIR}/include -o ${kernel}
-            ${CMAKE_CURRENT_SOURCE_DIR}/src/copier/kernel.cu
-    DEPENDS src/copier/kernel.cu src/copier/protocol.h include/barlease/channel.cuh
-    VERBATIM)
-  set_source_files_properties(src/copier/resident_kernel.cc PROPERTIES
-    OBJECT_DEPENDS ${kernel} COMPILE_DEFINITIONS BARLEASE_COPY_KERNEL="${kernel}")
-endif()
-
+# libbarlease is the C API above both.
 add_library(barlease SHARED
-  src/c/call.cc
-  src/c/channel.cc
-  src/c/copier.cc
-  src/c/lease.cc
-  src/c/listings.cc
-  src/c/meter.cc
-  src/c/names.cc
-  src/c/realtime.cc
-  src/c/ring.cc
-  src/c/session.cc
-  src/c/window.cc)
+  c_api/call.cc
+  c_api/channel.cc
+  c_api/copier.cc
+  c_api/lease.cc
+  c_api/listings.cc
+  c_api/meter.cc
+  c_api/names.cc
+  c_api/realtime.cc
+  c_api/ring.cc
+  c_api/session.cc
+  c_api/window.cc)
 target_link_libraries(barlease PUBLIC $<BUILD_INTERFACE:barlease_headers> PRIVATE barlease_objects)
 target_compile_definitions(barlease PRIVATE BARLEASE_VERSION="${PROJECT_VERSION}")
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -65,12 +46,12 @@ include(${PROJECT_SOURCE_DIR}/cmake/InstallLibrary.cmake)
 
 barlease_tests(client
   SOURCES
-    src/channel_test.cc
-    src/copier/choice_test.cc
-    src/copy_test.cc
-    src/mps_test.cc
-    src/realtime_test.cc
-    src/ring_test.cc
+    control_plane/mps_test.cc
+    control_plane/realtime_test.cc
+    data_path/channel_test.cc
+    data_path/copier/choice_test.cc
+    data_path/copy_test.cc
+    data_path/ring_test.cc
   LINK barlease_fake_host barlease_objects)
 if(BARLEASE_TESTS)
   target_compile_definitions(barlease-client-tests PRIVATE BARLEASE_VECTORS="${PROJECT_SOURCE_DIR}/tests")

@@ -30,6 +30,7 @@ Loaded Load() {
   FIND(cuDeviceGet, "");
   FIND(cuDeviceGetUuid, "_v2");
   FIND(cuDeviceGetAttribute, "");
+  FIND(cuDeviceTotalMem, "_v2");
   FIND(cuDevicePrimaryCtxRetain, "");
   FIND(cuDevicePrimaryCtxRelease, "_v2");
   FIND(cuDevicePrimaryCtxSetFlags, "_v2");
@@ -50,6 +51,8 @@ Loaded Load() {
   FIND(cuMemMap, "");
   FIND(cuMemUnmap, "");
   FIND(cuMemSetAccess, "");
+  FIND(cuMemAlloc, "_v2");
+  FIND(cuMemFree, "_v2");
   FIND(cuMemAllocHost, "_v2");
   FIND(cuMemHostRegister, "_v2");
   FIND(cuMemHostUnregister, "");
@@ -58,6 +61,7 @@ Loaded Load() {
   FIND(cuMemcpyDtoH, "_v2");
   FIND(cuMemcpyHtoDAsync, "_v2");
   FIND(cuMemcpyDtoHAsync, "_v2");
+  FIND(cuMemcpyAsync, "");
   FIND(cuMemFreeHost, "");
   FIND(cuMemGetAddressRange, "_v2");
   FIND(cuMemRetainAllocationHandle, "");
@@ -68,6 +72,10 @@ Loaded Load() {
   FIND(cuStreamDestroy, "_v2");
   FIND(cuStreamQuery, "");
   FIND(cuStreamSynchronize, "");
+  FIND(cuEventCreate, "");
+  FIND(cuEventDestroy, "_v2");
+  FIND(cuEventRecord, "");
+  FIND(cuEventQuery, "");
   FIND(cuThreadExchangeStreamCaptureMode, "");
   FIND(cuModuleLoadData, "");
   FIND(cuModuleUnload, "");

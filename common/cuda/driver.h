@@ -1,7 +1,7 @@
 // The part of CUDA's driver API that barlease calls, loaded at run time.
 //
 // It is declared here so that a build with no toolkit still serves GPUs. Where there is a toolkit,
-// cuda_driver_test.cc checks the layouts and constants against cuda.h.
+// driver_test.cc checks the layouts and constants against cuda.h.
 
 #pragma once
 
@@ -16,6 +16,7 @@ using Result = int;
 using Device = int;
 using Context = struct OpaqueContext*;
 using Stream = struct OpaqueStream*;
+using Event = struct OpaqueEvent*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 using Pointer = uint64_t;
@@ -43,6 +44,7 @@ inline constexpr int kPointerRangeStart = 11;
 inline constexpr int kPointerRangeSize = 12;
 inline constexpr unsigned kMemoryOfHost = 1;
 inline constexpr unsigned kStreamNonBlocking = 1;
+inline constexpr unsigned kEventWithoutTiming = 2;
 inline constexpr unsigned kRegisterPortableAndMapped = 3;
 inline constexpr unsigned kScheduleBlockingSync = 4;
 
@@ -75,6 +77,7 @@ struct Driver {
   Result (*cuDeviceGet)(Device*, int);
   Result (*cuDeviceGetUuid)(Uuid*, Device);
   Result (*cuDeviceGetAttribute)(int*, int, Device);
+  Result (*cuDeviceTotalMem)(size_t*, Device);
   Result (*cuDevicePrimaryCtxRetain)(Context*, Device);
   Result (*cuDevicePrimaryCtxRelease)(Device);
   Result (*cuDevicePrimaryCtxSetFlags)(Device, unsigned);
@@ -95,6 +98,8 @@ struct Driver {
   Result (*cuMemMap)(Pointer, size_t, size_t, Handle, uint64_t);
   Result (*cuMemUnmap)(Pointer, size_t);
   Result (*cuMemSetAccess)(Pointer, size_t, const AccessDescription*, size_t);
+  Result (*cuMemAlloc)(Pointer*, size_t);
+  Result (*cuMemFree)(Pointer);
   Result (*cuMemAllocHost)(void**, size_t);
   Result (*cuMemHostRegister)(void*, size_t, unsigned);
   Result (*cuMemHostUnregister)(void*);
@@ -103,6 +108,7 @@ struct Driver {
   Result (*cuMemcpyDtoH)(void*, Pointer, size_t);
   Result (*cuMemcpyHtoDAsync)(Pointer, const void*, size_t, Stream);
   Result (*cuMemcpyDtoHAsync)(void*, Pointer, size_t, Stream);
+  Result (*cuMemcpyAsync)(Pointer, Pointer, size_t, Stream);
   Result (*cuMemFreeHost)(void*);
   Result (*cuMemGetAddressRange)(Pointer*, size_t*, Pointer);
   Result (*cuMemRetainAllocationHandle)(Handle*, void*);
@@ -113,6 +119,10 @@ struct Driver {
   Result (*cuStreamDestroy)(Stream);
   Result (*cuStreamQuery)(Stream);
   Result (*cuStreamSynchronize)(Stream);
+  Result (*cuEventCreate)(Event*, unsigned);
+  Result (*cuEventDestroy)(Event);
+  Result (*cuEventRecord)(Event, Stream);
+  Result (*cuEventQuery)(Event);
   Result (*cuThreadExchangeStreamCaptureMode)(int*);
   Result (*cuModuleLoadData)(Module*, const void*);
   Result (*cuModuleUnload)(Module);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +20,14 @@ inline bool TryLoad(const void* address) {
   // This wakes and moves no waiter, but first has the kernel compare the word.
   return syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, nullptr, address, 0) >= 0 ||
          errno != EFAULT;
+}
+
+// Returns once this thread's stores to the write-combined page at `address` have arrived, so that
+// the range's next holder cannot see them come late. The page may have been revoked.
+inline void DrainStores(const void* address) {
+  // The fence sends the stores on their way, and the load returns behind them.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  TryLoad(address);
 }
 
 // Owns a shared memory mapping, or none. A forked child does not inherit it.

@@ -35,6 +35,8 @@ def test_the_library_exports_its_own_symbols_alone_and_each_has_a_version():
         name for name in names if re.match(r"_Z(T[ISV])?NK?8barlease(?!8internal|2v1|1c)", name)
     }
     assert names - of_cpp == set(declarations())
+    # The first release had so many. A new function belongs in a new version in exports.map.
+    assert sum(bool(re.match(r"barlease_.*@@BARLEASE_0\.1$", symbol)) for symbol in symbols) == 110
     assert "[libbarlease.so.0]" in output("readelf", "--dynamic", LIBRARY)
 
 

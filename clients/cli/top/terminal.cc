@@ -113,7 +113,7 @@ Size ScreenSize() {
 
 Terminal::Terminal() {
   if (pipe2(wake_pipe.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
-    throw Error(13, "SYSTEM_ERROR", "cannot make a pipe: " + ErrnoText(errno) + "; try --once");
+    throw Error(Reason::kSystemError, "cannot make a pipe: " + ErrnoText(errno) + "; try --once");
   }
   for (const int number : {SIGINT, SIGTSTP, SIGCONT, SIGWINCH}) Handle(number, Post);
   for (const int number : {SIGHUP, SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGUSR1,

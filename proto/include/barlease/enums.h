@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <string_view>
 
 namespace barlease {
 
@@ -118,6 +119,14 @@ template <class Enum>
 constexpr const char* WordFor(Enum value) {
   const auto number = static_cast<size_t>(value);
   return kWords<Enum>[number < kWords<Enum>.size() ? number : 0];
+}
+
+// The reverse of WordFor. A word that it does not know gives zero.
+template <class Enum>
+constexpr Enum ValueNamed(std::string_view word) {
+  size_t number = kWords<Enum>.size() - 1;
+  while (number != 0 && word != kWords<Enum>[number]) --number;
+  return static_cast<Enum>(number);
 }
 
 // The canonical gRPC code of a call that fails for this reason.

@@ -41,7 +41,7 @@ static_assert(std::endian::native == std::endian::little);
 inline Window ChannelWindow(const Window& window, size_t bytes, bool for_writing) {
   window.Check(0, bytes, for_writing);
   if (reinterpret_cast<uintptr_t>(window.data()) % kChannelAlignment != 0) {
-    throw InvalidArgumentError(3, "BAD_REQUEST",
+    throw InvalidArgumentError(Reason::kBadRequest,
                                "a channel must begin at a multiple of 64 bytes; move the lease");
   }
   return window;
@@ -93,9 +93,8 @@ class RunTimeSize {
     const size_t longest = format == Format::kTagged ? kLongestTagged : size_t{1} << 60;
     if (bytes != 0 && bytes <= longest) return;
     throw InvalidArgumentError(
-        3, "BAD_SIZE",
-        "a frame cannot have " + std::to_string(bytes) +
-            " bytes; give at least 1, and above 3072 use the trailer format");
+        Reason::kBadSize, "a frame cannot have " + std::to_string(bytes) +
+                              " bytes; give at least 1, and above 3072 use the trailer format");
   }
   size_t bytes() const { return bytes_; }
 

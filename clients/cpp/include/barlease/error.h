@@ -14,11 +14,15 @@ class BARLEASE_API Error : public std::runtime_error {
  public:
   Error(int code, std::string reason, const std::string& message)
       : std::runtime_error(message), code_(code), reason_(std::move(reason)) {}
+  Error(Reason reason, const std::string& message)
+      : Error(CodeOf(reason), WordFor(reason), message) {}
 
   // The canonical gRPC code.
   int code() const { return code_; }
   // An ErrorReason of proto/barlease/v1/errors.proto, less its prefix: "RANGE_CONFLICT".
   const std::string& reason() const { return reason_; }
+  // The same as a value to compare. It is none of the named values if only a newer broker knows it.
+  Reason typed_reason() const { return ValueNamed<Reason>(reason_); }
 
  private:
   int code_;

@@ -53,8 +53,17 @@ class BARLEASE_API Meter {
     timed_out_ = true;
   }
 
+ protected:
+  // Makes a page that no broker knows of yet.
+  [[gnu::visibility("hidden")]] explicit Meter(std::optional<Duration> deadline);
+  // The page's sealed file, for the broker.
+  [[gnu::visibility("hidden")]] int file() const;
+  // Tells the broker that the counts are final. Later ones go nowhere.
+  [[gnu::visibility("hidden")]] void Close();
+  uint64_t count(MeterWord word) const { return words_[word]; }
+
  private:
-  class Impl;
+  struct Page;
 
   uint64_t Now() const {
 #ifdef __x86_64__
@@ -78,7 +87,7 @@ class BARLEASE_API Meter {
     __atomic_store_n(words_ + word, words_[word] + amount, __ATOMIC_RELAXED);
   }
 
-  std::unique_ptr<Impl> impl_;
+  std::unique_ptr<Page> page_;
   uint64_t* words_ = nullptr;
   uint64_t deadline_ns_ = UINT64_MAX;
   double ns_per_tick_ = 1;

@@ -35,7 +35,7 @@ class RawRingPublisher {
         head_(internal::LoadRingWord(ring, capacity_ + 8 * kRawHead)),
         limit_(internal::LoadRingWord(ring, capacity_ + 8 * kRawLimit)) {
     if (lead == 0 || lead >= capacity_) {
-      throw InvalidArgumentError(3, "BAD_REQUEST",
+      throw InvalidArgumentError(Reason::kBadRequest,
                                  "a lead of " + std::to_string(lead) +
                                      " bytes must be above 0 and below the ring's capacity of " +
                                      std::to_string(capacity_) +

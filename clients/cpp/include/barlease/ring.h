@@ -31,7 +31,7 @@ namespace internal {
 inline void CheckRingPart(const void* start, uint64_t length) {
   if (reinterpret_cast<uintptr_t>(start) % kRingLine != 0 || length < kRingLine) {
     throw InvalidArgumentError(
-        3, "BAD_REQUEST",
+        Reason::kBadRequest,
         "a ring and its index must each begin at a multiple of 64 bytes, and "
         "have at least 64; move or lengthen the lease");
   }
@@ -39,7 +39,7 @@ inline void CheckRingPart(const void* start, uint64_t length) {
 
 inline uint64_t RingCapacity(const void* start, uint64_t length) {
   if (length < RingBytes(kRingMinCapacity) || !std::has_single_bit(length - kRingLine)) {
-    throw InvalidArgumentError(3, "BAD_REQUEST",
+    throw InvalidArgumentError(Reason::kBadRequest,
                                "a ring cannot be " + std::to_string(length) +
                                    " bytes long; lease RingBytes(capacity), which is 64 more than "
                                    "a power of two from 128 up");
@@ -57,7 +57,7 @@ inline uint64_t RingCapacity(const GpuView& ring) {
   const uint64_t capacity = RingCapacity(ring.pointer.As(), ring.length);
   if (!ring.peer_writes_ordered) {
     throw UnsupportedError(
-        12, "VIEW_UNSUPPORTED",
+        Reason::kViewUnsupported,
         "a running kernel on GPU " + std::to_string(ring.ordinal) +
             " may see a ring's head before its data, as the GPU's GPU_DIRECT_RDMA_WRITES_ORDERING "
             "is below OWNER; put the ring in a buffer on `host`, or use a tagged channel");

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "barlease/c/enums.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -53,6 +55,8 @@ BARLEASE_API const char* barlease_status_name(barlease_status_t status);
 BARLEASE_API const char* barlease_error_message(void);
 // Likewise its ErrorReason, of proto/barlease/v1/errors.proto, less the prefix: "RANGE_CONFLICT".
 BARLEASE_API const char* barlease_error_reason(void);
+// The same as a value to compare. It is BARLEASE_REASON_UNKNOWN if only a newer broker knows it.
+BARLEASE_API barlease_reason_t barlease_error_typed_reason(void);
 
 // That of the library which is loaded: "0.1.0".
 BARLEASE_API const char* barlease_version(void);

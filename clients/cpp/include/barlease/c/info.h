@@ -11,73 +11,6 @@
 extern "C" {
 #endif
 
-typedef enum {
-  BARLEASE_ACCESS_READ = 1,
-  BARLEASE_ACCESS_WRITE,
-  BARLEASE_ACCESS_EXCLUSIVE
-} barlease_access_t;
-
-typedef enum {
-  // There is no such view.
-  BARLEASE_ENFORCEMENT_NONE,
-  BARLEASE_ENFORCEMENT_REVOCABLE,
-  BARLEASE_ENFORCEMENT_QUARANTINE
-} barlease_enforcement_t;
-
-typedef enum {
-  // Only as a filter; no lease is in this state.
-  BARLEASE_LEASE_ANY,
-  BARLEASE_LEASE_ACTIVE,
-  BARLEASE_LEASE_REVOKING,
-  BARLEASE_LEASE_QUARANTINED,
-  BARLEASE_LEASE_ENDED
-} barlease_lease_state_t;
-
-typedef enum {
-  BARLEASE_END_NONE,
-  BARLEASE_END_RELEASED,
-  BARLEASE_END_ABANDONED,
-  BARLEASE_END_SESSION_CLOSED,
-  BARLEASE_END_HOLDER_EXITED,
-  BARLEASE_END_EXPIRED,
-  BARLEASE_END_REVOKED,
-  BARLEASE_END_RIGHT_WITHDRAWN,
-  BARLEASE_END_BUFFER_DELETED,
-  BARLEASE_END_DEVICE_DRAINED,
-  BARLEASE_END_DEVICE_FAILED,
-  BARLEASE_END_TAKEN_OVER,
-  BARLEASE_END_CLEARED,
-  // It was gone when this process found the broker again.
-  BARLEASE_END_BROKER_RESTARTED
-} barlease_end_cause_t;
-
-// Bits.
-typedef enum {
-  BARLEASE_PROOF_WINDOW_CLOSED = 1,
-  BARLEASE_PROOF_GPU_VIEW_RELEASED = 2,
-  BARLEASE_PROOF_DEVICE_STOPPED = 4
-} barlease_proof_t;
-
-typedef enum {
-  BARLEASE_DEVICE_HOST = 1,
-  BARLEASE_DEVICE_CUDA,
-  BARLEASE_DEVICE_PCI
-} barlease_device_kind_t;
-
-typedef enum {
-  BARLEASE_DEVICE_READY = 1,
-  BARLEASE_DEVICE_FAILED,
-  BARLEASE_DEVICE_DRAINING,
-  BARLEASE_DEVICE_DRAINED
-} barlease_device_state_t;
-
-typedef enum {
-  BARLEASE_RESOURCE_MEMORY = 1,
-  BARLEASE_RESOURCE_APERTURE,
-  BARLEASE_RESOURCE_LEASES,
-  BARLEASE_RESOURCE_CONNECTIONS
-} barlease_resource_t;
-
 // Lower-case words: "write", "holder_exited". For any other value, "unknown".
 BARLEASE_API const char* barlease_access_name(barlease_access_t value);
 BARLEASE_API const char* barlease_enforcement_name(barlease_enforcement_t value);
@@ -145,6 +78,7 @@ typedef struct {
   const char* tenant;
   int32_t pid;
   uint32_t uid;
+  // Each is BARLEASE_ENFORCEMENT_NONE if there is no such view.
   barlease_enforcement_t cpu_view;
   barlease_enforcement_t gpu_view;
   barlease_enforcement_t peer_view;

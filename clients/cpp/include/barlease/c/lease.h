@@ -14,14 +14,6 @@ extern "C" {
 // barlease_release. barlease_lease_free must be the last call.
 typedef struct barlease_lease barlease_lease_t;
 
-// Bits.
-typedef enum {
-  BARLEASE_VIEW_CPU = 1,
-  BARLEASE_VIEW_GPU = 2,
-  BARLEASE_VIEW_PEER = 4,
-  BARLEASE_VIEW_DMA_BUF = 8
-} barlease_view_t;
-
 // What a DMA engine can take. Zero means no limit.
 typedef struct {
   uint32_t max_extents;

@@ -1,0 +1,47 @@
+// The handles that several parts of the C API take.
+
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "barlease/meter.h"
+#include "barlease/session.h"
+#include "clients/cpp/c_api/call.h"
+
+struct barlease_session {
+  barlease::Session session;
+};
+
+struct barlease_lease {
+  // Guards what the caller has been lent, which is the next three.
+  std::mutex mutex;
+  std::map<const barlease::LeaseInfo*, barlease_lease_info_t> infos;
+  std::vector<barlease_extent_t> extents;
+  std::vector<barlease_bus_extent_t> bus_extents;
+  // The handle is made first, so that nothing can fail once the lease is granted. The lease is
+  // destroyed first, as that waits for a callback which may use the members above.
+  std::optional<barlease::Lease> lease;
+};
+
+struct barlease_meter : barlease::Meter {
+  using Meter::Meter;
+};
+
+namespace barlease::c {
+
+inline const Session& SessionOf(const barlease_session_t* session) {
+  return NotNull(session, "session")->session;
+}
+
+inline Lease& LeaseOf(barlease_lease_t* lease) { return *NotNull(lease, "lease")->lease; }
+inline const Lease& LeaseOf(const barlease_lease_t* lease) {
+  return *NotNull(lease, "lease")->lease;
+}
+
+// Its strings are those of `info`.
+barlease_lease_info_t Describe(const LeaseInfo& info);
+
+}  // namespace barlease::c

@@ -1,0 +1,36 @@
+#include "clients/cpp/control_plane/background.h"
+
+#include <cstdio>
+#include <system_error>
+
+#include "clients/cpp/control_plane/transport.h"
+#include "clients/cpp/data_path/fail.h"
+
+namespace barlease::internal {
+
+std::thread StartThread(std::function<void()> body) {
+  const SignalsBlocked blocked;
+  try {
+    return std::thread(std::move(body));
+  } catch (const std::system_error& error) {
+    Fail(Reason::kLimitExceeded,
+         "this process cannot start a thread: {}; see `ulimit -u`, `ulimit -v` and its cgroup's "
+         "pids.max",
+         error.what());
+  }
+}
+
+void FinishThread(std::thread& thread) {
+  if (!thread.joinable()) return;
+  if (thread.get_id() == std::this_thread::get_id()) {
+    thread.detach();
+  } else {
+    thread.join();
+  }
+}
+
+void ReportFailure(const char* activity, const char* cause) {
+  std::fprintf(stderr, "barlease: warning: %s failed: %s\n", activity, cause);
+}
+
+}  // namespace barlease::internal

@@ -1,0 +1,14 @@
+# All that touches a lease's bytes, for libbarlease and for the Python package. It never talks to a
+# broker, and so needs nothing but the standard library.
+add_library(barlease_data_path STATIC
+  copier/engines.cc
+  copier/resident_kernel.cc
+  copy.cc
+  cuda_context.cc
+  fail.cc
+  fork.cc
+  gpu_mapping.cc
+  meter.cc
+  own_memory.cc
+  window.cc)
+target_link_libraries(barlease_data_path PUBLIC barlease_headers barlease_cuda barlease_posix)
