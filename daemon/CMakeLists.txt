@@ -2,23 +2,30 @@ barlease_library(barlease_core
   SOURCES
     core/admission.cc
     core/broker.cc
-    core/broker_buffers.cc
-    core/broker_census.cc
-    core/broker_devices.cc
-    core/broker_leases.cc
-    core/broker_peers.cc
-    core/broker_policy.cc
-    core/broker_views.cc
+    core/calls/buffers.cc
+    core/calls/census.cc
+    core/calls/devices.cc
+    core/calls/leases.cc
+    core/calls/peer_views.cc
+    core/calls/restore.cc
+    core/calls/sessions.cc
+    core/calls/tenants.cc
+    core/calls/views.cc
     core/device.cc
+    core/device_states.cc
     core/entries.cc
     core/errors.cc
     core/extents.cc
+    core/lease.cc
     core/ledger.cc
-    core/ledger_cuts.cc
+    core/lifecycle.cc
     core/lookup.cc
     core/names.cc
+    core/phase.cc
     core/policy.cc
+    core/schedule.cc
     core/shares.cc
+    core/teardown.cc
     core/watchers.cc
   LINK barlease_shared barlease_posix barlease_text absl::status absl::statusor absl::cord)
 
@@ -28,10 +35,13 @@ barlease_library(barlease_os
     os/event_loop.cc
     os/files.cc
     os/host_limits.cc
+    os/log.cc
     os/processes.cc
     os/running_clock.cc
     os/workers.cc
   LINK barlease_core)
+# Only os/log.cc includes it.
+target_link_libraries(barlease_os PRIVATE spdlog::spdlog)
 
 barlease_library(barlease_mastering SOURCES peer/mastering.cc LINK barlease_pci)
 
@@ -44,7 +54,7 @@ barlease_program(barlease-keeper SOURCES state/keeper.cc state/keeper_main.cc LI
 
 barlease_library(barlease_state
   SOURCES state/codec.cc state/descriptor_store.cc state/file_journal.cc state/keeper_link.cc
-  LINK barlease_keeper_protocol barlease_daemon_protos PkgConfig::systemd spdlog::spdlog ZLIB::ZLIB)
+  LINK barlease_keeper_protocol barlease_daemon_protos PkgConfig::systemd ZLIB::ZLIB)
 
 barlease_library(barlease_shim SOURCES shim/shim.cc LINK barlease_os)
 
@@ -71,7 +81,7 @@ barlease_library(barlease_memory
   LINK barlease_cuda barlease_nvidia barlease_pci barlease_shim barlease_state PkgConfig::pciaccess)
 
 barlease_library(barlease_config
-  SOURCES config/config.cc config/encoding.cc config/reader.cc
+  SOURCES config/config.cc config/reader.cc
   LINK barlease_os tomlplusplus::tomlplusplus)
 
 # gRPC's health service has no descriptor of its own, and reflection needs one.
@@ -97,12 +107,12 @@ barlease_library(barlease_rpc
     rpc/streams.cc
   LINK
     barlease_os barlease_api barlease_health_proto absl::synchronization
-    gRPC::grpc++_reflection prometheus-cpp::pull spdlog::spdlog)
+    gRPC::grpc++_reflection prometheus-cpp::pull)
 
 target_compile_definitions(barlease_rpc PRIVATE BARLEASE_VERSION="${PROJECT_VERSION}")
 
 barlease_library(barlease_daemon
-  SOURCES capacity.cc daemon.cc discard.cc mps/service.cc os/log.cc sleep_guard.cc watchdog.cc
+  SOURCES capacity.cc daemon.cc device_list.cc discard.cc mps/service.cc restart.cc sleep_guard.cc
   LINK barlease_config barlease_memory barlease_peer barlease_rpc)
 add_dependencies(barlease_daemon barlease-keeper)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)
@@ -113,9 +123,10 @@ barlease_tests(core
     core/admission_test.cc
     core/broker_test.cc
     core/extents_test.cc
-    core/ledger_test.cc
+    core/lifecycle_test.cc
     core/model_test.cc
     core/peers_test.cc
+    core/phase_test.cc
     core/scale_test.cc
     core/shares_test.cc
   LINK barlease_state)

@@ -1,8 +1,5 @@
 #include "daemon/daemon.h"
 
-#include <absl/cleanup/cleanup.h>
-#include <absl/strings/str_cat.h>
-#include <spdlog/spdlog.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
@@ -10,34 +7,30 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <future>
 
 #include "common/posix/unix_socket.h"
 #include "daemon/capacity.h"
 #include "daemon/config/config.h"
-#include "daemon/discard.h"
-#include "daemon/memory/absent_device.h"
-#include "daemon/memory/host/host_device.h"
-#include "daemon/memory/pci/pci_device.h"
+#include "daemon/core/calls/census.h"
+#include "daemon/core/calls/peer_views.h"
+#include "daemon/core/calls/sessions.h"
+#include "daemon/core/calls/tenants.h"
 #include "daemon/metrics/meters.h"
 #include "daemon/mps/service.h"
 #include "daemon/os/log.h"
 #include "daemon/os/running_clock.h"
 #include "daemon/os/system_error.h"
 #include "daemon/peer/host_peers.h"
+#include "daemon/restart.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/server.h"
 #include "daemon/sleep_guard.h"
-#include "daemon/state/descriptor_store.h"
-#include "daemon/state/file_journal.h"
-#include "daemon/state/store_keys.h"
-#include "daemon/watchdog.h"
 
 namespace barlease {
 namespace {
 
-void Warn(const absl::Status& status, const char* consequence) {
-  if (!status.ok()) spdlog::warn("{}: {}", consequence, std::string(status.message()));
+void WarnIfFailed(const absl::Status& status, const char* consequence) {
+  if (!status.ok()) log::Warn("%s: %s", consequence, status.message());
 }
 
 // Blocks the signals that we handle, in this thread and so in every later one.
@@ -51,14 +44,6 @@ absl::StatusOr<UniqueFd> TakeSignals() {
   UniqueFd fd(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!fd) return os::SystemError("create a signalfd");
   return fd;
-}
-
-absl::StatusOr<UniqueFd> EverySecond() {
-  UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-  const itimerspec second{.it_interval = {.tv_sec = 1}, .it_value = {.tv_sec = 1}};
-  if (!timer || timerfd_settime(timer.get(), 0, &second, nullptr) != 0)
-    return os::SystemError("create a timer");
-  return timer;
 }
 
 state::Supervision FindSupervision() {
@@ -79,181 +64,282 @@ uint64_t SerialFloor() {
                                std::chrono::microseconds(1));
 }
 
-Devices FindDevices(const DaemonOptions& options, state::DescriptorStore& store, shim::Shim& shim) {
-  const absl::StatusOr<Devices> found = options.find_gpus(store, shim);
-  Warn(found.status(), "serving no GPU");
-  Devices devices = found.value_or(Devices());
-  devices.push_back(std::make_shared<memory::HostDevice>(store));
-  return devices;
+// Returns how often systemd wants a sign of life (WatchdogSec=), or zero. This takes the request
+// out of the environment, so that no child inherits it.
+absl::Duration TakeWatchdogPeriod() {
+  uint64_t microseconds = 0;
+  if (sd_watchdog_enabled(/*unset_environment=*/1, &microseconds) <= 0) return absl::ZeroDuration();
+  return absl::Microseconds(microseconds);
 }
 
-bool HasDevice(const Devices& devices, const std::string& selector) {
-  return std::any_of(devices.begin(), devices.end(),
-                     [&](const auto& device) { return device->Identify().Matches(selector); });
-}
-
-// Makes those `pci` devices among `names` that are not there yet, and returns them.
-Devices AddPciDevices(const std::set<std::string>& names, shim::Shim& shim, Devices& devices) {
-  Devices added;
-  for (const std::string& name : names) {
-    const std::optional<core::BarName> bar = core::BarName::Parse(name);
-    if (!bar || HasDevice(devices, name)) continue;
-    added.push_back(devices.emplace_back(std::make_shared<memory::PciDevice>(*bar, shim)));
-  }
-  return added;
-}
-
-// Those that have buffers, or are drained. Only the state file says which ranges are safe to use.
-std::set<std::string> PciDevicesOf(const core::Changes& stored) {
-  std::set<std::string> names = stored.drained;
-  for (const auto& [id, buffer] : stored.buffers) names.insert(buffer->device_key);
-  std::erase_if(names, [](const std::string& name) { return !core::BarName::Parse(name); });
-  return names;
-}
-
-// With the state lost, a peer may be writing anywhere in them.
-void DrainPciDevices(const core::Policy& policy, core::Changes& stored) {
-  for (const std::string& name : policy.NamedDevices()) {
-    if (!core::BarName::Parse(name)) continue;
-    stored.drained.insert(name);
-    spdlog::error(
-        "{0} stays drained, as its ranges in use are unknown; stop its peers, then run `barlease "
-        "device resume {0}`",
-        name);
-  }
-}
-
-// Windows that we cannot see would seem to have closed.
-absl::Status CheckShimIsKept(const core::Changes& stored, shim::Shim& shim) {
-  for (const auto& [id, lease] : stored.leases) {
-    if ((lease->peer_view && lease->peer_view->route != core::PeerRoute::kVfio &&
-         (lease->peer_view->route == core::PeerRoute::kShim || !lease->peer_view->anchored)) ||
-        std::any_of(lease->windows.begin(), lease->windows.end(),
-                    [](const core::WindowRecord& window) { return window.revocable; })) {
-      return shim.CheckNotHidden();
-    }
-  }
-  return absl::OkStatus();
-}
-
-// Returns whether there were any.
-bool AddAbsentDevices(const core::Changes& stored, state::DescriptorStore& store,
-                      Devices& devices) {
-  const size_t found = devices.size();
-  for (const auto& [id, buffer] : stored.buffers) {
-    if (HasDevice(devices, buffer->device_key) || !store.Has(state::BufferKey(id))) continue;
-    devices.push_back(std::make_shared<memory::AbsentDevice>(buffer->device_key, store));
-  }
-  return devices.size() != found;
-}
-
-void StopDevices(const Devices& devices) {
-  std::vector<std::future<void>> stopped;
-  for (const auto& device : devices) {
-    const auto promise = std::make_shared<std::promise<void>>();
-    stopped.push_back(promise->get_future());
-    device->Stop([promise] { promise->set_value(); });
-  }
-  for (const std::future<void>& future : stopped) future.wait();
-}
-
-absl::Status Apply(core::Policy policy, shim::Shim& shim, Devices& devices, core::Broker& broker) {
-  const std::set<std::string> named = policy.NamedDevices();
-  for (const auto& device : AddPciDevices(named, shim, devices)) broker.AddDevice(device);
-  for (const std::string& selector : named) {
-    if (!HasDevice(devices, selector))
-      spdlog::warn("the config names the device {}, which this host lacks", selector);
-  }
-  return broker.ApplyPolicy(std::move(policy));
-}
-
-// Reloads the config, and remembers how that went.
-class Reloader {
+// The running broker. It starts in three stages, each of which needs the ones before. The
+// destructor takes it apart in a stated order, from whatever point the start has reached.
+class Daemon {
  public:
-  Reloader(const DaemonOptions& options, std::function<absl::Status(core::Policy)> apply)
-      : options_(options), apply_(std::move(apply)) {}
+  explicit Daemon(const DaemonOptions& options) : options_(options), capacity_(options.socket) {}
+  Daemon(const Daemon&) = delete;
+  Daemon& operator=(const Daemon&) = delete;
+  ~Daemon();
 
-  // Slow. One call at a time.
-  absl::Status Reload() {
-    absl::StatusOr<core::Policy> policy = LoadPolicy(options_);
-    const absl::Status status = policy.ok() ? apply_(*std::move(policy)) : policy.status();
-    const std::lock_guard lock(mutex_);
-    problem_ = std::string(status.message());
-    if (status.ok()) {
-      spdlog::info("reloaded the config");
-      return absl::OkStatus();
-    }
-    spdlog::error("kept the config as it was: {}", problem_);
-    return core::Error(Reason::kBadRequest, "the broker kept the config as it was: %s", problem_);
-  }
-
-  std::string problem() {
-    const std::lock_guard lock(mutex_);
-    return problem_;
-  }
+  absl::Status Run();
 
  private:
+  absl::StatusOr<core::Changes> OpenState(state::NamedFds from_systemd, const core::Policy& policy);
+  absl::Status StartCore(core::Changes stored, core::Policy policy);
+  absl::Status StartServing();
+
+  absl::Status ListenForScrapes();
+  absl::Status Apply(core::Policy policy);
+  absl::Status Reload();
+  metrics::Health Health();
+  void MeasureHost();
+  void OnSecond();
+  void OnSignal();
+
   const DaemonOptions& options_;
-  const std::function<absl::Status(core::Policy)> apply_;
-  std::mutex mutex_;
-  std::string problem_;
+  const HostCapacity capacity_;
+  const absl::Duration watchdog_period_ = TakeWatchdogPeriod();
+  UniqueFd signals_;
+  // This is why the daemon stops, unless it was asked to.
+  absl::Status failure_;
+  std::string folder_problem_;
+  std::mutex config_mutex_;
+  std::string config_problem_;
+
+  std::unique_ptr<rpc::Sockets> sockets_;
+  std::unique_ptr<os::EventLoop> loop_;
+  std::optional<state::KeeperLink> keeper_;
+  std::unique_ptr<state::FileJournal> journal_;
+  std::optional<state::DescriptorStore> store_;
+
+  std::optional<metrics::Metrics> metrics_;
+  std::optional<shim::Shim> shim_;
+  std::optional<peer::HostPeers> peers_;
+  std::optional<DeviceList> devices_;
+  std::optional<os::RunningClock> clock_;
+  // A tenant that stalls its VFIO container holds up one of these threads for each of its leases.
+  std::optional<os::Workers> lease_jobs_;
+  std::optional<core::Broker> broker_;
+  std::optional<SleepGuard> sleep_guard_;
+  std::optional<os::ExitWatch> exits_;
+
+  // This is one thread, because all of its jobs use `devices_`.
+  std::optional<os::Workers> housekeeper_;
+  std::optional<rpc::Backend> backend_;
+  std::optional<rpc::Server> server_;
 };
 
-void ReportRestart(const std::string& socket, const state::FileJournal& journal,
-                   const state::DescriptorStore& store, const core::Restored& restored) {
-  if (!journal.damage().empty()) spdlog::error("{}. Starting with no state", journal.damage());
-  if (store.orphans() != 0) {
-    spdlog::warn(
-        "{} stored descriptors belong to a state that is lost; to free their memory, stop the "
-        "peers that used it and the broker, and run `{}`",
-        store.orphans(), DiscardCommand(socket));
-  }
-  if (restored.lost_buffers != 0) {
-    spdlog::error(
-        "lost {} buffers and {} leases, as the last broker and its keeper have both ended{}",
-        restored.lost_buffers, restored.lost_leases,
-        restored.lost_addresses == 0
-            ? ""
-            : absl::StrCat("; ", restored.lost_addresses,
-                           " of those leases had addresses, so stop their peers now"));
-  }
+Daemon::~Daemon() {
+  // First, nothing new may come in. Each of these waits for the work that it has begun.
+  server_.reset();
+  backend_.reset();
+  housekeeper_.reset();
+  if (metrics_) metrics_->Withdraw();
+  exits_.reset();
+
+  // From here on, whatever the broker lets go of stays with the keeper.
+  if (store_) keeper_->Leave();
+
+  // Devices and lease jobs call into the core until they have stopped.
+  if (broker_) devices_->StopAll();
+  lease_jobs_.reset();
+  broker_.reset();
+
+  // These hold descriptors of the store, which in turn talks to the keeper.
+  sleep_guard_.reset();
+  devices_.reset();
+  peers_.reset();
+  shim_.reset();
+  metrics_.reset();
+  store_.reset();
+  journal_.reset();
+  keeper_.reset();
+
+  // The sockets go last, since their lock keeps the next broker away from all of the above.
+  loop_.reset();
+  sockets_.reset();
 }
 
-void ReportStop(const std::string& socket, const core::Census& left) {
-  if (left.buffers == 0) return spdlog::info("stopping; there is no buffer to keep");
-  if (access(KeeperSocketPath(socket).c_str(), F_OK) != 0) {
-    return spdlog::warn(
-        "stopping; the socket's folder was deleted, so the keeper frees {} buffers and {} leases, "
-        "unless a peer has been given an address",
-        left.buffers, left.leases);
-  }
-  spdlog::info(
-      "stopping; {} buffers and {} leases stay with the keeper for the next broker. To free them, "
-      "run `{}`",
-      left.buffers, left.leases, DiscardCommand(socket));
+absl::Status Daemon::Run() {
+  state::NamedFds from_systemd = state::TakeFromSystemd();
+  RETURN_IF_ERROR(capacity_.CheckMinimum());
+  ASSIGN_OR_RETURN(signals_, TakeSignals());
+  ASSIGN_OR_RETURN(core::Policy policy, LoadPolicy(options_));
+  ASSIGN_OR_RETURN(core::Changes stored, OpenState(std::move(from_systemd), policy));
+  RETURN_IF_ERROR(StartCore(std::move(stored), std::move(policy)));
+  RETURN_IF_ERROR(StartServing());
+
+  log::Info("listening on %s", options_.socket);
+  sd_notify(0, "READY=1");
+  loop_->Run();
+  sd_notify(0, "STOPPING=1");
+  if (failure_.ok()) ReportStop(options_.socket, core::TakeCensus(*broker_));
+  return failure_;
 }
 
-// Puts back what has been deleted of the socket's folder. Fails if another broker has taken it.
-absl::Status GuardFolder(rpc::Server& server, state::FileJournal& journal, std::string& reported) {
-  absl::Status status = server.PutSocketsBack();
+// Claims the socket, and takes up what the last broker left in the state file and with the keeper.
+absl::StatusOr<core::Changes> Daemon::OpenState(state::NamedFds from_systemd,
+                                                const core::Policy& policy) {
+  // Clients that connect from here on wait in the backlog.
+  ASSIGN_OR_RETURN(sockets_, rpc::Sockets::Claim(options_.socket));
+  ASSIGN_OR_RETURN(loop_, os::EventLoop::Create());
+  state::KeeperLink& keeper = keeper_.emplace();
+  ASSIGN_OR_RETURN(state::NamedFds inherited, keeper.Attach(options_.socket, FindSupervision(),
+                                                            [this] { return sockets_->Owned(); }));
+  RETURN_IF_ERROR(MoveToKeeper(std::move(from_systemd), keeper, inherited));
+  ASSIGN_OR_RETURN(journal_,
+                   state::FileJournal::Open(state::StatePath(options_.socket), keeper, inherited));
+  core::Changes stored = LoadState(*journal_, policy);
+  store_.emplace(keeper, journal_->generation(), std::move(inherited));
+  journal_->ReportStake(store_->orphans() == 0 ? state::Stake::kNothing : keeper.stake());
+  keeper.Watch();
+  return stored;
+}
+
+// Opens the devices, and brings the core to the stored state under the policy.
+absl::Status Daemon::StartCore(core::Changes stored, core::Policy policy) {
+  metrics_.emplace();
+  // This may fail, so it comes before the GPUs. Each start that opens a GPU stalls its loops.
+  RETURN_IF_ERROR(ListenForScrapes());
+
+  shim_.emplace(options_.socket, journal_->generation());
+  RETURN_IF_ERROR(CheckShimIsKept(stored, *shim_));
+  peers_.emplace(*shim_, *store_);
+  const absl::StatusOr<Devices> gpus = options_.find_gpus(*store_, *shim_);
+  WarnIfFailed(gpus.status(), "serving no GPU");
+  devices_.emplace(gpus.value_or(Devices()), stored, *store_, *shim_);
+  UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+  if (!timer) return os::SystemError("create a timer");
+  os::Workers& jobs = lease_jobs_.emplace(capacity_.WorkerThreads());
+  core::Broker& broker = broker_.emplace(core::Environment{
+      .clock = clock_.emplace(std::move(timer), stored.now),
+      .journal = *journal_,
+      .peers = *peers_,
+      .in_background = [&jobs](auto job, const auto& tenant) { jobs.Post(std::move(job), tenant); },
+      .devices = devices_->all(),
+      .page_size = static_cast<uint64_t>(sysconf(_SC_PAGESIZE)),
+      .serial_floor = SerialFloor(),
+      .audit = rpc::AuditEvent,
+      .warn = [](const std::string& message) { log::Warn("%s", message); },
+      .observe = [this](core::Span span, core::Duration time) { metrics_->Record(span, time); }});
+  sleep_guard_.emplace(*store_);
+  exits_.emplace(*loop_,
+                 [&broker](core::Process process) { core::ProcessExited(broker, process); });
+
+  const core::Restored restored = core::Restore(broker, std::exchange(stored, {}));
+  // An absent GPU needs its node and the epoll sets again when it is back.
+  if (!devices_->has_absent_gpus()) store_->DropUnclaimed();
+  ReportRestart(options_.socket, *journal_, *store_, restored);
+  peers_->AdoptStrays();
+  MeasureHost();
+  RETURN_IF_ERROR(Apply(std::move(policy)));
+  sleep_guard_->Round(broker);
+  for (const auto& [process, tenant] : restored.processes) {
+    RETURN_IF_ERROR(exits_->Watch(process, [&, &payer = tenant] {
+      return broker.shares().Force(core::Pool::kDescriptors, payer);
+    }));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Daemon::StartServing() {
+  metrics_->Expose(*broker_, [this] { return Health(); });
+  housekeeper_.emplace(1);
+  backend_.emplace(*broker_, *exits_, *metrics_, capacity_.WorkerThreads());
+  backend_->health = [this] { return Health(); };
+  backend_->reload_config = [this] {
+    absl::Status verdict;
+    housekeeper_->Post([&] { verdict = Reload(); });
+    housekeeper_->Flush();
+    return verdict;
+  };
+  backend_->mps_pipe_directory = [this](const std::string& gpu) {
+    return mps::PipeDirectoryIfRunning(options_.socket, gpu);
+  };
+  RETURN_IF_ERROR(server_.emplace(*backend_, *loop_, *sockets_).Start());
+
+  RETURN_IF_ERROR(
+      loop_->Add(clock_->fd(), EPOLLIN, [this] { clock_->Serve([this] { broker_->Tick(); }); }));
+  RETURN_IF_ERROR(loop_->Add(signals_.get(), EPOLLIN, [this] { OnSignal(); }));
+  RETURN_IF_ERROR(loop_->Every(absl::Seconds(1), [this] { OnSecond(); }));
+  if (watchdog_period_ == absl::ZeroDuration()) return absl::OkStatus();
+  return loop_->Every(watchdog_period_ / 4, [this] {
+    // A tick shows that the broker's lock can be had, and an early tick does no harm.
+    broker_->Tick();
+    sd_notify(0, "WATCHDOG=1");
+  });
+}
+
+absl::Status Daemon::ListenForScrapes() {
+  if (options_.metrics == "off") return absl::OkStatus();
+  absl::Status status = metrics_->Listen(options_.metrics.value_or(metrics::kDefaultAddress));
+  if (options_.metrics || options_.socket == kDefaultSocket) return status;
+  // A private broker often finds that the host's own broker has the default address.
+  WarnIfFailed(status, "serving no metrics");
+  return absl::OkStatus();
+}
+
+absl::Status Daemon::Apply(core::Policy policy) {
+  devices_->AddNamedIn(policy, *broker_);
+  return core::ApplyPolicy(*broker_, std::move(policy));
+}
+
+// Runs on the housekeeper's thread.
+absl::Status Daemon::Reload() {
+  absl::StatusOr<core::Policy> policy = LoadPolicy(options_);
+  const absl::Status status = policy.ok() ? Apply(*std::move(policy)) : policy.status();
+  const std::lock_guard lock(config_mutex_);
+  config_problem_ = std::string(status.message());
+  if (status.ok()) {
+    log::Info("reloaded the config");
+    return absl::OkStatus();
+  }
+  log::Error("kept the config as it was: %s", config_problem_);
+  return core::Error(Reason::kBadRequest, "the broker kept the config as it was: %s",
+                     config_problem_);
+}
+
+metrics::Health Daemon::Health() {
+  const std::string keeper_problem = keeper_->Problem();
+  const std::lock_guard lock(config_mutex_);
+  return {config_problem_, keeper_problem, log::DroppedLines()};
+}
+
+void Daemon::MeasureHost() {
+  capacity_.Apply(broker_->shares(), keeper_->capacity(), journal_->reserved_bytes(),
+                  devices_->gpu_count());
+}
+
+void Daemon::OnSecond() {
+  log::Flush();
+  // If the socket's folder has been deleted, it is put back, unless another broker has taken it.
+  absl::Status status = server_->PutSocketsBack();
   if (absl::IsUnavailable(status)) {
-    return core::Error(Reason::kBrokerUnavailable,
-                       "this broker's folder was deleted, so its buffers and leases are lost: %s",
-                       status.message());
+    failure_ =
+        core::Error(Reason::kBrokerUnavailable,
+                    "this broker's folder was deleted, so its buffers and leases are lost: %s",
+                    status.message());
+    return loop_->Stop();
   }
-  if (status.ok()) status = journal.PutBack();
-  if (std::exchange(reported, std::string(status.message())) != status.message())
-    Warn(status, "the socket's folder was deleted, and only a restart can put it back");
-  return absl::OkStatus();
+  if (status.ok()) status = journal_->PutBack();
+  if (std::exchange(folder_problem_, std::string(status.message())) != status.message())
+    WarnIfFailed(status, "the socket's folder was deleted, and only a restart can put it back");
+
+  housekeeper_->Post([this] {
+    sleep_guard_->Round(*broker_);
+    peers_->EndStrays();
+    for (const auto& device : devices_->all()) device->Inspect();
+    core::InspectPeerViews(*broker_);
+    metrics_->meters().Sweep();
+    MeasureHost();
+  });
 }
 
-absl::Status ListenForScrapes(const DaemonOptions& options, metrics::Metrics& metrics) {
-  if (options.metrics == "off") return absl::OkStatus();
-  absl::Status status = metrics.Listen(options.metrics.value_or(metrics::kDefaultAddress));
-  if (options.metrics || options.socket == kDefaultSocket) return status;
-  // A private broker often finds the host's own there.
-  Warn(status, "serving no metrics");
-  return absl::OkStatus();
+void Daemon::OnSignal() {
+  signalfd_siginfo info{};
+  if (read(signals_.get(), &info, sizeof info) != sizeof info) return;
+  if (info.ssi_signo != SIGHUP) return loop_->Stop();
+  housekeeper_->Post([this] { Reload().IgnoreError(); });
 }
 
 }  // namespace
@@ -264,150 +350,7 @@ absl::StatusOr<core::Policy> LoadPolicy(const DaemonOptions& options) {
 }
 
 absl::Status RunDaemon(const DaemonOptions& options) try {
-  state::NamedFds from_systemd = state::TakeFromSystemd();
-  const HostCapacity capacity(options.socket);
-  RETURN_IF_ERROR(capacity.CheckMinimum());
-  Watchdog watchdog;
-  ASSIGN_OR_RETURN(const UniqueFd signals, TakeSignals());
-  ASSIGN_OR_RETURN(core::Policy policy, LoadPolicy(options));
-  // Clients that connect from here on wait in the backlog.
-  ASSIGN_OR_RETURN(const auto sockets, rpc::Sockets::Claim(options.socket));
-  ASSIGN_OR_RETURN(const auto loop, os::EventLoop::Create());
-  state::KeeperLink keeper;
-  ASSIGN_OR_RETURN(state::NamedFds inherited, keeper.Attach(options.socket, FindSupervision(),
-                                                            [&] { return sockets->Owned(); }));
-  RETURN_IF_ERROR(MoveToKeeper(std::move(from_systemd), keeper, inherited));
-  ASSIGN_OR_RETURN(const auto journal,
-                   state::FileJournal::Open(state::StatePath(options.socket), keeper, inherited));
-  core::Changes stored = journal->state();
-  if (!journal->damage().empty()) {
-    DrainPciDevices(policy, stored);
-    journal->Append(stored);
-  }
-  state::DescriptorStore store(keeper, journal->generation(), std::move(inherited));
-  journal->ReportStake(store.orphans() == 0 ? state::Stake::kNothing : keeper.stake());
-  keeper.Watch();
-  metrics::Metrics metrics;
-  // Before the GPUs: each try that opens one stalls its running loops.
-  RETURN_IF_ERROR(ListenForScrapes(options, metrics));
-
-  shim::Shim shim(options.socket, journal->generation());
-  RETURN_IF_ERROR(CheckShimIsKept(stored, shim));
-  peer::HostPeers peers(shim, store);
-  // Until the broker's own guard stands, a failure must leave the devices' descriptors alone too.
-  Devices devices;
-  const absl::Cleanup keep_devices = [&] { keeper.Leave(); };
-  devices = FindDevices(options, store, shim);
-  const size_t gpus = devices.size() - 1;
-  AddPciDevices(PciDevicesOf(stored), shim, devices);
-  const bool gpus_absent = AddAbsentDevices(stored, store, devices);
-  UniqueFd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-  if (!timer) return os::SystemError("create a timer");
-  os::RunningClock clock(std::move(timer), stored.now);
-  // Its jobs must end before the broker does, so it is made later.
-  os::Workers* background = nullptr;
-  core::Broker broker(
-      {.clock = clock,
-       .journal = *journal,
-       .peers = peers,
-       .in_background = [&](auto job,
-                            const auto& tenant) { background->Post(std::move(job), tenant); },
-       .devices = devices,
-       .page_size = static_cast<uint64_t>(sysconf(_SC_PAGESIZE)),
-       .serial_floor = SerialFloor(),
-       .audit = rpc::AuditEvent,
-       .warn = [](const std::string& message) { spdlog::warn("{}", message); },
-       .observe = [&](core::Span span, core::Duration time) { metrics.Record(span, time); }});
-  // A tenant that stalls its VFIO container holds up one of these for each of its leases.
-  os::Workers cutters(capacity.WorkerThreads());
-  background = &cutters;
-  SleepGuard sleep_guard(store);
-  const absl::Cleanup stop_devices = [&] {
-    // From here on, what the broker lets go of stays with the keeper.
-    keeper.Leave();
-    StopDevices(devices);
-  };
-  os::ExitWatch exits(*loop, [&](core::Process process) { broker.ProcessExited(process); });
-  const auto measure_host = [&] {
-    capacity.Apply(broker.shares(), keeper.capacity(), journal->reserved_bytes(), gpus);
-  };
-
-  const core::Restored restored = broker.Restore(stored);
-  stored = {};
-  // An absent GPU needs its node and the epoll sets again when it is back.
-  if (!gpus_absent) store.DropUnclaimed();
-  ReportRestart(options.socket, *journal, store, restored);
-  peers.AdoptStrays();
-  measure_host();
-  const auto apply = [&](core::Policy next) {
-    return Apply(std::move(next), shim, devices, broker);
-  };
-  RETURN_IF_ERROR(apply(std::move(policy)));
-  sleep_guard.Round(broker);
-  for (const auto& [process, tenant] : restored.processes) {
-    RETURN_IF_ERROR(exits.Watch(process, [&, &payer = tenant] {
-      return broker.shares().Force(core::Pool::kDescriptors, payer);
-    }));
-  }
-  Reloader reloader(options, apply);
-  const auto health = [&] {
-    return metrics::Health{reloader.problem(), keeper.Problem(), os::DroppedLogLines()};
-  };
-  metrics.Expose(broker, health);
-  const absl::Cleanup withdraw = [&] { metrics.Withdraw(); };
-  // One thread, as both of its jobs use `devices`.
-  os::Workers housekeeper(1);
-
-  rpc::Backend backend(broker, exits, metrics, capacity.WorkerThreads());
-  backend.health = health;
-  backend.reload_config = [&] {
-    absl::Status verdict;
-    housekeeper.Post([&] { verdict = reloader.Reload(); });
-    housekeeper.Flush();
-    return verdict;
-  };
-  backend.mps_pipe_directory = [&](const std::string& gpu) {
-    return mps::PipeDirectoryIfRunning(options.socket, gpu);
-  };
-  rpc::Server server(backend, *loop, *sockets);
-  ASSIGN_OR_RETURN(const UniqueFd rounds, EverySecond());
-  RETURN_IF_ERROR(server.Start());
-  RETURN_IF_ERROR(loop->Add(clock.fd(), EPOLLIN, [&] { clock.Serve([&] { broker.Tick(); }); }));
-  absl::Status outcome;
-  std::string folder_problem;
-  RETURN_IF_ERROR(loop->Add(rounds.get(), EPOLLIN, [&] {
-    uint64_t expirations = 0;
-    if (read(rounds.get(), &expirations, sizeof expirations) < 0) return;
-    os::FlushLog();
-    outcome = GuardFolder(server, *journal, folder_problem);
-    if (!outcome.ok()) return loop->Stop();
-    housekeeper.Post([&] {
-      sleep_guard.Round(broker);
-      peers.EndStrays();
-      for (const auto& device : devices) device->Inspect();
-      broker.InspectPeerViews();
-      metrics.meters().Sweep();
-      measure_host();
-    });
-  }));
-  RETURN_IF_ERROR(loop->Add(signals.get(), EPOLLIN, [&] {
-    signalfd_siginfo info{};
-    if (read(signals.get(), &info, sizeof info) != sizeof info) return;
-    if (info.ssi_signo == SIGHUP) {
-      housekeeper.Post([&] { reloader.Reload().IgnoreError(); });
-    } else {
-      loop->Stop();
-    }
-  }));
-  // A tick takes the broker's lock, and an early one does no harm.
-  RETURN_IF_ERROR(watchdog.Feed(*loop, [&] { broker.Tick(); }));
-
-  spdlog::info("listening on {}", options.socket);
-  sd_notify(0, "READY=1");
-  loop->Run();
-  sd_notify(0, "STOPPING=1");
-  if (outcome.ok()) ReportStop(options.socket, broker.TakeCensus());
-  return outcome;
+  return Daemon(options).Run();
 } catch (const std::system_error& error) {
   return core::Error(
       Reason::kLimitExceeded,

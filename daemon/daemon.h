@@ -1,25 +1,18 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "daemon/core/errors.h"
-#include "daemon/core/policy.h"
-#include "daemon/shim/shim.h"
-#include "daemon/state/descriptor_store.h"
+#include "daemon/device_list.h"
 
 namespace barlease {
 
-using Devices = std::vector<std::shared_ptr<core::Device>>;
-
 struct DaemonOptions {
   std::string socket;
-  // Absent: the default address, if it is free.
+  // If this is absent, the broker takes the default address.
   std::optional<std::string> metrics;
-  // Empty: none.
+  // This is empty if there is no config file.
   std::string config;
   std::function<absl::StatusOr<Devices>(state::DescriptorStore&, shim::Shim&)> find_gpus;
 };

@@ -22,14 +22,14 @@ absl::Status Refusal(const std::string& why, const char* way_out) {
 absl::Status CheckNoPeerMayRun(const core::Changes& stored) {
   std::vector<const core::LeaseRecord*> addressed;
   for (const auto& [id, lease] : stored.leases) {
-    if (lease->AddressIsOut()) addressed.push_back(&*lease);
+    if (lease->dma.AddressIsOut()) addressed.push_back(&*lease);
   }
   if (addressed.empty()) return absl::OkStatus();
   const core::LeaseRecord& first = *addressed.front();
   return Refusal(
       absl::StrCat(addressed.size(), " lease(s) have addresses, among them lease ",
                    core::Raw(first.id), " on \"", stored.buffers.at(first.buffer)->name.Full(),
-                   "\"", first.peer.empty() ? "" : " for peer " + first.peer),
+                   "\"", first.terms.peer.empty() ? "" : " for peer " + first.terms.peer),
       "start the broker and have their holders release them, or ");
 }
 
@@ -43,14 +43,14 @@ absl::Status CheckNoStrayView(shim::Shim& shim) {
 }
 
 // Whatever can be cut off must not reach the memory's next use.
-void CutViews(core::Changes& stored, shim::Shim& shim, state::DescriptorStore& store) {
+void CutViews(const core::Changes& stored, shim::Shim& shim, state::DescriptorStore& store) {
   peer::HostPeers peers(shim, store);
   std::vector<std::shared_ptr<core::PeerView>> views;
-  for (auto& [id, lease] : stored.leases) {
-    if (lease->peer_view) views.push_back(peers.Restore(lease->peer, *lease->peer_view));
+  for (const auto& [id, lease] : stored.leases) {
+    if (auto view = lease->dma->view) views.push_back(peers.Restore(lease->terms.peer, *view));
   }
   for (const auto& view : views) {
-    if (view) view->Cut(/*device_stopped=*/false);
+    if (view) view->Cut(/*peer_stopped=*/false);
   }
   for (const shim::ShimWindow& window : shim.List()) {
     if (shim.OfThisBroker(window.key)) shim.Revoke(window.key);

@@ -12,7 +12,6 @@
 #include "daemon/memory/cuda/gpu_agent.h"
 #include "daemon/metrics/metrics.h"
 #include "daemon/mps/service.h"
-#include "daemon/os/log.h"
 #include "daemon/rpc/reload.h"
 
 namespace barlease {
@@ -52,7 +51,6 @@ absl::Status RunMps(const DaemonOptions& options, const std::string& selector) {
 }
 
 int Main(int argc, char** argv) {
-  os::InstallLog();
   if (argc == 4 && std::string_view(argv[1]) == memory::kAgentFlag) {
     return memory::RunGpuAgent(argv[2], std::string_view(argv[3]) == "prove");
   }

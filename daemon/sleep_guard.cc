@@ -2,11 +2,12 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/time/time.h>
-#include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
 #include <systemd/sd-bus.h>
 
 #include "common/posix/unix_socket.h"
+#include "daemon/core/calls/devices.h"
+#include "daemon/os/log.h"
 #include "daemon/state/store_keys.h"
 
 namespace barlease {
@@ -44,8 +45,8 @@ UniqueFd BlockSleep() {
   }
   if (result >= 0) result = sd_bus_message_read(reply, "h", &fd);
   if (result >= 0) return UniqueFd::Duplicate(fd);
-  spdlog::info("cannot have logind block sleep ({}); a suspend will end the devices' buffers",
-               ErrnoText(-result));
+  log::Info("cannot have logind block sleep (%s); a suspend will end the devices' buffers",
+            ErrnoText(-result));
   return UniqueFd(eventfd(0, EFD_CLOEXEC));
 }
 
@@ -61,13 +62,14 @@ void SleepGuard::Round(core::Broker& broker) {
   const uint32_t slept = std::min({TenthsSlept(), TenthsSlept(), TenthsSlept()});
   // One tenth can be rounding.
   if (slept > slept_ + 1) {
-    broker.FailDevicesWithMemory(
+    core::FailDevicesWithMemory(
+        broker,
         "the host was suspended while it had buffers, so their contents and addresses are lost; "
         "stop their peers, and run `barlease device resume`");
     slept_ = slept;
     lock_.reset();
   }
-  if (!broker.HasDeviceMemory()) {
+  if (!core::HasDeviceMemory(broker)) {
     lock_.reset();
   } else if (UniqueFd fd = lock_ ? UniqueFd() : BlockSleep()) {
     if (auto kept = store_.Keep(state::SleepKey(), std::move(fd), slept_); kept.ok())

@@ -8,7 +8,12 @@
 #include "common/launch/private_broker.h"
 #include "common/posix/mapping.h"
 #include "daemon/config/config.h"
-#include "daemon/core/broker.h"
+#include "daemon/core/calls/buffers.h"
+#include "daemon/core/calls/census.h"
+#include "daemon/core/calls/leases.h"
+#include "daemon/core/calls/sessions.h"
+#include "daemon/core/calls/tenants.h"
+#include "daemon/core/calls/views.h"
 #include "daemon/memory/host/host_device.h"
 #include "daemon/os/running_clock.h"
 #include "daemon/peer/host_peers.h"
@@ -35,27 +40,27 @@ struct CountingWatcher final : Watcher {
 
 // Adds one, with no atomicity of its own, to the counter in the buffer "shared".
 void Increment(Broker& broker, const Caller& caller) {
-  const SessionId session = broker.OpenSession(caller).value().id;
+  const SessionId session = OpenSession(broker, caller).value().id;
   const auto granted = std::make_shared<std::promise<AcquireResult>>();
   std::future<AcquireResult> answer = granted->get_future();
-  broker.Acquire(
-      caller,
+  AcquireLeases(
+      broker, caller,
       {session, {{.buffer = "shared", .access = Access::kWrite, .views = {View::kCpu}}}, 1h},
       [granted](AcquireResult result) { granted->set_value(std::move(result)); });
   const Acquired acquired = answer.get().value().front();
   {
-    const Handout window = broker.Redeem(caller.identity, acquired.tickets[0]).value().handout;
+    const Handout window =
+        RedeemTicket(broker, caller.identity, acquired.tickets[0]).value().handout;
     const Mapping mapping(window.fd.get(), 0, window.covers.length, /*writable=*/true);
     auto* counter = reinterpret_cast<volatile int*>(mapping.data());
     const int before = *counter;
     // The others get their chance, and a slow call crosses theirs.
-    broker
-        .CreateBuffer(caller,
-                      {.name = "own" + std::to_string(Raw(session)), .size = 1, .session = session})
+    CreateBuffer(broker, caller,
+                 {.name = "own" + std::to_string(Raw(session)), .size = 1, .session = session})
         .IgnoreError();
     *counter = before + 1;
   }
-  broker.ProcessExited(caller.identity.process);
+  ProcessExited(broker, caller.identity.process);
 }
 
 TEST_CASE("threads that take turns on a range lose no update and no event") {
@@ -73,9 +78,9 @@ TEST_CASE("threads that take turns on a range lose no update and no event") {
                  .devices = {std::make_shared<memory::HostDevice>(store)}});
   const Caller root{.identity = {.process = {100, 0}}};
   const auto watcher = std::make_shared<CountingWatcher>();
-  REQUIRE(broker.ApplyPolicy(config::DefaultPolicy(0)).ok());
-  REQUIRE(broker.CreateBuffer(root, {.name = "shared", .size = sizeof(int)}).ok());
-  REQUIRE(broker.Watch(root, {}, watcher).ok());
+  REQUIRE(ApplyPolicy(broker, config::DefaultPolicy(0)).ok());
+  REQUIRE(CreateBuffer(broker, root, {.name = "shared", .size = sizeof(int)}).ok());
+  REQUIRE(Watch(broker, root, {}, watcher).ok());
 
   std::vector<std::future<void>> clients;
   clients.reserve(kThreads);
@@ -87,20 +92,21 @@ TEST_CASE("threads that take turns on a range lose no update and no event") {
   for (std::future<void>& client : clients) {
     while (client.wait_for(100us) == std::future_status::timeout) {
       clock.Serve([&] { broker.Tick(); });
-      broker.ApplyPolicy(config::DefaultPolicy(0)).IgnoreError();
-      broker.ListLeases(root, "", {}, {}).IgnoreError();
+      ApplyPolicy(broker, config::DefaultPolicy(0)).IgnoreError();
+      ListLeases(broker, root, "", {}, {}).IgnoreError();
     }
     client.get();
   }
 
   CHECK(watcher->grants == kThreads * kRounds);
-  CHECK(broker.TakeCensus() == Census{.buffers = 1});
+  CHECK(TakeCensus(broker) == Census{.buffers = 1});
   int total = 0;
-  broker.Acquire(
-      root, {broker.OpenSession(root).value().id, {{.buffer = "shared", .views = {View::kCpu}}}},
+  AcquireLeases(
+      broker, root,
+      {OpenSession(broker, root).value().id, {{.buffer = "shared", .views = {View::kCpu}}}},
       [&](const AcquireResult& result) {
         const Handout window =
-            broker.Redeem(root.identity, result.value().front().tickets[0]).value().handout;
+            RedeemTicket(broker, root.identity, result.value().front().tickets[0]).value().handout;
         total = *reinterpret_cast<int*>(Mapping(window.fd.get(), 0, sizeof total, false).data());
       });
   CHECK(total == kThreads * kRounds);

@@ -1,8 +1,10 @@
 #include "daemon/config/config.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <fnmatch.h>
 #include <grp.h>
 #include <pwd.h>
@@ -11,7 +13,6 @@
 #include <map>
 
 #include "common/text/text.h"
-#include "daemon/config/encoding.h"
 #include "daemon/config/reader.h"
 #include "daemon/core/limits.h"
 #include "daemon/os/files.h"
@@ -277,16 +278,26 @@ core::Policy DefaultPolicy(uint32_t own_uid) {
 
 absl::StatusOr<core::Policy> ParsePolicy(const std::string& contents, const std::string& name,
                                          uint32_t own_uid) {
-  // Most likely a save that failed, and taking it would turn every tenant out.
-  if (absl::StripAsciiWhitespace(NormalizeText(contents)).empty()) {
+  // TOML itself allows only some of the line endings that editors write.
+  const std::string text = absl::StrReplaceAll(
+      contents, {{"\xef\xbb\xbf", ""}, {"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}});
+  // An empty file is most likely a save that failed, and taking it would turn every tenant out.
+  if (absl::StripAsciiWhitespace(text).empty()) {
     return core::Error(Reason::kBadRequest,
                        "%s is empty; write the tenants into it, or a comment to have none", name);
   }
   absl::StatusOr<core::Policy> policy;
   try {
-    policy = PolicyReader().Read(toml::parse(NormalizeText(contents)));
+    policy = PolicyReader().Read(toml::parse(text));
   } catch (const toml::parse_error& error) {
-    policy = ErrorAt(error.source(), "this is not TOML: " + std::string(error.description()));
+    const std::string cause(error.description());
+    policy = ErrorAt(
+        error.source(),
+        absl::StrContains(cause, "utf-8")
+            ? absl::StrFormat(
+                  "the text near column %d is not UTF-8; save the file as UTF-8, or convert it with iconv",
+                  error.source().begin.column)
+            : "this is not TOML: " + cause);
   }
   if (!policy.ok()) {
     return core::Error(Reason::kBadRequest, "%s:%s", name, policy.status().message());

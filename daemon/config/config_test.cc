@@ -55,10 +55,22 @@ TEST_CASE("a config is read in the file's order") { CheckIsLab(Parse(kLab).value
 TEST_CASE("a config saved on Windows reads like a clean one") {
   const std::string crlf = absl::StrReplaceAll(kLab, {{"\n", "\r\n"}});
   CheckIsLab(Parse("\xef\xbb\xbf" + crlf).value());
-  CheckIsLab(Parse("# Jos\xe9's lab\r\n" + crlf).value());
+  CheckIsLab(Parse(absl::StrReplaceAll(kLab, {{"\n", "\r"}})).value());
+  CheckIsLab(Parse("# Jos\xc3\xa9's lab\r\n" + crlf).value());
+}
+
+TEST_CASE("a config that is not UTF-8 is refused, with the place") {
+  const auto message = [](const std::string& text) {
+    return std::string(Parse(text).status().message());
+  };
+  // The parser decodes in blocks, and the place must not depend on where they end.
+  for (size_t padding = 0; padding < 70; ++padding) {
+    CHECK_THAT(message("# " + std::string(padding, 'x') + "\r\n\r\n# Jos\xe9's lab\r\n" + kLab),
+               Says("lab.toml:3: ") && Says("is not UTF-8"));
+  }
   std::string utf16 = "\xff\xfe";
-  for (const char c : crlf) utf16 += {c, '\0'};
-  CheckIsLab(Parse(utf16).value());
+  for (const char c : std::string(kLab)) utf16 += {c, '\0'};
+  CHECK_THAT(message(utf16), Says("lab.toml:1: the text near column 1 is not UTF-8"));
 }
 
 TEST_CASE("root is an admin in any config and opens no GPU that it leaves out") {

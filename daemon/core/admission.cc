@@ -19,39 +19,39 @@ absl::StatusOr<Range> RangeOf(const LeaseSpec& spec, const Buffer& buffer) {
     return Error(Reason::kBadSize,
                  "offset %d plus length %d overflows 64 bits; \"%s\" has %d bytes, so stay below "
                  "that",
-                 spec.offset, *spec.length, buffer.name.Full(), buffer.size);
+                 spec.offset, *spec.length, buffer->name.Full(), buffer->size);
   }
-  if (spec.offset >= buffer.size || spec.length.value_or(0) > buffer.size - spec.offset) {
+  if (spec.offset >= buffer->size || spec.length.value_or(0) > buffer->size - spec.offset) {
     return Error(Reason::kRangePastEnd,
                  "%s past the end of \"%s\", which has %d bytes; stay within bytes 0-%d",
                  spec.length ? absl::StrFormat("bytes %d-%d reach", spec.offset,
                                                spec.offset + *spec.length - 1)
                              : absl::StrFormat("offset %d is", spec.offset),
-                 buffer.name.Full(), buffer.size, buffer.size - 1);
+                 buffer->name.Full(), buffer->size, buffer->size - 1);
   }
-  return Range{spec.offset, spec.length.value_or(buffer.size - spec.offset)};
+  return Range{spec.offset, spec.length.value_or(buffer->size - spec.offset)};
 }
 
 // What would free a quarantined range for a request of `tenant`.
 std::string WayOutOfQuarantine(const Lease& lease, const std::string& tenant) {
-  if (lease.cutting()) return "its views are being cut off; wait for that";
-  if (!lease.windows.empty()) {
+  if (IsCutting(lease->phase)) return "its views are being cut off; wait for that";
+  if (!lease->windows.list().empty()) {
     return "a window of it is still open in some process; close that, or wait";
   }
-  if (lease.gpu_view) return "its GPU view is not released; wait for that, or for its exit";
+  if (lease->gpu.held()) return "its GPU view is not released; wait for that, or for its exit";
   return absl::StrCat(
-      "its device was given the address and may still run; ",
+      "a peer was given its address and may still run; ",
       lease.holder->tenant == tenant
           ? absl::StrFormat(
                 "ask with take_over for %s on bytes %d-%d, with %s, all of which must match, or ",
-                Phrase(lease.access), lease.range.offset, lease.range.end() - 1,
-                lease.peer.empty() ? "no peer" : "peer " + lease.peer)
+                Phrase(lease->access), lease->range.offset, lease->range.end() - 1,
+                lease->terms.peer.empty() ? "no peer" : "peer " + lease->terms.peer)
           : "",
-      lease.peer.empty()
+      lease->terms.peer.empty()
           ? ""
-          : "end every process that drives " + lease.peer +
+          : "end every process that drives " + lease->terms.peer +
                 " through UIO or VFIO, or unbind its driver, and leave its bus mastering off, or ",
-      "stop the device and have an admin run `barlease quarantine clear ", Raw(lease.id), "`");
+      "stop the peer and have an admin run `barlease quarantine clear ", Raw(lease->id), "`");
 }
 
 }  // namespace
@@ -70,21 +70,21 @@ std::variant<AcquireResult, WaiterId> Admission::Acquire(Session& session,
     if (!obstacle) return Grant(session, request, *claims);
     // A quarantine's windows may have closed since it was last polled.
     const Lease* blocker = obstacle->lease;
-    if (blocker == nullptr || blocker->state != LeaseState::kQuarantined) break;
-    if (ledger_.Settle(ledger_.leases.at(blocker->id)).state != LeaseState::kEnded) break;
+    if (blocker == nullptr || blocker->state() != LeaseState::kQuarantined) break;
+    if (lifecycle_.Advance(ledger_.leases.at((*blocker)->id)).state != LeaseState::kEnded) break;
   }
   if (request.wait == Duration::zero()) return Explain(session, *obstacle, request.wait);
 
-  Charge charge = ledger_.uid_accounts[session.identity.uid].waiters.Take(claims->size(),
-                                                                          limits::kWaitersPerUid);
+  Charge charge = ledger_.uid_accounts[session->identity.uid].waiters.Take(claims->size(),
+                                                                           limits::kWaitersPerUid);
   if (!charge) {
     return Error(
         Reason::kLimitExceeded,
         "uid %d may wait for %d ranges at a time, and this would be more; let some waits finish",
-        session.identity.uid, limits::kWaitersPerUid);
+        session->identity.uid, limits::kWaitersPerUid);
   }
   const WaiterId id{++last_waiter_};
-  const Time deadline = ledger_.now + request.wait;
+  const Time deadline = schedule_.now() + request.wait;
   waiters_.emplace(id, Waiter{request, *std::move(claims), deadline, done, std::move(charge)});
   deadlines_.insert(deadline);
   return id;
@@ -101,8 +101,9 @@ std::optional<AcquireResult> Admission::Replay(const Session& session,
     Lease& lease = ledger_.leases.at((it++)->second);
     const absl::StatusOr<Claim> claim = Resolve(tenant, spec);
     if (!claim.ok()) return claim.status();
-    if (lease.state == LeaseState::kActive && claim->buffer == lease.buffer &&
-        claim->range == lease.range && claim->access == lease.access && spec.peer == lease.peer) {
+    if (lease.state() == LeaseState::kActive && claim->buffer == lease->buffer &&
+        claim->range == lease->range && claim->access == lease->access &&
+        spec.terms.peer == lease->terms.peer) {
       leases.push_back(&lease);
     }
   }
@@ -132,47 +133,48 @@ absl::StatusOr<std::vector<Admission::Claim>> Admission::Resolve(const Session& 
                      i + 1, claims.size() + 1, spec.buffer, ledger_.page_size);
       }
     }
-    // What is inherited cannot be cut off.
-    if (spec.take_over && !spec.require_revocable)
-      FindInheritance(session, spec.peer, claim, claims);
+    // The addresses that come with a take-over cannot be cut off.
+    if (spec.take_over && !spec.terms.require_revocable)
+      FindPredecessor(session, spec.terms.peer, claim, claims);
     claims.push_back(claim);
   }
   return claims;
 }
 
 absl::StatusOr<Admission::Claim> Admission::Resolve(const Tenant& tenant, const LeaseSpec& spec) {
-  ASSIGN_OR_RETURN(const Buffer* buffer, FindBuffer(ledger_, tenant, spec.buffer));
-  RETURN_IF_ERROR(buffer->CheckRight(
+  ASSIGN_OR_RETURN(const Buffer& buffer, FindBuffer(ledger_, tenant, spec.buffer));
+  RETURN_IF_ERROR(buffer.CheckRight(
       tenant, spec.access, std::any_of(spec.views.begin(), spec.views.end(), AlwaysWritable)));
-  if (!spec.peer.empty() || std::count(spec.views.begin(), spec.views.end(), View::kPeer) != 0) {
-    RETURN_IF_ERROR(CheckPeer(tenant, spec.peer));
+  if (!spec.terms.peer.empty() ||
+      std::count(spec.views.begin(), spec.views.end(), View::kPeer) != 0) {
+    RETURN_IF_ERROR(CheckPeer(tenant, spec.terms.peer));
   }
-  ASSIGN_OR_RETURN(const Range range, RangeOf(spec, *buffer));
-  RETURN_IF_ERROR(buffer->device->CheckReady());
+  ASSIGN_OR_RETURN(const Range range, RangeOf(spec, buffer));
+  RETURN_IF_ERROR(buffer.device.CheckReady());
   for (const View view : spec.views) {
-    RETURN_IF_ERROR(buffer->device->CheckView(view, spec.require_revocable));
+    RETURN_IF_ERROR(buffer.device.CheckView(view, spec.terms.require_revocable));
   }
   // With no peer, nothing but a CPU view could serve such a lease.
-  if (spec.require_revocable && spec.peer.empty()) {
-    RETURN_IF_ERROR(buffer->device->CheckView(View::kCpu, /*require_revocable=*/true));
+  if (spec.terms.require_revocable && spec.terms.peer.empty()) {
+    RETURN_IF_ERROR(buffer.device.CheckView(View::kCpu, /*require_revocable=*/true));
   }
   return Claim{buffer->id, range, range.RoundedOut(ledger_.page_size), spec.access};
 }
 
-void Admission::FindInheritance(const Session& session, const std::string& peer, Claim& claim,
+void Admission::FindPredecessor(const Session& session, const std::string& peer, Claim& claim,
                                 const std::vector<Claim>& earlier) {
   for (const LeaseId id : ledger_.buffers.at(claim.buffer).quarantines) {
     Lease& lease = ledger_.leases.at(id);
     // With other pages or a weaker mode, part of what the device may touch would come free.
-    if (lease.holder->tenant != session.tenant || lease.pages != claim.pages ||
-        lease.access != claim.access || lease.peer != peer || lease.cutting() ||
+    if (lease.holder->tenant != session->tenant || lease.pages != claim.pages ||
+        lease->access != claim.access || lease->terms.peer != peer || IsCutting(lease->phase) ||
         std::any_of(earlier.begin(), earlier.end(),
-                    [&](const Claim& other) { return other.heir_to == id; })) {
+                    [&](const Claim& other) { return other.predecessor == id; })) {
       continue;
     }
-    ledger_.PruneWindows(lease);
-    if (lease.AwaitedProofs() == std::vector{Proof::kDeviceStopped} && !lease.PeerViewIsDue()) {
-      claim.heir_to = id;
+    lifecycle_.PruneWindows(lease);
+    if (lease.AwaitedProofs() == std::vector{Proof::kDeviceStopped} && !lease->dma.ViewMayBeCut()) {
+      claim.predecessor = id;
       return;
     }
   }
@@ -181,7 +183,7 @@ void Admission::FindInheritance(const Session& session, const std::string& peer,
 std::optional<Admission::Obstacle> Admission::FindObstacle(const std::vector<Claim>& claims,
                                                            Queue::iterator place) {
   for (const Claim& claim : claims) {
-    if (claim.heir_to) continue;
+    if (claim.predecessor) continue;
     const RangeIndex& index = ledger_.buffers.at(claim.buffer).index;
     if (const std::optional<LeaseId> id = index.FindConflict(claim.pages, claim.access)) {
       return Obstacle{.claim = &claim, .lease = &ledger_.leases.at(*id)};
@@ -198,7 +200,7 @@ std::optional<Admission::Obstacle> Admission::FindObstacle(const std::vector<Cla
 absl::Status Admission::Explain(const Session& session, const Obstacle& obstacle,
                                 Duration waited) const {
   const Claim& claim = *obstacle.claim;
-  const BufferName& name = ledger_.buffers.at(claim.buffer).name;
+  const BufferName& name = ledger_.buffers.at(claim.buffer)->name;
   const auto bytes = [&](Range range) {
     return absl::StrFormat(
         "%sbytes %d-%d of \"%s\"",
@@ -206,7 +208,7 @@ absl::Status Admission::Explain(const Session& session, const Obstacle& obstacle
             ? ""
             : absl::StrCat("after ", absl::FormatDuration(absl::FromChrono(waited)),
                            " of waiting, "),
-        range.offset, range.end() - 1, name.tenant == session.tenant ? name.name : name.Full());
+        range.offset, range.end() - 1, name.tenant == session->tenant ? name.name : name.Full());
   };
   if (obstacle.lease == nullptr) {
     return Error(Reason::kRangeConflict,
@@ -217,19 +219,19 @@ absl::Status Admission::Explain(const Session& session, const Obstacle& obstacle
   const Lease& lease = *obstacle.lease;
   const std::string holder = absl::StrFormat(
       "pid %d (tenant %s, lease %d)%s", lease.holder->identity.process.pid, lease.holder->tenant,
-      Raw(lease.id),
-      lease.range.Overlaps(claim.range)
+      Raw(lease->id),
+      lease->range.Overlaps(claim.range)
           ? ""
           : absl::StrFormat(", and share a %d-byte page with bytes %d-%d", ledger_.page_size,
                             claim.range.offset, claim.range.end() - 1));
-  if (lease.state == LeaseState::kQuarantined) {
-    return Error(Reason::kRangeQuarantined, "%s are quarantined after %s: %s", bytes(lease.range),
-                 holder, WayOutOfQuarantine(lease, session.tenant));
+  if (lease.state() == LeaseState::kQuarantined) {
+    return Error(Reason::kRangeQuarantined, "%s are quarantined after %s: %s", bytes(lease->range),
+                 holder, WayOutOfQuarantine(lease, session->tenant));
   }
   return Error(Reason::kRangeConflict,
                "%s are leased for %s by %s; wait for it, or ask for another range%s",
-               bytes(lease.range), Phrase(lease.access), holder,
-               lease.holder->identity.process == session.identity.process
+               bytes(lease->range), Phrase(lease->access), holder,
+               lease.holder->identity.process == session->identity.process
                    ? ", or, as this process holds it, release it"
                    : "");
 }
@@ -239,7 +241,7 @@ AcquireResult Admission::Grant(Session& session, const AcquireRequest& request,
   const Tenant& tenant = TenantOf(ledger_, session);
   const uint64_t held = ledger_.tenant_accounts[tenant.name].leases.used();
   const auto added = static_cast<uint64_t>(
-      std::count_if(claims.begin(), claims.end(), [](const Claim& c) { return !c.heir_to; }));
+      std::count_if(claims.begin(), claims.end(), [](const Claim& c) { return !c.predecessor; }));
   if (added != 0 && held + added > tenant.max_leases) {
     return Error(Reason::kQuotaExceeded,
                  "tenant %s holds %d leases, quarantines included, and %d more would pass its "
@@ -250,25 +252,26 @@ AcquireResult Admission::Grant(Session& session, const AcquireRequest& request,
   std::vector<Acquired> acquired;
   for (const Claim& claim : claims) {
     const LeaseSpec& spec = request.specs[acquired.size()];
-    Lease* heir_to = claim.heir_to ? &ledger_.leases.at(*claim.heir_to) : nullptr;
-    acquired.push_back(WithTickets(ledger_.Grant(session, ledger_.buffers.at(claim.buffer),
-                                                 claim.range, spec, request.request_id, heir_to),
-                                   spec));
+    Lease* predecessor = claim.predecessor ? &ledger_.leases.at(*claim.predecessor) : nullptr;
+    acquired.push_back(
+        WithTickets(lifecycle_.Grant(session, ledger_.buffers.at(claim.buffer), claim.range, spec,
+                                     request.request_id, predecessor),
+                    spec));
   }
   return acquired;
 }
 
 Acquired Admission::WithTickets(Lease& lease, const LeaseSpec& spec) {
-  Acquired acquired{.lease = lease.Describe(ledger_.now)};
+  Acquired acquired{.lease = lease.Describe(schedule_.now())};
   for (const View view : spec.views) {
-    acquired.tickets.push_back(ledger_.IssueTicket(lease, static_cast<TicketKind>(view)));
+    acquired.tickets.push_back(ledger_.tickets.Issue(lease->id, view));
   }
-  if (!lease.resident_loop) return acquired;
+  if (!lease->terms.resident_loop) return acquired;
   // One process's kernels share its context, and so run side by side.
   std::set<Process> processes;
-  for (const LeaseId id : lease.target->device->resident_loops) {
+  for (const LeaseId id : lease.target.device.leases_of_loops) {
     const Lease& loop = ledger_.leases.at(id);
-    if (loop.state != LeaseState::kQuarantined || loop.gpu_view)
+    if (loop.state() != LeaseState::kQuarantined || loop->gpu.held())
       processes.insert(loop.holder->identity.process);
   }
   acquired.other_resident_loops = processes.size() - 1;
@@ -280,25 +283,27 @@ void Admission::Cancel(WaiterId id, const absl::Status& status) {
 }
 
 void Admission::Serve() {
-  const std::set<SessionId> closed = std::exchange(ledger_.closed_sessions, {});
-  if (ledger_.stirred.empty() && closed.empty() && NextDeadline() > ledger_.now) return;
-  // An answer stirs buffers too, but only later waiters can have stood behind it.
+  const std::set<SessionId> closed = std::exchange(effects_.closed_sessions, {});
+  if (effects_.buffers_to_recheck.empty() && closed.empty() && NextDeadline() > schedule_.now())
+    return;
+  // An answer marks more buffers to recheck, but only later waiters can have stood behind it.
   for (auto next = waiters_.begin(); next != waiters_.end();) {
     const auto place = next++;
     const Waiter& waiter = place->second;
-    if (waiter.deadline <= ledger_.now || closed.contains(waiter.request.session) ||
-        std::any_of(waiter.claims.begin(), waiter.claims.end(),
-                    [&](const Claim& claim) { return ledger_.stirred.contains(claim.buffer); })) {
+    if (waiter.deadline <= schedule_.now() || closed.contains(waiter.request.session) ||
+        std::any_of(waiter.claims.begin(), waiter.claims.end(), [&](const Claim& claim) {
+          return effects_.buffers_to_recheck.contains(claim.buffer);
+        })) {
       if (std::optional<AcquireResult> result = Retry(place)) Answer(place, *std::move(result));
     }
   }
-  ledger_.stirred.clear();
+  effects_.buffers_to_recheck.clear();
 }
 
 std::optional<AcquireResult> Admission::Retry(Queue::iterator place) {
   const AcquireRequest& request = place->second.request;
   const auto found = ledger_.sessions.find(request.session);
-  if (found == ledger_.sessions.end() || found->second.closed) {
+  if (found == ledger_.sessions.end() || found->second->closed) {
     return Error(Reason::kSessionLost, "session %d ended while the request waited; open a new one",
                  Raw(request.session));
   }
@@ -308,16 +313,16 @@ std::optional<AcquireResult> Admission::Retry(Queue::iterator place) {
   if (!claims.ok()) return claims.status();
   const std::optional<Obstacle> obstacle = FindObstacle(*claims, place);
   if (!obstacle) return Grant(session, request, *claims);
-  if (place->second.deadline <= ledger_.now) return Explain(session, *obstacle, request.wait);
+  if (place->second.deadline <= schedule_.now()) return Explain(session, *obstacle, request.wait);
   return std::nullopt;
 }
 
 void Admission::Answer(Queue::iterator place, AcquireResult result) {
   Waiter& waiter = place->second;
-  ledger_.observe(result.ok() ? Span::kWaitGranted : Span::kWaitRefused,
-                  ledger_.now - (waiter.deadline - waiter.request.wait));
-  for (const Claim& claim : waiter.claims) ledger_.stirred.insert(claim.buffer);
-  ledger_.outbox.emplace_back(
+  effects_.spans.emplace_back(result.ok() ? Span::kWaitGranted : Span::kWaitRefused,
+                              schedule_.now() - (waiter.deadline - waiter.request.wait));
+  for (const Claim& claim : waiter.claims) effects_.buffers_to_recheck.insert(claim.buffer);
+  effects_.outbox.emplace_back(
       [done = std::move(waiter.done), result = std::move(result)] { done(result); });
   deadlines_.erase(deadlines_.find(waiter.deadline));
   waiters_.erase(place);

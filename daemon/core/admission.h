@@ -10,15 +10,17 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/core/ledger.h"
+#include "daemon/core/lifecycle.h"
 
 namespace barlease::core {
 
 class Admission {
  public:
-  explicit Admission(Ledger& ledger) : ledger_(ledger) {}
+  Admission(Ledger& ledger, Schedule& schedule, Lifecycle& lifecycle, Effects& effects)
+      : ledger_(ledger), schedule_(schedule), lifecycle_(lifecycle), effects_(effects) {}
 
-  // The answer, or the request's place in the queue; then `done` gets the answer from the outbox.
+  // Returns the answer, or the request's place in the queue. In that case `done` gets the answer
+  // later.
   std::variant<AcquireResult, WaiterId> Acquire(Session& session, const AcquireRequest& request,
                                                 const AcquireCallback& done);
   // Does nothing if the request has been answered.
@@ -36,7 +38,8 @@ class Admission {
     Range range;
     Range pages;
     Access access = Access::kRead;
-    std::optional<LeaseId> heir_to;
+    // The quarantine that the claim takes over.
+    std::optional<LeaseId> predecessor;
 
     bool ConflictsWith(const Claim& other) const {
       return buffer == other.buffer && Conflicts(access, other.access) &&
@@ -61,7 +64,7 @@ class Admission {
 
   absl::StatusOr<std::vector<Claim>> Resolve(const Session& session, const AcquireRequest& request);
   absl::StatusOr<Claim> Resolve(const Tenant& tenant, const LeaseSpec& spec);
-  void FindInheritance(const Session& session, const std::string& peer, Claim& claim,
+  void FindPredecessor(const Session& session, const std::string& peer, Claim& claim,
                        const std::vector<Claim>& earlier);
   std::optional<Obstacle> FindObstacle(const std::vector<Claim>& claims, Queue::iterator place);
   absl::Status Explain(const Session& session, const Obstacle& obstacle, Duration waited) const;
@@ -74,6 +77,9 @@ class Admission {
   void Answer(Queue::iterator place, AcquireResult result);
 
   Ledger& ledger_;
+  Schedule& schedule_;
+  Lifecycle& lifecycle_;
+  Effects& effects_;
   Queue waiters_;
   std::multiset<Time> deadlines_;
   uint64_t last_waiter_ = 0;

@@ -42,9 +42,10 @@ TEST_CASE_METHOD(Fixture, "bad ranges are refused and change nothing") {
   CHECK(Why(Acquire(owner, Spec(kRead, kSize, 1))) == Reason::kRangePastEnd);
   CHECK(Why(Acquire(owner, Spec(kRead, 1, kSize))) == Reason::kRangePastEnd);
   CHECK(Why(Acquire(owner, {.buffer = "adc", .offset = kSize})) == Reason::kRangePastEnd);
-  CHECK(Why(Acquire(owner, {.buffer = "adc", .require_revocable = true})) ==
+  CHECK(Why(Acquire(owner, {.buffer = "adc", .terms = {.require_revocable = true}})) ==
         Reason::kViewUnsupported);
-  CHECK(Why(Acquire(owner, {.buffer = "adc", .time_to_live = 49ms})) == Reason::kBadRequest);
+  CHECK(Why(Acquire(owner, {.buffer = "adc", .terms = {.time_to_live = 49ms}})) ==
+        Reason::kBadRequest);
   CHECK(Why(Request(owner, {})->value()) == Reason::kBadRequest);
   CHECK(Why(Request(owner, std::vector(limits::kBatchRanges + 1, Spec(kRead)))->value()) ==
         Reason::kBadRequest);
@@ -94,7 +95,7 @@ TEST_CASE_METHOD(Fixture, "a wait ends at its deadline and lets those behind it 
 TEST_CASE_METHOD(Fixture, "a wait ends when it is cancelled or loses its session or its right") {
   REQUIRE(Acquire(owner, Spec(kWrite)).ok());
   const Pending cancelled = Request(guest, {Spec(kWrite)}, 1h);
-  broker->CancelWait(last_waiter.value(), absl::CancelledError());
+  CancelWait(*broker, last_waiter.value(), absl::CancelledError());
   CHECK(absl::IsCancelled(cancelled->value().status()));
 
   const Client mortal = Connect(kDaq);
@@ -103,7 +104,7 @@ TEST_CASE_METHOD(Fixture, "a wait ends when it is cancelled or loses its session
   CHECK(Why(orphaned->value()) == Reason::kSessionLost);
 
   const Pending demoted = Request(guest, {Spec(kWrite)}, 1h);
-  REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", kRead).ok());
+  REQUIRE(SetGrant(*broker, owner.caller, "adc", "daq", kRead).ok());
   CHECK(Why(demoted->value()) == Reason::kRightMissing);
 }
 
@@ -131,7 +132,7 @@ TEST_CASE_METHOD(Fixture, "a request that is sent again after a restart gets the
 TEST_CASE_METHOD(Fixture, "one uid's waiters are limited") {
   REQUIRE(Acquire(owner, Spec(kWrite)).ok());
   for (uint64_t i = 0; i < limits::kWaitersPerUid; ++i) Request(guest, {Spec(kWrite)}, 1s);
-  CHECK(broker->TakeCensus().waiters == limits::kWaitersPerUid);
+  CHECK(TakeCensus(*broker).waiters == limits::kWaitersPerUid);
   CHECK(Why(Request(guest, {Spec(kWrite)}, 1s)->value()) == Reason::kLimitExceeded);
   CHECK(!Request(owner, {Spec(kWrite)}, 1s)->has_value());
 }
@@ -139,7 +140,7 @@ TEST_CASE_METHOD(Fixture, "one uid's waiters are limited") {
 TEST_CASE_METHOD(Fixture, "a resident loop hears how many other processes have one on its GPU") {
   REQUIRE(Create(owner, "ram", kPage, "host").ok());
   const auto others = [&](const Client& client, const char* buffer = "optics/adc") {
-    return Request(client, {{.buffer = buffer, .resident_loop = true}})
+    return Request(client, {{.buffer = buffer, .terms = {.resident_loop = true}}})
         ->value()
         .value()
         .front()
@@ -158,12 +159,12 @@ TEST_CASE_METHOD(Fixture, "a resident loop hears how many other processes have o
 TEST_CASE_METHOD(Fixture, "memory is registered only by its session, with its descriptor") {
   const BufferSpec spec{.name = "own", .size = kGranule, .device = "host"};
   const auto attempt = [&](const Client& client, UniqueFd fd) {
-    return Why(broker->RegisterBuffer(client.caller.identity, owner.session, spec, std::move(fd)));
+    return Why(RegisterBuffer(*broker, client.caller.identity, owner.session, spec, std::move(fd)));
   };
   CHECK(attempt(guest, UniqueFd::Duplicate(2)) == Reason::kSessionLost);
   CHECK(attempt(owner, {}) == Reason::kBadRequest);
   CHECK(attempt(owner, UniqueFd::Duplicate(2)) == Reason::kViewUnsupported);
-  CHECK(Why(broker->GetBuffer(owner.caller, "own")) == Reason::kBufferNotFound);
+  CHECK(Why(GetBuffer(*broker, owner.caller, "own")) == Reason::kBufferNotFound);
 }
 
 }  // namespace

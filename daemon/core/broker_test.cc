@@ -37,7 +37,7 @@ TEST_CASE_METHOD(Fixture, "a GPU is found by name or PCI address or UUID") {
   for (const char* selector :
        {"cuda:0", "0000:17:00.0", "17:00.0", "00000000:17:00.0", "gpu-FAKE"}) {
     CHECK(Create(owner, "x", 1, selector).value().device == "cuda:0");
-    CHECK(broker->DeleteBuffer(owner.caller, "x").ok());
+    CHECK(DeleteBuffer(*broker, owner.caller, "x").ok());
   }
 }
 
@@ -63,7 +63,7 @@ TEST_CASE_METHOD(Fixture, "the aperture is charged in its pages up to the exact 
   CHECK(Address(guest, small).ok());
   CHECK(Why(Map(guest, small)) == Reason::kQuotaExceeded);
   machine.windows.erase(window);
-  CHECK(broker->Unmap(guest.caller, straddling, View::kCpu).ok());
+  CHECK(UnmapLease(*broker, guest.caller, straddling, View::kCpu).ok());
   CHECK(Map(guest, small).ok());
 }
 
@@ -78,22 +78,22 @@ TEST_CASE_METHOD(Fixture, "leases and connections are counted up to the exact qu
   Release(guest, first);
   CHECK(Acquire(guest, Spec(kRead)).ok());
 
-  const auto connection = broker->AdmitConnection(guest.caller.identity);
+  const auto connection = AdmitConnection(*broker, guest.caller.identity);
   CHECK(connection.ok());
-  CHECK(Why(broker->AdmitConnection(guest.caller.identity)) == Reason::kQuotaExceeded);
+  CHECK(Why(AdmitConnection(*broker, guest.caller.identity)) == Reason::kQuotaExceeded);
 }
 
 TEST_CASE_METHOD(Fixture, "a read grant allows no writing and no GPU view") {
-  REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", kRead).ok());
+  REQUIRE(SetGrant(*broker, owner.caller, "adc", "daq", kRead).ok());
   CHECK(Why(Acquire(guest, Spec(kWrite))) == Reason::kRightMissing);
   CHECK(Why(Acquire(guest, Spec(kExclusive))) == Reason::kRightMissing);
   CHECK_THAT(Text(Acquire(guest, {.buffer = "optics/adc", .views = {View::kGpu}})),
              Says("always writable"));
   const LeaseRef ref = Acquire(guest, Spec(kRead, 10, 5)).value();
   CHECK(Why(Map(guest, ref, View::kGpu)) == Reason::kRightMissing);
-  const Redeemed window =
-      broker->Redeem(guest.caller.identity, broker->Map(guest.caller, ref, View::kCpu).value())
-          .value();
+  const Redeemed window = RedeemTicket(*broker, guest.caller.identity,
+                                       MapLease(*broker, guest.caller, ref, View::kCpu).value())
+                              .value();
   CHECK((!window.handout.writable && window.handout.covers == Range{0, kPage} &&
          window.lease_offset == 10));
   CHECK(Why(Acquire(admin, Spec(kRead))) == Reason::kRightMissing);
@@ -104,11 +104,11 @@ TEST_CASE_METHOD(Fixture, "a lesser grant revokes just the leases that it no lon
   const LeaseRef reading = Acquire(guest, Spec(kRead)).value();
   const LeaseRef computing = Acquire(guest, Spec(kRead)).value();
   REQUIRE(Map(guest, computing, View::kGpu).ok());
-  REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", kRead).ok());
+  REQUIRE(SetGrant(*broker, owner.caller, "adc", "daq", kRead).ok());
   CHECK(Info(writing).end_cause == EndCause::kRightWithdrawn);
   CHECK(State(computing) == LeaseState::kRevoking);
   CHECK(State(reading) == LeaseState::kActive);
-  REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", std::nullopt).ok());
+  REQUIRE(SetGrant(*broker, owner.caller, "adc", "daq", std::nullopt).ok());
   CHECK(State(reading) == LeaseState::kRevoking);
 }
 
@@ -129,11 +129,11 @@ TEST_CASE_METHOD(Fixture, "a caller in several tenants may choose one") {
   Reload();
   Caller both = owner.caller;
   both.identity.gids = {5, 77};
-  CHECK(broker->OpenSession(both).value().tenant == "optics");
+  CHECK(OpenSession(*broker, both).value().tenant == "optics");
   both.tenant = "daq";
-  CHECK(broker->OpenSession(both).value().tenant == "daq");
+  CHECK(OpenSession(*broker, both).value().tenant == "daq");
   both.tenant = "admin";
-  CHECK(Why(broker->OpenSession(both)) == Reason::kNotATenant);
+  CHECK(Why(OpenSession(*broker, both)) == Reason::kNotATenant);
 }
 
 TEST_CASE_METHOD(Fixture, "declared buffers are created and a contradiction changes nothing") {
@@ -143,43 +143,43 @@ TEST_CASE_METHOD(Fixture, "declared buffers are created and a contradiction chan
   const Changes before = machine.stored;
   policy.buffers[0].size = 2 * kPage;
   policy.tenants[1].uids = {99};
-  CHECK(Why(broker->ApplyPolicy(policy)) == Reason::kBufferExists);
+  CHECK(Why(ApplyPolicy(*broker, policy)) == Reason::kBufferExists);
   CHECK(machine.stored == before);
-  CHECK(broker->Authenticate(guest.caller).ok());
+  CHECK(Authenticate(*broker, guest.caller).ok());
 }
 
 TEST_CASE_METHOD(Fixture, "only what changes in the config overrides an owner's grants") {
   policy.buffers = {{{"optics", "dac"}, kPage, "host", {{"daq", kRead}}}};
   Reload();
-  REQUIRE(broker->SetGrant(owner.caller, "dac", "daq", std::nullopt).ok());
-  REQUIRE(broker->SetGrant(owner.caller, "dac", "admin", kRead).ok());
+  REQUIRE(SetGrant(*broker, owner.caller, "dac", "daq", std::nullopt).ok());
+  REQUIRE(SetGrant(*broker, owner.caller, "dac", "admin", kRead).ok());
   Restart();
-  CHECK(broker->GetBuffer(owner.caller, "dac").value().grants == Grants{{"admin", kRead}});
+  CHECK(GetBuffer(*broker, owner.caller, "dac").value().grants == Grants{{"admin", kRead}});
   policy.buffers[0].grants = {{"daq", kWrite}};
   Reload();
   CHECK_THAT(Text(Acquire(guest, {.buffer = "dac"})), Says("name it \"optics/dac\""));
   policy.buffers[0].grants = {};
   Reload();
-  CHECK(broker->GetBuffer(owner.caller, "dac").value().grants == Grants{{"admin", kRead}});
+  CHECK(GetBuffer(*broker, owner.caller, "dac").value().grants == Grants{{"admin", kRead}});
 
-  REQUIRE(broker->DeleteBuffer(owner.caller, "dac").ok());
+  REQUIRE(DeleteBuffer(*broker, owner.caller, "dac").ok());
   CHECK(Why(Create(owner, "dac", 1, "host")) == Reason::kBufferExists);
   CHECK(Create(owner, "dac", kPage, "host").ok());
 }
 
 TEST_CASE_METHOD(Fixture, "a ticket serves its own process once") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
-  const Ticket replaced = broker->Map(guest.caller, ref, View::kCpu).value();
-  const Ticket ticket = broker->Map(guest.caller, ref, View::kCpu).value();
+  const Ticket replaced = MapLease(*broker, guest.caller, ref, View::kCpu).value();
+  const Ticket ticket = MapLease(*broker, guest.caller, ref, View::kCpu).value();
   Identity same_pid_later = guest.caller.identity;
   ++same_pid_later.process.start_time;
-  CHECK(Why(broker->Redeem(same_pid_later, ticket)) == Reason::kTicketForeign);
-  CHECK(Why(broker->Redeem(guest.caller.identity, replaced)) == Reason::kTicketNotFound);
+  CHECK(Why(RedeemTicket(*broker, same_pid_later, ticket)) == Reason::kTicketForeign);
+  CHECK(Why(RedeemTicket(*broker, guest.caller.identity, replaced)) == Reason::kTicketNotFound);
   machine.fails = [](const std::string& call) { return call == "open"; };
-  CHECK(Why(broker->Redeem(guest.caller.identity, ticket)) == Reason::kSystemError);
+  CHECK(Why(RedeemTicket(*broker, guest.caller.identity, ticket)) == Reason::kSystemError);
   machine.fails = [](const std::string&) { return false; };
-  CHECK(broker->Redeem(guest.caller.identity, ticket).ok());
-  CHECK(Why(broker->Redeem(guest.caller.identity, ticket)) == Reason::kTicketNotFound);
+  CHECK(RedeemTicket(*broker, guest.caller.identity, ticket).ok());
+  CHECK(Why(RedeemTicket(*broker, guest.caller.identity, ticket)) == Reason::kTicketNotFound);
 }
 
 TEST_CASE_METHOD(Fixture, "addresses cover the lease's bytes and a refusal gives none out") {
@@ -197,7 +197,7 @@ TEST_CASE_METHOD(Fixture, "addresses cover the lease's bytes and a refusal gives
 
 TEST_CASE_METHOD(Fixture, "nothing is handed out for a lease that ended while the driver worked") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
-  machine.meanwhile = [&] { broker->RevokeLease(owner.caller, ref.lease, 0s).IgnoreError(); };
+  machine.meanwhile = [&] { RevokeLease(*broker, owner.caller, ref.lease, 0s).IgnoreError(); };
   SECTION("a window") { CHECK(Why(Map(guest, ref)) == Reason::kTicketNotFound); }
   SECTION("an address") { CHECK(Why(Address(guest, ref)) == Reason::kLeaseLost); }
   CHECK((machine.anchors.empty() && Gpu().aperture_leased == 0));
@@ -216,14 +216,14 @@ TEST_CASE_METHOD(Fixture, "a failed GPU ends its leases and is never swapped for
   CHECK(Text(Create(owner, "x", 1)) == "cuda:0 cannot be used: Xid 79");
   Release(guest, driven);
   CHECK(!machine.gpu_open);
-  CHECK(broker->ResumeDevice(admin.caller, "cuda:0").value().state == DeviceState::kReady);
+  CHECK(ResumeDevice(*broker, admin.caller, "cuda:0").value().state == DeviceState::kReady);
 }
 
 TEST_CASE_METHOD(Fixture, "a drain waits for quarantines and outlasts a restart") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
   REQUIRE(Address(guest, ref).ok());
-  CHECK(Why(broker->DrainDevice(owner.caller, "cuda:0", {})) == Reason::kRightMissing);
-  CHECK(broker->DrainDevice(admin.caller, "cuda:0", {}).ok());
+  CHECK(Why(DrainDevice(*broker, owner.caller, "cuda:0", {})) == Reason::kRightMissing);
+  CHECK(DrainDevice(*broker, admin.caller, "cuda:0", {}).ok());
   Advance(1h);
   Restart();
   CHECK(Gpu().state == DeviceState::kDraining);
@@ -231,7 +231,7 @@ TEST_CASE_METHOD(Fixture, "a drain waits for quarantines and outlasts a restart"
   Restart();
   CHECK((Gpu().state == DeviceState::kDrained && !machine.gpu_open && machine.memory.empty()));
   CHECK(Why(Create(owner, "x", 1)) == Reason::kDeviceUnavailable);
-  CHECK(broker->ResumeDevice(admin.caller, "cuda:0").ok());
+  CHECK(ResumeDevice(*broker, admin.caller, "cuda:0").ok());
   CHECK(Create(owner, "x", 1).ok());
 }
 
@@ -240,17 +240,17 @@ TEST_CASE("a GPU that no tenant may use is not opened until one may") {
   world.Restart();
   CHECK(!world.machine.gpu_open);
   const Caller caller{.identity = {.uid = 1}};
-  CHECK(world.broker->CreateBuffer(caller, {.name = "x", .size = 1}).value().device == "host");
+  CHECK(CreateBuffer(*world.broker, caller, {.name = "x", .size = 1}).value().device == "host");
   world.policy.tenants[0].devices->emplace_back("0000:17:00.0");
-  CHECK(world.broker->ApplyPolicy(world.policy).ok());
+  CHECK(ApplyPolicy(*world.broker, world.policy).ok());
   CHECK(world.machine.gpu_open);
 }
 
 TEST_CASE_METHOD(Fixture, "lists come in pages") {
   for (int i = 0; i < 5; ++i) REQUIRE(Acquire(owner, Spec(kRead)).ok());
-  const Page<LeaseInfo> first = broker->ListLeases(owner.caller, "adc", {}, {.size = 3}).value();
+  const Page<LeaseInfo> first = ListLeases(*broker, owner.caller, "adc", {}, {.size = 3}).value();
   const Page<LeaseInfo> second =
-      broker->ListLeases(owner.caller, "adc", {}, {first.next, 3}).value();
+      ListLeases(*broker, owner.caller, "adc", {}, {first.next, 3}).value();
   CHECK((first.items.size() == 3 && second.items.size() == 2 && second.next == 0));
   CHECK(second.items.front().id == LeaseId{4});
 }
@@ -259,22 +259,22 @@ TEST_CASE_METHOD(Fixture,
                  "exist_ok gives a transient buffer the life that the newer request asks") {
   const Client newer = Connect(kOptics);
   BufferSpec spec{.name = "t", .size = kPage, .session = owner.session, .exist_ok = true};
-  REQUIRE(broker->CreateBuffer(owner.caller, spec).ok());
+  REQUIRE(CreateBuffer(*broker, owner.caller, spec).ok());
   spec.session = GENERATE(true, false) ? std::optional(newer.session) : std::nullopt;
-  CHECK(broker->CreateBuffer(newer.caller, spec)->transient == spec.session.has_value());
+  CHECK(CreateBuffer(*broker, newer.caller, spec)->transient == spec.session.has_value());
   Restart();
   Kill(owner);
-  CHECK(broker->GetBuffer(newer.caller, "t").ok());
+  CHECK(GetBuffer(*broker, newer.caller, "t").ok());
   Kill(newer);
-  CHECK(broker->GetBuffer(newer.caller, "t").ok() == !spec.session);
+  CHECK(GetBuffer(*broker, newer.caller, "t").ok() == !spec.session);
 }
 
 TEST_CASE_METHOD(Fixture, "exist_ok keeps a lasting buffer lasting, and refuses one that differs") {
   BufferSpec spec{.name = "adc", .size = 4 * kGranule, .session = owner.session, .exist_ok = true};
-  CHECK(!broker->CreateBuffer(owner.caller, spec)->transient);
+  CHECK(!CreateBuffer(*broker, owner.caller, spec)->transient);
   SECTION("size") { spec.size = 1; }
   SECTION("device") { spec.device = "host"; }
-  CHECK_THAT(Text(broker->CreateBuffer(owner.caller, spec)), Says("already, with "));
+  CHECK_THAT(Text(CreateBuffer(*broker, owner.caller, spec)), Says("already, with "));
 }
 
 }  // namespace

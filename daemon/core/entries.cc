@@ -1,7 +1,5 @@
 #include "daemon/core/entries.h"
 
-#include <algorithm>
-
 namespace barlease::core {
 
 absl::Status DeviceEntry::CheckReady() const {
@@ -19,7 +17,7 @@ absl::Status DeviceEntry::CheckView(View view, bool require_revocable) const {
   if (view == View::kGpu && pci) {
     return Error(Reason::kViewUnsupported,
                  "%s has no GPU view, as that takes mapping another device's BAR into CUDA; put "
-                 "the buffer on a GPU or on host, and have the device reach it as a peer",
+                 "the buffer on a GPU or on host, and have the PCI device reach it as a peer",
                  identity.name);
   }
   if (view == View::kDmaBuf && identity.kind != DeviceKind::kCuda) {
@@ -48,6 +46,8 @@ absl::Status DeviceEntry::CheckView(View view, bool require_revocable) const {
 }
 
 absl::Status Buffer::CheckRight(const Tenant& tenant, Access access, bool writable_view) const {
+  const BufferName& name = (*this)->name;
+  const Grants& grants = (*this)->grants;
   if (name.tenant != tenant.name) {
     const auto grant = grants.find(tenant.name);
     const bool needs_write = access != Access::kRead || writable_view;
@@ -61,84 +61,41 @@ absl::Status Buffer::CheckRight(const Tenant& tenant, Access access, bool writab
                    name.tenant);
     }
   }
-  if (!tenant.MayUse(device->identity)) {
+  if (!tenant.MayUse(device.identity)) {
     return Error(Reason::kRightMissing,
                  "\"%s\" is on %s, which tenant %s may not use; ask an admin to add it to the "
                  "tenant's `devices`",
-                 name.Full(), device->identity.name, tenant.name);
+                 name.Full(), device.identity.name, tenant.name);
   }
   return absl::OkStatus();
 }
 
 void Buffer::Declare(const Grants& declared) {
-  for (const auto& [tenant, access] : declared_grants) {
-    if (!declared.contains(tenant)) grants.erase(tenant);
+  BufferRecord& record = Edit();
+  for (const auto& [tenant, access] : record.declared_grants) {
+    if (!declared.contains(tenant)) record.grants.erase(tenant);
   }
   for (const auto& [tenant, access] : declared) {
-    const auto before = declared_grants.find(tenant);
-    if (before == declared_grants.end() || before->second != access) grants[tenant] = access;
+    const auto before = record.declared_grants.find(tenant);
+    if (before == record.declared_grants.end() || before->second != access)
+      record.grants[tenant] = access;
   }
-  declared_grants = declared;
+  record.declared_grants = declared;
 }
 
 BufferInfo Buffer::Describe(const Tenant& viewer) const {
-  BufferInfo info{name,    device->identity.name, size,  footprint, session.has_value(),
-                  deleted, leases.size(),         grants};
-  if (!viewer.admin && viewer.name != name.tenant) {
+  const BufferRecord& record = **this;
+  BufferInfo info{record.name,
+                  device.identity.name,
+                  record.size,
+                  record.footprint,
+                  record.session.has_value(),
+                  record.deleted,
+                  leases.size(),
+                  record.grants};
+  if (!viewer.admin && viewer.name != record.name.tenant) {
     std::erase_if(info.grants, [&](const auto& grant) { return grant.first != viewer.name; });
   }
-  return info;
-}
-
-bool Lease::HasWindow(View view) const {
-  return std::any_of(windows.begin(), windows.end(),
-                     [&](const WindowRecord& window) { return window.view == view; });
-}
-
-std::vector<Proof> Lease::AwaitedProofs() const {
-  std::vector<Proof> proofs;
-  // What is revocable counts only if cutting it takes so long that the lease is quarantined.
-  const bool stuck = state == LeaseState::kQuarantined;
-  if (std::any_of(windows.begin(), windows.end(),
-                  [&](const WindowRecord& window) { return stuck || !window.revocable; })) {
-    proofs.push_back(Proof::kWindowClosed);
-  }
-  if (gpu_view) proofs.push_back(Proof::kGpuViewReleased);
-  if (device_may_run || (stuck && (peer_view || attaching)))
-    proofs.push_back(Proof::kDeviceStopped);
-  return proofs;
-}
-
-LeaseInfo Lease::Describe(Time now) const {
-  LeaseInfo info{.id = id,
-                 .session = session,
-                 .fencing_number = fencing_number,
-                 .buffer = target->name,
-                 .device = target->device->identity.name,
-                 .range = range,
-                 .access = access,
-                 .state = state,
-                 .end_cause = end_cause,
-                 .tenant = holder->tenant,
-                 .pid = holder->identity.process.pid,
-                 .uid = holder->identity.uid,
-                 .awaited_proofs = AwaitedProofs(),
-                 .state_age = now - since,
-                 .time_to_live = time_to_live,
-                 .peer = peer,
-                 .cutting = cutting(),
-                 .resident_loop = resident_loop};
-  if (HasWindow(View::kCpu)) {
-    info.views.push_back(
-        {View::kCpu, std::all_of(windows.begin(), windows.end(), [](const WindowRecord& window) {
-           return window.revocable || window.view != View::kCpu;
-         })});
-  }
-  if (gpu_view) info.views.push_back({View::kGpu});
-  if (peer_view)
-    info.views.push_back({View::kPeer, peer_view->revocable(), peer_view->why_quarantine});
-  if (HasWindow(View::kDmaBuf)) info.views.push_back({View::kDmaBuf});
-  if (deadline != kNever) info.time_left = std::max(deadline - now, Duration::zero());
   return info;
 }
 

@@ -1,8 +1,8 @@
-// The rows of the ledger: each a record, plus what lives only as long as this process.
+// The ledger's rows for devices, buffers and sessions. `row->field` is stored, and `row.field`
+// lives only as long as this process.
 
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
 #include <set>
@@ -14,6 +14,7 @@
 #include "daemon/core/messages.h"
 #include "daemon/core/range_index.h"
 #include "daemon/core/records.h"
+#include "daemon/core/stored.h"
 
 namespace barlease::core {
 
@@ -23,7 +24,7 @@ struct DeviceCharge {
   Charge total;
   // The descriptors that keep those bytes alive.
   Charge stored;
-  // The room that their extents take.
+  // The room that their records take, in memory and in the state file.
   Charge records;
 };
 
@@ -47,11 +48,12 @@ struct DeviceEntry {
   bool wanted = false;
   // A Start or Stop is under way.
   bool switching = false;
-  // Reported before Start had returned.
+  // A fault that the device reported before Start had returned.
   std::optional<std::string> early_fault;
   DeviceAccounts memory;
   DeviceAccounts aperture;
-  std::set<LeaseId> resident_loops;
+  // The leases whose holders keep a kernel running on this GPU.
+  std::set<LeaseId> leases_of_loops;
 
   const std::string& key() const {
     return identity.kind == DeviceKind::kCuda ? identity.pci_address : identity.name;
@@ -76,20 +78,22 @@ struct DeviceEntry {
   absl::Status CheckView(View view, bool require_revocable) const;
 };
 
-struct Buffer : BufferRecord {
-  DeviceEntry* device = nullptr;
+struct Buffer : Stored<BufferRecord> {
+  Buffer(BufferRecord record, Marks& marks, DeviceEntry& device)
+      : Stored(std::move(record), marks), device(device) {}
+
+  DeviceEntry& device;
   std::shared_ptr<Memory> memory;
-  DeviceCharge memory_charge;
+  DeviceCharge charge;
   Charge count_charge;
-  Charge record_charge;
   std::set<LeaseId> leases;
   std::set<LeaseId> quarantines;
-  size_t watched_windows = 0;
+  Account watched_windows;
   RangeIndex index;
 
   // Whether `tenant` owns it or has a grant on it.
   bool SharedWith(const std::string& tenant) const {
-    return name.tenant == tenant || grants.contains(tenant);
+    return (*this)->name.tenant == tenant || (*this)->grants.contains(tenant);
   }
   bool VisibleTo(const Tenant& tenant) const { return tenant.admin || SharedWith(tenant.name); }
   // Whether `tenant` may hold such a lease, with or without a view that is AlwaysWritable.
@@ -99,63 +103,16 @@ struct Buffer : BufferRecord {
   BufferInfo Describe(const Tenant& viewer) const;
 };
 
-struct Session : SessionRecord {
+struct Session : Stored<SessionRecord> {
+  using Stored::Stored;
+
   Charge count_charge;
   Charge record_charge;
   std::set<LeaseId> leases;
   std::set<BufferId> transients;
   std::multimap<std::string, LeaseId> leases_by_request;
 
-  Caller AsCaller() const { return {identity, tenant}; }
-};
-
-// What a ticket is for: a View, or one of the two anchors.
-enum class TicketKind { kAnchor, kCpu, kGpu, kPeer, kDmaBuf, kPeerAnchor };
-inline constexpr size_t kTicketKinds = 6;
-
-struct Lease : LeaseRecord {
-  Session* holder = nullptr;
-  Buffer* target = nullptr;
-  // The range, rounded out.
-  Range pages;
-  Charge count_charge;
-  Charge record_charge;
-  std::shared_ptr<Anchor> pinned;
-  // The two halves of `peer_view`.
-  std::shared_ptr<PeerView> attached;
-  std::shared_ptr<Anchor> peer_anchor;
-  // For each window, the anchor and the peer view.
-  std::map<HandleId, DeviceCharge> aperture_charges;
-  // By TicketKind; zero where none is out.
-  std::array<Ticket, kTicketKinds> tickets{};
-  // When Tick next looks at it.
-  Time alarm = kNever;
-
-  // Which of its Cuts are under way.
-  bool cut_running = false;
-  bool poll_running = false;
-  // While its end waits for a cut, or for `attaching`: when to stop waiting, and quarantine it.
-  Time cut_overdue = kNever;
-  std::vector<std::function<void(const LeaseInfo&)>> cut_waiters;
-  bool released_on_purpose = false;
-  // Of its peer's bus mastering.
-  bool looked_at_peer = false;
-  Time next_look;
-
-  bool VisibleTo(const Tenant& tenant) const {
-    return holder->tenant == tenant.name || target->VisibleTo(tenant);
-  }
-  // Its session or its buffer has ended, and its own end waits in the ledger's backlog.
-  bool Doomed() const {
-    return state == LeaseState::kActive && (holder->closed || target->deleted);
-  }
-  bool cutting() const { return cut_overdue != kNever; }
-  bool PeerMayRun() const { return device_may_run && !peer.empty(); }
-  bool HasWindow(View view) const;
-  // A revocable view is cut at once. Any other peer view keeps its addresses until the proof.
-  bool PeerViewIsDue() const { return peer_view && (peer_view->revocable() || !device_may_run); }
-  std::vector<Proof> AwaitedProofs() const;
-  LeaseInfo Describe(Time now) const;
+  Caller AsCaller() const { return {(*this)->identity, (*this)->tenant}; }
 };
 
 }  // namespace barlease::core

@@ -10,7 +10,15 @@
 #include <string>
 #include <vector>
 
-#include "daemon/core/broker.h"
+#include "daemon/core/calls/buffers.h"
+#include "daemon/core/calls/census.h"
+#include "daemon/core/calls/devices.h"
+#include "daemon/core/calls/leases.h"
+#include "daemon/core/calls/peer_views.h"
+#include "daemon/core/calls/restore.h"
+#include "daemon/core/calls/sessions.h"
+#include "daemon/core/calls/tenants.h"
+#include "daemon/core/calls/views.h"
 #include "daemon/state/codec.h"
 
 namespace barlease::core::fake {
@@ -207,10 +215,10 @@ class FakePeers final : public Peers {
    public:
     View(Machine& machine, HandleId id) : machine_(machine), id_(id) {}
     bool Alive() override { return machine_.peer_views.contains(id_); }
-    bool Cut(bool device_stopped) override {
-      if (!device_stopped && machine_.fails("cut")) return false;
+    bool Cut(bool peer_stopped) override {
+      if (!peer_stopped && machine_.fails("cut")) return false;
       machine_.peer_views.erase(id_);
-      if (!device_stopped) machine_.reserved_addresses.insert(id_);
+      if (!peer_stopped) machine_.reserved_addresses.insert(id_);
       return true;
     }
 
@@ -248,8 +256,8 @@ class World {
                                .page_size = kPage,
                                .serial_floor = ++starts_ << 32,
                                .audit = [this](const Event& event) { on_event(event); }});
-    Restored restored = broker->Restore(state::Decode(state::Encode(machine.stored)).value());
-    applied = broker->ApplyPolicy(policy);
+    Restored restored = Restore(*broker, state::Decode(state::Encode(machine.stored)).value());
+    applied = ApplyPolicy(*broker, policy);
     return restored;
   }
 

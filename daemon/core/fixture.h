@@ -68,7 +68,7 @@ class Fixture : public World {
     guest = Connect(kDaq);
     admin = Connect(kAdmin);
     REQUIRE(Create(owner, "adc", 4 * kGranule).ok());
-    REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", Access::kWrite).ok());
+    REQUIRE(SetGrant(*broker, owner.caller, "adc", "daq", Access::kWrite).ok());
   }
 
   // Every charge must come back, whatever the test left behind.
@@ -78,37 +78,37 @@ class Fixture : public World {
     machine.windows.clear();
     Unstall();
     const Caller root = admin.caller;
-    for (int32_t pid = 1; pid <= last_pid_; ++pid) broker->ProcessExited({pid, 0});
+    for (int32_t pid = 1; pid <= last_pid_; ++pid) ProcessExited(*broker, {pid, 0});
     Advance(2s);
-    for (const LeaseInfo& lease : Leases()) CHECK(broker->ClearQuarantine(root, lease.id).ok());
-    const Page<BufferInfo> buffers = broker->ListBuffers(root, {}).value();
+    for (const LeaseInfo& lease : Leases()) CHECK(ClearQuarantine(*broker, root, lease.id).ok());
+    const Page<BufferInfo> buffers = ListBuffers(*broker, root, {}).value();
     for (const BufferInfo& buffer : buffers.items)
-      CHECK(broker->DeleteBuffer(root, buffer.name.Full()).ok());
-    const std::vector<TenantInfo> tenants = broker->ListTenants(root).value();
+      CHECK(DeleteBuffer(*broker, root, buffer.name.Full()).ok());
+    const std::vector<TenantInfo> tenants = ListTenants(*broker, root).value();
     for (const TenantInfo& tenant : tenants) {
       for (const QuotaInfo& quota : tenant.quotas) CHECK(quota.used == 0);
     }
     for (const ShareInfo& share : broker->shares().List()) CHECK(share.used == 0);
-    CHECK(broker->TakeCensus() == Census{});
+    CHECK(TakeCensus(*broker) == Census{});
     CHECK((machine.memory.empty() && machine.anchors.empty() && machine.stored.sessions.empty()));
   }
 
   Client Connect(uint32_t uid) {
     const Caller caller{.identity = {.process = {++last_pid_, 0}, .uid = uid}};
-    return {caller, broker->OpenSession(caller).value().id};
+    return {caller, OpenSession(*broker, caller).value().id};
   }
 
   absl::StatusOr<BufferInfo> Create(const Client& client, const std::string& name, uint64_t size,
                                     const std::string& device = "") {
-    return broker->CreateBuffer(client.caller, {.name = name, .size = size, .device = device});
+    return CreateBuffer(*broker, client.caller, {.name = name, .size = size, .device = device});
   }
 
   Pending Request(const Client& client, std::vector<LeaseSpec> specs, Duration wait = {},
                   const std::string& request_id = "") {
     auto pending = std::make_shared<std::optional<AcquireResult>>();
     last_waiter =
-        broker->Acquire(client.caller, {client.session, std::move(specs), wait, request_id},
-                        [pending](AcquireResult result) { *pending = std::move(result); });
+        AcquireLeases(*broker, client.caller, {client.session, std::move(specs), wait, request_id},
+                      [pending](AcquireResult result) { *pending = std::move(result); });
     return pending;
   }
 
@@ -119,15 +119,15 @@ class Fixture : public World {
 
   // Returns the window, which stays open until it is erased from `machine.windows`.
   absl::StatusOr<HandleId> Map(const Client& client, LeaseRef ref, View view = View::kCpu) {
-    ASSIGN_OR_RETURN(const Ticket ticket, broker->Map(client.caller, ref, view));
-    RETURN_IF_ERROR(broker->Redeem(client.caller.identity, ticket).status());
+    ASSIGN_OR_RETURN(const Ticket ticket, MapLease(*broker, client.caller, ref, view));
+    RETURN_IF_ERROR(RedeemTicket(*broker, client.caller.identity, ticket).status());
     machine.windows.insert(machine.last_window);
     return machine.last_window;
   }
 
   absl::StatusOr<std::vector<Extent>> Address(const Client& client, LeaseRef ref,
                                               const DmaLimits& limits = {}) {
-    ASSIGN_OR_RETURN(Addresses addresses, broker->GetPhysicalAddress(client.caller, ref, limits));
+    ASSIGN_OR_RETURN(Addresses addresses, GetPhysicalAddress(*broker, client.caller, ref, limits));
     return addresses.extents;
   }
 
@@ -135,17 +135,17 @@ class Fixture : public World {
   absl::StatusOr<HandleId> Attach(const Client& client, LeaseRef ref,
                                   const DmaLimits& limits = {}) {
     ASSIGN_OR_RETURN(const BusAddresses addresses,
-                     broker->GetBusAddress(client.caller, ref, limits));
+                     GetBusAddress(*broker, client.caller, ref, limits));
     return HandleId{Raw(addresses.extents.front().address) >> 24};
   }
 
   LeaseState Release(const Client& client, LeaseRef ref, bool on_purpose = true) {
-    return broker->Release(client.caller, ref, on_purpose).value().state;
+    return ReleaseLease(*broker, client.caller, ref, on_purpose).value().state;
   }
-  void Kill(const Client& client) { broker->ProcessExited(client.caller.identity.process); }
+  void Kill(const Client& client) { ProcessExited(*broker, client.caller.identity.process); }
 
   std::vector<LeaseInfo> Leases() {
-    return broker->ListLeases(admin.caller, "", std::nullopt, {}).value().items;
+    return ListLeases(*broker, admin.caller, "", std::nullopt, {}).value().items;
   }
   LeaseInfo Info(LeaseRef ref) {
     for (const LeaseInfo& lease : Leases()) {
@@ -154,8 +154,8 @@ class Fixture : public World {
     return {.state = LeaseState::kEnded};
   }
   LeaseState State(LeaseRef ref) { return Info(ref).state; }
-  DeviceInfo Gpu() { return broker->ListDevices(admin.caller).value().front(); }
-  void Reload() { REQUIRE(broker->ApplyPolicy(policy).ok()); }
+  DeviceInfo Gpu() { return ListDevices(*broker, admin.caller).value().front(); }
+  void Reload() { REQUIRE(ApplyPolicy(*broker, policy).ok()); }
 
   Client owner;
   Client guest;

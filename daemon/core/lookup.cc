@@ -8,8 +8,8 @@ namespace barlease::core {
 namespace {
 
 bool IsProcessOf(const Session& session, const Caller& caller) {
-  return session.identity.process == caller.identity.process &&
-         session.identity.uid == caller.identity.uid;
+  return session->identity.process == caller.identity.process &&
+         session->identity.uid == caller.identity.uid;
 }
 
 absl::StatusOr<DeviceEntry*> DefaultDevice(const Tenant& tenant,
@@ -36,16 +36,16 @@ absl::StatusOr<DeviceEntry*> DefaultDevice(const Tenant& tenant,
 
 }  // namespace
 
-absl::StatusOr<Buffer*> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name) {
+Found<Buffer> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name) {
   ASSIGN_OR_RETURN(const BufferName parsed, ParseBufferName(name, tenant.name));
   const auto found = ledger.buffers_by_name.find(parsed);
-  if (found != ledger.buffers_by_name.end() && found->second->VisibleTo(tenant)) {
+  if (found != ledger.buffers_by_name.end() && found->second.VisibleTo(tenant)) {
     return found->second;
   }
   if (parsed.tenant == tenant.name) {
     for (const Tenant& other : ledger.policy.tenants) {
       const auto shared = ledger.buffers_by_name.find({other.name, parsed.name});
-      if (shared == ledger.buffers_by_name.end() || !shared->second->VisibleTo(tenant)) continue;
+      if (shared == ledger.buffers_by_name.end() || !shared->second.VisibleTo(tenant)) continue;
       return Error(Reason::kBufferNotFound,
                    "there is no buffer \"%s\"; to use tenant %s's, name it \"%s\"", parsed.Full(),
                    other.name, shared->first.Full());
@@ -58,6 +58,22 @@ absl::StatusOr<Buffer*> FindBuffer(Ledger& ledger, const Tenant& tenant, const s
                "there is no buffer \"%s\" that tenant %s has a grant on; check the name, or ask "
                "tenant %s for a grant",
                parsed.Full(), tenant.name, parsed.tenant);
+}
+
+absl::StatusOr<const Tenant*> FindAdmin(const Ledger& ledger, const Caller& caller,
+                                        const char* action) {
+  ASSIGN_OR_RETURN(const Tenant* tenant, ledger.policy.Authenticate(caller));
+  if (tenant->admin) return tenant;
+  for (const Tenant& other : ledger.policy.tenants) {
+    if (!other.admin || !other.Includes(caller.identity)) continue;
+    return Error(
+        Reason::kRightMissing,
+        "only an admin may %s, and tenant %s is none; act as your tenant %s (`--tenant %s`)",
+        action, tenant->name, other.name, other.name);
+  }
+  return Error(Reason::kRightMissing,
+               "only an admin may %s, and tenant %s is none; act as a tenant with `admin = true`",
+               action, tenant->name);
 }
 
 absl::StatusOr<DeviceEntry*> FindDevice(Ledger& ledger, const Tenant& tenant,
@@ -81,7 +97,7 @@ absl::Status CheckPeer(const Tenant& tenant, const std::string& peer) {
   if (peer.empty()) {
     return Error(Reason::kBadRequest,
                  "a peer view needs a lease that names its peer; acquire the range with `peer` set "
-                 "to the device's PCI address");
+                 "to the peer's PCI address");
   }
   if (tenant.Owns(peer)) return absl::OkStatus();
   return Error(
@@ -91,19 +107,19 @@ absl::Status CheckPeer(const Tenant& tenant, const std::string& peer) {
       tenant.name, peer, tenant.peers.empty() ? "none" : absl::StrJoin(tenant.peers, ", "));
 }
 
-absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id) {
+Found<Session> FindSession(Ledger& ledger, const Caller& caller, SessionId id) {
   if (id == SessionId{}) {
     return Error(Reason::kSessionLost,
                  "the request has no session_id; call OpenSession from the same process, or use "
                  "HoldLease, which needs none");
   }
   const auto found = ledger.sessions.find(id);
-  if (found == ledger.sessions.end() || found->second.closed ||
+  if (found == ledger.sessions.end() || found->second->closed ||
       !IsProcessOf(found->second, caller)) {
     return Error(Reason::kSessionLost, "pid %d has no open session %d; open a new one",
                  caller.identity.process.pid, Raw(id));
   }
-  return &found->second;
+  return found->second;
 }
 
 absl::Status CheckNotShutOut(const Ledger& ledger, const Caller& caller, SessionId id) {
@@ -113,58 +129,57 @@ absl::Status CheckNotShutOut(const Ledger& ledger, const Caller& caller, Session
   return ledger.policy.Authenticate(found->second.AsCaller()).status();
 }
 
-absl::StatusOr<Lease*> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseRef ref) {
+Found<Lease> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseRef ref) {
   const auto found = ledger.leases.find(ref.lease);
-  if (found == ledger.leases.end() || found->second.session != ref.session ||
-      !IsProcessOf(*found->second.holder, caller)) {
+  if (found == ledger.leases.end() || found->second->session != ref.session ||
+      !IsProcessOf(found->second.holder, caller)) {
     return Error(Reason::kLeaseLost,
                  "pid %d holds no lease %d in session %d: it has ended, or is another's; acquire "
                  "the range again",
                  caller.identity.process.pid, Raw(ref.lease), Raw(ref.session));
   }
-  return &found->second;
+  return found->second;
 }
 
-absl::StatusOr<Lease*> FindActiveLease(Ledger& ledger, const Caller& caller, LeaseRef ref) {
-  ASSIGN_OR_RETURN(Lease * lease, FindOwnLease(ledger, caller, ref));
-  if (lease->state != LeaseState::kActive || lease->Doomed()) {
+Found<Lease> FindActiveLease(Ledger& ledger, const Caller& caller, LeaseRef ref) {
+  ASSIGN_OR_RETURN(Lease & lease, FindOwnLease(ledger, caller, ref));
+  if (lease.state() != LeaseState::kActive || lease.Doomed()) {
     return Error(Reason::kLeaseLost, "lease %d is %s; stop using the range and release it",
                  Raw(lease->id),
-                 lease->state == LeaseState::kQuarantined ? "quarantined" : "being revoked");
+                 lease.state() == LeaseState::kQuarantined ? "quarantined" : "being revoked");
   }
   return lease;
 }
 
-absl::StatusOr<Lease*> FindLeaseOfTicket(Ledger& ledger, const Identity& identity, Ticket ticket) {
-  const auto found = ledger.tickets.find(ticket);
-  if (found == ledger.tickets.end() || ledger.leases.at(found->second.lease).Doomed()) {
+Found<Lease> FindLeaseOfTicket(Ledger& ledger, const Identity& identity, Ticket ticket) {
+  const Tickets::Entry* entry = ledger.tickets.Find(ticket);
+  if (entry == nullptr || ledger.leases.at(entry->lease).Doomed()) {
     return Error(Reason::kTicketNotFound,
                  "ticket %d is used, replaced or unknown, or its lease has ended; get a new one "
                  "with MapLease",
                  Raw(ticket));
   }
-  Lease& lease = ledger.leases.at(found->second.lease);
-  if (lease.holder->identity.process != identity.process ||
-      lease.holder->identity.uid != identity.uid) {
+  Lease& lease = ledger.leases.at(entry->lease);
+  if (!IsProcessOf(lease.holder, {identity})) {
     return Error(
         Reason::kTicketForeign,
         "ticket %d was not issued to pid %d; redeem it in the process that holds the lease",
         Raw(ticket), identity.process.pid);
   }
-  return &lease;
+  return lease;
 }
 
-absl::StatusOr<Lease*> FindVisibleLease(Ledger& ledger, const Tenant& tenant, LeaseId id) {
+Found<Lease> FindVisibleLease(Ledger& ledger, const Tenant& tenant, LeaseId id) {
   const auto found = ledger.leases.find(id);
   if (found == ledger.leases.end() || !found->second.VisibleTo(tenant)) {
     return Error(Reason::kLeaseNotFound, "there is no lease %d; see `barlease lease list`",
                  Raw(id));
   }
-  return &found->second;
+  return found->second;
 }
 
 const Tenant& TenantOf(const Ledger& ledger, const Session& session) {
-  return *ledger.policy.Find(session.tenant);
+  return *ledger.policy.Find(session->tenant);
 }
 
 }  // namespace barlease::core

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <string>
 
 #include "daemon/core/ledger.h"
@@ -11,31 +12,38 @@
 
 namespace barlease::core {
 
-absl::StatusOr<Buffer*> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name);
+template <class Row>
+using Found = absl::StatusOr<std::reference_wrapper<Row>>;
+
+Found<Buffer> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name);
+
+// `action` completes "only an admin may".
+absl::StatusOr<const Tenant*> FindAdmin(const Ledger& ledger, const Caller& caller,
+                                        const char* action);
 
 // An empty `selector` gives the tenant's default device.
 absl::StatusOr<DeviceEntry*> FindDevice(Ledger& ledger, const Tenant& tenant,
                                         const std::string& selector);
 
-// Whether `peer` names a device that `tenant` owns.
+// Whether `tenant` owns that peer.
 absl::Status CheckPeer(const Tenant& tenant, const std::string& peer);
 
 // The session, if it is open and `caller` is its process.
-absl::StatusOr<Session*> FindSession(Ledger& ledger, const Caller& caller, SessionId id);
+Found<Session> FindSession(Ledger& ledger, const Caller& caller, SessionId id);
 
 // Fails if the caller's session has been closed and the policy no longer has it in that tenant. A
 // holder that was away at that moment must not take this for a broker that has lost its state.
 absl::Status CheckNotShutOut(const Ledger& ledger, const Caller& caller, SessionId id);
 
 // The lease, in any state, if `caller` is its holder.
-absl::StatusOr<Lease*> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseRef ref);
-absl::StatusOr<Lease*> FindActiveLease(Ledger& ledger, const Caller& caller, LeaseRef ref);
+Found<Lease> FindOwnLease(Ledger& ledger, const Caller& caller, LeaseRef ref);
+Found<Lease> FindActiveLease(Ledger& ledger, const Caller& caller, LeaseRef ref);
 
 // A ticket dies when its lease stops being active.
-absl::StatusOr<Lease*> FindLeaseOfTicket(Ledger& ledger, const Identity& identity, Ticket ticket);
+Found<Lease> FindLeaseOfTicket(Ledger& ledger, const Identity& identity, Ticket ticket);
 
 // The lease, in any state, if `tenant` holds it or can see its buffer.
-absl::StatusOr<Lease*> FindVisibleLease(Ledger& ledger, const Tenant& tenant, LeaseId id);
+Found<Lease> FindVisibleLease(Ledger& ledger, const Tenant& tenant, LeaseId id);
 
 // The tenant of an open session, which the policy always has.
 const Tenant& TenantOf(const Ledger& ledger, const Session& session);

@@ -62,10 +62,7 @@ struct LeaseSpec {
   Access access = Access::kRead;
   std::vector<View> views;
   bool take_over = false;
-  bool require_revocable = false;
-  std::optional<Duration> time_to_live;
-  std::string peer;
-  bool resident_loop = false;
+  LeaseTerms terms;
 };
 
 struct AcquireRequest {
@@ -96,6 +93,7 @@ struct LeaseInfo {
   std::string device;
   Range range;
   Access access = Access::kRead;
+  LeaseTerms terms;
   LeaseState state = LeaseState::kActive;
   EndCause end_cause = EndCause::kNone;
   std::string tenant;
@@ -104,12 +102,9 @@ struct LeaseInfo {
   std::vector<ViewInfo> views;
   std::vector<Proof> awaited_proofs;
   Duration state_age{};
-  Duration time_to_live{};
   std::optional<Duration> time_left;
-  std::string peer;
-  // Its views are being cut off. Broker::AfterCut tells how that ends.
+  // Its views are being cut off. AfterCut tells how that ends.
   bool cutting = false;
-  bool resident_loop = false;
 };
 
 struct Acquired {
@@ -225,6 +220,5 @@ struct Inventory {
 
 // What the core times, with how it came out.
 enum class Span { kWaitGranted, kWaitRefused, kRevocationEnded, kRevocationQuarantined };
-using SpanObserver = std::function<void(Span, Duration)>;
 
 }  // namespace barlease::core

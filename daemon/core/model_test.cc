@@ -130,18 +130,19 @@ class Model : public Fixture {
               .length = OneIn(2) ? 1 : 1 + Below(6 * kPage),
               .access = static_cast<Access>(1 + Below(3)),
               .take_over = OneIn(2)};
-      if (OneIn(4)) spec.time_to_live = 50ms + Below(2000) * 1ms;
-      if (client.caller.identity.uid == kDaq && OneIn(2)) spec.peer = kPeers.at(Below(3));
+      if (OneIn(4)) spec.terms.time_to_live = 50ms + Below(2000) * 1ms;
+      if (client.caller.identity.uid == kDaq && OneIn(2)) spec.terms.peer = kPeers.at(Below(3));
     }
     if (!held_.empty() && OneIn(4)) {
       const LeaseInfo& other = std::next(held_.begin(), Below(held_.size()))->second.granted;
       specs[0] = {
           other.buffer.Full(), other.range.offset, other.range.length, other.access, {}, true};
-      specs[0].peer = other.peer;
+      specs[0].terms.peer = other.terms.peer;
     }
     const Duration wait = (OneIn(4) ? Below(1000) : 0) * 1ms;
     // Grants are judged in Observe, in the order in which the core made them.
-    if (broker->Acquire(client.caller, {client.session, specs, wait}, [](const AcquireResult&) {}))
+    if (AcquireLeases(*broker, client.caller, {client.session, specs, wait},
+                      [](const AcquireResult&) {}))
       ++tally["waited"];
   }
 
@@ -194,7 +195,8 @@ class Model : public Fixture {
               .granted = lease};
     if (const std::optional<Held> old = std::exchange(inheritance_, std::nullopt)) {
       Promise(old->granted.tenant == lease.tenant && pages(old->granted) == pages(lease) &&
-                  old->granted.access == lease.access && old->granted.peer == lease.peer,
+                  old->granted.access == lease.access &&
+                  old->granted.terms.peer == lease.terms.peer,
               "a take-over is its own tenant's, and whole");
       held.anchor = old->anchor;
       if (old->peer_view && machine.peer_views.contains(*old->peer_view))
@@ -212,21 +214,21 @@ class Model : public Fixture {
     if (dice < 25) {
       CloseWindows(held);
     } else if (dice < 29) {
-      broker->RevokeLease(admin.caller, id, Below(3) * 300ms).IgnoreError();
+      RevokeLease(*broker, admin.caller, id, Below(3) * 300ms).IgnoreError();
     } else if (dice < 32) {
       Clear(held);
     } else if (alive && dice < 50) {
       OpenView(held, OneIn(4) ? View::kGpu : View::kCpu);
     } else if (alive && dice < 65) {
-      held.granted.peer.empty() || OneIn(4) ? AskAddress(held) : AskBusAddress(held);
+      held.granted.terms.peer.empty() || OneIn(4) ? AskAddress(held) : AskBusAddress(held);
     } else if (alive && dice < 70) {
-      broker->RenewLeases(caller, held.client.session).IgnoreError();
+      RenewLeases(*broker, caller, held.client.session).IgnoreError();
     } else if (alive) {
       if (!OneIn(4)) CloseWindows(held);
       const bool on_purpose = !OneIn(3);
       held.gpu_view = false;
       if (on_purpose) held.StopDevice();
-      broker->Release(caller, held.ref(), on_purpose).IgnoreError();
+      ReleaseLease(*broker, caller, held.ref(), on_purpose).IgnoreError();
     }
   }
 
@@ -240,14 +242,14 @@ class Model : public Fixture {
     CloseWindows(held);
     held.gpu_view = false;
     held.StopDevice();
-    broker->ClearQuarantine(admin.caller, held.granted.id).IgnoreError();
+    ClearQuarantine(*broker, admin.caller, held.granted.id).IgnoreError();
   }
 
   void OpenView(Held& held, View view) {
-    const auto ticket = broker->Map(held.client.caller, held.ref(), view);
+    const auto ticket = MapLease(*broker, held.client.caller, held.ref(), view);
     if (!ticket.ok()) return;
     const auto redeemed =
-        Atomic([&] { return broker->Redeem(held.client.caller.identity, *ticket); });
+        Atomic([&] { return RedeemTicket(*broker, held.client.caller.identity, *ticket); });
     if (!redeemed.ok()) return;
     ++tally["views"];
     Promise(held.standing, "no view of a lease that has ended");
@@ -290,7 +292,7 @@ class Model : public Fixture {
     Promise(held.standing, "no peer view of a lease that has ended");
     Promise(held.peer_view.value_or(*view) == *view, "bus addresses stay the same");
     held.peer_view = *view;
-    held.isolated = held.granted.peer == kIsolated;
+    held.isolated = held.granted.terms.peer == kIsolated;
   }
 
   void ChangeBuffer() {
@@ -302,13 +304,13 @@ class Model : public Fixture {
                       .device = OneIn(4) ? "host" : ""};
       if (OneIn(5)) spec.session = client.session;
       tally["created"] +=
-          Atomic([&] { return broker->CreateBuffer(client.caller, spec); }).ok() ? 1 : 0;
+          Atomic([&] { return CreateBuffer(*broker, client.caller, spec); }).ok() ? 1 : 0;
     } else if (dice < 6) {
-      broker->DeleteBuffer(client.caller, AnyName()).IgnoreError();
+      DeleteBuffer(*broker, client.caller, AnyName()).IgnoreError();
     } else {
       const auto access =
           OneIn(6) ? std::nullopt : std::optional(OneIn(4) ? Access::kRead : Access::kWrite);
-      broker->SetGrant(client.caller, AnyName(), kTenants.at(Below(2)), access).IgnoreError();
+      SetGrant(*broker, client.caller, AnyName(), kTenants.at(Below(2)), access).IgnoreError();
     }
   }
 
@@ -316,7 +318,7 @@ class Model : public Fixture {
     const size_t index = Below(kClients);
     const Client client = clients_[index];
     if (OneIn(3)) {
-      broker->CloseSession(client.caller, client.session).IgnoreError();
+      CloseSession(*broker, client.caller, client.session).IgnoreError();
     } else {
       exited_.insert(client.caller.identity.process);
       for (auto& [id, held] : held_) {
@@ -340,7 +342,7 @@ class Model : public Fixture {
     if (dice == 0 && machine.fault_gpu) {
       std::function(machine.fault_gpu)("a fault");
     } else if (dice == 1) {
-      broker->DrainDevice(admin.caller, "cuda:0", 200ms).IgnoreError();
+      DrainDevice(*broker, admin.caller, "cuda:0", 200ms).IgnoreError();
     } else if (dice < 4) {
       policy.tenants[Below(2)].physical_addresses = !OneIn(4);
       Reload();
@@ -350,11 +352,12 @@ class Model : public Fixture {
       const Restored restored = Restart();
       Promise(restored.lost_buffers == 0, "a restart loses no buffer");
       for (const auto& [id, held] : held_) {
-        Promise(!held.standing || State(held.ref()) <= LeaseState::kRevoking,
+        Promise(!held.standing || State(held.ref()) == LeaseState::kActive ||
+                    State(held.ref()) == LeaseState::kRevoking,
                 "a restart loses no lease");
       }
     } else {
-      broker->ResumeDevice(admin.caller, "cuda:0").IgnoreError();
+      ResumeDevice(*broker, admin.caller, "cuda:0").IgnoreError();
     }
   }
 
@@ -378,11 +381,11 @@ class Model : public Fixture {
       const std::string& tenant = machine.stored.sessions.at(lease.session).value().tenant;
       ++expected[{tenant, Resource::kLeases}];
       uint64_t& aperture = expected[{tenant, Resource::kAperture}];
-      for (const WindowRecord& window : lease.windows) aperture += window.aperture_bytes;
-      if (lease.anchor) aperture += lease.anchor->aperture_bytes;
-      if (lease.peer_view) aperture += lease.peer_view->aperture_bytes;
+      for (const WindowRecord& window : lease.windows.list()) aperture += window.aperture_bytes;
+      if (lease.dma->anchor) aperture += lease.dma->anchor->aperture_bytes;
+      if (lease.dma->view) aperture += lease.dma->view->aperture_bytes;
     }
-    const std::vector<TenantInfo> tenants = broker->ListTenants(admin.caller).value();
+    const std::vector<TenantInfo> tenants = ListTenants(*broker, admin.caller).value();
     for (const TenantInfo& info : tenants) {
       for (const QuotaInfo& quota : info.quotas) {
         Promise(quota.used <= quota.limit, "quotas hold");

@@ -65,9 +65,9 @@ class PeerView {
   virtual ~PeerView() = default;
   // Slow. False once it has gone by itself, as with the peer's driver or its container.
   virtual bool Alive() = 0;
-  // Slow. Returns whether it is gone. Unless `device_stopped`, its addresses are not used again
+  // Slow. Returns whether it is gone. Unless `peer_stopped`, its addresses are not used again
   // while the peer may still have them.
-  virtual bool Cut(bool device_stopped) = 0;
+  virtual bool Cut(bool peer_stopped) = 0;
 };
 
 struct Attached {

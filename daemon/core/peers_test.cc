@@ -8,7 +8,7 @@ namespace {
 struct PeerLab : Fixture {
   static LeaseSpec For(const char* peer, bool take_over = false) {
     LeaseSpec spec = Spec(Access::kWrite);
-    spec.peer = peer;
+    spec.terms.peer = peer;
     spec.take_over = take_over;
     return spec;
   }
@@ -18,7 +18,7 @@ struct PeerLab : Fixture {
     view = Attach(guest, ref).value();
     return ref;
   }
-  void Revoke(LeaseRef ref) { REQUIRE(broker->RevokeLease(admin.caller, ref.lease, 0s).ok()); }
+  void Revoke(LeaseRef ref) { REQUIRE(RevokeLease(*broker, admin.caller, ref.lease, 0s).ok()); }
   Reason Contend() { return Why(Acquire(owner, Spec(Access::kWrite))); }
   bool Mapped() { return machine.peer_views.contains(view); }
   Tenant& Daq() { return policy.tenants[1]; }
@@ -33,7 +33,7 @@ TEST_CASE_METHOD(PeerLab, "a forced end cuts revocable views, and the range is t
   CHECK(Info(ref).views == std::vector<ViewInfo>{{View::kCpu, true}, {View::kPeer, true}});
   CHECK(Info(ref).awaited_proofs.empty());
 
-  REQUIRE(broker->RevokeLease(admin.caller, ref.lease, 100ms).ok());
+  REQUIRE(RevokeLease(*broker, admin.caller, ref.lease, 100ms).ok());
   Advance(99ms);
   CHECK((Mapped() && machine.windows.contains(window)));
   Advance(1ms);
@@ -54,10 +54,10 @@ TEST_CASE_METHOD(PeerLab, "only a release on purpose lets a bus address be used 
 TEST_CASE_METHOD(PeerLab, "a range is not free before its cut is done, however long that takes") {
   const LeaseRef ref = Hold(kIsolated);
   machine.stalling = true;
-  const LeaseInfo released = broker->Release(guest.caller, ref, true).value();
+  const LeaseInfo released = ReleaseLease(*broker, guest.caller, ref, true).value();
   REQUIRE(released.cutting);
   std::optional<LeaseState> answer;
-  broker->AfterCut(released, [&](const LeaseInfo& lease) { answer = lease.state; });
+  AfterCut(*broker, released, [&](const LeaseInfo& lease) { answer = lease.state; });
   Advance(999ms);
   CHECK(!answer);
   CHECK(Contend() == Reason::kRangeConflict);
@@ -195,7 +195,7 @@ TEST_CASE_METHOD(PeerLab, "a peer needs its owner, and a raw address its own rig
 
 TEST_CASE_METHOD(PeerLab, "require_revocable refuses every way that cannot be cut, at any time") {
   LeaseSpec spec = For(kShared);
-  spec.require_revocable = true;
+  spec.terms.require_revocable = true;
   spec.views = {View::kCpu};
   CHECK_THAT(Text(Acquire(guest, spec)), Says("without the kernel shim"));
   machine.shim = true;
@@ -246,9 +246,9 @@ TEST_CASE_METHOD(PeerLab, "a view that a broker died over is cut by the next") {
 TEST_CASE_METHOD(PeerLab, "closing a session is done only when its views are cut") {
   Hold(kIsolated);
   machine.stalling = true;
-  REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());
+  REQUIRE(CloseSession(*broker, guest.caller, guest.session).ok());
   bool done = false;
-  broker->AfterCuts(guest.session, [&] { done = true; });
+  AfterCuts(*broker, guest.session, [&] { done = true; });
   CHECK(!done);
   Unstall();
   CHECK((done && !Mapped()));
@@ -277,24 +277,24 @@ TEST_CASE_METHOD(PeerLab, "a view that has gone by itself is never told again") 
 
 TEST_CASE_METHOD(PeerLab, "a holder hears when its peer's driver has taken its view along") {
   const LeaseRef ref = Hold(kIsolated);
-  broker->InspectPeerViews();
+  InspectPeerViews(*broker);
   CHECK(State(ref) == LeaseState::kActive);
   machine.peer_views.clear();
-  broker->InspectPeerViews();
+  InspectPeerViews(*broker);
   CHECK((Info(ref).end_cause == EndCause::kDeviceFailed && Info(ref).views.empty()));
 }
 
 TEST_CASE_METHOD(PeerLab, "an admin's clear takes the mapping away too") {
   const LeaseRef ref = Hold(kShared);
   Kill(guest);
-  REQUIRE(broker->ClearQuarantine(admin.caller, ref.lease).ok());
+  REQUIRE(ClearQuarantine(*broker, admin.caller, ref.lease).ok());
   CHECK((!Mapped() && machine.reserved_addresses.contains(view)));
 }
 
 TEST_CASE_METHOD(PeerLab, "a dma-buf needs a write grant and a GPU, and is its own proof") {
   const LeaseRef ref = Acquire(guest, Spec(Access::kRead)).value();
   const HandleId dma_buf = Map(guest, ref, View::kDmaBuf).value();
-  REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", Access::kRead).ok());
+  REQUIRE(SetGrant(*broker, owner.caller, "adc", "daq", Access::kRead).ok());
   Advance(2s);
   CHECK(Info(ref).awaited_proofs == std::vector{Proof::kWindowClosed});
   machine.windows.erase(dma_buf);

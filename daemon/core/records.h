@@ -8,9 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "daemon/core/access.h"
 #include "daemon/core/errors.h"
 #include "daemon/core/names.h"
-#include "daemon/core/peers.h"
+#include "daemon/core/phase.h"
 #include "daemon/core/policy.h"
 #include "daemon/core/types.h"
 
@@ -29,7 +30,7 @@ struct BufferRecord {
   // The name is free; the memory stays until the last lease has ended.
   bool deleted = false;
   std::string request_id;
-  // As the config last had them, so that only what changes there overrides the owner.
+  // The grants that the config last gave. Only a change there overrides the owner's own grants.
   Grants declared_grants;
   // See Memory::Placement.
   uint64_t placement = 0;
@@ -42,34 +43,9 @@ struct SessionRecord {
   Identity identity;
   std::string tenant;
   bool closed = false;
-  // For a holder that was cut off from the broker: what ended the last leases that it lost.
+  // What ended the session's last few leases, for a holder that was cut off from the broker then.
   std::map<LeaseId, EndCause> end_causes;
   bool operator==(const SessionRecord&) const = default;
-};
-
-struct WindowRecord {
-  HandleId id{};
-  View view = View::kCpu;
-  uint64_t aperture_bytes = 0;
-  bool revocable = false;
-  // The device does not watch it. It counts as open until its holder says otherwise, or exits.
-  bool on_holders_word = false;
-  bool operator==(const WindowRecord&) const = default;
-};
-
-struct AnchorRecord {
-  HandleId id{};
-  uint64_t aperture_bytes = 0;
-  // Of the lease's pages.
-  std::vector<Extent> extents;
-  bool operator==(const AnchorRecord&) const = default;
-};
-
-// A peer view that is being made.
-struct Attaching {
-  HandleId id{};
-  bool through_vfio = false;
-  bool operator==(const Attaching&) const = default;
 };
 
 struct LeaseRecord {
@@ -79,32 +55,21 @@ struct LeaseRecord {
   BufferId buffer{};
   Range range;
   Access access = Access::kRead;
-  LeaseState state = LeaseState::kActive;
-  EndCause end_cause = EndCause::kNone;
-  Time since;
-  // Zero if it does not expire.
-  Duration time_to_live{};
-  // When it expires, or its grace period ends.
-  Time deadline = kNever;
+  LeaseTerms terms;
   std::string request_id;
 
-  // The three ways in which the range may still be reached. Each needs its own proof, but for a
-  // revocable window.
-  std::vector<WindowRecord> windows;
-  bool gpu_view = false;
-  bool device_may_run = false;
-
-  std::optional<AnchorRecord> anchor;
-  // A PCI address, or empty.
-  std::string peer;
-  std::optional<PeerRecord> peer_view;
-  bool require_revocable = false;
-  bool resident_loop = false;
-  std::optional<Attaching> attaching;
+  Phase phase = Phase::kActive;
+  EndCause end_cause = EndCause::kNone;
+  // When the lease entered the state that the API shows.
+  Time since;
+  // When its grace period ends, or its cut is overdue.
+  Time deadline = kNever;
   // Its holder has released or abandoned it, or has exited.
   bool holder_gone = false;
-  // Whether a peer may have been programmed with its addresses, and can still reach them.
-  bool AddressIsOut() const { return device_may_run || peer_view || attaching; }
+
+  Windows windows;
+  GpuAccess gpu;
+  Dma dma;
   bool operator==(const LeaseRecord&) const = default;
 };
 
@@ -118,7 +83,7 @@ struct Counters {
   bool operator==(const Counters&) const = default;
 };
 
-// What one call changed, where an empty entry is an erased record; or, with none such, everything.
+// What one call changed, or the whole state. An empty entry stands for an erased record.
 struct Changes {
   Time now;
   Counters counters;

@@ -19,7 +19,7 @@ struct Crowd : Fixture {
   // Ticks until the leases are gone, and returns the most events that one step made.
   size_t LongestStep() {
     size_t longest = events;
-    while (broker->TakeCensus().leases != 0) {
+    while (TakeCensus(*broker).leases != 0) {
       REQUIRE(machine.wake_at != kNever);
       machine.now = std::max(machine.now, machine.wake_at);
       events = 0;
@@ -35,15 +35,15 @@ struct Crowd : Fixture {
 
 TEST_CASE_METHOD(Crowd, "many leases end in slices, however they end") {
   SECTION("exit") { Kill(guest); }
-  SECTION("close") { CHECK(broker->CloseSession(guest.caller, guest.session).ok()); }
-  SECTION("grant") { CHECK(broker->SetGrant(owner.caller, "adc", "daq", std::nullopt).ok()); }
-  SECTION("drain") { CHECK(broker->DrainDevice(admin.caller, "cuda:0", 1s).ok()); }
+  SECTION("close") { CHECK(CloseSession(*broker, guest.caller, guest.session).ok()); }
+  SECTION("grant") { CHECK(SetGrant(*broker, owner.caller, "adc", "daq", std::nullopt).ok()); }
+  SECTION("drain") { CHECK(DrainDevice(*broker, admin.caller, "cuda:0", 1s).ok()); }
   CHECK(LongestStep() <= 2 * limits::kLeasesPerSlice);
 }
 
 TEST_CASE_METHOD(Crowd, "changing a grant over and over leaves one round of checks, not many") {
   for (int i = 0; i < 100; ++i)
-    REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", Access::kRead).ok());
+    REQUIRE(SetGrant(*broker, owner.caller, "adc", "daq", Access::kRead).ok());
   size_t ticks = 0;
   for (; machine.wake_at != kNever; ++ticks) {
     machine.now = std::max(machine.now, std::exchange(machine.wake_at, kNever));
@@ -54,7 +54,7 @@ TEST_CASE_METHOD(Crowd, "changing a grant over and over leaves one round of chec
 
 TEST_CASE_METHOD(Crowd, "a grant that is withdrawn over and over still reaches the last lease") {
   for (size_t i = 0; i < kMany / limits::kLeasesPerSlice; ++i)
-    REQUIRE(broker->SetGrant(owner.caller, "adc", "daq", std::nullopt).ok());
+    REQUIRE(SetGrant(*broker, owner.caller, "adc", "daq", std::nullopt).ok());
   CHECK(State(last) == LeaseState::kRevoking);
 }
 
@@ -78,21 +78,21 @@ TEST_CASE_METHOD(Fixture, "the extents of scattered memory are charged as record
 }
 
 TEST_CASE_METHOD(Crowd, "a lease whose slice has not come gives nothing out, also after a crash") {
-  const Ticket ticket = broker->Map(guest.caller, last, View::kCpu).value();
-  REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());
+  const Ticket ticket = MapLease(*broker, guest.caller, last, View::kCpu).value();
+  REQUIRE(CloseSession(*broker, guest.caller, guest.session).ok());
   REQUIRE(State(last) == LeaseState::kActive);
   CHECK(Why(Address(guest, last)) == Reason::kLeaseLost);
-  CHECK(Why(broker->Redeem(guest.caller.identity, ticket)) == Reason::kTicketNotFound);
+  CHECK(Why(RedeemTicket(*broker, guest.caller.identity, ticket)) == Reason::kTicketNotFound);
   SECTION("the close is answered at the end") {
     size_t left_at_answer = kMany;
-    broker->AfterCuts(guest.session, [&] { left_at_answer = broker->TakeCensus().leases; });
+    AfterCuts(*broker, guest.session, [&] { left_at_answer = TakeCensus(*broker).leases; });
     Advance(1s);
     CHECK(left_at_answer == 0);
   }
   SECTION("the next broker ends the rest") {
     Restart();
     Advance(2s);
-    CHECK(broker->TakeCensus().leases == 0);
+    CHECK(TakeCensus(*broker).leases == 0);
   }
 }
 
@@ -100,8 +100,8 @@ TEST_CASE_METHOD(Fixture, "past many windows of a host buffer, a private one goe
   REQUIRE(Create(owner, "ram", kPage, "host").ok());
   const auto map = [&](bool private_window) {
     const LeaseRef ref = Acquire(owner, {.buffer = "ram"}).value();
-    const Ticket ticket = broker->Map(owner.caller, ref, View::kCpu).value();
-    REQUIRE(broker->Redeem(owner.caller.identity, ticket, private_window).ok());
+    const Ticket ticket = MapLease(*broker, owner.caller, ref, View::kCpu).value();
+    REQUIRE(RedeemTicket(*broker, owner.caller.identity, ticket, private_window).ok());
     machine.windows.insert(machine.last_window);
     return ref;
   };
@@ -113,12 +113,14 @@ TEST_CASE_METHOD(Fixture, "past many windows of a host buffer, a private one goe
   CHECK(Release(owner, watched.back()) == LeaseState::kQuarantined);
 
   machine.windows.erase(HandleId{});
-  CHECK(broker->RevokeLease(admin.caller, unwatched.lease, 0s)->state == LeaseState::kQuarantined);
+  CHECK(RevokeLease(*broker, admin.caller, unwatched.lease, 0s)->state == LeaseState::kQuarantined);
   Restart();
   Advance(2s);
   CHECK(State(unwatched) == LeaseState::kQuarantined);
   SECTION("its holder releases") { Release(owner, unwatched); }
-  SECTION("its holder unmaps") { CHECK(broker->Unmap(owner.caller, unwatched, View::kCpu).ok()); }
+  SECTION("its holder unmaps") {
+    CHECK(UnmapLease(*broker, owner.caller, unwatched, View::kCpu).ok());
+  }
   SECTION("its holder exits") {
     Kill(owner);
     Advance(1s);

@@ -57,8 +57,8 @@ TEST_CASE_METHOD(Fixture, "a tenant at its share of records is refused, and an a
   // Each tenant has a session, and "optics" has a buffer.
   CHECK((Acquire(guest, Spec(Access::kRead)).ok() && Acquire(guest, Spec(Access::kRead)).ok()));
   CHECK(Why(Acquire(guest, Spec(Access::kRead))) == Reason::kLimitExceeded);
-  CHECK(Why(broker->OpenSession(guest.caller)) == Reason::kLimitExceeded);
-  CHECK(broker->OpenSession(admin.caller).ok());
+  CHECK(Why(OpenSession(*broker, guest.caller)) == Reason::kLimitExceeded);
+  CHECK(OpenSession(*broker, admin.caller).ok());
 }
 
 }  // namespace

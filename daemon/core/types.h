@@ -6,6 +6,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -79,6 +80,18 @@ constexpr const char* Phrase(Access access) {
 
 // Whether it can be written even by a reader.
 constexpr bool AlwaysWritable(View view) { return view == View::kGpu || view == View::kDmaBuf; }
+
+// What a request asks of its lease, beyond the range and the access. A lease keeps its terms for
+// life, so the request, the record and the description all hold this one struct.
+struct LeaseTerms {
+  // The lease expires unless it is renewed this often.
+  std::optional<Duration> time_to_live;
+  // A PCI address, or empty.
+  std::string peer;
+  bool require_revocable = false;
+  bool resident_loop = false;
+  bool operator==(const LeaseTerms&) const = default;
+};
 
 // The start time tells a process from a later one with the same pid.
 struct Process {

@@ -21,7 +21,7 @@ absl::Status Watchers::Add(const Caller& caller, WatchScope scope, std::shared_p
     return Error(Reason::kLimitExceeded, "this %s has %d watches, the most allowed; cancel one",
                  scope.session ? "session" : "uid", limit);
   }
-  outbox_.emplace_back([watcher, start = std::move(start)] { watcher->OnStart(start); });
+  effects_.outbox.emplace_back([watcher, start = std::move(start)] { watcher->OnStart(start); });
   entries_.emplace(key, Entry{caller, scope.own_changes, std::move(watcher)});
   return absl::OkStatus();
 }
@@ -38,7 +38,8 @@ void Watchers::Remove(WatchScope scope, const Watcher& watcher) {
 
 void Watchers::EndSession(SessionId session, const absl::Status& status) {
   for (auto [it, end] = entries_.equal_range(session); it != end; it = entries_.erase(it)) {
-    outbox_.emplace_back([watcher = it->second.watcher, status] { watcher->OnEnd(status); });
+    effects_.outbox.emplace_back(
+        [watcher = it->second.watcher, status] { watcher->OnEnd(status); });
   }
 }
 
@@ -48,7 +49,8 @@ void Watchers::EndUnauthorized() {
     if (status.ok()) {
       ++it;
     } else {
-      outbox_.emplace_back([watcher = it->second.watcher, status] { watcher->OnEnd(status); });
+      effects_.outbox.emplace_back(
+          [watcher = it->second.watcher, status] { watcher->OnEnd(status); });
       it = entries_.erase(it);
     }
   }
@@ -56,7 +58,7 @@ void Watchers::EndUnauthorized() {
 
 void Watchers::Publish(const Lease& lease, Time now, bool own_change) {
   std::vector<std::shared_ptr<Watcher>> audience;
-  for (auto [it, end] = entries_.equal_range(lease.session); it != end; ++it) {
+  for (auto [it, end] = entries_.equal_range(lease->session); it != end; ++it) {
     if (!own_change || it->second.own_changes) audience.push_back(it->second.watcher);
   }
   for (auto [it, end] = entries_.equal_range(kEverything); it != end; ++it) {
@@ -77,11 +79,11 @@ void Watchers::Publish(const DeviceEntry& device) {
 
 void Watchers::Send(Event event, std::vector<std::shared_ptr<Watcher>> audience) {
   if (!audience.empty()) {
-    outbox_.emplace_back([event, audience = std::move(audience)] {
+    effects_.outbox.emplace_back([event, audience = std::move(audience)] {
       for (const auto& watcher : audience) watcher->OnEvent(event);
     });
   }
-  events_.push_back(std::move(event));
+  effects_.events.push_back(std::move(event));
 }
 
 }  // namespace barlease::core

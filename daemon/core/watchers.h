@@ -2,21 +2,18 @@
 
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
 
-#include "daemon/core/entries.h"
+#include "daemon/core/effects.h"
+#include "daemon/core/lease.h"
 
 namespace barlease::core {
 
-// Work that must not run under the core's lock, in order.
-using Outbox = std::vector<std::function<void()>>;
-
 class Watchers {
  public:
-  Watchers(const Policy& policy, Outbox& outbox) : policy_(policy), outbox_(outbox) {}
+  Watchers(const Policy& policy, Effects& effects) : policy_(policy), effects_(effects) {}
 
   absl::Status Add(const Caller& caller, WatchScope scope, std::shared_ptr<Watcher> watcher,
                    WatchStart start);
@@ -25,11 +22,9 @@ class Watchers {
   // Ends the watches of callers that the policy no longer lets in.
   void EndUnauthorized();
 
-  // `own_change`: the holder asked for it, and has the reply.
+  // `own_change` means that the holder asked for the change, and so has it in the reply.
   void Publish(const Lease& lease, Time now, bool own_change);
   void Publish(const DeviceEntry& device);
-  // Every event since the last call.
-  std::vector<Event> TakeEvents() { return std::exchange(events_, {}); }
 
  private:
   struct Entry {
@@ -43,8 +38,7 @@ class Watchers {
   void Send(Event event, std::vector<std::shared_ptr<Watcher>> audience);
 
   const Policy& policy_;
-  Outbox& outbox_;
-  std::vector<Event> events_;
+  Effects& effects_;
   std::multimap<SessionId, Entry> entries_;
 };
 

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <prometheus/metric_family.h>
 
+#include "daemon/core/calls/census.h"
 #include "daemon/os/files.h"
 
 namespace barlease::metrics {
@@ -166,8 +167,8 @@ std::map<std::string, InventoryCollector::Reading> InventoryCollector::ReadDevic
 }
 
 std::vector<prometheus::MetricFamily> InventoryCollector::Collect() const {
-  const core::Census census = broker_.TakeCensus();
-  const core::Inventory inventory = broker_.TakeInventory();
+  const core::Census census = core::TakeCensus(broker_);
+  const core::Inventory inventory = core::TakeInventory(broker_);
   Families out;
   out.Add("sessions", "Open sessions.", {}, census.sessions);
   out.Add("waiting_requests", "Requests that wait for a range.", {}, census.waiters);

@@ -3,7 +3,6 @@
 #include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <spawn.h>
-#include <spdlog/spdlog.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -15,6 +14,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::mps {
@@ -175,8 +175,8 @@ absl::Status RunService(const core::Policy& policy, const core::DeviceIdentity& 
     Control({}, "quit\n").IgnoreError();
     return ready.status();
   }
-  spdlog::info("MPS serves {} ({}) for {}", gpu.name, gpu.pci_address,
-               multi_user ? "all users" : "this user");
+  log::Info("MPS serves %s (%s) for %s", gpu.name, gpu.pci_address,
+            multi_user ? "all users" : "this user");
   sd_notify(0, "READY=1");
 
   int received = SIGCHLD;

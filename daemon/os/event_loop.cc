@@ -1,6 +1,8 @@
 #include "daemon/os/event_loop.h"
 
 #include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "daemon/os/system_error.h"
 
@@ -20,6 +22,18 @@ absl::Status EventLoop::Add(int fd, uint32_t events, std::function<void()> handl
   }
   handlers_[fd] = std::move(handler);
   return absl::OkStatus();
+}
+
+absl::Status EventLoop::Every(absl::Duration period, std::function<void()> handler) {
+  const auto timer =
+      std::make_shared<UniqueFd>(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+  const itimerspec beat{absl::ToTimespec(period), absl::ToTimespec(period)};
+  if (!*timer || timerfd_settime(timer->get(), 0, &beat, nullptr) != 0)
+    return SystemError("create a timer");
+  return Add(timer->get(), EPOLLIN, [timer, handler = std::move(handler)] {
+    uint64_t expirations = 0;
+    if (read(timer->get(), &expirations, sizeof expirations) > 0) handler();
+  });
 }
 
 void EventLoop::Remove(int fd) {

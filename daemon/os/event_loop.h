@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -19,7 +21,9 @@ class EventLoop {
 
   // Level-triggered; `events` as for epoll.
   absl::Status Add(int fd, uint32_t events, std::function<void()> handler);
-  // Before `fd` is closed.
+  // Calls `handler` once in each `period`, for as long as the loop lives.
+  absl::Status Every(absl::Duration period, std::function<void()> handler);
+  // Call this before `fd` is closed.
   void Remove(int fd);
 
   void Run();

@@ -1,8 +1,8 @@
 #include "daemon/os/log.h"
 
 #include <poll.h>
+#include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,7 +11,7 @@
 #include <mutex>
 #include <string>
 
-namespace barlease::os {
+namespace barlease::log {
 namespace {
 
 constexpr size_t kQueuedLogBytes = size_t{1} << 20;
@@ -43,9 +43,9 @@ class NeverBlockingSink final : public spdlog::sinks::base_sink<std::mutex> {
       queued_bytes_ -= static_cast<size_t>(written);
       if (line.erase(0, static_cast<size_t>(written)).empty()) queue_.pop_front();
       if (unreported_ != 0 && queued_bytes_ < kQueuedLogBytes / 2) {
-        const std::string notice =
-            fmt::format("dropped {} lines here, as the log was not read or could not be written",
-                        std::exchange(unreported_, 0));
+        const std::string notice = absl::StrFormat(
+            "dropped %d lines here, as the log was not read or could not be written",
+            std::exchange(unreported_, 0));
         Enqueue({"", spdlog::level::warn, notice});
       }
     }
@@ -63,16 +63,30 @@ class NeverBlockingSink final : public spdlog::sinks::base_sink<std::mutex> {
   uint64_t unreported_ = 0;
 };
 
-}  // namespace
-
-void InstallLog() {
-  spdlog::set_default_logger(
-      std::make_shared<spdlog::logger>("barleased", std::make_shared<NeverBlockingSink>()));
-  spdlog::set_pattern("%Y-%m-%dT%T.%e %l: %v");
+// It is never destroyed, since threads may log while the process exits.
+spdlog::logger& Logger() {
+  static spdlog::logger& logger = *[] {
+    auto* made = new spdlog::logger("barleased", std::make_shared<NeverBlockingSink>());
+    made->set_pattern("%Y-%m-%dT%T.%e %l: %v");
+    return made;
+  }();
+  return logger;
 }
 
-void FlushLog() { spdlog::default_logger_raw()->flush(); }
+spdlog::level::level_enum ToSpdlog(Level level) {
+  if (level == Level::kInfo) return spdlog::level::info;
+  if (level == Level::kWarning) return spdlog::level::warn;
+  return level == Level::kError ? spdlog::level::err : spdlog::level::critical;
+}
 
-uint64_t DroppedLogLines() { return dropped_lines; }
+}  // namespace
 
-}  // namespace barlease::os
+void Write(Level level, const std::string& line) {
+  Logger().log(ToSpdlog(level), spdlog::string_view_t(line));
+}
+
+void Flush() { Logger().flush(); }
+
+uint64_t DroppedLines() { return dropped_lines; }
+
+}  // namespace barlease::log

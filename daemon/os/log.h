@@ -5,16 +5,32 @@
 
 #pragma once
 
+#include <absl/strings/str_format.h>
+
 #include <cstdint>
+#include <string>
 
-namespace barlease::os {
+namespace barlease::log {
 
-// Makes this spdlog's default logger.
-void InstallLog();
+enum class Level { kInfo, kWarning, kError, kCritical };
+void Write(Level level, const std::string& line);
+
+template <class... Args>
+void Info(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  Write(Level::kInfo, absl::StrFormat(format, args...));
+}
+template <class... Args>
+void Warn(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  Write(Level::kWarning, absl::StrFormat(format, args...));
+}
+template <class... Args>
+void Error(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  Write(Level::kError, absl::StrFormat(format, args...));
+}
 
 // Moves queued lines on, as far as the reader takes them. Call it now and then.
-void FlushLog();
+void Flush();
 
-uint64_t DroppedLogLines();
+uint64_t DroppedLines();
 
-}  // namespace barlease::os
+}  // namespace barlease::log

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <linux/kcmp.h>
 #include <linux/pci_regs.h>
-#include <spdlog/spdlog.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <bit>
 
 #include "common/text/text.h"
+#include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
 #include "daemon/peer/mastering.h"
 #include "daemon/state/store_keys.h"
@@ -36,14 +36,14 @@ constexpr bool kBusAddressIsPhysical = false;
 class DirectView final : public core::PeerView {
  public:
   bool Alive() override { return true; }
-  bool Cut(bool /*device_stopped*/) override { return true; }
+  bool Cut(bool /*peer_stopped*/) override { return true; }
 };
 
 // A mapping in a container whose descriptor did not survive a restart.
 class LostView final : public core::PeerView {
  public:
   bool Alive() override { return true; }
-  bool Cut(bool /*device_stopped*/) override { return false; }
+  bool Cut(bool /*peer_stopped*/) override { return false; }
 };
 
 absl::Status NeedsShim(const std::string& peer, const char* why) {
@@ -94,9 +94,9 @@ class HostPeers::ShimView final : public core::PeerView {
       : peers_(peers), peer_(std::move(peer)), id_(id), route_(route) {}
 
   bool Alive() override { return peers_.shim_.Reaches(id_); }
-  bool Cut(bool device_stopped) override {
+  bool Cut(bool peer_stopped) override {
     const barlease_key key = peers_.shim_.KeyOf(id_);
-    if (device_stopped || route_ == PeerRoute::kDirect) return peers_.shim_.Destroy(key);
+    if (peer_stopped || route_ == PeerRoute::kDirect) return peers_.shim_.Destroy(key);
     const bool revoked = peers_.shim_.Revoke(key);
     const std::lock_guard lock(peers_.mutex_);
     peers_.within_limit_.erase(peer_);
@@ -122,9 +122,9 @@ class HostPeers::VfioView final : public core::PeerView {
     return !gone_;
   }
   // Once only: by the second time, the address may be another view's.
-  bool Cut(bool device_stopped) override {
+  bool Cut(bool peer_stopped) override {
     const std::lock_guard lock(container_->mutex);
-    gone_ = gone_ || VfioMapper::Unmap(container_->entry.fd(), range_, !device_stopped);
+    gone_ = gone_ || VfioMapper::Unmap(container_->entry.fd(), range_, !peer_stopped);
     return gone_;
   }
 
@@ -178,7 +178,7 @@ absl::StatusOr<core::Attached> HostPeers::Attach(const core::PeerRequest& reques
   ASSIGN_OR_RETURN(core::Attached attached, route == PeerRoute::kShim ? AttachThroughShim(request)
                                                                       : AttachDirectly(request));
   if (absl::Status status = CheckMasks(request, function, route, attached.extents); !status.ok()) {
-    attached.view->Cut(/*device_stopped=*/true);
+    attached.view->Cut(/*peer_stopped=*/true);
     return status;
   }
   return attached;
@@ -197,7 +197,7 @@ absl::StatusOr<core::Attached> HostPeers::AttachDirectly(const core::PeerRequest
   const auto view = std::make_shared<ShimView>(*this, request.peer, request.id, PeerRoute::kDirect);
   const absl::StatusOr<std::vector<core::Extent>> extents = shim_.Extents(request.id);
   if (extents.ok()) return core::Attached{.view = view, .extents = AsBusExtents(*extents)};
-  view->Cut(/*device_stopped=*/true);
+  view->Cut(/*peer_stopped=*/true);
   return extents.status();
 }
 
@@ -310,11 +310,11 @@ void HostPeers::StopMastering(const std::string& peer) {
     if ((command & PCI_COMMAND_MASTER) == 0) return;
     command &= ~PCI_COMMAND_MASTER;
     if (pwrite(config.get(), &command, 1, PCI_COMMAND) == 1) {
-      spdlog::info("audit: cleared the bus mastering of peer={}", peer);
+      log::Info("audit: cleared the bus mastering of peer=%s", peer);
       return;
     }
   }
-  spdlog::warn("cannot clear the bus mastering of {}: {}", peer, ErrnoText(errno));
+  log::Warn("cannot clear the bus mastering of %s: %s", peer, ErrnoText(errno));
 }
 
 absl::Status HostPeers::CheckHeldBack(const std::string& peer) {
@@ -365,8 +365,8 @@ void HostPeers::AdoptStrays() {
     }
     // A first look never ends it, and notes how the peer is now.
     HasStopped(strays_.emplace_back(Stray{window}));
-    spdlog::warn(
-        "peer {} still reaches memory of a lease that was lost; it is freed once the device has "
+    log::Warn(
+        "peer %s still reaches memory of a lease that was lost; it is freed once the peer has "
         "run and its UIO or VFIO file is closed, or its driver is unbound",
         window.peer);
   }
@@ -378,7 +378,7 @@ void HostPeers::EndStrays() {
     const shim::ShimWindow& window = it->window;
     if (HasStopped(*it) && ((window.flags & BARLEASE_ATTACHED) != 0 ? shim_.Revoke(window.key)
                                                                     : shim_.Destroy(window.key))) {
-      spdlog::info("peer {} has stopped, so a lost lease's memory is freed", window.peer);
+      log::Info("peer %s has stopped, so a lost lease's memory is freed", window.peer);
       it = strays_.erase(it);
     } else {
       ++it;

@@ -1,8 +1,7 @@
 #include "daemon/rpc/audit.h"
 
-#include <spdlog/spdlog.h>
-
 #include "common/text/text.h"
+#include "daemon/os/log.h"
 #include "daemon/rpc/convert.h"
 
 namespace barlease::rpc {
@@ -22,8 +21,8 @@ void AuditLease(const core::LeaseInfo& lease) {
       why += std::string(" unproved=") + WordFor(proof);
     }
   }
-  spdlog::info(
-      "audit: {} lease={} pid={} uid={} tenant={} buffer={} bytes={}-{} access={} fencing={}{}",
+  log::Info(
+      "audit: %s lease=%d pid=%d uid=%d tenant=%s buffer=%s bytes=%d-%d access=%s fencing=%d%s",
       granted ? "granted" : WordFor(lease.state), core::Raw(lease.id), lease.pid, lease.uid,
       lease.tenant, lease.buffer.Full(), lease.range.offset, lease.range.end() - 1,
       WordFor(lease.access), lease.fencing_number, why);
@@ -32,10 +31,10 @@ void AuditLease(const core::LeaseInfo& lease) {
 void AuditDevice(const core::DeviceInfo& device) {
   const std::string state = WordFor(device.state);
   if (device.state == DeviceState::kFailed) {
-    spdlog::error("{} ({}) has failed: {}", device.identity.name, device.identity.pci_address,
-                  device.problem);
+    log::Error("%s (%s) has failed: %s", device.identity.name, device.identity.pci_address,
+               device.problem);
   } else {
-    spdlog::info("{} ({}) is {}", device.identity.name, device.identity.description, state);
+    log::Info("%s (%s) is %s", device.identity.name, device.identity.description, state);
   }
 }
 
@@ -50,7 +49,7 @@ void AuditEvent(const core::Event& event) {
 }
 
 void AuditAction(const core::Caller& caller, const std::string& action) {
-  spdlog::info("audit: {} {}", action, Who(caller));
+  log::Info("audit: %s %s", action, Who(caller));
 }
 
 void AuditAddresses(const core::Caller& caller, core::LeaseId lease,
@@ -61,14 +60,14 @@ void AuditAddresses(const core::Caller& caller, core::LeaseId lease,
 
 void AuditAddresses(const core::Caller& caller, const core::BusAddresses& addresses) {
   AuditAction(caller, absl::StrFormat("addressed lease=%d peer=%s extents=%d first=%#x",
-                                      core::Raw(addresses.lease.id), addresses.lease.peer,
+                                      core::Raw(addresses.lease.id), addresses.lease.terms.peer,
                                       addresses.extents.size(),
                                       core::Raw(addresses.extents.front().address)));
 }
 
 void AuditRefusal(const core::Caller& caller, const char* method, const absl::Status& status) {
-  spdlog::info("audit: refused call={} {} reason={}: {}", method, Who(caller), ReasonName(status),
-               std::string(status.message()));
+  log::Info("audit: refused call=%s %s reason=%s: %s", method, Who(caller), ReasonName(status),
+            status.message());
 }
 
 }  // namespace barlease::rpc

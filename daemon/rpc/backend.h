@@ -7,7 +7,8 @@
 #include <map>
 #include <mutex>
 
-#include "daemon/core/broker.h"
+#include "daemon/core/calls/sessions.h"
+#include "daemon/core/calls/tenants.h"
 #include "daemon/metrics/metrics.h"
 #include "daemon/os/processes.h"
 #include "daemon/os/workers.h"
@@ -74,12 +75,12 @@ class Backend {
 };
 
 inline absl::StatusOr<core::SessionInfo> Backend::OpenSession(const core::Caller& caller) {
-  ASSIGN_OR_RETURN(core::SessionInfo session, broker.OpenSession(caller));
-  const std::vector<std::string> payers = broker.PayersOf(caller.identity);
+  ASSIGN_OR_RETURN(core::SessionInfo session, core::OpenSession(broker, caller));
+  const std::vector<std::string> payers = core::PayersOf(broker, caller.identity);
   // In this order, so that no exit can be reported before the session exists and then never again.
   const auto pay = [&] { return broker.shares().Take(core::Pool::kDescriptors, payers); };
   if (absl::Status status = exits.Watch(caller.identity.process, pay); !status.ok()) {
-    broker.CloseSession(caller, session.id).IgnoreError();
+    core::CloseSession(broker, caller, session.id).IgnoreError();
     return status;
   }
   return session;

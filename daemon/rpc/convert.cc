@@ -97,8 +97,8 @@ void Fill(const core::LeaseInfo& in, v1::Lease& out) {
   out.mutable_holder()->set_tenant(in.tenant);
   out.mutable_holder()->set_pid(in.pid);
   out.mutable_holder()->set_uid(in.uid);
-  out.set_peer(in.peer);
-  out.set_resident_loop(in.resident_loop);
+  out.set_peer(in.terms.peer);
+  out.set_resident_loop(in.terms.resident_loop);
   for (const core::ViewInfo& info : in.views) {
     v1::View& view = *out.add_views();
     view.set_kind(ToWire(info.kind));
@@ -107,8 +107,7 @@ void Fill(const core::LeaseInfo& in, v1::Lease& out) {
   }
   for (const Proof proof : in.awaited_proofs) out.add_awaited_proofs(ToWire(proof));
   FillDuration(in.state_age, *out.mutable_state_age());
-  if (in.time_to_live != core::Duration::zero())
-    FillDuration(in.time_to_live, *out.mutable_time_to_live());
+  if (in.terms.time_to_live) FillDuration(*in.terms.time_to_live, *out.mutable_time_to_live());
   if (in.time_left) FillDuration(*in.time_left, *out.mutable_time_left());
 }
 
@@ -235,12 +234,12 @@ absl::StatusOr<core::LeaseSpec> Read(const v1::LeaseSpec& spec) {
   core::LeaseSpec out{.buffer = spec.buffer(),
                       .offset = spec.offset(),
                       .take_over = spec.take_over(),
-                      .require_revocable = spec.require_revocable(),
-                      .resident_loop = spec.resident_loop()};
+                      .terms = {.require_revocable = spec.require_revocable(),
+                                .resident_loop = spec.resident_loop()}};
   if (spec.has_length()) out.length = spec.length();
   if (!spec.peer().empty()) {
-    out.peer = text::ParsePciAddress(spec.peer()).value_or("");
-    if (out.peer.empty()) {
+    out.terms.peer = text::ParsePciAddress(spec.peer()).value_or("");
+    if (out.terms.peer.empty()) {
       return Error(Reason::kBadRequest, "the peer %s is no PCI address; write it like 0000:3b:00.0",
                    text::Quote(spec.peer()));
     }
@@ -249,7 +248,7 @@ absl::StatusOr<core::LeaseSpec> Read(const v1::LeaseSpec& spec) {
   for (int i = 0; i < spec.views_size(); ++i) {
     ASSIGN_OR_RETURN(out.views.emplace_back(), Read(spec.views(i)));
   }
-  ASSIGN_OR_RETURN(out.time_to_live,
+  ASSIGN_OR_RETURN(out.terms.time_to_live,
                    ReadDuration("time_to_live", spec.has_time_to_live(), spec.time_to_live()));
   return out;
 }

@@ -17,7 +17,7 @@ void CheckSame(const std::string& ours, const std::string& theirs) {
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define SAME(Ours, Theirs, name) \
-  CheckSame(#name, v1::Theirs##_Name(static_cast<int>(core::Ours::name)))
+  CheckSame(#name, v1::Theirs##_Name(static_cast<int>(Ours::name)))
 
 // The enums count up without gaps, so a value that is missing or added moves the last.
 TEST_CASE("the core's enums have the API's numbers") {
@@ -28,8 +28,8 @@ TEST_CASE("the core's enums have the API's numbers") {
   CHECK(static_cast<int>(Reason::kPeerNotFound) == v1::ErrorReason_MAX);
   SAME(Access, Access, kWrite);
   SAME(Access, Access, kExclusive);
-  SAME(View, View, kGpu);
-  SAME(View, View, kDmaBuf);
+  SAME(View, ViewKind, kGpu);
+  SAME(View, ViewKind, kDmaBuf);
   SAME(DeviceKind, DeviceKind, kPci);
   SAME(LeaseState, LeaseState, kQuarantined);
   SAME(Proof, Proof, kDeviceStopped);

@@ -8,6 +8,10 @@
 #include <thread>
 
 #include "common/posix/unix_socket.h"
+#include "daemon/core/calls/buffers.h"
+#include "daemon/core/calls/peer_views.h"
+#include "daemon/core/calls/sessions.h"
+#include "daemon/core/calls/views.h"
 #include "daemon/metrics/meters.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/connection.h"
@@ -71,19 +75,19 @@ class DescriptorConnection final : public Connection {
       const core::SessionId id{request.has_register_buffer()
                                    ? request.register_buffer().session_id()
                                    : request.register_meter().session_id()};
-      return backend_.broker.GetSession(identity_, id).ok();
+      return core::GetSession(backend_.broker, identity_, id).ok();
     }
     return request.has_vfio_container() &&
-           backend_.broker.AwaitsContainer(identity_, core::Ticket{request.ticket()});
+           core::AwaitsContainer(backend_.broker, identity_, core::Ticket{request.ticket()});
   }
 
   absl::Status Register(const v1::CreateBufferRequest& request, UniqueFd allocation,
                         v1::Buffer& buffer) {
     ASSIGN_OR_RETURN(const core::BufferSpec spec, Read(request));
-    RETURN_IF_ERROR(
-        FillFrom(backend_.broker.RegisterBuffer(identity_, core::SessionId{request.session_id()},
-                                                spec, std::move(allocation)),
-                 &buffer));
+    RETURN_IF_ERROR(FillFrom(
+        core::RegisterBuffer(backend_.broker, identity_, core::SessionId{request.session_id()},
+                             spec, std::move(allocation)),
+        &buffer));
     AuditAction({identity_, ""}, absl::StrFormat("registered buffer=%s device=%s size=%d",
                                                  buffer.name(), buffer.device(), spec.size));
     return absl::OkStatus();
@@ -91,10 +95,11 @@ class DescriptorConnection final : public Connection {
 
   absl::Status Register(const v1::MeterPage& request, const UniqueFd& page) {
     const core::SessionId id{request.session_id()};
-    ASSIGN_OR_RETURN(const core::SessionInfo session, backend_.broker.GetSession(identity_, id));
+    ASSIGN_OR_RETURN(const core::SessionInfo session,
+                     core::GetSession(backend_.broker, identity_, id));
     return backend_.metrics.meters().Add(session.tenant, request.name(), page,
                                          [&broker = backend_.broker, identity = identity_, id] {
-                                           return broker.GetSession(identity, id).ok();
+                                           return core::GetSession(broker, identity, id).ok();
                                          });
   }
 
@@ -113,13 +118,14 @@ class DescriptorConnection final : public Connection {
       RETURN_IF_ERROR(Register(request.register_meter(), packet.fd));
       response.mutable_meter();
     } else if (request.has_vfio_container()) {
-      RETURN_IF_ERROR(backend_.broker.PassContainer(identity_, ticket, std::move(packet.fd),
-                                                    Read(request.vfio_container().limits())));
+      RETURN_IF_ERROR(core::PassContainer(backend_.broker, identity_, ticket, std::move(packet.fd),
+                                          Read(request.vfio_container().limits())));
       response.mutable_peer();
     } else {
       const auto start = std::chrono::steady_clock::now();
-      ASSIGN_OR_RETURN(core::Redeemed redeemed,
-                       backend_.broker.Redeem(identity_, ticket, request.private_window()));
+      ASSIGN_OR_RETURN(
+          core::Redeemed redeemed,
+          core::RedeemTicket(backend_.broker, identity_, ticket, request.private_window()));
       if (redeemed.view)
         backend_.metrics.RecordMap(*redeemed.view, std::chrono::steady_clock::now() - start);
       Fill(redeemed, response);

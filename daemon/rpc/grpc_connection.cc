@@ -3,6 +3,7 @@
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
 
+#include "daemon/core/calls/tenants.h"
 #include "daemon/core/limits.h"
 #include "daemon/rpc/connection.h"
 #include "daemon/rpc/reflection.h"
@@ -43,7 +44,7 @@ class GrpcConnection final : public Connection {
 std::unique_ptr<Connection> ServeGrpc(const GrpcRuntime& runtime, Backend& backend, UniqueFd socket,
                                       core::Identity identity, absl::Status refusal) {
   UidLoad& load = backend.LoadOf(identity.uid);
-  std::vector<std::string> payers = backend.broker.PayersOf(identity);
+  std::vector<std::string> payers = core::PayersOf(backend.broker, identity);
   return std::make_unique<GrpcConnection>(
       runtime, Client{backend, std::move(identity), load, std::move(payers), std::move(refusal)},
       std::move(socket));

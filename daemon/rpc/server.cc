@@ -1,6 +1,5 @@
 #include "daemon/rpc/server.h"
 
-#include <spdlog/spdlog.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -8,7 +7,9 @@
 
 #include <system_error>
 
+#include "daemon/core/calls/tenants.h"
 #include "daemon/core/limits.h"
+#include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::rpc {
@@ -43,7 +44,7 @@ absl::Status Server::PutSocketsBack() {
   IgnoreListeners();
   absl::Status status = sockets_.PutBack();
   status.Update(WatchListeners());
-  if (status.ok()) spdlog::warn("the broker's sockets had been deleted, and are back");
+  if (status.ok()) log::Warn("the broker's sockets had been deleted, and are back");
   return status;
 }
 
@@ -70,27 +71,27 @@ void Server::Accept(int listener) {
     socket.Reset();
     reserve_.Reset(eventfd(0, EFD_CLOEXEC));
   }
-  if (!status.ok()) spdlog::warn("dropped a connection: {}", std::string(status.message()));
+  if (!status.ok()) log::Warn("dropped a connection: %s", status.message());
 }
 
 absl::Status Server::Admit(const core::Identity& identity, bool grpc, Slot& slot) {
-  const bool tenant = backend_.broker.Authenticate({identity, ""}).ok();
+  const bool tenant = core::Authenticate(backend_.broker, {identity, ""}).ok();
   const uint64_t limit =
       tenant ? core::limits::kConnectionsPerUid : core::limits::kConnectionsPerStranger;
   slot.uid_charge = backend_.LoadOf(identity.uid).connections.Take(1, limit);
   if (!slot.uid_charge) {
-    RETURN_IF_ERROR(backend_.broker.Authenticate({identity, ""}));
+    RETURN_IF_ERROR(core::Authenticate(backend_.broker, {identity, ""}));
     return core::Error(Reason::kLimitExceeded,
                        "uid %d has %d connections to the two sockets, the most allowed; close some",
                        identity.uid, limit);
   }
   core::Shares& shares = backend_.broker.shares();
-  const std::vector<std::string> payers = backend_.broker.PayersOf(identity);
+  const std::vector<std::string> payers = core::PayersOf(backend_.broker, identity);
   slot.payer = payers.front();
   ASSIGN_OR_RETURN(slot.descriptors,
                    shares.Take(core::Pool::kDescriptors, payers, kDescriptorsPerConnection));
   if (grpc) {
-    ASSIGN_OR_RETURN(slot.tenant_charge, backend_.broker.AdmitConnection(identity));
+    ASSIGN_OR_RETURN(slot.tenant_charge, core::AdmitConnection(backend_.broker, identity));
   } else {
     ASSIGN_OR_RETURN(slot.thread, shares.Take(core::Pool::kThreads, payers));
   }

@@ -5,6 +5,13 @@
 #include <algorithm>
 
 #include "barlease/v1/broker.grpc.pb.h"
+#include "daemon/core/calls/buffers.h"
+#include "daemon/core/calls/devices.h"
+#include "daemon/core/calls/leases.h"
+#include "daemon/core/calls/peer_views.h"
+#include "daemon/core/calls/sessions.h"
+#include "daemon/core/calls/tenants.h"
+#include "daemon/core/calls/views.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/convert.h"
 #include "daemon/rpc/streams.h"
@@ -43,16 +50,16 @@ class AcquireReactor final : public Reactor {
       Finish(call_.Conclude(call_.admitted().ok() ? request.status() : call_.admitted()));
       return;
     }
-    waiter_ = client.backend.broker.Acquire(
-        call_.caller(), *request, [this, reply = std::move(reply)](core::AcquireResult result) {
-          if (result.ok()) reply(*result);
-          Finish(call_.Conclude(result.status()));
-        });
+    waiter_ = core::AcquireLeases(client.backend.broker, call_.caller(), *request,
+                                  [this, reply = std::move(reply)](core::AcquireResult result) {
+                                    if (result.ok()) reply(*result);
+                                    Finish(call_.Conclude(result.status()));
+                                  });
   }
 
  private:
   void OnCancel() override {
-    if (waiter_) call_.backend().broker.CancelWait(*waiter_, absl::CancelledError());
+    if (waiter_) core::CancelWait(call_.backend().broker, *waiter_, absl::CancelledError());
   }
   void OnDone() override { delete this; }
 
@@ -92,7 +99,8 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* GetStatus(Context* context, const v1::GetStatusRequest* /*in*/,
                      v1::GetStatusResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
-      ASSIGN_OR_RETURN(const std::vector<core::TenantInfo> tenants, broker_.ListTenants(caller));
+      ASSIGN_OR_RETURN(const std::vector<core::TenantInfo> tenants,
+                       core::ListTenants(broker_, caller));
       const metrics::Health health = client_.backend.health();
       out->set_keeper_problem(health.keeper_problem);
       // The cause can quote the config, which tenants may have no right to read.
@@ -120,7 +128,8 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* ListDevices(Context* context, const v1::ListDevicesRequest* /*in*/,
                        v1::ListDevicesResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
-      ASSIGN_OR_RETURN(const std::vector<core::DeviceInfo> devices, broker_.ListDevices(caller));
+      ASSIGN_OR_RETURN(const std::vector<core::DeviceInfo> devices,
+                       core::ListDevices(broker_, caller));
       for (const core::DeviceInfo& info : devices) {
         v1::Device& device = *out->add_devices();
         Fill(info, device);
@@ -137,7 +146,7 @@ class Service final : public v1::BrokerService::CallbackService {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const auto grace, GraceOf(*in));
       RETURN_IF_ERROR(
-          FillFrom(broker_.DrainDevice(caller, in->device(), grace), out->mutable_device()));
+          FillFrom(core::DrainDevice(broker_, caller, in->device(), grace), out->mutable_device()));
       return Audited(caller, "drained device=" + out->device().name());
     });
   }
@@ -145,7 +154,8 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* ResumeDevice(Context* context, const v1::ResumeDeviceRequest* in,
                         v1::ResumeDeviceResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) {
-      RETURN_IF_ERROR(FillFrom(broker_.ResumeDevice(caller, in->device()), out->mutable_device()));
+      RETURN_IF_ERROR(
+          FillFrom(core::ResumeDevice(broker_, caller, in->device()), out->mutable_device()));
       return Audited(caller, "resumed device=" + out->device().name());
     });
   }
@@ -153,7 +163,7 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* ListTenants(Context* context, const v1::ListTenantsRequest* /*in*/,
                        v1::ListTenantsResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) {
-      return FillFrom(broker_.ListTenants(caller), out->mutable_tenants());
+      return FillFrom(core::ListTenants(broker_, caller), out->mutable_tenants());
     });
   }
 
@@ -161,7 +171,8 @@ class Service final : public v1::BrokerService::CallbackService {
                       v1::ListMetersResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
       // A caller's tenants are listed in the config's order, so it acts as the same one here.
-      ASSIGN_OR_RETURN(const std::vector<core::TenantInfo> infos, broker_.ListTenants(caller));
+      ASSIGN_OR_RETURN(const std::vector<core::TenantInfo> infos,
+                       core::ListTenants(broker_, caller));
       core::Policy listed;
       for (const core::TenantInfo& info : infos) listed.tenants.push_back(info.tenant);
       ASSIGN_OR_RETURN(const core::Tenant* viewer, listed.Authenticate(caller));
@@ -186,8 +197,8 @@ class Service final : public v1::BrokerService::CallbackService {
     return Deferred(context, __func__, [&](const Caller& caller, const Finish& finish) {
       const core::SessionId session{in->session_id()};
       client_.backend.AwaitHandover(caller.identity);
-      RETURN_IF_ERROR(broker_.CloseSession(caller, session));
-      broker_.AfterCuts(session, finish);
+      RETURN_IF_ERROR(core::CloseSession(broker_, caller, session));
+      core::AfterCuts(broker_, session, finish);
       return absl::OkStatus();
     });
   }
@@ -196,7 +207,7 @@ class Service final : public v1::BrokerService::CallbackService {
                         v1::CreateBufferResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const core::BufferSpec spec, Read(*in));
-      ASSIGN_OR_RETURN(const core::BufferInfo buffer, broker_.CreateBuffer(caller, spec));
+      ASSIGN_OR_RETURN(const core::BufferInfo buffer, core::CreateBuffer(broker_, caller, spec));
       Fill(buffer, *out->mutable_buffer());
       return Audited(
           caller,
@@ -208,7 +219,7 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* GetBuffer(Context* context, const v1::GetBufferRequest* in,
                      v1::GetBufferResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) {
-      return FillFrom(broker_.GetBuffer(caller, in->name()), out->mutable_buffer());
+      return FillFrom(core::GetBuffer(broker_, caller, in->name()), out->mutable_buffer());
     });
   }
 
@@ -217,7 +228,7 @@ class Service final : public v1::BrokerService::CallbackService {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const core::PageRequest request,
                        ReadPage(in->page_size(), in->page_token()));
-      ASSIGN_OR_RETURN(const auto page, broker_.ListBuffers(caller, request));
+      ASSIGN_OR_RETURN(const auto page, core::ListBuffers(broker_, caller, request));
       Fill(page.items, *out->mutable_buffers());
       out->set_next_page_token(PageToken(page.next));
       return absl::OkStatus();
@@ -227,7 +238,7 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* DeleteBuffer(Context* context, const v1::DeleteBufferRequest* in,
                         v1::DeleteBufferResponse* /*out*/) override {
     return Quick(context, __func__, [&](const Caller& caller) {
-      RETURN_IF_ERROR(broker_.DeleteBuffer(caller, in->name()));
+      RETURN_IF_ERROR(core::DeleteBuffer(broker_, caller, in->name()));
       return Audited(caller, "deleted buffer=" + in->name());
     });
   }
@@ -239,7 +250,7 @@ class Service final : public v1::BrokerService::CallbackService {
       if (in->access() != v1::ACCESS_UNSPECIFIED) {
         ASSIGN_OR_RETURN(access, Read(in->access()));
       }
-      RETURN_IF_ERROR(FillFrom(broker_.SetGrant(caller, in->buffer(), in->tenant(), access),
+      RETURN_IF_ERROR(FillFrom(core::SetGrant(broker_, caller, in->buffer(), in->tenant(), access),
                                out->mutable_buffer()));
       return Audited(caller,
                      absl::StrFormat("shared buffer=%s with=%s access=%s", out->buffer().name(),
@@ -264,7 +275,8 @@ class Service final : public v1::BrokerService::CallbackService {
                     v1::MapLeaseResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const View view, Read(in->view()));
-      ASSIGN_OR_RETURN(const core::Ticket ticket, broker_.Map(caller, RefOf(*in), view));
+      ASSIGN_OR_RETURN(const core::Ticket ticket,
+                       core::MapLease(broker_, caller, RefOf(*in), view));
       out->set_ticket(Raw(ticket));
       return absl::OkStatus();
     });
@@ -275,7 +287,7 @@ class Service final : public v1::BrokerService::CallbackService {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const View view, Read(in->view()));
       client_.backend.AwaitHandover(caller.identity);
-      return FillFrom(broker_.Unmap(caller, RefOf(*in), view), out->mutable_lease());
+      return FillFrom(core::UnmapLease(broker_, caller, RefOf(*in), view), out->mutable_lease());
     });
   }
 
@@ -283,7 +295,7 @@ class Service final : public v1::BrokerService::CallbackService {
                               v1::GetPhysicalAddressResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const core::Addresses addresses,
-                       broker_.GetPhysicalAddress(caller, RefOf(*in), Read(in->limits())));
+                       core::GetPhysicalAddress(broker_, caller, RefOf(*in), Read(in->limits())));
       AuditAddresses(caller, RefOf(*in).lease, addresses.extents);
       Fill(addresses.extents, *out->mutable_extents());
       out->set_anchor_ticket(Raw(addresses.anchor_ticket));
@@ -295,7 +307,7 @@ class Service final : public v1::BrokerService::CallbackService {
                          v1::GetBusAddressResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
       ASSIGN_OR_RETURN(const core::BusAddresses addresses,
-                       broker_.GetBusAddress(caller, RefOf(*in), Read(in->limits())));
+                       core::GetBusAddress(broker_, caller, RefOf(*in), Read(in->limits())));
       AuditAddresses(caller, addresses);
       Fill(addresses.extents, *out->mutable_extents());
       Fill(addresses.lease, *out->mutable_lease());
@@ -307,7 +319,7 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* RenewLeases(Context* context, const v1::RenewLeasesRequest* in,
                        v1::RenewLeasesResponse* /*out*/) override {
     return Quick(context, __func__, [&](const Caller& caller) {
-      return broker_.RenewLeases(caller, core::SessionId{in->session_id()});
+      return core::RenewLeases(broker_, caller, core::SessionId{in->session_id()});
     });
   }
 
@@ -315,7 +327,7 @@ class Service final : public v1::BrokerService::CallbackService {
                         v1::ReleaseLeaseResponse* out) override {
     return Ending(context, __func__, out->mutable_lease(), [&](const Caller& caller) {
       client_.backend.AwaitHandover(caller.identity);
-      return broker_.Release(caller, RefOf(*in), !in->abandon(), in->keep_gpu_view());
+      return core::ReleaseLease(broker_, caller, RefOf(*in), !in->abandon(), in->keep_gpu_view());
     });
   }
 
@@ -330,7 +342,8 @@ class Service final : public v1::BrokerService::CallbackService {
       ASSIGN_OR_RETURN(const core::PageRequest request,
                        ReadPage(in->page_size(), in->page_token()));
       ASSIGN_OR_RETURN(const auto state, Read(in->state()));
-      ASSIGN_OR_RETURN(const auto page, broker_.ListLeases(caller, in->buffer(), state, request));
+      ASSIGN_OR_RETURN(const auto page,
+                       core::ListLeases(broker_, caller, in->buffer(), state, request));
       Fill(page.items, *out->mutable_leases());
       out->set_next_page_token(PageToken(page.next));
       return absl::OkStatus();
@@ -341,7 +354,7 @@ class Service final : public v1::BrokerService::CallbackService {
                        v1::RevokeLeaseResponse* out) override {
     return Ending(context, __func__, out->mutable_lease(), [&](const Caller& caller) -> Ended {
       ASSIGN_OR_RETURN(const auto grace, GraceOf(*in));
-      Ended lease = broker_.RevokeLease(caller, core::LeaseId{in->lease_id()}, grace);
+      Ended lease = core::RevokeLease(broker_, caller, core::LeaseId{in->lease_id()}, grace);
       if (lease.ok()) AuditAction(caller, absl::StrFormat("revoked lease=%d", in->lease_id()));
       return lease;
     });
@@ -350,7 +363,7 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* ClearQuarantine(Context* context, const v1::ClearQuarantineRequest* in,
                            v1::ClearQuarantineResponse* /*out*/) override {
     return Quick(context, __func__, [&](const Caller& caller) {
-      RETURN_IF_ERROR(broker_.ClearQuarantine(caller, core::LeaseId{in->lease_id()}));
+      RETURN_IF_ERROR(core::ClearQuarantine(broker_, caller, core::LeaseId{in->lease_id()}));
       return Audited(caller, absl::StrFormat("cleared lease=%d", in->lease_id()));
     });
   }
@@ -396,7 +409,7 @@ class Service final : public v1::BrokerService::CallbackService {
         Fill(latest, *out);
         finish();
       };
-      lease.cutting ? broker_.AfterCut(lease, answer) : answer(lease);
+      lease.cutting ? core::AfterCut(broker_, lease, answer) : answer(lease);
       return absl::OkStatus();
     });
   }
@@ -411,7 +424,7 @@ class Service final : public v1::BrokerService::CallbackService {
     }
     return Quick(context, method, [&](const Caller& caller) {
       Status status;
-      broker_.Acquire(caller, *request, [&](const core::AcquireResult& result) {
+      core::AcquireLeases(broker_, caller, *request, [&](const core::AcquireResult& result) {
         if (result.ok()) reply(*result);
         status = result.status();
       });
@@ -426,7 +439,7 @@ class Service final : public v1::BrokerService::CallbackService {
   // Root and the broker's own user could send it SIGHUP anyway.
   Status MayReload(const Caller& caller) {
     if (caller.identity.uid == 0 || caller.identity.uid == geteuid()) return absl::OkStatus();
-    return broker_.CheckAdmin(caller, "reload the config");
+    return core::CheckAdmin(broker_, caller, "reload the config");
   }
 
   static Status Audited(const Caller& caller, const std::string& action) {

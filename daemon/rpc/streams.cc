@@ -3,6 +3,10 @@
 #include <deque>
 #include <mutex>
 
+#include "daemon/core/calls/leases.h"
+#include "daemon/core/calls/peer_views.h"
+#include "daemon/core/calls/sessions.h"
+#include "daemon/core/calls/views.h"
 #include "daemon/core/limits.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/convert.h"
@@ -156,9 +160,9 @@ class WatchStream final : public Stream<v1::WatchEventsResponse> {
 
  private:
   absl::Status Begin() override {
-    return backend().broker.Watch(caller(), scope_, shared_from_this());
+    return core::Watch(backend().broker, caller(), scope_, shared_from_this());
   }
-  void Close() override { backend().broker.Unwatch(scope_, *this); }
+  void Close() override { core::Unwatch(backend().broker, scope_, *this); }
 
   core::WatchScope scope_;
 };
@@ -188,17 +192,18 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
     RETURN_IF_ERROR(core::CheckDmaLimits(Read(request_.limits())));
     ASSIGN_OR_RETURN(const core::SessionInfo session, backend().OpenSession(caller()));
     session_ = request.session = session.id;
-    RETURN_IF_ERROR(backend().broker.Watch(caller(), Scope(), shared_from_this()));
+    RETURN_IF_ERROR(core::Watch(backend().broker, caller(), Scope(), shared_from_this()));
     // Closing the session answers a request that still waits.
-    backend().broker.Acquire(caller(), request, [this, self = shared_from_this()](auto result) {
-      const absl::Status status = result.ok() ? Granted(result->front()) : result.status();
-      if (!status.ok()) Refuse(status);
-    });
+    core::AcquireLeases(
+        backend().broker, caller(), request, [this, self = shared_from_this()](auto result) {
+          const absl::Status status = result.ok() ? Granted(result->front()) : result.status();
+          if (!status.ok()) Refuse(status);
+        });
     return absl::OkStatus();
   }
 
   absl::Status Granted(const core::Acquired& acquired) {
-    if (!request_.physical_address() && acquired.lease.peer.empty()) {
+    if (!request_.physical_address() && acquired.lease.terms.peer.empty()) {
       Announce(acquired, {});
       return absl::OkStatus();
     }
@@ -213,17 +218,18 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
     const core::DmaLimits limits = Read(request_.limits());
     const bool inherited = !acquired.lease.awaited_proofs.empty();
     v1::HoldLeaseResponse response;
-    if (!acquired.lease.peer.empty()) {
-      ASSIGN_OR_RETURN(const core::BusAddresses bus, broker.GetBusAddress(caller(), ref, limits));
+    if (!acquired.lease.terms.peer.empty()) {
+      ASSIGN_OR_RETURN(const core::BusAddresses bus,
+                       core::GetBusAddress(broker, caller(), ref, limits));
       AuditAddresses(caller(), bus);
       acquired.lease = bus.lease;
       Fill(bus.extents, *response.mutable_bus_extents());
     }
     if (request_.physical_address()) {
-      const auto physical = broker.GetPhysicalAddress(caller(), ref, limits);
+      const auto physical = core::GetPhysicalAddress(broker, caller(), ref, limits);
       // No device has heard the bus addresses, so they must leave no quarantine.
       if (!physical.ok() && !inherited)
-        broker.Release(caller(), ref, /*on_purpose=*/true).IgnoreError();
+        core::ReleaseLease(broker, caller(), ref, /*on_purpose=*/true).IgnoreError();
       RETURN_IF_ERROR(physical.status());
       AuditAddresses(caller(), ref.lease, physical->extents);
       acquired.lease.awaited_proofs = {Proof::kDeviceStopped};
@@ -236,8 +242,8 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
   // The lease is gone before the caller hears that the call failed.
   void Refuse(const absl::Status& status) {
     Close();
-    backend().broker.AfterCuts(session_,
-                               [this, self = shared_from_this(), status] { End(status); });
+    core::AfterCuts(backend().broker, session_,
+                    [this, self = shared_from_this(), status] { End(status); });
   }
 
   void Announce(const core::Acquired& acquired, v1::HoldLeaseResponse response) {
@@ -257,10 +263,10 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
 
   void Close() override {
     if (session_ == core::SessionId{}) return;
-    backend().broker.Unwatch(Scope(), *this);
+    core::Unwatch(backend().broker, Scope(), *this);
     // A broker that stops must not end a lease that its holder knows of.
     if (backend().stopping && announced_) return;
-    backend().broker.CloseSession(caller(), session_).IgnoreError();
+    core::CloseSession(backend().broker, caller(), session_).IgnoreError();
   }
 
   core::WatchScope Scope() const { return {.session = session_, .own_changes = true}; }

@@ -1,7 +1,6 @@
 #include "daemon/shim/shim.h"
 
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -9,6 +8,7 @@
 #include <filesystem>
 
 #include "common/text/text.h"
+#include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::shim {
@@ -45,7 +45,7 @@ bool Shim::Loaded() {
   if (open_) return true;
   node_.Reset(open(BARLEASE_SHIM_NODE, O_RDWR | O_CLOEXEC));
   if (!node_) return false;
-  spdlog::info("using the kernel shim");
+  log::Info("using the kernel shim");
   open_ = true;
   return true;
 }

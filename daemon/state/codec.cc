@@ -109,6 +109,50 @@ core::SessionRecord Read(const stored::Session& in) {
   return out;
 }
 
+void Write(const core::LeaseTerms& in, stored::Lease& out) {
+  out.set_time_to_live(in.time_to_live.value_or(core::Duration::zero()).count());
+  out.set_peer(in.peer);
+  out.set_require_revocable(in.require_revocable);
+  out.set_resident_loop(in.resident_loop);
+}
+
+core::LeaseTerms ReadTerms(const stored::Lease& in) {
+  core::LeaseTerms out{.peer = in.peer(),
+                       .require_revocable = in.require_revocable(),
+                       .resident_loop = in.resident_loop()};
+  if (in.time_to_live() != 0) out.time_to_live = core::Duration(in.time_to_live());
+  return out;
+}
+
+void Write(const core::Dma& in, stored::Lease& out) {
+  out.set_peer_may_run(in->may_run);
+  out.set_released_on_purpose(in->released_on_purpose);
+  if (in->view) Write(*in->view, *out.mutable_peer_view());
+  if (in->attaching) {
+    out.set_attaching(Raw(in->attaching->id));
+    out.set_attaching_through_vfio(in->attaching->through_vfio);
+  }
+  if (!in->anchor) return;
+  stored::Anchor& anchor = *out.mutable_anchor();
+  anchor.set_id(Raw(in->anchor->id));
+  anchor.set_aperture_bytes(in->anchor->aperture_bytes);
+  WriteExtents(in->anchor->extents, *anchor.mutable_extents());
+}
+
+core::Dma ReadDma(const stored::Lease& in) {
+  core::Dma::Facts out{.may_run = in.peer_may_run(),
+                       .released_on_purpose = in.released_on_purpose()};
+  if (in.has_peer_view()) out.view = Read(in.peer_view());
+  if (in.has_attaching())
+    out.attaching = {core::HandleId{in.attaching()}, in.attaching_through_vfio()};
+  if (in.has_anchor()) {
+    out.anchor = {.id = core::HandleId{in.anchor().id()},
+                  .aperture_bytes = in.anchor().aperture_bytes(),
+                  .extents = ReadExtents<core::PhysicalAddress>(in.anchor().extents())};
+  }
+  return core::Dma(std::move(out));
+}
+
 void Write(const core::LeaseRecord& in, stored::Lease& out) {
   out.set_id(Raw(in.id));
   out.set_fencing_number(in.fencing_number);
@@ -117,13 +161,12 @@ void Write(const core::LeaseRecord& in, stored::Lease& out) {
   out.set_offset(in.range.offset);
   out.set_length(in.range.length);
   out.set_access(static_cast<uint32_t>(in.access));
-  out.set_state(static_cast<uint32_t>(in.state));
+  out.set_state(static_cast<uint32_t>(StateOf(in.phase)));
   out.set_end_cause(static_cast<uint32_t>(in.end_cause));
   out.set_since(in.since.time_since_epoch().count());
-  out.set_time_to_live(in.time_to_live.count());
   if (in.deadline != core::kNever) out.set_deadline(in.deadline.time_since_epoch().count());
   out.set_request_id(in.request_id);
-  for (const core::WindowRecord& window : in.windows) {
+  for (const core::WindowRecord& window : in.windows.list()) {
     stored::Window& added = *out.add_windows();
     added.set_id(Raw(window.id));
     added.set_view(static_cast<uint32_t>(window.view));
@@ -131,22 +174,10 @@ void Write(const core::LeaseRecord& in, stored::Lease& out) {
     added.set_revocable(window.revocable);
     added.set_on_holders_word(window.on_holders_word);
   }
-  out.set_gpu_view(in.gpu_view);
-  out.set_device_may_run(in.device_may_run);
-  out.set_peer(in.peer);
-  out.set_require_revocable(in.require_revocable);
-  if (in.peer_view) Write(*in.peer_view, *out.mutable_peer_view());
-  if (in.attaching) {
-    out.set_attaching(Raw(in.attaching->id));
-    out.set_attaching_through_vfio(in.attaching->through_vfio);
-  }
-  out.set_resident_loop(in.resident_loop);
   out.set_holder_gone(in.holder_gone);
-  if (!in.anchor) return;
-  stored::Anchor& anchor = *out.mutable_anchor();
-  anchor.set_id(Raw(in.anchor->id));
-  anchor.set_aperture_bytes(in.anchor->aperture_bytes);
-  WriteExtents(in.anchor->extents, *anchor.mutable_extents());
+  out.set_gpu_view(in.gpu.held());
+  Write(in.terms, out);
+  Write(in.dma, out);
 }
 
 core::LeaseRecord Read(const stored::Lease& in) {
@@ -157,30 +188,19 @@ core::LeaseRecord Read(const stored::Lease& in) {
       .buffer = core::BufferId{in.buffer()},
       .range = {in.offset(), in.length()},
       .access = static_cast<Access>(in.access()),
-      .state = static_cast<LeaseState>(in.state()),
+      .terms = ReadTerms(in),
+      .request_id = in.request_id(),
+      .phase = core::PhaseOf(static_cast<LeaseState>(in.state())),
       .end_cause = static_cast<EndCause>(in.end_cause()),
       .since = core::Time(core::Duration(in.since())),
-      .time_to_live = core::Duration(in.time_to_live()),
       .deadline = in.has_deadline() ? core::Time(core::Duration(in.deadline())) : core::kNever,
-      .request_id = in.request_id(),
-      .gpu_view = in.gpu_view(),
-      .device_may_run = in.device_may_run(),
-      .peer = in.peer(),
-      .require_revocable = in.require_revocable(),
-      .resident_loop = in.resident_loop(),
-      .holder_gone = in.holder_gone()};
-  if (in.has_attaching())
-    out.attaching = {core::HandleId{in.attaching()}, in.attaching_through_vfio()};
-  if (in.has_peer_view()) out.peer_view = Read(in.peer_view());
+      .holder_gone = in.holder_gone(),
+      .dma = ReadDma(in)};
   for (const stored::Window& window : in.windows()) {
-    out.windows.push_back({core::HandleId{window.id()}, static_cast<View>(window.view()),
-                           window.aperture_bytes(), window.revocable(), window.on_holders_word()});
+    out.windows.Opened({core::HandleId{window.id()}, static_cast<View>(window.view()),
+                        window.aperture_bytes(), window.revocable(), window.on_holders_word()});
   }
-  if (in.has_anchor()) {
-    out.anchor = {.id = core::HandleId{in.anchor().id()},
-                  .aperture_bytes = in.anchor().aperture_bytes(),
-                  .extents = ReadExtents<core::PhysicalAddress>(in.anchor().extents())};
-  }
+  if (in.gpu_view()) out.gpu.HandedOut();
   return out;
 }
 

@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_cat.h>
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 
 #include "common/text/text.h"
 #include "daemon/os/files.h"
+#include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
 #include "daemon/state/codec.h"
 
@@ -98,6 +98,8 @@ void AbsorbTable(const core::Changes& changes, Table core::Changes::* table, Row
     }
   }
 }
+
+Stake Higher(Stake a, Stake b) { return a == Stake::kAddresses || b == Stake::kNothing ? a : b; }
 
 }  // namespace
 
@@ -182,7 +184,7 @@ std::string FileJournal::Absorb(const core::Changes& changes) {
   AbsorbTable(changes, &core::Changes::sessions, sessions_, row_bytes_, record);
   AbsorbTable(changes, &core::Changes::leases, leases_, row_bytes_, record);
   for (const auto& [id, lease] : changes.leases) {
-    if (lease && lease->AddressIsOut()) {
+    if (lease && lease->dma.AddressIsOut()) {
       addressed_.insert(id);
     } else {
       addressed_.erase(id);
@@ -292,8 +294,8 @@ absl::Status FileJournal::CheckRoomForAdmin() {
 
 Stake FileJournal::CurrentStake() const {
   if (!addressed_.empty()) return Stake::kAddresses;
-  return std::max(least_stake_.value_or(Stake::kNothing),
-                  buffers_.empty() ? Stake::kNothing : Stake::kBuffers);
+  return Higher(least_stake_.value_or(Stake::kNothing),
+                buffers_.empty() ? Stake::kNothing : Stake::kBuffers);
 }
 
 void FileJournal::ReportStake(Stake least) {
@@ -307,13 +309,13 @@ void FileJournal::Append(const core::Changes& changes) {
   const Stake before = CurrentStake();
   const std::string record = Absorb(changes);
   // The keeper's stake is never below the file's, wherever the broker is killed.
-  if (least_stake_) keeper_.SetStake(std::max(before, CurrentStake()));
+  if (least_stake_) keeper_.SetStake(Higher(before, CurrentStake()));
   const bool fits = end_ + sizeof(RecordHeader) + record.size() <= reserved_;
   // If the file is gone from its path, that may be another broker's by now.
   if (fits || !IsFileAt(fd_.get(), path_) || !Compact().ok()) {
     if (const absl::Status status = Write(fd_.get(), end_, record, end_); !status.ok()) {
-      spdlog::critical("{}; exiting, to restart from the stored state",
-                       std::string(status.message()));
+      log::Write(log::Level::kCritical,
+                 std::string(status.message()) + "; exiting, to restart from the stored state");
       std::_Exit(EXIT_FAILURE);
     }
   }

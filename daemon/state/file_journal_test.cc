@@ -23,22 +23,22 @@ Changes Everything() {
   state.sessions[SessionId{4}] = {SessionId{4}, {{812, 7}, 1000, {5, 6}}, "daq", true};
   state.buffers[BufferId{1}] = {BufferId{1},  {"optics", "adc"},         "0000:17:00.0", 5000, 8192,
                                 SessionId{4}, {{"daq", Access::kWrite}}, true,           "r1"};
-  state.leases[LeaseId{2}] = {LeaseId{2},
-                              3,
-                              SessionId{4},
-                              BufferId{1},
-                              {10, 20},
-                              Access::kExclusive,
-                              LeaseState::kRevoking,
-                              EndCause::kExpired,
-                              Time(Duration(50)),
-                              Duration(60),
-                              Time(Duration(70)),
-                              "r2",
-                              {{HandleId{2}, View::kGpu, 4096}},
-                              true,
-                              true,
-                              AnchorRecord{HandleId{3}, 8192, {{PhysicalAddress{0x1000}, 4096}}}};
+  LeaseRecord lease{.id = LeaseId{2},
+                    .fencing_number = 3,
+                    .session = SessionId{4},
+                    .buffer = BufferId{1},
+                    .range = {10, 20},
+                    .access = Access::kExclusive,
+                    .terms = {.time_to_live = Duration(60)},
+                    .request_id = "r2",
+                    .phase = Phase::kGrace,
+                    .end_cause = EndCause::kExpired,
+                    .since = Time(Duration(50)),
+                    .deadline = Time(Duration(70))};
+  lease.windows.Opened({HandleId{2}, View::kGpu, 4096});
+  lease.gpu.HandedOut();
+  lease.dma.Anchored({HandleId{3}, 8192, {{PhysicalAddress{0x1000}, 4096}}});
+  state.leases[lease.id] = lease;
   return state;
 }
 
@@ -84,10 +84,13 @@ TEST_CASE_METHOD(StateFile, "peers and placements are stored, in bytes that must
   Changes state = Everything();
   state.buffers.begin()->second->placement = 0xc0001000;
   LeaseRecord& lease = *state.leases.begin()->second;
-  lease.windows[0].revocable = lease.require_revocable = true;
-  lease.peer = "0000:3b:00.0";
-  lease.peer_view = {{PeerRoute::kVfio, "why"},      HandleId{5}, true, 4096,
-                     {{BusAddress{0xfff000}, 4096}}, HandleId{4}};
+  lease.windows = {};
+  lease.windows.Opened({HandleId{2}, View::kGpu, 4096, true});
+  lease.terms.require_revocable = true;
+  lease.terms.peer = "0000:3b:00.0";
+  PeerRecord view{{PeerRoute::kVfio, "why"},      HandleId{5}, true, 4096,
+                  {{BusAddress{0xfff000}, 4096}}, HandleId{4}};
+  lease.dma.ViewAttached(view);
 
   const std::string bytes =
       "08631001180220032804320c303030303a36353a30302e303a3a080112066f70746963731a03616463220c30"
@@ -97,10 +100,12 @@ TEST_CASE_METHOD(StateFile, "peers and placements are stored, in bytes that must
       "3a33623a30302e30980101a2011a080510031a03776879200128802032080880e0ff071080203804";
   CHECK(Decode(absl::HexStringToBytes(bytes)).value() == state);
 
-  lease.attaching = {HandleId{6}, true};
-  lease.windows[0].on_holders_word = true;
+  lease.dma.AttachBegan({HandleId{6}, true});
+  lease.windows.Opened({.id = HandleId{7}, .on_holders_word = true});
   state.sessions.begin()->second->end_causes = {{LeaseId{1}, EndCause::kRevoked}};
-  lease.holder_gone = lease.peer_view->has_driver = true;
+  lease.holder_gone = lease.terms.resident_loop = view.has_driver = true;
+  lease.dma.ReleasedOnPurpose();
+  lease.dma.ViewAttached(view);
   Open()->Append(state);
   CHECK(Open()->state() == state);
 }

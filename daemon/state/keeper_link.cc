@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <spawn.h>
-#include <spdlog/spdlog.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include <filesystem>
 #include <set>
 
+#include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::state {
@@ -145,7 +145,7 @@ void KeeperLink::KeepWatch() {
     std::unique_lock lock(mutex_);
     if (left_) return;
     if (broken_.empty()) broken_ = "its keeper has gone";
-    spdlog::warn("{}; looking for another", broken_);
+    log::Warn("%s; looking for another", broken_);
     while (!broken_.empty()) {
       lock.unlock();
       const absl::Status status = Refill();
@@ -153,7 +153,7 @@ void KeeperLink::KeepWatch() {
       if (status.ok()) break;
       if (!absl::IsNotFound(status) && broken_ != status.message()) {
         broken_ = std::string(status.message());
-        spdlog::error("nothing would outlast this broker just now: {}", broken_);
+        log::Error("nothing would outlast this broker just now: %s", broken_);
       }
       if (changed_.wait_for(lock, kRetryPause, [&] { return left_; })) return;
     }
@@ -178,7 +178,7 @@ absl::Status KeeperLink::Refill() {
   }
   for (const auto& [name, fd] : kept_) Send("keep", name, fd);
   if (!broken_.empty()) return absl::UnavailableError(broken_);
-  spdlog::info("the keeper (pid {}) has everything again", keeper_.pid);
+  log::Info("the keeper (pid %d) has everything again", keeper_.pid);
   changed_.notify_all();
   return absl::OkStatus();
 }

@@ -2,7 +2,6 @@
 // can be tested across processes on any machine. The mock is host memory with made-up addresses.
 // This program is never installed.
 
-#include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -10,9 +9,9 @@
 #include <thread>
 
 #include "daemon/daemon.h"
+#include "daemon/os/log.h"
 #include "daemon/memory/cuda/gpu_energy.h"
 #include "daemon/memory/host/host_device.h"
-#include "daemon/os/log.h"
 #include "daemon/state/store_keys.h"
 #include "tests/support/mock_gpu.h"
 
@@ -61,7 +60,7 @@ class MockMemory final : public core::Memory {
   // Each anchor has addresses of its own, so equal addresses show that an anchor was kept.
   absl::StatusOr<core::Pinned> Pin(core::Range pages, core::HandleId id) override {
     ASSIGN_OR_RETURN(Entry entry,
-                     store_.Keep(memory::AnchorKey(id), UniqueFd(eventfd(0, EFD_CLOEXEC))));
+                     store_.Keep(state::AnchorKey(id), UniqueFd(eventfd(0, EFD_CLOEXEC))));
     const core::PhysicalAddress address{kAperture + (core::Raw(id) << 27) + pages.offset};
     return core::Pinned{std::make_shared<MockAnchor>(std::move(entry)), {{address, pages.length}}};
   }
@@ -71,7 +70,7 @@ class MockMemory final : public core::Memory {
   }
 
   std::shared_ptr<core::Anchor> RestoreAnchor(core::HandleId id) override {
-    std::optional<Entry> entry = store_.Claim(memory::AnchorKey(id));
+    std::optional<Entry> entry = store_.Claim(state::AnchorKey(id));
     return entry ? std::make_shared<MockAnchor>(*std::move(entry)) : nullptr;
   }
 
@@ -107,7 +106,7 @@ class MockGpu final : public core::Device {
     std::unique_lock busy(driver_, std::defer_lock);
     if (footprint == kSizeThatHangs) {
       std::ignore = busy.try_lock();
-      spdlog::info("the mock hangs");
+      log::Info("the mock hangs");
     }
     while (footprint == kSizeThatHangs && access(go_file_.c_str(), F_OK) != 0) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -148,7 +147,6 @@ class MockGpu final : public core::Device {
 }  // namespace barlease::testing
 
 int main(int argc, char** argv) {
-  barlease::os::InstallLog();
   std::map<std::string, std::string> flags;
   for (int i = 1; i + 1 < argc; i += 2) flags[argv[i]] = argv[i + 1];
   const absl::Status status = barlease::RunDaemon(
@@ -160,6 +158,6 @@ int main(int argc, char** argv) {
          return barlease::Devices{
              std::make_shared<barlease::testing::MockGpu>(store, flags["--socket"] + ".go")};
        }});
-  if (!status.ok()) spdlog::error("{}", status.ToString());
+  if (!status.ok()) barlease::log::Error("%s", status.ToString());
   return status.ok() ? 0 : 1;
 }

@@ -1,11 +1,11 @@
 #include "daemon/memory/cuda/cuda_device.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <spdlog/spdlog.h>
 
 #include "common/posix/mapping.h"
 #include "daemon/core/extents.h"
 #include "daemon/memory/cuda/bar1_layout.h"
+#include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
 #include "daemon/state/store_keys.h"
 
@@ -207,7 +207,7 @@ void CudaDevice::Supervise(std::shared_ptr<GpuAgent> agent,
     fault = agent->AwaitEnd();
     if (dismissed()) return;
     if (!fault.ok()) break;
-    spdlog::warn("{}: its agent process has gone; starting another", name_);
+    log::Warn("%s: its agent process has gone; starting another", name_);
     const absl::StatusOr<std::shared_ptr<GpuAgent>> next = GpuAgent::Spawn(card_, /*prove=*/false);
     fault = next.status();
     if (!fault.ok()) break;

@@ -3,7 +3,6 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
 #include <pciaccess.h>
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include "common/cuda/releases.h"
 #include "common/posix/mapping.h"
 #include "common/text/text.h"
+#include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::memory {
@@ -34,8 +34,7 @@ absl::Status CheckDriverVersion() {
                  version, cuda::kOldestRelease);
   }
   if (release > cuda::kNewestCheckedRelease) {
-    spdlog::warn("NVIDIA driver {} is newer than this broker knows; the start-up proof decides",
-                 version);
+    log::Warn("NVIDIA driver %s is newer than this broker knows; the self-test decides", version);
   }
   return absl::OkStatus();
 }

@@ -17,7 +17,7 @@ LeaseSpec TakeOver(Access access = kWrite, uint64_t length = kPage) {
 TEST_CASE_METHOD(Fixture, "a released range is quarantined until its window has closed") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
   const HandleId window = Map(guest, ref).value();
-  CHECK(Why(broker->Unmap(guest.caller, ref, View::kCpu)) == Reason::kViewInUse);
+  CHECK(Why(UnmapLease(*broker, guest.caller, ref, View::kCpu)) == Reason::kViewInUse);
   CHECK(Release(guest, ref) == kQuarantined);
   Advance(1h);
   CHECK(Why(Acquire(guest, TakeOver())) == Reason::kRangeQuarantined);
@@ -40,9 +40,9 @@ TEST_CASE_METHOD(Fixture, "only a release on purpose proves that a device has st
   REQUIRE(Address(guest, ref).ok());
   SECTION("a destructor") { Release(guest, ref, /*on_purpose=*/false); }
   SECTION("closing the session") {
-    REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());
+    REQUIRE(CloseSession(*broker, guest.caller, guest.session).ok());
   }
-  SECTION("a revocation") { REQUIRE(broker->RevokeLease(owner.caller, ref.lease, 1s).ok()); }
+  SECTION("a revocation") { REQUIRE(RevokeLease(*broker, owner.caller, ref.lease, 1s).ok()); }
   Advance(1h);
   CHECK(Info(ref).state == kQuarantined);
   CHECK(Info(ref).awaited_proofs == std::vector{Proof::kDeviceStopped});
@@ -54,12 +54,12 @@ TEST_CASE_METHOD(Fixture, "only a release on purpose proves that a device has st
 TEST_CASE_METHOD(Fixture, "a GPU view is proved gone by its release or by its process's exit") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
   REQUIRE(Map(guest, ref, View::kGpu).ok());
-  REQUIRE(broker->CloseSession(guest.caller, guest.session).ok());
+  REQUIRE(CloseSession(*broker, guest.caller, guest.session).ok());
   CHECK(Info(ref).awaited_proofs == std::vector{Proof::kGpuViewReleased});
   CHECK(Why(Acquire(Connect(kDaq), TakeOver())) == Reason::kRangeQuarantined);
-  SECTION("unmapped") { CHECK(broker->Unmap(guest.caller, ref, View::kGpu).ok()); }
+  SECTION("unmapped") { CHECK(UnmapLease(*broker, guest.caller, ref, View::kGpu).ok()); }
   SECTION("exited") {
-    CHECK(broker->Release(guest.caller, ref, true, /*keep_gpu_view=*/true).value().state ==
+    CHECK(ReleaseLease(*broker, guest.caller, ref, true, /*keep_gpu_view=*/true).value().state ==
           kQuarantined);
     Kill(guest);
   }
@@ -90,20 +90,20 @@ TEST_CASE_METHOD(Fixture, "a crashed driver's successor takes over at the same a
 TEST_CASE_METHOD(Fixture, "only an admin clears a quarantine without proof") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
   REQUIRE(Address(guest, ref).ok());
-  CHECK(Why(broker->ClearQuarantine(admin.caller, ref.lease)) == Reason::kWrongState);
+  CHECK(Why(ClearQuarantine(*broker, admin.caller, ref.lease)) == Reason::kWrongState);
   Kill(guest);
-  CHECK(Why(broker->ClearQuarantine(owner.caller, ref.lease)) == Reason::kRightMissing);
-  CHECK(broker->ClearQuarantine(admin.caller, ref.lease).ok());
+  CHECK(Why(ClearQuarantine(*broker, owner.caller, ref.lease)) == Reason::kRightMissing);
+  CHECK(ClearQuarantine(*broker, admin.caller, ref.lease).ok());
   CHECK(Acquire(owner, Spec(kWrite)).ok());
 }
 
 TEST_CASE_METHOD(Fixture, "a revoked holder has its grace period and nothing new") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
-  const Ticket ticket = broker->Map(guest.caller, ref, View::kCpu).value();
-  CHECK(Why(broker->RevokeLease(guest.caller, ref.lease, 0s)) == Reason::kRightMissing);
-  CHECK(broker->RevokeLease(owner.caller, ref.lease, 2s).value().state == kRevoking);
-  CHECK(broker->RevokeLease(owner.caller, ref.lease, 1h).value().time_left == 2s);
-  CHECK(Why(broker->Redeem(guest.caller.identity, ticket)) == Reason::kTicketNotFound);
+  const Ticket ticket = MapLease(*broker, guest.caller, ref, View::kCpu).value();
+  CHECK(Why(RevokeLease(*broker, guest.caller, ref.lease, 0s)) == Reason::kRightMissing);
+  CHECK(RevokeLease(*broker, owner.caller, ref.lease, 2s).value().state == kRevoking);
+  CHECK(RevokeLease(*broker, owner.caller, ref.lease, 1h).value().time_left == 2s);
+  CHECK(Why(RedeemTicket(*broker, guest.caller.identity, ticket)) == Reason::kTicketNotFound);
   CHECK(Why(Map(guest, ref)) == Reason::kLeaseLost);
   CHECK(Why(Address(guest, ref)) == Reason::kLeaseLost);
   Advance(2s - 1ns);
@@ -113,15 +113,15 @@ TEST_CASE_METHOD(Fixture, "a revoked holder has its grace period and nothing new
 }
 
 TEST_CASE_METHOD(Fixture, "a lease expires unless it is renewed") {
-  const LeaseRef ref = Acquire(owner, {.buffer = "adc", .time_to_live = 10s}).value();
+  const LeaseRef ref = Acquire(owner, {.buffer = "adc", .terms = {.time_to_live = 10s}}).value();
   Advance(9s);
-  REQUIRE(broker->RenewLeases(owner.caller, owner.session).ok());
+  REQUIRE(RenewLeases(*broker, owner.caller, owner.session).ok());
   Restart();
   Advance(10s - 1ns);
   CHECK(State(ref) == kActive);
   Advance(1ns);
   CHECK(Info(ref).end_cause == EndCause::kExpired);
-  REQUIRE(broker->RenewLeases(owner.caller, owner.session).ok());
+  REQUIRE(RenewLeases(*broker, owner.caller, owner.session).ok());
   Advance(policy.grace_period);
   CHECK(State(ref) == kEnded);
 }
@@ -129,12 +129,12 @@ TEST_CASE_METHOD(Fixture, "a lease expires unless it is renewed") {
 TEST_CASE_METHOD(Fixture, "a deleted buffer's quarantine keeps its memory alive and charged") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
   REQUIRE(Address(guest, ref).ok());
-  CHECK(Why(broker->DeleteBuffer(owner.caller, "adc")) == Reason::kBufferInUse);
+  CHECK(Why(DeleteBuffer(*broker, owner.caller, "adc")) == Reason::kBufferInUse);
   Release(guest, ref, /*on_purpose=*/false);
-  CHECK(broker->DeleteBuffer(owner.caller, "adc").ok());
+  CHECK(DeleteBuffer(*broker, owner.caller, "adc").ok());
   CHECK(Create(owner, "adc", kGranule).ok());
   CHECK(machine.memory.size() == 2);
-  CHECK(broker->ListTenants(owner.caller).value().front().quotas.front().used == 5 * kGranule);
+  CHECK(ListTenants(*broker, owner.caller).value().front().quotas.front().used == 5 * kGranule);
   Release(guest, ref);
   CHECK(machine.memory.size() == 1);
 }
@@ -142,11 +142,11 @@ TEST_CASE_METHOD(Fixture, "a deleted buffer's quarantine keeps its memory alive 
 TEST_CASE_METHOD(Fixture, "a transient buffer ends with its session and revokes its leases") {
   const Client creator = Connect(kOptics);
   REQUIRE(
-      broker->CreateBuffer(creator.caller, {.name = "tmp", .size = 1, .session = creator.session})
+      CreateBuffer(*broker, creator.caller, {.name = "tmp", .size = 1, .session = creator.session})
           .ok());
   const LeaseRef ref = Acquire(owner, {.buffer = "tmp"}).value();
   Kill(creator);
-  CHECK(Why(broker->GetBuffer(owner.caller, "tmp")) == Reason::kBufferNotFound);
+  CHECK(Why(GetBuffer(*broker, owner.caller, "tmp")) == Reason::kBufferNotFound);
   CHECK(Info(ref).end_cause == EndCause::kBufferDeleted);
   CHECK(machine.memory.size() == 2);
   Advance(policy.grace_period);

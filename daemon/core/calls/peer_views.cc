@@ -1,0 +1,213 @@
+#include "daemon/core/calls/peer_views.h"
+
+#include "daemon/core/calls/views.h"
+#include "daemon/core/lookup.h"
+
+namespace barlease::core {
+namespace {
+
+// Finds the lease, if it is still active. It is called each time that the lock has been taken
+// again.
+using FindLease = std::function<Found<Lease>()>;
+
+// The rights by which a plan is judged. They are copied, so that they can be used without the lock.
+struct PeerRights {
+  std::string peer;
+  std::string tenant;
+  bool physical_addresses = false;
+  bool require_revocable = false;
+
+  absl::Status Check(const PeerPlan& plan) const {
+    if (require_revocable && !plan.revocable()) {
+      return Error(Reason::kViewUnsupported,
+                   "peer %s cannot be cut off by force, as %s; see `barlease doctor`, or leave out "
+                   "require_revocable",
+                   peer, plan.why_quarantine);
+    }
+    if (plan.route == PeerRoute::kDirect && !physical_addresses) {
+      return Error(
+          Reason::kRightMissing,
+          "peer %s needs physical addresses, as %s, and tenant %s may not have those; ask "
+          "an admin for `physical_addresses = true`, or for translation (see `barlease doctor`)",
+          peer, plan.why_quarantine, tenant);
+    }
+    return absl::OkStatus();
+  }
+};
+
+absl::StatusOr<PeerRights> PeerRightsOf(const Ledger& ledger, const Lease& lease) {
+  const Tenant& tenant = TenantOf(ledger, lease.holder);
+  RETURN_IF_ERROR(CheckPeer(tenant, lease->terms.peer));
+  RETURN_IF_ERROR(lease.target.device.CheckReady());
+  return PeerRights{lease->terms.peer, tenant.name, tenant.physical_addresses,
+                    lease->terms.require_revocable};
+}
+
+absl::Status CheckContainer(const std::string& peer, const PeerPlan& plan, bool passed) {
+  if (passed == (plan.route == PeerRoute::kVfio)) return absl::OkStatus();
+  return Error(
+      Reason::kBadRequest, "peer %s %s", peer,
+      passed ? "is not bound to vfio-pci behind an IOMMU; bind it to that, or pass no container"
+             : "is bound to vfio-pci, so only its driver can lease for it; there, pass its "
+               "container as vfio_container");
+}
+
+absl::StatusOr<std::vector<BusExtent>> ExtentsOf(const Lease& lease, const PeerRecord& record,
+                                                 const DmaLimits& limits) {
+  return FitExtents(SliceExtents(record.extents, lease.BytesInPages()), limits);
+}
+
+// Slow. Makes the view that `before` has begun to attach.
+absl::Status Attach(Transaction& tx, const Lease& before, const FindLease& find,
+                    UniqueFd& container, const DmaLimits& limits, uint64_t aperture_bytes) {
+  ASSIGN_OR_RETURN(const PeerRights rights, PeerRightsOf(tx->ledger, before));
+  const LeaseId id = before->id;
+  const PeerRequest request{.peer = before->terms.peer,
+                            .target = before.target.device.identity.pci_address,
+                            .memory = before.target.memory,
+                            .pages = before.pages,
+                            .writable = before->access != Access::kRead,
+                            .id = before->dma->attaching->id,
+                            .limits = limits};
+  Peers& peers = tx->world.peers;
+  PeerPlan plan;
+  ASSIGN_OR_RETURN(Attached attached, tx.Unlocked([&]() -> absl::StatusOr<Attached> {
+    ASSIGN_OR_RETURN(plan, peers.Plan(request));
+    RETURN_IF_ERROR(rights.Check(plan));
+    RETURN_IF_ERROR(CheckContainer(request.peer, plan, static_cast<bool>(container)));
+    return peers.Attach(request, plan.route, std::move(container));
+  }));
+  PeerRecord record{plan,           request.id,       attached.anchor != nullptr,
+                    aperture_bytes, attached.extents, attached.container};
+  const absl::Status status = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const Lease& lease, find());
+    ASSIGN_OR_RETURN(const PeerRights latest, PeerRightsOf(tx->ledger, lease));
+    RETURN_IF_ERROR(latest.Check(plan));
+    RETURN_IF_ERROR(CheckRoomForExtents(*tx, lease, record.extents.size()));
+    return ExtentsOf(lease, record, limits).status();
+  }();
+
+  // Nobody has heard the view's addresses, so they may be used again.
+  const auto undo = [&] {
+    if (!attached.view->Cut(/*peer_stopped=*/true)) return false;
+    attached = {};
+    return true;
+  };
+  if (!status.ok() && tx.Unlocked(undo)) return status;
+  if (!status.ok()) record.why_quarantine = kCannotBeCut;
+  if (Lease* lease = FindRow(tx->ledger.leases, id))
+    lease->AddPeerView(std::move(record), std::move(attached));
+  return status;
+}
+
+// Slow. Forgets the lease's peer view if that has gone by itself.
+absl::Status ForgetDeadView(Transaction& tx, const FindLease& find) {
+  ASSIGN_OR_RETURN(const Lease& before, find());
+  const std::shared_ptr<PeerView> view = before.handles().view;
+  if (!view) return absl::OkStatus();
+  const bool alive = tx.Unlocked([&] { return view->Alive(); });
+  tx->effects.garbage.push_back(view);
+  ASSIGN_OR_RETURN(Lease & lease, find());
+  if (!alive && lease.handles().view == view) tx->lifecycle.PeerViewGone(lease);
+  return absl::OkStatus();
+}
+
+// Slow. Returns the lease once it has a peer view.
+Found<Lease> OpenPeerView(Transaction& tx, const FindLease& find, UniqueFd& container,
+                          const DmaLimits& limits) {
+  RETURN_IF_ERROR(ForgetDeadView(tx, find));
+  ASSIGN_OR_RETURN(Lease & lease, find());
+  ASSIGN_OR_RETURN(const PeerRights rights, PeerRightsOf(tx->ledger, lease));
+  const LeaseId id = lease->id;
+  if (lease->dma->view) {
+    RETURN_IF_ERROR(rights.Check(*lease->dma->view));
+    return lease;
+  }
+  if (lease->dma->attaching) {
+    return Error(Reason::kWrongState,
+                 "another call is making the peer view of lease %d; wait for that", Raw(id));
+  }
+  RETURN_IF_ERROR(tx->world.journal.CheckRoom());
+  ASSIGN_OR_RETURN(const DeviceCharge reserved, ReserveAperture(tx->ledger, lease));
+  // The view needs at most an anchor and a container.
+  ASSIGN_OR_RETURN(
+      const Charge stored,
+      tx->ledger.shares.Take(Pool::kStoredDescriptors, {lease.holder->tenant},
+                             lease.target.device.DescriptorsToKeepAlive() + (container ? 1 : 0)));
+
+  // The peer reaches the range before we hear of it, so the lease must not end meanwhile.
+  lease.Edit().dma.AttachBegan(
+      {HandleId{++tx->ledger.counters.handle}, static_cast<bool>(container)});
+  const absl::Status status = Attach(tx, lease, find, container, limits, reserved.total.amount());
+  if (Lease* after = FindRow(tx->ledger.leases, id)) {
+    after->Edit().dma.AttachEnded();
+    if (IsCutting((*after)->phase)) tx->lifecycle.Advance(*after);
+  }
+  RETURN_IF_ERROR(status);
+  return find();
+}
+
+bool IsForPeerView(const Ledger& ledger, Ticket ticket) {
+  return ledger.tickets.Find(ticket)->purpose == TicketPurpose(View::kPeer);
+}
+
+}  // namespace
+
+absl::StatusOr<BusAddresses> GetBusAddress(Broker& broker, const Caller& caller, LeaseRef ref,
+                                           const DmaLimits& limits) {
+  RETURN_IF_ERROR(CheckDmaLimits(limits));
+  Transaction tx(broker);
+  const auto find = [&] { return FindActiveLease(tx->ledger, caller, ref); };
+  UniqueFd none;
+  ASSIGN_OR_RETURN(Lease & lease, OpenPeerView(tx, find, none, limits));
+  ASSIGN_OR_RETURN(auto extents, ExtentsOf(lease, *lease->dma->view, limits));
+  return BusAddresses{std::move(extents), lease.Describe(tx->now()),
+                      lease.handles().view_anchor
+                          ? tx->ledger.tickets.Issue(lease->id, AnchorOf::kPeerView)
+                          : Ticket{}};
+}
+
+bool AwaitsContainer(Broker& broker, const Identity& identity, Ticket ticket) {
+  const Locked tx(broker);
+  return FindLeaseOfTicket(tx->ledger, identity, ticket).ok() && IsForPeerView(tx->ledger, ticket);
+}
+
+absl::Status PassContainer(Broker& broker, const Identity& identity, Ticket ticket,
+                           UniqueFd container, const DmaLimits& limits) {
+  RETURN_IF_ERROR(CheckDmaLimits(limits));
+  Transaction tx(broker);
+  const auto find = [&] { return FindLeaseOfTicket(tx->ledger, identity, ticket); };
+  RETURN_IF_ERROR(find().status());
+  if (!IsForPeerView(tx->ledger, ticket) || !container) {
+    return Error(Reason::kBadRequest,
+                 "`vfio_container` goes with a peer view's ticket and with the container's "
+                 "descriptor; see descriptors.proto");
+  }
+  // An unused container is closed only after the lock is let go, since closing it may block.
+  ASSIGN_OR_RETURN(Lease & lease, OpenPeerView(tx, find, container, limits));
+  tx->ledger.tickets.Drop(lease->id, View::kPeer);
+  return absl::OkStatus();
+}
+
+void InspectPeerViews(Broker& broker) {
+  Transaction tx(broker);
+  std::vector<std::pair<LeaseId, std::shared_ptr<PeerView>>> views;
+  for (const auto& [id, lease] : tx->ledger.leases) {
+    // VFIO views are left out. A holder can stall its container, and knows when it has closed it.
+    if (lease.state() == LeaseState::kActive && lease->dma->view &&
+        lease->dma->view->route == PeerRoute::kShim) {
+      views.emplace_back(id, lease.handles().view);
+    }
+  }
+  if (views.empty()) return;
+  tx.Unlocked(
+      [&] { return std::erase_if(views, [](const auto& view) { return view.second->Alive(); }); });
+  for (const auto& [id, view] : views) {
+    Lease* lease = FindRow(tx->ledger.leases, id);
+    if (lease == nullptr || lease->handles().view != view || IsCutting((*lease)->phase)) continue;
+    tx->lifecycle.PeerViewGone(*lease);
+    tx->lifecycle.Revoke(*lease, EndCause::kDeviceFailed, tx->ledger.policy.grace_period);
+  }
+}
+
+}  // namespace barlease::core
