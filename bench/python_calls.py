@@ -1,7 +1,7 @@
 """What the Python client's data path costs, on the broker at $BARLEASE_SOCKET. Prints JSON.
 
-With PyTorch and a GPU, a 4 KiB `lease.write` stands beside `tensor.copy_` from pinned memory with
-a synchronise. Times are the medians of interleaved rounds, in microseconds.
+With PyTorch and a GPU, a lease's copies stand beside `tensor.copy_` of pinned memory with a
+synchronise. Times are the medians of interleaved rounds, in microseconds.
 """
 
 import argparse
@@ -37,16 +37,28 @@ def round_trip(lease: barlease.Lease, meter: barlease.Meter | None) -> Callable[
     return lambda: (writer.write(frame), reader.read(0))
 
 
-def torch_copy(lease: barlease.Lease, data: bytes) -> Calls:
-    if not lease.device.startswith("cuda:") or not importlib.util.find_spec("torch"):
-        return {}
+def beside_torch(lease: barlease.Lease, count: int) -> dict[str, float]:
+    """Copies of the whole lease, which gets a GPU view."""
     import torch
 
     torch.cuda.set_device(lease.gpu_array().ordinal)
-    pinned = torch.frombuffer(bytearray(data), dtype=torch.uint8).pin_memory()
+    pinned = torch.randint(256, (lease.length,), dtype=torch.uint8).pin_memory()
+    array, expected = pinned.numpy(), pinned.numpy().tobytes()
     tensor = torch.empty_like(pinned, device="cuda")
     synchronize = torch.cuda.current_stream().synchronize
-    return {"tensor_copy_us": lambda: (tensor.copy_(pinned, non_blocking=True), synchronize())}
+    calls: Calls = {
+        "write_us": lambda: lease.write(0, array),
+        "torch_write_us": lambda: (tensor.copy_(pinned, non_blocking=True), synchronize()),
+        "read_into_us": lambda: lease.read_into(0, array),
+        "torch_read_us": lambda: (pinned.copy_(tensor, non_blocking=True), synchronize()),
+        "read_us": lease.read,
+    }
+    times = measure(calls, count)
+    if lease.read() != expected or array.tobytes() != expected:
+        raise SystemExit("the lease does not hold what was written")
+    times["write_times_as_fast"] = round(times["torch_write_us"] / times["write_us"], 2)
+    times["read_times_as_fast"] = round(times["torch_read_us"] / times["read_into_us"], 2)
+    return times
 
 
 def main() -> None:
@@ -56,8 +68,8 @@ def main() -> None:
     samples = np.random.default_rng(1).integers(0, 256, 4096, "uint8")
     with barlease.connect() as broker:
 
-        def new_lease(name: str, device: str | None = None) -> barlease.Lease:
-            buffer = broker.create_buffer(f"{name}-{broker.id}", 4096, device, transient=True)
+        def new_lease(name: str, device: str | None = None, size: int = 4096) -> barlease.Lease:
+            buffer = broker.create_buffer(f"{name}-{broker.id}", size, device, transient=True)
             return broker.lease(buffer.name, access="write")
 
         lease = new_lease("bench")
@@ -66,7 +78,6 @@ def main() -> None:
             {
                 "lease_write_us": lambda: lease.write(0, data),
                 "lease_write_of_array_us": lambda: lease.write(0, samples.data),
-                **torch_copy(lease, data),
                 "channel_trip_us": round_trip(new_lease("plain", "host"), None),
                 "metered_trip_us": round_trip(new_lease("metered", "host"), broker.meter("bench")),
             },
@@ -74,9 +85,11 @@ def main() -> None:
         )
         if lease.read() != data:
             raise SystemExit("the lease does not hold what was written")
-    if "tensor_copy_us" in times:
-        times["write_times_as_fast"] = round(times["tensor_copy_us"] / times["lease_write_us"], 2)
-    print(json.dumps({"device": lease.device, **times}))
+        report: dict[str, object] = {"device": lease.device, **times}
+        if lease.device.startswith("cuda:") and importlib.util.find_spec("torch"):
+            report["4KiB"] = beside_torch(lease, count)
+            report["64MiB"] = beside_torch(new_lease("large", size=64 << 20), 1 + count // 1000)
+    print(json.dumps(report))
 
 
 if __name__ == "__main__":

@@ -175,9 +175,6 @@ class Reason(str, enum.Enum):
 {members}
     __str__ = str.__str__
     __repr__ = str.__repr__
-
-
-GRPC_CODES = dict(zip(Reason, {[grpc_code(reason) for reason in reasons]}, strict=True))
 """
 
 

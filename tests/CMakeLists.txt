@@ -75,9 +75,11 @@ add_test(NAME "stubs:a client of generated stubs alone leases a range"
           $<TARGET_FILE:barleased> $<TARGET_FILE:barlease-mock-gpu-broker> ${stubs})
 
 if(BARLEASE_HAVE_CUDA)
-  add_library(mock_cuda MODULE python/mock_cuda.c clients/mock_cuda_for_library.c)
+  add_library(mock_cuda MODULE support/mock_cuda.c)
   target_include_directories(mock_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_compile_options(mock_cuda PRIVATE -fvisibility=default -Wno-unused-parameter)
+  # Once a test has loaded it by its path, the Python package finds it by this name.
+  target_link_options(mock_cuda PRIVATE LINKER:-soname,libcuda.so.1)
   set_target_properties(mock_cuda PROPERTIES
     UNITY_BUILD OFF OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mock-cuda)
 endif()

@@ -291,13 +291,12 @@ absl::StatusOr<core::Policy> ParsePolicy(const std::string& contents, const std:
     policy = PolicyReader().Read(toml::parse(text));
   } catch (const toml::parse_error& error) {
     const std::string cause(error.description());
-    policy = ErrorAt(
-        error.source(),
-        absl::StrContains(cause, "utf-8")
-            ? absl::StrFormat(
-                  "the text near column %d is not UTF-8; save the file as UTF-8, or convert it with iconv",
-                  error.source().begin.column)
-            : "this is not TOML: " + cause);
+    policy =
+        ErrorAt(error.source(), absl::StrContains(cause, "utf-8")
+                                    ? absl::StrFormat("the text near column %d is not UTF-8; save "
+                                                      "the file as UTF-8, or convert it with iconv",
+                                                      error.source().begin.column)
+                                    : "this is not TOML: " + cause);
   }
   if (!policy.ok()) {
     return core::Error(Reason::kBadRequest, "%s:%s", name, policy.status().message());

@@ -16,8 +16,7 @@ void CheckSame(const std::string& ours, const std::string& theirs) {
 }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define SAME(Ours, Theirs, name) \
-  CheckSame(#name, v1::Theirs##_Name(static_cast<int>(Ours::name)))
+#define SAME(Ours, Theirs, name) CheckSame(#name, v1::Theirs##_Name(static_cast<int>(Ours::name)))
 
 // The enums count up without gaps, so a value that is missing or added moves the last.
 TEST_CASE("the core's enums have the API's numbers") {

@@ -12,10 +12,7 @@ from barlease import _window
 PRELUDE = """
 import os, resource, signal, sys, threading, time
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-if not {native}:
-    sys.modules["barlease._native"] = None
 import barlease
-assert barlease._window.NATIVE == {native}
 session = barlease.connect()
 lease = session.lease("adc", access="write")
 array = lease.array()
@@ -23,12 +20,12 @@ array[:] = 7
 """
 
 
-@pytest.fixture(params=[True, False], ids=["native", "portable"])
-def run(request, broker, session):
+@pytest.fixture
+def run(broker, session):
     """Runs code after PRELUDE. Returns its status, its output and its complaints."""
 
     def run(code):
-        child = python(PRELUDE.format(native=request.param) + code, broker, stderr=subprocess.PIPE)
+        child = python(PRELUDE + code, broker, stderr=subprocess.PIPE)
         printed = child.communicate(timeout=60)
         return child.returncode, *printed
 
@@ -60,8 +57,13 @@ def test_it_keeps_its_last_values_and_reaches_the_buffer_no_more(broker, session
 
 
 def test_only_what_living_arrays_cover_is_copied(session, monkeypatch):
-    copied, load = [], _window.load
-    monkeypatch.setattr(_window, "load", lambda *a: copied.append(len(a[2])) or load(*a))
+    copied, keep = [], _window.Window.replace_with_copy
+
+    def counting(window, spans):
+        copied.extend(end - start for start, end in spans)
+        return keep(window, spans)
+
+    monkeypatch.setattr(_window.Window, "replace_with_copy", counting)
     monkeypatch.setattr(_window, "MOST_KEPT_FROM_HOST", 100)
     with session.lease("adc", access="write") as lease:
         lease.array()[:] = 1
@@ -70,10 +72,9 @@ def test_only_what_living_arrays_cover_is_copied(session, monkeypatch):
     assert (copied, [array.sum() for array in kept]) == ([100], [60, 60])
 
 
-def test_a_window_that_the_shim_could_cut_off_is_copied_by_the_kernel(session):
+def test_a_long_one_is_copied_whole(session):
     session.create_buffer("long", "3M")
     with session.lease("long", access="write") as lease:
-        lease._holding.window._revocable = True
         kept = lease.array("u4")
         kept[:] = range(len(kept))
     assert kept.tolist() == list(range(len(kept)))
@@ -126,18 +127,9 @@ os.register_at_fork(after_in_child=map_a_page)
 """
 
 
-@pytest.mark.parametrize(
-    ("native", "output", "words"),
-    [
-        (True, f"{-signal.SIGBUS}\n", "an array was touched"),
-        (False, "0\n0\n", "other memory has taken"),
-    ],
-    ids=["native", "portable"],
-)
-def test_one_in_a_forked_child_never_shows_an_earlier_hooks_memory_in_silence(
-    broker, session, native, output, words
-):
-    code = f"""{EARLIER_FORK_HOOK}{PRELUDE.format(native=native)}
+def test_one_in_a_forked_child_never_shows_an_earlier_hooks_memory_in_silence(broker, session):
+    output, words = f"{-signal.SIGBUS}\n", "an array was touched"
+    code = f"""{EARLIER_FORK_HOOK}{PRELUDE}
 for _ in range(2):
     if os.fork() == 0:
         print(array[0])
@@ -193,7 +185,6 @@ os.ftruncate(file, 0)
 """
 
 
-@pytest.mark.parametrize("run", [True], ids=["native"], indirect=True)
 @pytest.mark.parametrize("later", ["", "faulthandler.enable()"])
 def test_copies_raise_in_a_window_that_was_cut_off_unheard_and_an_array_fails_loudly(run, later):
     status, output, complaint = run(f"""{CUT_OFF_UNHEARD}{later}
@@ -228,6 +219,23 @@ session.lease("dac", access="write").write(0, array[:1])
     assert (status, "the window has been cut off" in complaint) == (-signal.SIGBUS, True)
 
 
+def test_one_whose_window_was_cut_off_unheard_is_not_kept_as_zeros(run):
+    status, output, complaint = run(f"{CUT_OFF_UNHEARD}print(lease.release())\nprint(array[0])")
+    assert (status, output) == (-signal.SIGBUS, "ended\n")
+    assert "its values could not be copied" in complaint
+
+
+def test_a_daemon_thread_in_a_long_copy_does_not_spoil_the_exit(run):
+    assert run("""
+copying = threading.Event()
+def copy():
+    while lease.read():
+        copying.set()
+threading.Thread(target=copy, daemon=True).start()
+copying.wait()
+""") == (0, "", "")
+
+
 ANOTHER_BUS_ERROR = """
 import mmap
 file = os.memfd_create("shrinks")
@@ -251,7 +259,7 @@ def test_other_bus_errors_and_their_handlers_work_as_before(
     broker, session, before, after, found, missing
 ):
     ending = "barlease._window.MOST_KEPT_FROM_HOST = 0\nlease.release()"
-    code = f"{PRELUDE.format(native=True)}import faulthandler\n{before}\n{ending}\n{after}"
+    code = f"{PRELUDE}import faulthandler\n{before}\n{ending}\n{after}"
     child = python(code, broker, stderr=subprocess.PIPE)
     complaint = child.communicate(timeout=60)[1]
     assert (child.returncode, found in complaint, missing in complaint) == (

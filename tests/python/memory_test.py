@@ -2,13 +2,14 @@
 
 import itertools
 import mmap
+import os
 
 import numpy as np
 import pytest
 from lab import python
 
 import barlease
-from barlease import _native, _portable, _window
+from barlease import _native
 
 
 def test_the_views_are_exactly_the_bytes_asked_for(session):
@@ -83,20 +84,22 @@ def test_an_array_keeps_its_lease_alive(session):
         assert lease.read(5, 1) == b"\7"
 
 
-@pytest.mark.parametrize("routines", [_native, _portable])
-@pytest.mark.parametrize("mode", [_window.PLAIN, _window.WORDS, _window.COMBINED])
-def test_each_copy_routine_moves_exactly_its_range(routines, mode):
-    window = memoryview(mmap.mmap(-1, 1 << 17))
+@pytest.mark.parametrize("write_combined", [False, True])
+def test_each_copy_routine_moves_exactly_its_range(write_combined):
+    with open(os.memfd_create("window"), "r+b") as file:
+        file.truncate(size := 1 << 17)
+        window = memoryview(mmap.mmap(file.fileno(), size))
+        view = _native.CpuView(file.fileno(), 0, size, 0, size, True, write_combined, "the window")
     pattern = np.random.default_rng(1).integers(1, 256, 70_000, "u1").tobytes()
     for offset, length in itertools.product(range(66), [*range(0, 200, 4), 1, 63, 65, 70_000]):
         window[: offset + length + 64] = bytes(offset + length + 64)
-        routines.store(window, offset, pattern[:length], mode)
+        view.write(offset, pattern[:length], None)
         assert window[: offset + length + 64] == bytes(offset) + pattern[:length] + bytes(64)
         out = bytearray(length + 2)
-        routines.load(window, offset, memoryview(out)[1:-1], mode)
+        view.read_into(offset, memoryview(out)[1:-1], None)
         assert out == b"\0" + pattern[:length] + b"\0"
     with pytest.raises(ValueError):
-        routines.store(window, len(window) - 1, b"ab", mode)
+        view.write(len(window) - 1, b"ab", None)
 
 
 def test_a_large_array_in_gpu_memory_warns_once(start_broker):

@@ -53,6 +53,21 @@ def test_meters_of_one_name_add_up_and_outlast_their_holders(broker, session):
     assert sample(broker, "_frames_read_total") == 7
 
 
+def test_a_forked_child_can_count_and_changes_none_of_its_parents_counts(broker, session):
+    code = """
+import barlease, os
+meter = barlease.connect().meter("loop")
+if os.fork() == 0:
+    meter.count_read(100)
+    meter.close()
+    os._exit(0)
+meter.count_read(2 + os.wait()[1])
+"""
+    python(code, broker).communicate()
+    eventually(lambda: sample(broker, "s") == 0)
+    assert sample(broker, "_frames_read_total") == 2
+
+
 def test_a_tenant_lists_its_own_meters_and_an_admin_all(start_broker):
     broker = start_broker(config=tenant("a") + tenant("b") + tenant("boss", "admin = true"))
     first, second, boss = (barlease.connect(broker.socket, name) for name in (None, "b", "boss"))
@@ -94,7 +109,7 @@ def test_no_page_makes_a_count_fall_or_a_histogram_disagree_with_itself(broker, 
     meter = session.meter("loop")
     before = broker.scrape()
     for contents in (os.urandom(4096), b"\xff" * 4096, bytes(4096)):
-        meter._page.bytes[:] = contents[:40] + bytes(8) + contents[48:]
+        os.pwrite(meter._counts.file, contents[:40] + bytes(8) + contents[48:], 0)
         now = {name: value for name, value in broker.scrape().items() if "_meter_" in name}
         assert all(value >= before[name] for name, value in now.items())
         buckets = [value for name, value in now.items() if "_bucket" in name]

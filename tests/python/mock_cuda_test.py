@@ -13,27 +13,20 @@ import pytest
 from lab import BUILD, eventually, python
 
 import barlease
-from barlease import _cuda
 
 MOCK = BUILD / "mock-cuda/libcuda.so.1"
 pytestmark = pytest.mark.skipif(not MOCK.exists(), reason="the build had no CUDA toolkit")
 
 
 @pytest.fixture
-def cuda(monkeypatch):
-    """The mock's variables."""
+def cuda():
+    """The mock's variables. Once it is loaded, the package takes it for CUDA."""
     library = ctypes.CDLL(str(MOCK))
-    monkeypatch.setattr(_cuda, "LIBRARY", str(MOCK))
-    caches = (_cuda.driver, _cuda._primary_context, _cuda._own_stream)
-    for cache in caches:
-        cache.cache_clear()
     names = ("mappings", "copied_bytes", "synchronizations", "faulted", "capturing")
     found = {name: ctypes.c_long.in_dll(library, "mock_" + name) for name in names}
     for variable in found.values():
         variable.value = 0
-    yield types.SimpleNamespace(**found)
-    for cache in caches:
-        cache.cache_clear()
+    return types.SimpleNamespace(library=library, **found)
 
 
 @pytest.fixture
@@ -145,19 +138,48 @@ def test_a_large_read_goes_by_dma_only_with_a_gpu_view_that_was_asked_for(gpu, c
     data = np.random.default_rng(1).bytes(1 << 20)
     with gpu.lease("adc", 5, len(data), "write") as lease:
         lease.write(0, data)
-        assert (lease.read(), _cuda.driver.cache_info().currsize) == (data, 0)
+        assert (lease.read(), cuda.copied_bytes.value) == (data, 0)
         assert list(lease.info.views) == list(gpu.leases()[0].views) == ["cpu"]
         lease.map("gpu")
         assert (lease.read(1, 4096), cuda.copied_bytes.value) == (data[1:][:4096], 0)
         assert (lease.read(3), cuda.copied_bytes.value) == (data[3:], len(data) - 3)
 
 
-def test_a_gpu_view_that_fails_for_want_of_cuda_is_given_back(gpu, monkeypatch):
-    monkeypatch.setattr(_cuda, "LIBRARY", "/nowhere")
-    with gpu.lease("adc") as lease:
-        with pytest.raises(barlease.UnsupportedError, match="needs CUDA"):
-            lease.gpu_array()
-        assert list(gpu.leases()[0].views) == ["cpu"]
+def test_a_large_write_goes_by_dma_with_a_gpu_view_and_a_read_lease_still_refuses_it(gpu, cuda):
+    data = np.random.default_rng(1).bytes(1 << 20)
+    with gpu.lease("adc", 5, len(data) + 3, "write", views=["cpu", "gpu"]) as lease:
+        lease.write(0, b"abc")
+        assert cuda.copied_bytes.value == 0
+        lease.write(3, data)
+        assert (lease.memory == b"abc" + data, cuda.copied_bytes.value) == (True, len(data))
+    with gpu.lease("adc", views=["cpu", "gpu"]) as lease, pytest.raises(barlease.AccessDeniedError):
+        lease.write(0, data)
+
+
+def test_plain_copies_load_no_cuda(broker, gpu, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(MOCK.parent))
+    code = """
+import barlease
+lease = barlease.connect().lease("adc", access="write")
+for step in lambda: lease.write(0, lease.read()), lease.gpu_array:
+    step()
+    print("libcuda" in open("/proc/self/maps").read())
+"""
+    assert python(code, broker).communicate(timeout=60)[0] == "False\nTrue\n"
+
+
+def test_a_gpu_view_that_fails_for_want_of_cuda_is_given_back(broker, gpu, monkeypatch, tmp_path):
+    (tmp_path / MOCK.name).write_text("no library")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    code = """
+import barlease
+with barlease.connect() as session, session.lease("adc") as lease:
+    try:
+        lease.gpu_array()
+    except barlease.UnsupportedError as error:
+        print("needs CUDA" in str(error), list(session.leases()[0].views))
+"""
+    assert python(code, broker).communicate(timeout=60)[0] == "True ['cpu']\n"
 
 
 def test_a_read_by_dma_needs_no_broker(broker, gpu, cuda):
@@ -187,7 +209,7 @@ def test_reads_and_rings_spoil_no_capture(gpu, cuda):
     assert [kernel_view(frame).tobytes() for frame in frames] == [b"frame"]
     assert cuda.capturing.value == 1
     # The thread is back in the application's own mode.
-    assert _cuda.driver().cuStreamSynchronize(None) and cuda.capturing.value == 2
+    assert cuda.library.cuStreamSynchronize(None) and cuda.capturing.value == 2
     cuda.capturing.value = 0
 
 

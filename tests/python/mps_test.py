@@ -16,10 +16,10 @@ pytestmark = pytest.mark.skipif(not MOCK.exists(), reason="the build had no CUDA
 GPU = "0000:17:00.0"
 CODE = """
 import barlease, os
-from barlease import _cuda
+from barlease import _native
 session = barlease.connect()
 {action}
-seen = [_cuda.uuid_of(ordinal) for ordinal in range(_cuda.get("cuDeviceGetCount"))]
+seen = _native.gpu_uuids()
 print(*["brokers" if uuid.startswith("GPU-00") else "other" for uuid in seen], end="")
 print(" under MPS" * ("CUDA_MPS_PIPE_DIRECTORY" in os.environ))
 """

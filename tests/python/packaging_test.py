@@ -22,9 +22,9 @@ with barlease.connect() as broker:
         print(lease.read(0, 5))
     print(broker.buffers(), broker.leases())
     broker.delete_buffer("adc")
-print(barlease._window.NATIVE, barlease.__file__.startswith(__import__("sys").prefix))
+print(barlease.__file__.startswith(__import__("sys").prefix))
 """
-OUTPUT = "b'hello'\n[<buffer default/adc, 2097152 bytes on host>] []\n{native} True\n"
+OUTPUT = "b'hello'\n[<buffer default/adc, 2097152 bytes on host>] []\nTrue\n"
 PROJECT = (SOURCE / "clients/python/pyproject.toml").read_text()
 OLDEST = [
     f"{name}=={version}" for name, version in re.findall(r'"(grpcio|protobuf)>=(.*?)"', PROJECT)
@@ -59,7 +59,8 @@ def clone(tmp_path_factory):
     """A repository with the package's files as they are now."""
     folder = tmp_path_factory.mktemp("clone")
     litter = shutil.ignore_patterns("build", "dist", "*.egg-info", "__pycache__")
-    shutil.copytree(SOURCE / "clients/python", folder / "clients/python", ignore=litter)
+    for part in ("clients/python", "clients/cpp", "common", "proto"):
+        shutil.copytree(SOURCE / part, folder / part, ignore=litter)
     git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org")
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "test", "--no-gpg-sign"]):
         run(*git, *step)
@@ -85,21 +86,22 @@ def packages(clone, newest, tmp_path_factory):
     return {
         "wheel": next(folder.glob("*.whl")),
         "sdist": next(folder.glob("*.tar.gz")),
+        "folder": clone / "clients/python",
         "git": f"git+file://{clone}#subdirectory=clients/python",
     }
 
 
-@pytest.mark.parametrize("form", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize("form", ["wheel", "sdist", "folder", "git"])
 @pytest.mark.parametrize("versions", ["oldest", "newest"])
 def test_each_form_installs_and_runs(request, broker, packages, versions, form):
     environment = request.getfixturevalue(versions)
-    assert environment.example(broker, packages[form]) == OUTPUT.format(native=True)
+    assert environment.example(broker, packages[form]) == OUTPUT
     frozen = run(environment.python, "-m", "pip", "freeze").split()
     assert set(OLDEST) & set(frozen) == (set(OLDEST) if versions == "oldest" else set())
 
 
-def test_it_installs_with_no_compiler(broker, packages, newest):
-    assert newest.example(broker, packages["sdist"], CC="false") == OUTPUT.format(native=False)
+def test_the_wheel_installs_with_no_compiler(broker, packages, newest):
+    assert newest.example(broker, packages["wheel"], CC="false", CXX="false") == OUTPUT
 
 
 def test_the_package_passes_its_tests_with_the_newest_dependencies(packages, newest):

@@ -7,7 +7,7 @@ import pytest
 from lab import eventually
 
 import barlease
-from barlease import _pages
+from barlease import _holding, _window
 from barlease._transport import Transport
 
 
@@ -77,15 +77,18 @@ def test_a_release_that_meets_a_closing_session_is_still_sent(holder, reports):
 def test_a_window_that_cannot_be_mapped_is_reported(holder, reports, monkeypatch):
     lease = holder.lease("adc", views=[])
     with monkeypatch.context() as failing, pytest.raises(barlease.Error, match="cannot map"):
-        failing.setattr(_pages.Pages, "_map", lambda *_: False)
+        failing.setattr(_holding, "Window", lambda m, _, *rest: _window.Window(m, -1, *rest))
         lease.read()
     assert (reports, lease.read(0, 1)) == ([("Unmap", 0)], b"\0")
 
 
 def test_a_window_that_cannot_be_unmapped_is_not_reported(holder, reports, monkeypatch):
+    def refuse(_):
+        raise barlease.Error("cannot unmap")
+
     lease = holder.lease("adc")
     with monkeypatch.context() as failing:
-        failing.setattr(_pages.Pages, "_map", lambda *_: False)
+        failing.setattr(_window.Window, "replace_with_trap", refuse)
         for _ in range(2):
             with pytest.raises(barlease.Error, match="cannot unmap"):
                 lease.release()

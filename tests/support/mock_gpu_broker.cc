@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "daemon/daemon.h"
-#include "daemon/os/log.h"
 #include "daemon/memory/cuda/gpu_energy.h"
 #include "daemon/memory/host/host_device.h"
+#include "daemon/os/log.h"
 #include "daemon/state/store_keys.h"
 #include "tests/support/mock_gpu.h"
 
@@ -42,7 +42,7 @@ class MockMemory final : public core::Memory {
     ASSIGN_OR_RETURN(core::Handout handout, host_->OpenView(view, pages, writable, id));
     handout.write_combined = true;
     if (view == View::kGpu) {
-      // As tests/python/mock_cuda.c imports it.
+      // As mock_cuda.c imports it.
       handout.kind = core::Handout::Kind::kCudaAllocation;
       handout.covers = {0, footprint_};
     }

@@ -7,6 +7,7 @@ add_library(barlease_data_path STATIC
   cuda_context.cc
   fail.cc
   fork.cc
+  frame_lender.cc
   gpu_mapping.cc
   meter.cc
   own_memory.cc

@@ -140,6 +140,9 @@ class WritingSide {
   // Each frame is counted, and starts the meter's clock. Null takes the meter away again.
   void set_meter(Meter* meter) { meter_ = meter; }
 
+  // The number of the last frame written.
+  uint64_t sequence() const { return sequence_; }
+
   // Tells the readers that no frame follows. The next writer opens the channel again.
   void Close() { Announce(sequence_word_ | Layout::kClosed); }
 
@@ -318,7 +321,7 @@ class ReadingSide {
 inline constexpr Duration kChannelSpin = std::chrono::microseconds(100);
 
 // There must be one at a time, as a write lease ensures. It goes on from the last writer's frames.
-// It also has Close and set_meter.
+// It also has Close, sequence and set_meter.
 template <class Frame, Format kFormat = Format::kTagged>
 class ChannelWriter : public internal::WritingSide<internal::FixedSize<sizeof(Frame)>, kFormat> {
   static_assert(kChannelBytes<Frame, kFormat> != 0, "instantiates the layout's checks");

@@ -41,8 +41,9 @@ inline uint64_t RingCapacity(const void* start, uint64_t length) {
   if (length < RingBytes(kRingMinCapacity) || !std::has_single_bit(length - kRingLine)) {
     throw InvalidArgumentError(Reason::kBadRequest,
                                "a ring cannot be " + std::to_string(length) +
-                                   " bytes long; lease RingBytes(capacity), which is 64 more than "
-                                   "a power of two from 128 up");
+                                   " bytes long; lease RingBytes(capacity), or in Python "
+                                   "ring_bytes(capacity), which is 64 more than a power of two "
+                                   "from 128 up");
   }
   CheckRingPart(start, length);
   return length - kRingLine;
@@ -224,6 +225,16 @@ class RingConsumer {
   // Waits for the next frame, copies it to the start of `buffer` and releases it. `length` is the
   // frame's with kOk, and with kTooLong, which leaves the frame for a call with a longer buffer.
   [[nodiscard]] RingStatus Read(std::span<std::byte> buffer, size_t& length, Duration timeout) {
+    const RingStatus status = Peek(length, timeout);
+    if (status != RingStatus::kOk) return status;
+    if (length > buffer.size()) return RingStatus::kTooLong;
+    Take(buffer.first(length));
+    return RingStatus::kOk;
+  }
+
+ protected:
+  // The steps of Read. This one waits for the next frame and finds its length.
+  RingStatus Peek(size_t& length, Duration timeout) {
     if (!cursor_.HasFrame()) {
       const RingStatus status = internal::AwaitRing(
           timeout, [&] { return cursor_.See(internal::LoadRingWord(ring_, capacity_)); });
@@ -231,18 +242,27 @@ class RingConsumer {
     }
     // The whole line, which is one round trip to write-combined memory.
     std::array<uint64_t, kRingLine / 8> line;
-    internal::LoadWords(ring_, cursor_.position() & (capacity_ - 1), line.data(), line.size());
+    internal::LoadWords(ring_, position() & (capacity_ - 1), line.data(), line.size());
     if (!cursor_.Accepts({.length = line[0], .position = line[1]})) return RingStatus::kCorrupt;
     length = line[0];
-    if (length > buffer.size()) return RingStatus::kTooLong;
-    internal::CopyFromRing(ring_, cursor_.position() + kRingLine, buffer.first(length));
-    cursor_.Pass(length);
-    // The frame's loads come before the store that lets the producer overwrite it.
-    std::atomic_thread_fence(std::memory_order_release);
-    const uint64_t tail = cursor_.position();
-    internal::StoreWords(index_, 0, &tail, 1);
     return RingStatus::kOk;
   }
+  // Copies out and releases the frame that Peek found. `frame` has its length.
+  void Take(std::span<std::byte> frame) {
+    internal::CopyFromRing(ring_, position() + kRingLine, frame);
+    Pass(frame.size());
+    Release(position());
+  }
+  // Moves on to the next frame, and releases nothing.
+  void Pass(size_t length) { cursor_.Pass(length); }
+  // Lets the producer overwrite all that lies before the position `end`.
+  void Release(uint64_t end) const {
+    // The frames' loads come before this store.
+    std::atomic_thread_fence(std::memory_order_release);
+    internal::StoreWords(index_, 0, &end, 1);
+  }
+  // Of the next frame's header.
+  uint64_t position() const { return cursor_.position(); }
 
  private:
   Window ring_;

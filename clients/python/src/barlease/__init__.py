@@ -6,6 +6,7 @@ with barlease.connect() as broker:
         lease.write(0, b"hello")
 """
 
+from barlease._enums import Reason
 from barlease.channel import ChannelReader, ChannelWriter, channel_bytes
 from barlease.errors import (
     AccessDeniedError,
@@ -78,6 +79,7 @@ __all__ = [
     "QuotaError",
     "RawRingPublisher",
     "RawRingReader",
+    "Reason",
     "RingConsumer",
     "RingProducer",
     "Session",

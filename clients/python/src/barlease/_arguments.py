@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from barlease._enums import Reason
 from barlease.errors import InvalidArgumentError
 from barlease.types import Seconds, Size
 
@@ -45,7 +46,7 @@ def size(name: str, value: Size) -> int:
     raise InvalidArgumentError(
         f'{name} is {value!r}, which is no whole number of bytes; write it like 4096, "0x1000", '
         '"64K" or "2MiB"',
-        "BAD_SIZE",
+        Reason.BAD_SIZE,
     )
 
 
@@ -64,7 +65,24 @@ def seconds(name: str, value: Seconds) -> float:
 
 
 def timeout(value: Seconds | None) -> float:
-    return math.inf if value is None else seconds("timeout", value)
+    if value is None:
+        return math.inf
+    # A loop gives one with each frame, so the usual case is quick.
+    if (type(value) is int or type(value) is float) and value >= 0:
+        return value
+    return seconds("timeout", value)
+
+
+def stream(value: Any) -> int:
+    """The handle of a stream of PyTorch, CuPy or cuda.core, or a CUstream as a number."""
+    if protocol := getattr(value, "__cuda_stream__", None):
+        return int((protocol() if callable(protocol) else protocol)[1])
+    handle = getattr(value, "cuda_stream", getattr(value, "ptr", value))
+    if isinstance(handle, bool) or not isinstance(handle, int) or not 0 <= handle < 1 << 64:
+        raise InvalidArgumentError(
+            f"stream is {value!r}; give a stream of PyTorch or CuPy, or its handle"
+        )
+    return handle
 
 
 def choice(name: str, value: object, choices: Collection[str]) -> str:
@@ -100,11 +118,11 @@ def layout(
         if room % known:
             raise InvalidArgumentError(
                 f"{room} bytes are no whole number of {known}-byte items; give all sizes",
-                "BAD_SIZE",
+                Reason.BAD_SIZE,
             )
         sizes[sizes.index(-1)] = room // known
     if any(n < 0 for n in sizes):
-        raise InvalidArgumentError(f"the shape is {shape!r}; give sizes from 0 up", "BAD_SIZE")
+        raise InvalidArgumentError(f"the shape is {shape!r}; give sizes from 0 up", Reason.BAD_SIZE)
     if fit and room is not None and (needed := item.itemsize * math.prod(sizes)) > room:
         raise past_end(0, needed, room)
     return item, tuple(sizes)
@@ -113,7 +131,7 @@ def layout(
 def past_end(offset: int, length: int, room: int) -> InvalidArgumentError:
     return InvalidArgumentError(
         f"{length} bytes at offset {offset} do not fit in {room}; lease a longer range",
-        "RANGE_PAST_END",
+        Reason.RANGE_PAST_END,
         11,
     )
 

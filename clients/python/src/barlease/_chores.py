@@ -12,6 +12,7 @@ import queue
 import threading
 from collections.abc import Callable
 
+from barlease._enums import Reason
 from barlease import _fork, errors
 from barlease._shield import raise_if_interrupted
 from barlease._transport import Transport
@@ -77,7 +78,7 @@ class Chores:
             chore()
         except errors.Error as error:
             # Any other refusal shows that there is nothing left to do.
-            return error.reason not in ("BROKER_UNAVAILABLE", "LIMIT_EXCEEDED")
+            return error.reason not in (Reason.BROKER_UNAVAILABLE, Reason.LIMIT_EXCEEDED)
         except Exception:
             self._failures += 1
             if self._failures < _ATTEMPTS:

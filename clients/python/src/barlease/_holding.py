@@ -13,10 +13,11 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from barlease import _convert, _fork, errors
+from barlease._enums import EndCause, Reason
+from barlease import _convert, _fork, _mps, _native, errors
 from barlease._chores import Chore
-from barlease._gpu_memory import GpuMapping
 from barlease._monitor import Monitor, Status
+from barlease._shield import shielded
 from barlease._transport import ANSWER_TIMEOUT, HASTY_TIMEOUT, no_descriptor_socket
 from barlease._window import Window
 from barlease.types import DmaBuf, Enforcement, LeaseInfo, LeaseSpec, LeaseState, View
@@ -37,19 +38,24 @@ class GpuUse:
 
 
 class Holding:
-    def __init__(self, monitor: Monitor, granted: LeaseInfo, spec: LeaseSpec) -> None:
+    def __init__(
+        self, monitor: Monitor, granted: LeaseInfo, spec: LeaseSpec, joins_mps: bool
+    ) -> None:
         self.status = Status(granted)
         self.limits = _convert.limits(spec.dma_limits)
         self.ids: dict[str, Any] = {"session_id": monitor.session_id, "lease_id": granted.id}
-        self._monitor = monitor
+        self.monitor = monitor
         self._transport = monitor.transport
-        self.gpu_ordinal = spec.gpu_ordinal
+        self._gpu_ordinal = spec.gpu_ordinal
+        self._joins_mps = joins_mps
         # Guards all below. The data path reads them without it.
         self.lock = threading.RLock()
         self.views: dict[View, Enforcement] = {}
         self.why_quarantine = ""
         self.window: Window | None = None
-        self.gpu: GpuMapping | None = None
+        self.gpu: _native.GpuView | None = None
+        # Whether the caller has had an array in the GPU view, and so may have queued work on it.
+        self.gpu_shared = False
         self.dma_buf: DmaBuf | None = None
         self.gpu_use: Callable[[], GpuUse | None] = _unused
         self.released = False
@@ -59,15 +65,29 @@ class Holding:
         self._anchors: dict[type, int] = {}
         self._through_vfio = False
         with _fork.lock:
-            _fork.inheritables.add(self)
+            _fork.inheritables[self] = Holding._forget_in_child
 
     def check_active(self) -> None:
-        _fork.check_not_in_child()
         if not self.status.usable:
+            _fork.check_not_in_child()
             raise self.status.error()
 
+    def cpu_window(self, for_writing: bool = False) -> Window:
+        """Maps the CPU view if the lease has none."""
+        while (window := self.window) is None or not self.status.usable:
+            self.map("cpu")
+        if for_writing and not window.writable:
+            info = self.status.info
+            raise errors.AccessDeniedError(
+                f'lease {info.id} on "{info.buffer}" is read-only; lease the range for write'
+            )
+        return window
+
+    @shielded
     def map(self, view: View, ticket: int = 0) -> None:
         self.check_active()
+        if view == "gpu":
+            self.join_mps_by_default([self])
         with self.lock:
             self.check_active()
             if view == "peer":
@@ -79,6 +99,17 @@ class Holding:
                     # The broker counts a view from when it gave the descriptor.
                     self._soon(functools.partial(self._report_unmapped, view))
                     raise
+
+    def join_mps_by_default(self, holdings: list[Holding]) -> None:
+        """Call it before the GPU views of those holdings are made."""
+        if self._joins_mps and not _mps.settled:
+            listed = self._transport.call(api.ListDevicesRequest(), api.ListDevicesResponse)
+            ordinals = [x._gpu_ordinal for x in holdings if x._gpu_ordinal is not None]
+            _mps.join_for_view(
+                [_convert.device(device) for device in listed.devices],
+                {holding.status.info.device for holding in holdings},
+                max(ordinals, default=None),
+            )
 
     def pass_container(self, container: int) -> None:
         try:
@@ -101,7 +132,7 @@ class Holding:
                 raise errors.ConflictError(
                     "a GPU array of the lease, or a tensor made from one, is still alive; delete "
                     "it first",
-                    "VIEW_IN_USE",
+                    Reason.VIEW_IN_USE,
                 )
             if not self._drop(view):
                 raise errors.Error(
@@ -111,7 +142,7 @@ class Holding:
             try:
                 self._transport.call(request, api.UnmapLeaseResponse)
             except BaseException:
-                self._monitor.later(functools.partial(self._report_unmapped, view))
+                self.monitor.later(functools.partial(self._report_unmapped, view))
                 raise
 
     def addresses(self, request: Any, kind: type[Addresses]) -> Addresses:
@@ -146,13 +177,13 @@ class Holding:
         with self.lock:
             if self.released:
                 return self.status.info.state
-            cause = "released" if on_purpose else "abandoned"
+            cause: EndCause = "released" if on_purpose else "abandoned"
             on_purpose = on_purpose or not self.device_may_run
-            self._monitor.forget(self.status)
+            self.monitor.forget(self.status)
             # A broker that has lost the lease has left it in the container, which holds no memory
             # by itself. The memory must then stay for as long as this process does.
             info = self.status.info
-            maybe_lost = info.end_cause is None or info.id <= self._monitor.lost_by_restart_through
+            maybe_lost = info.end_cause is None or info.id <= self.monitor.lost_by_restart_through
             self.status.move_on("ended", cause)
             self._drop("cpu")
             self._drop("dma_buf")
@@ -164,7 +195,7 @@ class Holding:
             )
             if in_use:
                 last = functools.partial(self._release_gpu_view, not on_purpose)
-                weakref.finalize(in_use, self._monitor.later, last).atexit = False
+                weakref.finalize(in_use, self.monitor.later, last).atexit = False
             self.released = True
             try:
                 state = self._send_release(request, patient)
@@ -182,7 +213,7 @@ class Holding:
         if window := self.window:
             window.cut(cause)
 
-    def forget_in_child(self) -> None:
+    def _forget_in_child(self) -> None:
         self.status.usable = False
         self._close_anchors()
         self._drop("dma_buf")
@@ -192,7 +223,7 @@ class Holding:
         transport = self._transport
         hasty = functools.partial(transport.call_hastily, request, api.ReleaseLeaseResponse)
         if transport.silent and not patient:
-            self._monitor.later(hasty)
+            self.monitor.later(hasty)
             return None
         try:
             # A broker that is stopped gets no longer than one that is away.
@@ -205,10 +236,10 @@ class Holding:
         except errors.LeaseLostError:
             if patient and transport.closed:
                 # Another thread has closed the session, and the call may not have been sent.
-                self._monitor.later(hasty)
+                self.monitor.later(hasty)
             return None
         except BaseException as error:
-            self._monitor.later(hasty)
+            self.monitor.later(hasty)
             if patient and isinstance(error, errors.UnavailableError):
                 raise errors.UnavailableError(
                     f"{error}. The lease is unmapped, and is released when the broker is back"
@@ -228,7 +259,7 @@ class Holding:
         try:
             chore()
         except errors.Error:
-            self._monitor.later(chore)
+            self.monitor.later(chore)
 
     def _report_unmapped(self, view: View) -> None:
         """A chore. It says nothing of a view that has been mapped again."""
@@ -270,7 +301,7 @@ class Holding:
                 if self._transport.redeem(request, use, container):
                     return
             except errors.NotFoundError as error:
-                if error.reason != "TICKET_NOT_FOUND":
+                if error.reason != Reason.TICKET_NOT_FOUND:
                     raise
         raise no_descriptor_socket()
 
@@ -281,7 +312,7 @@ class Holding:
         if view == "cpu":
             self.window = Window(answer.window, fd, length, f'lease {info.id} on "{info.buffer}"')
         elif view == "gpu":
-            self.gpu = GpuMapping(answer, fd, self.gpu_ordinal)
+            self.gpu, self.gpu_shared = _map_for_gpu(answer, fd, length, self._gpu_ordinal), False
         else:
             self.dma_buf = DmaBuf(os.dup(fd), answer.dma_buf.lease_offset, length)
         self.views[view] = (
@@ -292,18 +323,33 @@ class Holding:
         """False if the view lives on."""
         if view == "cpu":
             if self.window:
-                self.window.retire()
+                self.window.unmap(with_lease=not self.status.usable)
                 self.window = None
         elif view == "dma_buf" and self.dma_buf:
             fd, self.dma_buf = self.dma_buf.fd, None
             os.close(fd)
         elif view == "gpu" and self.gpu:
-            if not self.gpu.unmap():
+            # A framework drops an array while its kernels are still queued.
+            if not self.gpu.unmap(after_queued_work=self.gpu_shared):
                 return False
             self.gpu = None
         if view != "peer":
             self.views.pop(view, None)
         return True
+
+
+def _map_for_gpu(
+    answer: descriptors.RedeemTicketResponse, fd: int, length: int, ordinal: int | None
+) -> _native.GpuView:
+    if answer.HasField("cuda_allocation"):
+        whole = answer.cuda_allocation
+        return _native.GpuView.of_allocation(
+            fd, whole.gpu_uuid, whole.size_bytes, whole.lease_offset, length, ordinal
+        )
+    host = answer.window
+    return _native.GpuView.of_host_memory(
+        fd, host.mmap_offset, host.mmap_length, host.lease_offset, length, host.writable, ordinal
+    )
 
 
 def _unused() -> None:

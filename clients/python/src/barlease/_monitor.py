@@ -9,17 +9,25 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 
+from barlease._enums import EndCause, Reason
 from barlease import _convert, errors
 from barlease._chores import Chore, Chores, log
 from barlease._transport import RETRY_PAUSE, Transport
 from barlease.types import LeaseInfo, LeaseState
 from barlease.v1 import broker_pb2 as api
 
-_STATES = ("active", "revoking", "quarantined", "ended")
+# The news that a lease in each state can still get. A grace period can be cut short, so "revoking"
+# may come again.
+_MAY_FOLLOW: dict[LeaseState, set[LeaseState]] = {
+    "active": {"revoking", "quarantined", "ended"},
+    "revoking": {"revoking", "quarantined", "ended"},
+    "quarantined": {"quarantined", "ended"},
+    "ended": {"ended"},
+}
 _PAUSE_AFTER_FAILURE = 0.25
 
 
-def ended(lease: LeaseInfo, cause: str) -> LeaseInfo:
+def ended(lease: LeaseInfo, cause: EndCause) -> LeaseInfo:
     return dataclasses.replace(lease, state="ended", end_cause=cause, time_left=None)
 
 
@@ -34,7 +42,7 @@ class Status:
         # Called with the cause once the range may be another's, before `info` says so.
         self.on_range_lost: Callable[[str], object] | None = None
 
-    def move_on(self, state: LeaseState, cause: str) -> None:
+    def move_on(self, state: LeaseState, cause: EndCause) -> None:
         self.usable = False
         self.info = dataclasses.replace(
             self.info, state=state, end_cause=self.info.end_cause or cause, time_left=None
@@ -43,8 +51,7 @@ class Status:
     def lose(self, now: LeaseInfo, reserved: bool = False) -> None:
         """`reserved` says that the broker still keeps the range, although the lease has ended."""
         before = self.info
-        # A grace period can be cut short, so "revoking" may come again.
-        if now.state == "active" or _STATES.index(now.state) < _STATES.index(before.state):
+        if now.state not in _MAY_FOLLOW[before.state]:
             return
         cause = before.end_cause or now.end_cause
         self.usable = False
@@ -91,8 +98,8 @@ class Monitor:
         # An untracked lease with an id up to this has ended, unless there is early news of it.
         self._ended_through = 0
         # What ended such a lease, where the broker has said so, and what is assumed otherwise.
-        self._end_causes: dict[int, str] = {}
-        self._likely_cause = "revoked"
+        self._end_causes: dict[int, EndCause] = {}
+        self._likely_cause: EndCause = "revoked"
         self._threads: set[str] = set()
 
     @contextlib.contextmanager
@@ -199,7 +206,7 @@ class Monitor:
         if self.transport.closed:
             self.later(lambda: None)
 
-    def _watch_to_the_end(self) -> str:
+    def _watch_to_the_end(self) -> EndCause:
         """Returns what ended the session."""
         while not self.transport.closed:
             try:
@@ -213,9 +220,9 @@ class Monitor:
                 if not watch.cut_off:
                     break
             except errors.Error as error:
-                if error.reason == "NOT_A_TENANT":
+                if error.reason == Reason.NOT_A_TENANT:
                     return "right_withdrawn"
-                if error.reason == "SESSION_LOST" and not self.transport.closed:
+                if error.reason == Reason.SESSION_LOST and not self.transport.closed:
                     return "broker_restarted"
             except Exception:
                 log.exception("barlease: the watch for lost leases has failed, and begins again")

@@ -13,7 +13,7 @@ import sys
 import threading
 from collections.abc import Sequence, Set
 
-from barlease import _cuda
+from barlease import _native
 from barlease.types import DeviceInfo
 
 _VARIABLE = "CUDA_MPS_PIPE_DIRECTORY"
@@ -23,12 +23,10 @@ settled = False
 
 # Prints the UUID of each GPU that the process sees. It creates no context, and so stalls no loop.
 _LIST_GPUS = """
-import ctypes, sys, uuid
-cuda, count, found = ctypes.CDLL(sys.argv[1]), ctypes.c_int(), (ctypes.c_ubyte * 16)()
-if not cuda.cuInit(0) and not cuda.cuDeviceGetCount(ctypes.byref(count)):
-    for ordinal in range(count.value):
-        cuda.cuDeviceGetUuid_v2(found, ordinal)
-        print(f"GPU-{uuid.UUID(bytes=bytes(found))}")
+import os, sys
+sys.path += [sys.argv[1], os.path.dirname(sys.argv[1])]
+import _native
+print(*_native.gpu_uuids())
 """
 
 
@@ -67,7 +65,8 @@ def _among(gpus: list[DeviceInfo], uuids: list[str]) -> list[DeviceInfo]:
 
 def _visible_gpus() -> list[str]:
     """In CUDA's order. Another process asks, since one that has asked can no longer join."""
-    command = [sys.executable or "", "-I", "-S", "-c", _LIST_GPUS, _cuda.LIBRARY]
+    package = os.path.dirname(os.path.abspath(_native.__file__))
+    command = [sys.executable or "", "-I", "-S", "-c", _LIST_GPUS, package]
     try:
         listed = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60

@@ -1,21 +1,149 @@
+"""The library's data path, from clients/python/native. A long copy lets other threads run."""
+
+import enum
+from collections.abc import Sequence
+from typing import Any
+
 from typing_extensions import Buffer
 
-def store(window: memoryview, offset: int, data: Buffer, mode: int, /) -> None:
-    """Copies `data` into the window, to arrive before any later store of this thread."""
+class CpuView:
+    """A lease's bytes. Its copies raise once it is retired, and if the shim has cut it off."""
 
-def load(window: memoryview, offset: int, out: Buffer, mode: int, /) -> None:
-    """Fills `out` from the window, after every earlier load and store of this thread."""
+    address: int
+    retired: bool
+    mapped: bool
+    def __init__(
+        self,
+        fd: int,
+        mmap_offset: int,
+        mmap_length: int,
+        lease_offset: int,
+        length: int,
+        writable: bool,
+        write_combined: bool,
+        name: str,
+    ) -> None: ...
+    def write(self, offset: int, data: Buffer, gpu: GpuView | None) -> None: ...
+    def read_into(self, offset: int, out: Buffer, gpu: GpuView | None) -> None: ...
+    def read(self, offset: int, length: int, gpu: GpuView | None) -> bytes: ...
+    def flush(self) -> None: ...
+    def retire(self, lost: bool) -> None: ...
+    def await_copies(self) -> None: ...
+    def replace_with_copy(self, spans: Sequence[tuple[int, int]]) -> str:
+        """Returns why it could not, or an empty string."""
+    def replace_with_trap(self) -> None: ...
+    def explain_faults(self, cause: str) -> None: ...
+    def explain_faults_in_child(self, cause: str) -> None: ...
 
-def guard_copies(handler: int, /) -> int:
-    """Returns the address of a SIGBUS handler, to be installed with SA_SIGINFO.
+class GpuView:
+    pointer: int
+    ordinal: int
+    under_mps: bool | None
+    @staticmethod
+    def of_allocation(
+        fd: int, uuid: str, size: int, lease_offset: int, length: int, ordinal: int | None
+    ) -> GpuView: ...
+    @staticmethod
+    def of_host_memory(
+        fd: int,
+        mmap_offset: int,
+        mmap_length: int,
+        lease_offset: int,
+        length: int,
+        writable: bool,
+        ordinal: int | None,
+    ) -> GpuView: ...
+    def unmap(self, after_queued_work: bool) -> bool:
+        """False if CUDA refused, and so kernels may still reach the memory."""
 
-    Under it, `load` and `store` raise OSError at a bus error in their window, perhaps with some
-    bytes moved. It passes every other bus error to the function at the address `handler`.
-    """
+class FrameLender:
+    busy: bool
+    def __init__(self, ordinal: int, longest_frame: int) -> None: ...
+    def in_one_piece(self, ring: int, capacity: int, position: int, length: int) -> int: ...
+    def mark(self, stream: int, end: int) -> None: ...
+    def finished(self) -> int | None: ...
 
-def fill_holes_in_child(holes: int, /) -> None:
-    """Has a forked child reserve each hole that is free, before it runs any Python code.
+def gpu_uuids() -> list[str]: ...
+def export_own_memory(pointer: int, size: int | None) -> tuple[int, int, str]:
+    """A descriptor of the allocation, its size, and its GPU's UUID."""
 
-    `holes` is the address of an array of pointers to `_fork.Hole`, which ends with a null pointer.
-    The array must live until the next call.
-    """
+def dlpack_exporter(
+    pointer: int, ordinal: int, code: int, bits: int, shape: Sequence[int], owner: object
+) -> Any: ...
+
+class Meter:
+    file: int
+    written: int
+    read: int
+    def __init__(self, deadline_ns: int | None) -> None: ...
+    def begin(self) -> None: ...
+    def end(self) -> None: ...
+    def record_latency(self, ns: int) -> None: ...
+    def count_written(self, frames: int) -> None: ...
+    def count_read(self, frames: int) -> None: ...
+    def count_dropped(self, frames: int) -> None: ...
+    def count_missed_deadline(self) -> None: ...
+    def close(self) -> None: ...
+
+# The owner of a side keeps its views and its meter alive. No call waits: False or None means that
+# there is no frame or no room yet.
+
+class Start(enum.Enum):
+    next = ...
+    latest = ...
+
+def channel_bytes(frame_bytes: int, tagged: bool) -> int: ...
+
+class ChannelWriter:
+    sequence: int
+    def __init__(
+        self, view: CpuView, offset: int, frame_bytes: int, tagged: bool, meter: Meter | None
+    ) -> None: ...
+    def write(self, frame: Any) -> int: ...
+    def close(self) -> None: ...
+
+class ChannelReader:
+    sequence: int
+    missed: int
+    def __init__(
+        self,
+        view: CpuView,
+        offset: int,
+        frame_bytes: int,
+        tagged: bool,
+        meter: Meter | None,
+        start: Start,
+    ) -> None: ...
+    def read_into(self, frame: Any) -> bool: ...
+
+class RingProducer:
+    max_length: int
+    def __init__(self, ring: CpuView, index: CpuView) -> None: ...
+    def write(self, frame: Buffer) -> bool: ...
+    def is_empty(self) -> bool: ...
+    def close(self) -> None: ...
+
+class RingConsumer:
+    max_length: int
+    position: int
+    def __init__(self, ring: CpuView, index: CpuView) -> None: ...
+    def peek(self) -> int | None:
+        """The next frame's length, which `take`, `take_into` and `skip` need."""
+    def take(self, length: int) -> bytes: ...
+    def take_into(self, frame: Any) -> None: ...
+    def skip(self, length: int) -> None: ...
+    def release(self, end: int) -> None: ...
+
+class RawRingPublisher:
+    head: int
+    offset: int
+    def __init__(self, ring: CpuView, lead: int) -> None: ...
+    def advance(self, length: int) -> None: ...
+    def close(self) -> None: ...
+
+class RawRingReader:
+    position: int
+    overruns: int
+    lost_bytes: int
+    def __init__(self, ring: CpuView) -> None: ...
+    def read(self, length: int) -> bytes | None: ...

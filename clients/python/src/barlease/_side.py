@@ -5,45 +5,31 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from barlease import _arguments, errors
-from barlease._window import Window
-from barlease.lease import Lease
-from barlease.types import Seconds
+from barlease import _native, errors
+from barlease.lease import Lease, holding_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 T = TypeVar("T")
-
-LINE = 64
-WORD = (1 << 64) - 1
 
 # A wait offers its core and the interpreter to other threads between looks, and later sleeps.
 _SPIN = 2e-3
 _NAP = 50e-6
 
 
-def in_whole_lines(length: int) -> int:
-    return -(-length // LINE) * LINE
-
-
 class Place:
     """A lease's window, for as long as it is the one that a side was made on."""
 
-    def __init__(self, lease: Lease, offset: int, length: int, for_writing: bool) -> None:
-        if not isinstance(lease, Lease):
-            raise errors.InvalidArgumentError(
-                f"the lease is {lease!r}; give one from Session.lease"
-            )
-        self.lease = lease
-        self.replaced = False
+    def __init__(self, lease: Lease, for_writing: bool, offset: int = 0) -> None:
+        self._holding = holding_of(lease)
+        self._status = self._holding.status
         self._offset = offset
-        self.window: Window = lease._window(for_writing)
-        lease._checked(offset, length)
-        if (self.window.address + offset) % LINE:
-            raise errors.InvalidArgumentError(
-                "a channel, a ring and its index must each begin at a multiple of 64 bytes; move "
-                "the lease"
-            )
+        self.lease = lease
+        self.window = self._holding.cpu_window(for_writing)
+        self.replaced = False
 
     def claim(self) -> None:
         """Makes this the one side that writes here. Two would give two frames the same number."""
@@ -52,20 +38,42 @@ class Place:
         self.window.writers[self._offset] = self
 
     def check(self) -> None:
-        self.lease._check_still(self.window)
-        if self.replaced:
+        if self.replaced or not self._status.usable:
+            self._holding.check_active()
             raise errors.ConflictError(
                 "a newer writer or consumer has been made on the same bytes of this lease; use "
                 "that one"
             )
 
 
-def wait(look: Callable[[], T | None], timeout: Seconds | None, what: str) -> T:
-    """Calls `look` until it finds something, the last time after the deadline."""
-    limit = _arguments.timeout(timeout)
+class Writing:
+    """A side that tells its readers of the end. A `with` block closes it if it ends normally."""
+
+    _place: Place
+    _side: _native.ChannelWriter | _native.RingProducer | _native.RawRingPublisher
+
+    def close(self) -> None:
+        """Tells the readers that nothing follows. It also works in a grace period."""
+        if not self._place.replaced:
+            self._side.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is None:
+            self.close()
+
+
+def wait(look: Callable[[], T | None], limit: float, what: str, *places: Place) -> T:
+    """Calls `look` until it finds something, the last time after `limit` seconds."""
     waited = 0.0
     start = time.monotonic()
-    while (found := look()) is None:
+    while True:
+        for place in places:
+            place.check()
+        if (found := look()) is not None:
+            return found
         if waited >= limit:
             raise TimeoutError(f"{what} in {limit:g} s")
         if waited < _SPIN:
@@ -73,4 +81,3 @@ def wait(look: Callable[[], T | None], timeout: Seconds | None, what: str) -> T:
         else:
             time.sleep(_NAP)
         waited = time.monotonic() - start
-    return found

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
+from barlease._enums import Reason
 from barlease import _fork, errors
 from barlease._shield import hurried, interruptible, raise_if_interrupted, shielded
 from barlease.v1 import broker_pb2 as api
@@ -78,7 +79,7 @@ def _raise_if_refused(failure: Any) -> None:
         ) from None
     if name == "UNIMPLEMENTED":
         raise errors.UnsupportedError(
-            "the broker does not know this call; upgrade it", "BAD_REQUEST"
+            "the broker does not know this call; upgrade it", Reason.BAD_REQUEST
         ) from None
     if name == "RESOURCE_EXHAUSTED":
         raise errors.QuotaError(f"{failure.details()}; ask for less in one call") from None
@@ -143,7 +144,7 @@ class Transport:
         self._descriptors_lock = threading.RLock()
         self._descriptors: socket.socket | None = None
         with _fork.lock:
-            _fork.inheritables.add(self)
+            _fork.inheritables[self] = Transport._forget_in_child
 
     def unavailable(self) -> errors.Error:
         with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as probe:
@@ -167,11 +168,11 @@ class Transport:
     def check_open(self) -> None:
         _fork.check_not_in_child()
         if self.closed:
-            raise errors.LeaseLostError("the session is closed; connect again", "SESSION_LOST")
+            raise errors.LeaseLostError("the session is closed; connect again", Reason.SESSION_LOST)
         if self.forgotten:
             raise errors.LeaseLostError(
                 "the broker has restarted and lost this session, with its leases; connect again",
-                "SESSION_LOST",
+                Reason.SESSION_LOST,
             )
 
     @shielded
@@ -302,7 +303,7 @@ class Transport:
         with self._descriptors_lock:
             self._close_descriptors()
 
-    def forget_in_child(self) -> None:
+    def _forget_in_child(self) -> None:
         self._close_descriptors()
         _inherited_channels.append(self._channel)
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
+from barlease._enums import Reason
+
 
 class Error(Exception):
     """What every call raises. Its text names the cause and the way out; nothing has changed.
 
-    `reason` is a word of proto/barlease/v1/errors.proto, like "RANGE_CONFLICT", and `code` the
-    canonical gRPC code.
+    `reason` is a Reason, which equals its name, like "RANGE_CONFLICT". One that only a newer broker
+    knows is a plain string. `code` is the canonical gRPC code.
     """
 
-    _default = ("SYSTEM_ERROR", 13)
+    _default = (Reason.SYSTEM_ERROR, 13)
 
     def __init__(self, message: str, reason: str | None = None, code: int | None = None) -> None:
         super().__init__(message)
-        self.reason = reason or self._default[0]
+        self.reason = Reason.__members__.get(reason, reason) if reason else self._default[0]
         self.code = code or self._default[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -26,61 +28,61 @@ class Error(Exception):
 class ConflictError(Error):
     """The range is leased or quarantined, the name is taken, or the thing is in use."""
 
-    _default = ("WRONG_STATE", 9)
+    _default = (Reason.WRONG_STATE, 9)
 
 
 class QuotaError(Error):
     """A quota, a device's memory, its aperture, or one of the broker's limits is used up."""
 
-    _default = ("LIMIT_EXCEEDED", 8)
+    _default = (Reason.LIMIT_EXCEEDED, 8)
 
 
 class AccessDeniedError(Error):
     """The tenant, or the lease, lacks a right."""
 
-    _default = ("RIGHT_MISSING", 7)
+    _default = (Reason.RIGHT_MISSING, 7)
 
 
 class NotFoundError(Error):
     """There is no such thing, or the tenant has no grant on it."""
 
-    _default = ("DEVICE_NOT_FOUND", 5)
+    _default = (Reason.DEVICE_NOT_FOUND, 5)
 
 
 class InvalidArgumentError(Error, ValueError):
     """An argument makes no sense."""
 
-    _default = ("BAD_REQUEST", 3)
+    _default = (Reason.BAD_REQUEST, 3)
 
 
 class UnsupportedError(Error):
     """It cannot be had on this device or host."""
 
-    _default = ("VIEW_UNSUPPORTED", 12)
+    _default = (Reason.VIEW_UNSUPPORTED, 12)
 
 
 class LeaseLostError(Error):
     """The lease, or the whole session, has ended or is being revoked."""
 
-    _default = ("LEASE_LOST", 9)
+    _default = (Reason.LEASE_LOST, 9)
 
 
 class UnavailableError(Error):
     """The broker or the device is not there. If the broker died, the call may have taken effect."""
 
-    _default = ("BROKER_UNAVAILABLE", 14)
+    _default = (Reason.BROKER_UNAVAILABLE, 14)
 
 
 class CorruptRingError(Error):
     """The ring's other side has written what the layout rules out."""
 
-    _default = ("WRONG_STATE", 15)
+    _default = (Reason.WRONG_STATE, 15)
 
 
 class OverrunError(Error):
     """A raw ring's samples were overwritten unread. The next read begins with new ones."""
 
-    _default = ("WRONG_STATE", 15)
+    _default = (Reason.WRONG_STATE, 15)
 
 
 class PerformanceWarning(UserWarning):
@@ -102,5 +104,5 @@ _BY_CODE: dict[int, type[Error]] = {
 
 
 def from_refusal(code: int, reason: str, message: str) -> Error:
-    lost = reason in ("LEASE_LOST", "SESSION_LOST")
+    lost = reason in (Reason.LEASE_LOST, Reason.SESSION_LOST)
     return (LeaseLostError if lost else _BY_CODE.get(code, Error))(message, reason, code)

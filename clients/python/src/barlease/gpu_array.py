@@ -2,26 +2,16 @@
 
 from __future__ import annotations
 
-import ctypes
 import math
-import types
 from typing import Any
 
 import numpy as np
 
-from barlease import errors
+from barlease import _native, errors
 
 _DLPACK_CUDA = 2
-# Where DLTensor's device lies: after its data pointer, and in DLManagedTensorVersioned after a
-# version, a context, a deleter and flags.
-_DEVICE_OFFSETS = {b"dltensor": 8, b"dltensor_versioned": 40}
-
-_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
-    ("PyCapsule_GetName", ctypes.pythonapi)
-)
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
+# DLPack's type code for each of NumPy's kinds.
+_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5}
 
 
 class GpuArray:
@@ -39,7 +29,7 @@ class GpuArray:
         shape: tuple[int, ...],
         owner: object,
     ) -> None:
-        if dtype.kind not in "iufc" or not dtype.isnative or dtype.char in "gG":
+        if dtype.kind not in _DLPACK_CODES or not dtype.isnative or dtype.char in "gG":
             raise errors.InvalidArgumentError(
                 f"a GPU array cannot have the dtype {dtype}; give a plain number type"
             )
@@ -82,18 +72,9 @@ class GpuArray:
         """No work of ours is ever queued on the array, so `stream` has nothing to wait for."""
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("a GpuArray is shared as it is, on its GPU; copy it afterwards")
-        # NumPy makes the capsule, whose deleter any thread may call at any time. It takes the
-        # address for the CPU's, but never loads from it.
-        interface = {**self.__cuda_array_interface__, "data": (self.pointer, False)}
-        stand_in = np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=self))
-        versioned = max_version is not None and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
-        capsule = (
-            stand_in.__dlpack__(max_version=max_version) if versioned else stand_in.__dlpack__()
-        )
-        name = _capsule_name(capsule)
-        device = _capsule_pointer(capsule, name) + _DEVICE_OFFSETS[name]
-        (ctypes.c_int32 * 2).from_address(device)[:] = [_DLPACK_CUDA, self.ordinal]
-        return capsule
+        code, bits = _DLPACK_CODES[self.dtype.kind], 8 * self.dtype.itemsize
+        exporter = _native.dlpack_exporter(self.pointer, self.ordinal, code, bits, self.shape, self)
+        return exporter.__dlpack__(max_version=max_version)
 
     def __array__(self, *_: object, **__: object) -> Any:
         raise TypeError("a GpuArray is for kernels; for NumPy use the lease's array or read")

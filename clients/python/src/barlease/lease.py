@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-import ctypes
 import dataclasses
 import functools
 import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from barlease import _arguments, _convert, _cuda, _fork, errors
-from barlease._chores import log
+from barlease import _arguments, _convert, _fork, errors
 from barlease._holding import GpuUse, Holding
 from barlease._shield import shielded
-from barlease._window import Window
 from barlease.gpu_array import GpuArray
 from barlease.types import (
     BusExtent,
@@ -27,7 +22,6 @@ from barlease.types import (
     DmaLimits,
     Extent,
     LeaseInfo,
-    LeaseSpec,
     LeaseState,
     Size,
     View,
@@ -38,16 +32,10 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
     from typing_extensions import Buffer, Self
 
-    from barlease.session import Session
-
 Shape = int | tuple[int, ...] | None
 
-# Loads through BAR1 take over a microsecond a KiB, and a DMA copy about ten in all.
-_DMA_FROM = 16 << 10
 # From here on a CPU array in GPU memory is worth a warning.
 _LARGE = 256 << 10
-# How long before a revocable window is cut off this process unmaps it.
-_RETIRE_AHEAD = 0.02
 
 
 class Lease:
@@ -60,7 +48,8 @@ class Lease:
     their last values. Touching one after the lease has been ended by force ends the process.
     """
 
-    def __init__(self, session: Session, holding: Holding, spec: LeaseSpec) -> None:
+    def __init__(self, holding: Holding, session: object, on_lost: object) -> None:
+        """It only keeps `session` and `on_lost` alive."""
         granted = holding.status.info
         self.id = granted.id
         self.fencing_number = granted.fencing_number
@@ -71,10 +60,9 @@ class Lease:
         self.access = granted.access
         self._session = session
         self._holding = holding
-        self._status = holding.status
-        self._on_lost: Callable[[LeaseInfo], object] | None = None
+        self._on_lost = on_lost
         abandon = functools.partial(holding.release, on_purpose=False, patient=False)
-        self._finalizer = weakref.finalize(self, session._monitor.later, abandon)
+        self._finalizer = weakref.finalize(self, holding.monitor.later, abandon)
         self._finalizer.atexit = False
 
     @property
@@ -82,12 +70,14 @@ class Lease:
         """As last heard, with the views that this process has and how each is enforced."""
         holding = self._holding
         return dataclasses.replace(
-            self._status.info, views=dict(holding.views), why_quarantine=holding.why_quarantine
+            self._holding.status.info,
+            views=dict(holding.views),
+            why_quarantine=holding.why_quarantine,
         )
 
     @property
     def state(self) -> LeaseState:
-        return self._status.info.state
+        return self._holding.status.info.state
 
     def check_active(self) -> None:
         """Raises LeaseLostError unless the lease is active."""
@@ -96,18 +86,17 @@ class Lease:
     @property
     def memory(self) -> memoryview:
         """Exactly the lease's bytes, with no fence: call `flush` after storing."""
-        return self._view(self._window(), 0, self.length)
+        return self._view(0, self.length)
 
     def array(
         self, dtype: DTypeLike = "uint8", shape: Shape = None, *, offset: Size = 0
     ) -> NDArray[Any]:
         """`memory`, from `offset` on, as a NumPy array. With no shape, or a -1, it takes all."""
         start, item, sizes = self._layout(dtype, shape, offset)
-        window = self._window()
         count = int(np.prod(sizes))
-        if window.write_combined and count * item.itemsize >= _LARGE:
+        if self._holding.cpu_window().write_combined and count * item.itemsize >= _LARGE:
             _warn_of_slow_loads()
-        flat = np.frombuffer(self._view(window, start, count * item.itemsize), item, count)
+        flat = np.frombuffer(self._view(start, count * item.itemsize), item, count)
         return flat.reshape(sizes + item.shape)
 
     @shielded
@@ -119,51 +108,44 @@ class Lease:
         A lease that is released while such an array lives is quarantined until the last has gone.
         """
         start, item, sizes = self._layout(dtype, shape, offset)
-        self._check_usable()
         holding = self._holding
+        holding.check_active()
         with holding.lock:
-            if holding.gpu is None:
-                self.map("gpu")
-            self._check_usable()
+            holding.map("gpu")
             assert holding.gpu
             use = holding.gpu_use() or GpuUse(self)
             array = GpuArray(holding.gpu.pointer + start, holding.gpu.ordinal, item, sizes, use)
             holding.gpu_use = weakref.ref(use)
-            holding.gpu.shared = True
+            holding.gpu_shared = True
             return array
 
     def write(self, offset: Size, data: Buffer) -> None:
         """Returns once the bytes have arrived: any kernel launched afterwards sees them."""
-        window = self._window(for_writing=True)
+        window = self._holding.cpu_window(for_writing=True)
         source = data if type(data) is bytes else _arguments.flat_bytes(data)
-        window.write(self._checked(offset, len(source)), source)
-        window.flush()
-        self._check_still(window)
+        window.write(self._checked(offset, len(source)), source, self._holding.gpu)
+        self._holding.check_active()
 
     def read(self, offset: Size = 0, length: Size | None = None) -> bytes:
         """With no length, up to the end. It waits for no kernel, so wait for yours first."""
         start = self._checked(offset, 0)
         count = self.length - start if length is None else _arguments.size("length", length)
         self._checked(start, count)
-        out = bytearray(count)
-        self.read_into(start, out)
-        return bytes(out)
+        data = self._holding.cpu_window().read(start, count, self._holding.gpu)
+        self._holding.check_active()
+        return data
 
     def read_into(self, offset: Size, out: Buffer) -> None:
-        """As `read`, but it fills a bytearray or NumPy array. A GPU view makes large reads fast."""
-        window = self._window()
+        """As `read`, but it fills a bytearray or NumPy array. A GPU view makes large copies fast."""
+        window = self._holding.cpu_window()
         target = _arguments.flat_bytes(out, writable=True)
-        start = self._checked(offset, len(target))
-        by_dma = window.write_combined and self._holding.gpu and len(target) >= _DMA_FROM
-        if not (by_dma and self._dma(window, start, target)):
-            window.read(start, target)
-        self._check_still(window)
+        window.read_into(self._checked(offset, len(target)), target, self._holding.gpu)
+        self._holding.check_active()
 
     def flush(self) -> None:
         """Returns once this thread's stores through `memory` and arrays have arrived."""
-        window = self._window()
-        window.flush()
-        self._check_still(window)
+        self._holding.cpu_window().flush()
+        self._holding.check_active()
 
     @shielded
     def physical_extents(self, limits: DmaLimits | None = None) -> list[Extent]:
@@ -188,12 +170,9 @@ class Lease:
             assert self._holding.dma_buf
             return self._holding.dma_buf
 
-    @shielded
     def map(self, view: View) -> None:
         """Makes a view now, and not at its first use. Mapping one twice does nothing."""
         _convert.VIEW.number("view", view)
-        if view == "gpu":
-            self._session._join_mps_by_default(self)
         self._holding.map(view)
 
     @shielded
@@ -239,41 +218,14 @@ class Lease:
         self._finalizer.detach()
         return state
 
-    def _arm(self, on_lost: Callable[[LeaseInfo], object] | None) -> None:
-        """The last step of acquiring. Raises if the lease is lost already."""
-        with self._session._monitor.changed:
-            self.check_active()
-            # Kept here and not by the monitor, as it may refer to the lease.
-            self._on_lost = on_lost
-            self._status.on_range_lost = self._holding.cut_window
-            self._status.on_news = functools.partial(_hear, weakref.ref(self))
-
-    def _check_usable(self) -> None:
-        if not self._status.usable:
-            self.check_active()
-
-    def _check_still(self, window: Window) -> None:
-        """After a copy, under which another thread may have retired the window."""
-        if not self._status.usable or window.retired:
+    def _view(self, start: int, length: int) -> memoryview:
+        window = self._holding.cpu_window()
+        view = window.view(self, start, length)
+        # Another thread may have unmapped the window before the view was counted.
+        if window.retired:
             self.check_active()
             raise errors.ConflictError("the lease's CPU view was unmapped meanwhile; start again")
-
-    def _view(self, window: Window, start: int, length: int) -> memoryview:
-        view = window.view(self, start, length)
-        self._check_still(window)
         return view
-
-    def _window(self, for_writing: bool = False) -> Window:
-        if not self._status.usable:
-            self.check_active()
-        while (window := self._holding.window) is None:
-            self.map("cpu")
-            self._check_usable()
-        if for_writing and not window.writable:
-            raise errors.AccessDeniedError(
-                f'lease {self.id} on "{self.buffer}" is read-only; lease the range for write'
-            )
-        return window
 
     def _checked(self, offset: Size, length: int) -> int:
         start = offset if type(offset) is int and offset >= 0 else _arguments.size("offset", offset)
@@ -287,48 +239,12 @@ class Lease:
         start = self._checked(offset, 0)
         return start, *_arguments.layout(dtype, shape, self.length - start)
 
-    @shielded
-    def _dma(self, window: Window, start: int, target: memoryview) -> bool:
-        holding = self._holding
-        with holding.lock:
-            if holding.gpu is None:
-                return False
-            window.flush()
-            address = ctypes.addressof(ctypes.c_char.from_buffer(target))
-            _cuda.copy(holding.gpu.ordinal, address, holding.gpu.pointer + start, len(target))
-            return True
 
-
-def _hear(reference: weakref.ref[Lease], now: LeaseInfo, first: bool) -> None:
-    if (lease := reference()) is None:
-        return
-    if lease._holding.views.get("cpu") == "revocable":
-        cut = functools.partial(lease._holding.cut_window, str(now.end_cause))
-        left = (now.time_left or 0.0) if now.state == "revoking" else 0.0
-        if left > _RETIRE_AHEAD:
-            timer = threading.Timer(left - _RETIRE_AHEAD, cut)
-            timer.daemon = True
-            # With no thread to be had, the shim's own cut comes a moment later.
-            with contextlib.suppress(RuntimeError):
-                timer.start()
-        else:
-            cut()
-    if first and lease._on_lost:
-        tell = functools.partial(lease._on_lost, now)
-        try:
-            threading.Thread(target=tell, name="barlease-lost", daemon=True).start()
-        except RuntimeError:
-            # The process is at its limit of threads.
-            lease._session._monitor.later(functools.partial(_tell_once, [tell]))
-
-
-def _tell_once(untold: list[Callable[[], object]]) -> None:
-    """Takes the callback out of the list, so that it runs once even if this chore is done again."""
-    try:
-        if untold:
-            untold.pop()()
-    except (Exception, SystemExit):
-        log.exception("barlease: an on_lost callback has failed")
+def holding_of(lease: Lease) -> Holding:
+    """For the package's own use of a lease that a caller has passed."""
+    if not isinstance(lease, Lease):
+        raise errors.InvalidArgumentError(f"the lease is {lease!r}; give one from Session.lease")
+    return lease._holding
 
 
 _unwarned = threading.Lock()

@@ -14,14 +14,15 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from barlease import _arguments, _convert, _fork, _gpu_export, _mps, errors
+from barlease._enums import Reason
+from barlease import _arguments, _convert, _fork, _loss, _mps, _native, errors
 from barlease._holding import Holding
 from barlease._monitor import Monitor
 from barlease._shield import raise_if_interrupted, shielded
 from barlease._transport import DEFAULT_SOCKET, Transport
 from barlease._undo import UndoAcquire
 from barlease.events import Events
-from barlease.lease import Lease
+from barlease.lease import Lease, holding_of
 from barlease.meter import Meter
 from barlease.types import (
     Access,
@@ -145,7 +146,7 @@ class Session:
         allocation could be only one piece of a pool, as in PyTorch's expandable segments.
         """
         self._transport.check_open()
-        fd, size, gpu = _gpu_export.export(
+        fd, size, gpu = _native.export_own_memory(
             _arguments.whole("pointer", pointer),
             None if size is None else _arguments.size("size", size),
         )
@@ -197,7 +198,7 @@ class Session:
         leases = self._lease_all(specs, wait)
         # Not in the shielded part, whose result Ctrl-C can keep from the caller.
         for lease in leases:
-            lease._holding.device_may_run = True
+            holding_of(lease).device_may_run = True
         return leases
 
     @shielded
@@ -212,17 +213,28 @@ class Session:
             request_id=self._new_request_id(),
         )
         leases: list[Lease] = []
+        # Each lease keeps a callback of its own, which ends with it.
+        callbacks = [spec.on_lost and functools.partial(spec.on_lost) for spec in specs]
         with self._monitor.acquiring():
             try:
                 granted = self._acquire(request, wait).acquired
-                for spec, acquired in zip(specs, granted, strict=True):
-                    holding = Holding(self._monitor, _convert.lease(acquired.lease), spec)
-                    leases.append(Lease(self, holding, spec))
+                for spec, acquired, on_lost in zip(specs, granted, callbacks, strict=True):
+                    info = _convert.lease(acquired.lease)
+                    holding = Holding(self._monitor, info, spec, self._joins_mps)
+                    leases.append(Lease(holding, self, on_lost))
                     self._monitor.track(holding.status)
-                self._set_up(leases, specs, granted)
+                self._map_views([holding_of(lease) for lease in leases], specs, granted)
+                raise_if_interrupted()
+                with self._monitor.changed:
+                    self._transport.check_open()
+                    for lease, on_lost in zip(leases, callbacks, strict=True):
+                        _loss.start_reporting(holding_of(lease), on_lost)
+                        self._leases[lease.id] = lease
             except BaseException as error:
                 # A lost connection, or Ctrl-C, leaves it open whether the request was granted.
-                unsure = not isinstance(error, errors.Error) or error.reason == "BROKER_UNAVAILABLE"
+                unsure = (
+                    not isinstance(error, errors.Error) or error.reason == Reason.BROKER_UNAVAILABLE
+                )
                 if unsure and len(leases) < len(specs):
                     self._monitor.asking_chores.add(UndoAcquire(self._transport, request))
                 with contextlib.ExitStack() as undoing:
@@ -250,7 +262,7 @@ class Session:
         with _sessions_lock:
             sessions = [s for s in _sessions if (s.socket, s.tenant) == (self.socket, self.tenant)]
         held = [lease for session in sessions for lease in session._own_leases()]
-        return sorted((x for x in held if not x._holding.released), key=lambda lease: lease.id)
+        return sorted((x for x in held if not holding_of(x).released), key=lambda lease: lease.id)
 
     def revoke(self, lease_id: int, grace_period: Seconds | None = None) -> LeaseInfo:
         """For the buffer's owner or an admin. No grace period means the config's."""
@@ -382,14 +394,16 @@ class Session:
         self._catch_up()
         return self._call(request, api.BatchAcquireLeasesResponse, wait=wait, on_retry=before_retry)
 
-    def _set_up(
-        self, leases: list[Lease], specs: Sequence[LeaseSpec], granted: Sequence[api.AcquiredLease]
+    def _map_views(
+        self,
+        holdings: list[Holding],
+        specs: Sequence[LeaseSpec],
+        granted: Sequence[api.AcquiredLease],
     ) -> None:
-        with_gpu = [a for a, s in zip(leases, specs, strict=True) if "gpu" in (s.views or ())]
+        with_gpu = [h for h, s in zip(holdings, specs, strict=True) if "gpu" in (s.views or ())]
         if with_gpu:
-            self._join_mps_by_default(*with_gpu)
-        for lease, spec, acquired in zip(leases, specs, granted, strict=True):
-            holding = lease._holding
+            with_gpu[0].join_mps_by_default(with_gpu)
+        for holding, spec, acquired in zip(holdings, specs, granted, strict=True):
             for view, ticket in zip(_convert.views_of(spec), acquired.tickets, strict=True):
                 if view != "peer":
                     holding.map(view, ticket)
@@ -397,26 +411,13 @@ class Session:
                 holding.pass_container(spec.vfio_container)
             if spec.peer:
                 holding.map("peer")
-            if lease.info.resident_loop:
-                self._warn_of_stalls(lease, acquired.other_resident_loops)
-        raise_if_interrupted()
-        with self._monitor.changed:
-            self._transport.check_open()
-            for lease, spec in zip(leases, specs, strict=True):
-                lease._arm(spec.on_lost)
-                self._leases[lease.id] = lease
+            if holding.status.info.resident_loop:
+                self._warn_of_stalls(holding, acquired.other_resident_loops)
 
-    def _join_mps_by_default(self, *leases: Lease) -> None:
-        """Before the GPU views of these leases are made."""
-        if self._joins_mps and not _mps.settled:
-            ordinals = [x._holding.gpu_ordinal for x in leases]
-            highest = max((n for n in ordinals if n is not None), default=None)
-            _mps.join_for_view(self.devices(), {lease.device for lease in leases}, highest)
-
-    def _warn_of_stalls(self, lease: Lease, other_loops: int) -> None:
-        under_mps = lease._holding.gpu.under_mps() if lease._holding.gpu else None
+    def _warn_of_stalls(self, holding: Holding, other_loops: int) -> None:
+        under_mps = holding.gpu.under_mps if holding.gpu else None
         for gpu in self.devices():
-            if gpu.name == lease.device and (
+            if gpu.name == holding.status.info.device and (
                 text := _mps.stall_warning(gpu, other_loops, under_mps)
             ):
                 warnings.warn(text, errors.PerformanceWarning, stacklevel=1)

@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
-from typing import Literal, NamedTuple, SupportsIndex, TypedDict
+from typing import NamedTuple, SupportsIndex, TypedDict
 
-Access = Literal["read", "write", "exclusive"]
-View = Literal["cpu", "gpu", "peer", "dma_buf"]
-Enforcement = Literal["revocable", "quarantine"]
-LeaseState = Literal["active", "revoking", "quarantined", "ended"]
+from barlease._enums import Access as Access
+from barlease._enums import DeviceKind, DeviceState, EndCause, Proof, Resource
+from barlease._enums import Enforcement as Enforcement
+from barlease._enums import LeaseState as LeaseState
+from barlease._enums import View as View
 
 Size = SupportsIndex | str
 """4096, or as people type it: "0x1000", "64K", "2 MiB"."""
@@ -70,8 +71,8 @@ class Aperture:
 @dataclass(frozen=True)
 class DeviceInfo:
     name: str
-    kind: Literal["host", "cuda", "pci"]
-    state: Literal["ready", "failed", "draining", "drained"]
+    kind: DeviceKind
+    state: DeviceState
     problem: str
     description: str
     uuid: str
@@ -114,13 +115,13 @@ class LeaseInfo:
     length: int
     access: Access
     state: LeaseState
-    end_cause: str | None
+    end_cause: EndCause | None
     """Like "revoked", "expired" or "broker_restarted"."""
     tenant: str
     pid: int
     uid: int
     views: dict[View, Enforcement]
-    awaited_proofs: tuple[str, ...]
+    awaited_proofs: tuple[Proof, ...]
     state_age: float
     time_to_live: float | None
     time_left: float | None
@@ -139,7 +140,7 @@ class LeaseInfo:
 
 @dataclass(frozen=True)
 class Quota:
-    resource: Literal["memory", "aperture", "leases", "connections"]
+    resource: Resource
     device: str
     used: int
     limit: int | None

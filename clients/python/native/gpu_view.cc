@@ -1,0 +1,142 @@
+#include "clients/python/native/gpu_view.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include <bit>
+
+#include "clients/cpp/data_path/fail.h"
+#include "clients/cpp/data_path/fork.h"
+#include "clients/cpp/data_path/frame_lender.h"
+#include "clients/cpp/data_path/own_memory.h"
+#include "clients/python/native/python.h"
+
+namespace barlease::python {
+namespace {
+
+using internal::Cuda;
+using internal::FrameLender;
+using internal::GpuMapping;
+
+std::unique_ptr<GpuView> Import(int fd, const std::string& uuid, uint64_t size,
+                                uint64_t lease_offset, uint64_t length,
+                                std::optional<int> ordinal) {
+  internal::ForkMutex();
+  return std::make_unique<GpuView>(
+      std::make_unique<GpuMapping>(fd, uuid, size, lease_offset, ordinal), length);
+}
+
+std::unique_ptr<GpuView> Register(int fd, uint64_t mmap_offset, size_t mmap_length,
+                                  uint64_t lease_offset, uint64_t length, bool writable,
+                                  std::optional<int> ordinal) {
+  std::unique_lock no_fork(internal::ForkMutex());
+  Mapping host(fd, mmap_offset, mmap_length, writable);
+  if (!host) internal::FailToMap("the lease", mmap_length);
+  no_fork.unlock();
+  return std::make_unique<GpuView>(
+      std::make_unique<GpuMapping>(std::move(host), lease_offset, ordinal), length);
+}
+
+// Freeing GPU memory waits for the GPU. That must not hold up other threads or the process's exit.
+void Free(FrameLender* lender) {
+  if (internal::InForkedChild() || Py_IsInitialized() == 0) return;
+  const WithoutGil without_gil;
+  delete lender;
+}
+
+struct Lender {
+  Lender(int ordinal, size_t longest_frame)
+      : frames(new FrameLender(ordinal, longest_frame), Free) {}
+  std::unique_ptr<FrameLender, decltype(&Free)> frames;
+};
+
+std::vector<std::string> GpuUuids() {
+  int count = 0;
+  Cuda().cuDeviceGetCount(&count);
+  std::vector<std::string> uuids;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    cuda::Uuid uuid{};
+    internal::CheckCuda(Cuda().cuDeviceGetUuid(&uuid, ordinal), "identify a GPU");
+    uuids.push_back(cuda::FormatUuid(uuid));
+  }
+  return uuids;
+}
+
+}  // namespace
+
+bool GpuView::IsFaster(const internal::CopyOrder& order) {
+  constexpr Crossovers kCrossovers;
+  return internal::ChooseEngine({.bar = true, .dma = true},
+                                order.write ? kCrossovers.write : kCrossovers.read,
+                                order.length) == Engine::kDma;
+}
+
+bool GpuView::Copy(const internal::CopyOrder& order) {
+  const WithoutGil without_gil;
+  const std::lock_guard lock(mutex_);
+  if (mapping_ == nullptr) return false;
+  if (engines_ == nullptr) {
+    engines_ = new internal::CopyEngines({.length = view_.length, .writable = true, .gpu = view_});
+  }
+  engines_->Wait(engines_->Start(order, Engine::kDma), order.write);
+  return true;
+}
+
+bool GpuView::Unmap(bool after_queued_work) {
+  const WithoutGil without_gil;
+  if (mapping_ == nullptr) return true;
+  // This wait can be long, and copies go on beside it.
+  if (after_queued_work && !mapping_->WaitForQueuedWork()) return false;
+  const std::lock_guard lock(mutex_);
+  if (!mapping_->Unmap()) return false;
+  delete std::exchange(engines_, nullptr);
+  delete std::exchange(mapping_, nullptr);
+  return true;
+}
+
+void BindGpuView(nb::module_& module) {
+  internal::CudaContext::always_primary = true;
+  const nb::call_guard<WithoutGil> without_gil;
+  nb::class_<GpuView>(module, "GpuView")
+      .def_static("of_allocation", Import, without_gil)
+      .def_static("of_host_memory", Register, without_gil)
+      .def_prop_ro("pointer", [](const GpuView& gpu) { return gpu.view().pointer.value; })
+      .def_prop_ro("ordinal", [](const GpuView& gpu) { return gpu.view().ordinal; })
+      .def_prop_ro("under_mps", &GpuView::under_mps)
+      .def("unmap", &GpuView::Unmap, nb::arg("after_queued_work"));
+
+  nb::class_<Lender>(module, "FrameLender")
+      .def(nb::init<int, size_t>(), without_gil)
+      .def_prop_ro("busy", [](const Lender& lender) { return lender.frames->busy(); })
+      .def(
+          "in_one_piece",
+          [](Lender& lender, cuda::Pointer ring, uint64_t capacity, uint64_t position,
+             size_t length) { return lender.frames->InOnePiece(ring, capacity, position, length); },
+          without_gil)
+      .def(
+          "mark",
+          [](Lender& lender, uintptr_t stream, uint64_t end) {
+            lender.frames->Mark(std::bit_cast<cuda::Stream>(stream), end);
+          },
+          without_gil)
+      .def("finished", [](Lender& lender) { return lender.frames->Finished(); }, without_gil);
+
+  module.def("gpu_uuids", GpuUuids, without_gil);
+  module.def(
+      "export_own_memory",
+      [](uint64_t pointer, std::optional<uint64_t> size) {
+        internal::ExportedMemory own =
+            internal::ExportOwnMemory({pointer}, size, /*refuse_pools=*/true);
+        return std::tuple(own.fd.Release(), own.size, own.gpu_uuid);
+      },
+      without_gil);
+  module.def("dlpack_exporter", [](uintptr_t pointer, int ordinal, uint8_t code, uint8_t bits,
+                                   const std::vector<size_t>& shape, nb::handle owner) {
+    return nb::ndarray<nb::array_api>(std::bit_cast<void*>(pointer), shape.size(), shape.data(),
+                                      owner, nullptr, {code, bits, 1}, nb::device::cuda::value,
+                                      ordinal);
+  });
+}
+
+}  // namespace barlease::python

@@ -1,0 +1,268 @@
+// The sides of channels and rings, and meters. No call waits, since Python's threads and its
+// signal handlers must run between two looks.
+
+#include <memory>
+
+#include "barlease/raw_ring.h"
+#include "clients/cpp/data_path/any_format.h"
+#include "clients/cpp/data_path/fail.h"
+#include "clients/python/native/cpu_view.h"
+#include "clients/python/native/python.h"
+
+namespace barlease::python {
+namespace {
+
+constexpr Duration kOnlyLook{};
+
+[[noreturn]] void Raise(nb::handle kind, const std::string& message) {
+  PyErr_SetString(kind.ptr(), message.c_str());
+  throw nb::python_error();
+}
+
+[[noreturn]] void RaiseOurs(const char* kind, const std::string& message) {
+  Raise(nb::module_::import_("barlease.errors").attr(kind), message);
+}
+
+// False if the call must look again.
+bool Succeeded(RingStatus status) {
+  if (status == RingStatus::kClosed) Raise(PyExc_EOFError, "the ring is closed");
+  if (status == RingStatus::kCorrupt) {
+    RaiseOurs("CorruptRingError",
+              "the ring is not as its layout says; stop both sides, and zero ring and index");
+  }
+  return status == RingStatus::kOk;
+}
+
+// One of the library's sides, with the views that it lies in. Python keeps those alive.
+template <class Side>
+class Placed {
+ public:
+  Placed(CpuView& data, CpuView& index, const auto&... arguments) : data_(data), index_(index) {
+    data_.Use(index_, 0, /*write=*/true, [&] { side_.emplace(arguments...); });
+  }
+
+  // For calls that touch no window.
+  const Side* operator->() const { return &*side_; }
+
+  auto Use(size_t bytes, bool write, const auto& call) {
+    decltype(call(*side_)) result{};
+    const auto work = [&] { result = call(*side_); };
+    data_.Use(index_, bytes, write, std::cref(work));
+    return result;
+  }
+  // For a word that nobody needs once the views have gone.
+  void Tell(const auto& call) {
+    if (!data_.retired() && !index_.retired()) data_.Use(index_, 0, true, [&] { call(*side_); });
+  }
+
+ private:
+  CpuView& data_;
+  CpuView& index_;
+  std::optional<Side> side_;
+};
+
+struct OwnMeter : Meter {
+  explicit OwnMeter(std::optional<int64_t> deadline_ns)
+      : Meter(deadline_ns ? std::optional(Duration(*deadline_ns)) : std::nullopt) {}
+  using Meter::Close;
+  using Meter::count;
+  using Meter::file;
+};
+
+void BindMeter(nb::module_& module) {
+  nb::class_<OwnMeter>(module, "Meter")
+      .def(nb::init<std::optional<int64_t>>())
+      .def_prop_ro("file", &OwnMeter::file)
+      .def_prop_ro("written", [](const OwnMeter& meter) { return meter.count(kMeterWritten); })
+      .def_prop_ro("read", [](const OwnMeter& meter) { return meter.count(kMeterRead); })
+      .def("begin", &OwnMeter::Begin)
+      .def("end", &OwnMeter::End)
+      .def("record_latency", [](OwnMeter& meter, int64_t ns) { meter.RecordLatency(Duration(ns)); })
+      .def("count_written", &OwnMeter::CountWritten)
+      .def("count_read", &OwnMeter::CountRead)
+      .def("count_dropped", &OwnMeter::CountDropped)
+      .def("count_missed_deadline", &OwnMeter::CountMissedDeadline)
+      .def("close", &OwnMeter::Close);
+}
+
+Format FormatOf(bool tagged) { return tagged ? Format::kTagged : Format::kTrailer; }
+
+// Binds the constructor and `sequence`. `more` ends the side's arguments.
+template <template <Format> class Side, class... More>
+auto BindChannelSide(nb::module_& module, const char* name) {
+  using Bound = Placed<internal::AnyFormat<Side>>;
+  return nb::class_<Bound>(module, name)
+      .def("__init__",
+           [](Bound* self, CpuView& view, size_t offset, size_t frame_bytes, bool tagged,
+              std::optional<OwnMeter*> meter, More... more) {
+             const Window window =
+                 view.window().Subwindow(offset, ChannelBytes(frame_bytes, FormatOf(tagged)));
+             new (self) Bound(view, view, FormatOf(tagged), meter.value_or(nullptr), window,
+                              frame_bytes, more...);
+           })
+      .def_prop_ro("sequence", [](const Bound& bound) {
+        return bound->Visit([](const auto& side) { return side.sequence(); });
+      });
+}
+
+void CheckFrame(const Bytes& frame, size_t frame_bytes) {
+  if (frame.size() == frame_bytes) return;
+  internal::Fail(Reason::kBadSize,
+                 "the frame has {} bytes, and the channel's have {}; give as many", frame.size(),
+                 frame_bytes);
+}
+
+void BindChannels(nb::module_& module) {
+  using Writer = Placed<internal::AnyFormat<ByteChannelWriter>>;
+  using Reader = Placed<internal::AnyFormat<ByteChannelReader>>;
+  module.def("channel_bytes",
+             [](size_t bytes, bool tagged) { return ChannelBytes(bytes, FormatOf(tagged)); });
+  nb::enum_<Start>(module, "Start").value("next", Start::kNext).value("latest", Start::kLatest);
+  BindChannelSide<ByteChannelWriter>(module, "ChannelWriter")
+      .def("write",
+           [](Writer& writer, nb::handle data) {
+             const Bytes frame(data, /*writable=*/false);
+             CheckFrame(frame, writer->frame_bytes());
+             return writer.Use(frame.size(), /*write=*/true, [&](auto& any) {
+               return any.Visit([&](auto& side) { return side.Write(frame.data()); });
+             });
+           })
+      .def("close", [](Writer& writer) {
+        writer.Tell([](auto& any) { any.Visit([](auto& side) { side.Close(); }); });
+      });
+  BindChannelSide<ByteChannelReader, Start>(module, "ChannelReader")
+      .def_prop_ro("missed",
+                   [](const Reader& reader) {
+                     return reader->Visit([](const auto& side) { return side.missed(); });
+                   })
+      .def("read_into", [](Reader& reader, nb::handle out) {
+        const Bytes frame(out, /*writable=*/true);
+        CheckFrame(frame, reader->frame_bytes());
+        const ReadStatus status = reader.Use(frame.size(), /*write=*/false, [&](auto& any) {
+          return any.Visit([&](auto& side) { return side.Read(frame.data(), kOnlyLook); });
+        });
+        if (status == ReadStatus::kClosed) Raise(PyExc_EOFError, "the channel is closed");
+        return status == ReadStatus::kFrame;
+      });
+}
+
+void BindProducer(nb::module_& module) {
+  using Producer = Placed<RingProducer>;
+  nb::class_<Producer>(module, "RingProducer")
+      .def("__init__",
+           [](Producer* self, CpuView& ring, CpuView& index) {
+             new (self) Producer(ring, index, ring.window(), index.window());
+           })
+      .def_prop_ro("max_length", [](const Producer& producer) { return producer->max_length(); })
+      .def("write",
+           [](Producer& producer, nb::handle data) {
+             const Bytes frame(data, /*writable=*/false);
+             const RingStatus status = producer.Use(frame.size(), /*write=*/true, [&](auto& side) {
+               return side.Write({frame.data(), frame.size()}, kOnlyLook);
+             });
+             if (status != RingStatus::kTooLong) return Succeeded(status);
+             internal::Fail(
+                 Reason::kBadSize,
+                 "the frame has {} bytes, and the ring's can have {}; split it, or use a "
+                 "larger ring",
+                 frame.size(), producer->max_length());
+           })
+      .def("is_empty",
+           [](Producer& producer) {
+             return Succeeded(
+                 producer.Use(0, false, [](auto& side) { return side.Drain(kOnlyLook); }));
+           })
+      .def("close", [](Producer& producer) { producer.Tell([](auto& side) { side.Close(); }); });
+}
+
+struct SteppedConsumer : RingConsumer {
+  using RingConsumer::Pass;
+  using RingConsumer::Peek;
+  using RingConsumer::position;
+  using RingConsumer::Release;
+  using RingConsumer::RingConsumer;
+  using RingConsumer::Take;
+};
+
+void BindConsumer(nb::module_& module) {
+  using Consumer = Placed<SteppedConsumer>;
+  static constexpr auto kTake = [](Consumer& consumer, std::span<std::byte> frame) {
+    consumer.Use(frame.size(), /*write=*/false, [&](auto& side) { return side.Take(frame), true; });
+  };
+  nb::class_<Consumer>(module, "RingConsumer")
+      .def("__init__",
+           [](Consumer* self, CpuView& ring, CpuView& index) {
+             new (self) Consumer(ring, index, ring.window(), index.window());
+           })
+      .def_prop_ro("max_length", [](const Consumer& consumer) { return consumer->max_length(); })
+      .def_prop_ro("position", [](const Consumer& consumer) { return consumer->position(); })
+      .def("peek",
+           [](Consumer& consumer) {
+             size_t length = 0;
+             const RingStatus status =
+                 consumer.Use(0, false, [&](auto& side) { return side.Peek(length, kOnlyLook); });
+             return Succeeded(status) ? std::optional(length) : std::nullopt;
+           })
+      .def("take",
+           [](Consumer& consumer, size_t length) {
+             const NewBytes frame(length);
+             kTake(consumer, frame.span);
+             return frame.object;
+           })
+      .def("take_into",
+           [](Consumer& consumer, nb::handle out) {
+             const Bytes frame(out, /*writable=*/true);
+             kTake(consumer, {frame.data(), frame.size()});
+           })
+      .def("skip", [](Consumer& consumer,
+                      size_t length) { consumer.Tell([&](auto& side) { side.Pass(length); }); })
+      .def("release", [](Consumer& consumer, uint64_t end) {
+        consumer.Tell([&](auto& side) { side.Release(end); });
+      });
+}
+
+void BindRawRing(nb::module_& module) {
+  using Publisher = Placed<RawRingPublisher>;
+  using Reader = Placed<RawRingReader>;
+  nb::class_<Publisher>(module, "RawRingPublisher")
+      .def("__init__", [](Publisher* self, CpuView& ring,
+                          uint64_t lead) { new (self) Publisher(ring, ring, ring.window(), lead); })
+      .def_prop_ro("head", [](const Publisher& publisher) { return publisher->head(); })
+      .def_prop_ro("offset", [](const Publisher& publisher) { return publisher->offset(); })
+      .def("advance",
+           [](Publisher& publisher, uint64_t bytes) {
+             publisher.Use(0, true, [&](auto& side) { return side.Advance(bytes), true; });
+           })
+      .def("close", [](Publisher& publisher) { publisher.Tell([](auto& side) { side.Close(); }); });
+  nb::class_<Reader>(module, "RawRingReader")
+      .def("__init__",
+           [](Reader* self, CpuView& ring) { new (self) Reader(ring, ring, ring.window()); })
+      .def_prop_ro("position", [](const Reader& reader) { return reader->position(); })
+      .def_prop_ro("overruns", [](const Reader& reader) { return reader->overruns(); })
+      .def_prop_ro("lost_bytes", [](const Reader& reader) { return reader->lost_bytes(); })
+      .def("read", [](Reader& reader, size_t length) {
+        const NewBytes samples(length);
+        const uint64_t lost_before = reader->lost_bytes();
+        const RingStatus status = reader.Use(length, /*write=*/false, [&](auto& side) {
+          return side.Read(samples.span, kOnlyLook);
+        });
+        if (status == RingStatus::kOverrun) {
+          RaiseOurs("OverrunError", std::to_string(reader->lost_bytes() - lost_before) +
+                                        " bytes were passed over, as the device has overwritten "
+                                        "some; read on, and faster, or use a larger ring");
+        }
+        return Succeeded(status) ? samples.object : nb::none();
+      });
+}
+
+}  // namespace
+
+void BindSides(nb::module_& module) {
+  BindMeter(module);
+  BindChannels(module);
+  BindProducer(module);
+  BindConsumer(module);
+  BindRawRing(module);
+}
+
+}  // namespace barlease::python
