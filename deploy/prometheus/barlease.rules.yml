@@ -143,7 +143,7 @@ groups:
             quarantined for {{ $value | humanizeDuration }}.
           action: >-
             `barlease quarantine list` shows what it waits for. End that process, or restart its driver
-            with take_over. Clear it only once its device has stopped.
+            with take_over. Clear it only once its peer has stopped.
 
       - alert: BarleaseDeadlinesMissed
         expr: meter:barlease_missed_deadlines:increase5m > 0

@@ -130,7 +130,7 @@ tests:
               summary: A range of daq on cuda:0 of a has been quarantined for 11m 0s.
               action: >-
                 `barlease quarantine list` shows what it waits for. End that process, or restart its driver
-                with take_over. Clear it only once its device has stopped.
+                with take_over. Clear it only once its peer has stopped.
       - {alertname: BarleaseQuarantineStuck, eval_time: 12m, exp_alerts: []}
 
   - name: new missed deadlines count, also those of a run that ended before its first scrape

@@ -1,4 +1,4 @@
-# A driver's pod. It has no GPU, no device and no capability: its windows come through the socket.
+# A driver's pod. It needs no GPU and no capability, since its windows come through the socket.
 apiVersion: v1
 kind: Pod
 metadata:
