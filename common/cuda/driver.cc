@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <mutex>
+
 namespace barlease::cuda {
 namespace {
 
@@ -106,7 +108,10 @@ std::string Driver::Explain(Result result) const {
 }
 
 const Driver* LoadDriver(std::string& problem) {
-  static const Loaded& loaded = *new Loaded(Load());
+  static std::mutex mutex;
+  static Loaded& loaded = *new Loaded{.problem = "not tried yet"};
+  const std::lock_guard lock(mutex);
+  if (!loaded.problem.empty()) loaded = Load();
   problem = loaded.problem;
   return problem.empty() ? &loaded.driver : nullptr;
 }

@@ -137,7 +137,7 @@ struct Driver {
 };
 // NOLINTEND(readability-identifier-naming)
 
-// Loads libcuda and calls cuInit, once. Null on failure, with the cause in `problem`.
+// Loads libcuda and calls cuInit, unless that has succeeded before. Null on failure, with the cause in `problem`.
 const Driver* LoadDriver(std::string& problem);
 
 // "GPU-" and the usual 8-4-4-4-12 digits.

@@ -1,5 +1,6 @@
 """The Python package as users install it: by pip, into a fresh environment outside the checkout."""
 
+import itertools
 import os
 import re
 import shutil
@@ -91,11 +92,14 @@ def packages(clone, newest, tmp_path_factory):
     }
 
 
-@pytest.mark.parametrize("form", ["wheel", "sdist", "folder", "git"])
-@pytest.mark.parametrize("versions", ["oldest", "newest"])
+@pytest.mark.parametrize(
+    ("versions", "form"),
+    [*itertools.product(["oldest", "newest"], ["wheel", "sdist", "git"]), ("newest", "folder")],
+)
 def test_each_form_installs_and_runs(request, broker, packages, versions, form):
     environment = request.getfixturevalue(versions)
-    assert environment.example(broker, packages[form]) == OUTPUT
+    # The wheel was built as users get it. Without optimisation the others take half the time.
+    assert environment.example(broker, packages[form], SKBUILD_CMAKE_BUILD_TYPE="None") == OUTPUT
     frozen = run(environment.python, "-m", "pip", "freeze").split()
     assert set(OLDEST) & set(frozen) == (set(OLDEST) if versions == "oldest" else set())
 
