@@ -169,6 +169,40 @@ for _ in range(20):
 """) == (0, "", "")
 
 
+def test_a_frame_is_refused_if_its_lease_was_lost_during_the_copy(run):
+    # A thread now gives the GIL up only for a long copy, so the loss always falls into one.
+    assert run("""
+session.create_buffer("long", "8M")
+lease = session.lease("long", access="write")
+channel, window = (lease, "u1", 1 << 20, "trailer"), lease._holding.window
+barlease.ChannelWriter(*channel).write(bytes(1 << 20))
+sys.setswitchinterval(60)
+def read():
+    try:
+        while not window.retired:
+            barlease.ChannelReader(*channel, start="latest").read(0)
+    except barlease.LeaseLostError:
+        print("refused")
+thread = threading.Thread(target=read)
+thread.start()
+while not window.copying:
+    time.sleep(0)
+# The copy ends meanwhile, and its thread waits for the GIL.
+sum(range(5_000_000))
+window.cut("cleared")
+thread.join()
+""") == (0, "refused\n", "")
+
+
+def test_a_lost_lease_with_no_array_installs_no_signal_handler(run):
+    assert run("""
+del array
+lease._holding.cut_window("cleared")
+(caught,) = (line.split()[1] for line in open("/proc/self/status") if line.startswith("SigCgt"))
+print(int(caught, 16) >> signal.SIGBUS - 1 & 1)
+""") == (0, "0\n", "")
+
+
 # A file that has shrunk gives the same bus error as a window that the shim has cut off.
 CUT_OFF_UNHEARD = """
 import faulthandler

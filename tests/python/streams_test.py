@@ -222,3 +222,23 @@ def test_a_rings_second_producer_and_consumer_replace_the_first(session):
             stale()
     old_producer.close()
     assert consumer.read(0) == b"kept"
+
+
+def test_a_producer_closes_its_ring_after_its_lease_of_the_index_has_ended(session):
+    ring, index = lease_ring(session, 256)
+    producers_index = session.lease("adc", 0, barlease.RING_INDEX_BYTES)
+    with barlease.RingProducer(ring, producers_index) as producer:
+        producer.write(b"last")
+        producers_index.release()
+    assert [bytes(frame) for frame in barlease.RingConsumer(ring, index).frames(timeout=0)] == [
+        b"last"
+    ]
+
+
+def test_frames_of_dates_pass_through_channels_and_rings(session):
+    dates = np.array(["2026-01-01", "2026-12-31"], "M8[s]")
+    channel = (session.lease("adc", 32768, 4096, "write"), dates.dtype, 2)
+    reader, ring = barlease.ChannelReader(*channel), lease_ring(session, 256)
+    barlease.ChannelWriter(*channel).write(dates)
+    barlease.RingProducer(*ring).write(reader.read(0))
+    assert list(next(barlease.RingConsumer(*ring).frames(dates.dtype))) == list(dates)

@@ -39,10 +39,13 @@ void CpuView::Use(CpuView& other, size_t bytes, bool write, const std::function<
     const WithoutGil without_gil;
     faulted = Pages::RunGuarded(pages_, other.pages_, work);
   }
-  if (faulted == nullptr) return;
-  internal::Fail(Reason::kLeaseLost,
-                 "{} has been cut off; stop using the range, release it, and acquire it again",
-                 faulted == &pages_ ? name_ : other.name_);
+  if (faulted != nullptr) {
+    internal::Fail(Reason::kLeaseLost,
+                   "{} has been cut off; stop using the range, release it, and acquire it again",
+                   faulted == &pages_ ? name_ : other.name_);
+  }
+  // Only a lease's loss replaces the pages under a copy, whose bytes may then be the next holder's.
+  if (!pages_.live()) CheckOpen();
 }
 
 void CpuView::Copy(const internal::CopyOrder& order, GpuView* gpu) {
@@ -62,7 +65,7 @@ void CpuView::Retire(bool lost) {
 }
 
 void CpuView::AwaitCopies() const {
-  while (copies_ != 0) {
+  while (copying()) {
     const WithoutGil without_gil;
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
@@ -97,6 +100,7 @@ void BindCpuView(nb::module_& module) {
           "address",
           [](const CpuView& view) { return reinterpret_cast<uintptr_t>(view.window().data()); })
       .def_prop_ro("retired", &CpuView::retired)
+      .def_prop_ro("copying", &CpuView::copying)
       .def_prop_ro("mapped", [](CpuView& view) { return view.pages().live(); })
       .def(
           "write",

@@ -23,6 +23,7 @@ class CpuView {
   // Touch it only within Use.
   const Window& window() const { return window_; }
   bool retired() const { return retired_ || !pages_.live(); }
+  bool copying() const { return copies_ != 0; }
 
   // Runs `work`, which moves about `bytes` in this window and a word at most in `other`. Throws if
   // either is retired or has been cut off. Other threads run beside a long copy.

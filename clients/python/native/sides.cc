@@ -1,8 +1,6 @@
 // The sides of channels and rings, and meters. No call waits, since Python's threads and its
 // signal handlers must run between two looks.
 
-#include <memory>
-
 #include "barlease/raw_ring.h"
 #include "clients/cpp/data_path/any_format.h"
 #include "clients/cpp/data_path/fail.h"
@@ -43,6 +41,7 @@ class Placed {
 
   // For calls that touch no window.
   const Side* operator->() const { return &*side_; }
+  Side* operator->() { return &*side_; }
 
   auto Use(size_t bytes, bool write, const auto& call) {
     decltype(call(*side_)) result{};
@@ -50,9 +49,11 @@ class Placed {
     data_.Use(index_, bytes, write, std::cref(work));
     return result;
   }
-  // For a word that nobody needs once the views have gone.
-  void Tell(const auto& call) {
-    if (!data_.retired() && !index_.retired()) data_.Use(index_, 0, true, [&] { call(*side_); });
+  // Stores a word for the other side, in the data or in the index. It does nothing once that one
+  // view has gone.
+  void Tell(const auto& call, bool in_index = false) {
+    CpuView& view = in_index ? index_ : data_;
+    if (!view.retired()) view.Use([&] { call(*side_); });
   }
 
  private:
@@ -214,10 +215,9 @@ void BindConsumer(nb::module_& module) {
              const Bytes frame(out, /*writable=*/true);
              kTake(consumer, {frame.data(), frame.size()});
            })
-      .def("skip", [](Consumer& consumer,
-                      size_t length) { consumer.Tell([&](auto& side) { side.Pass(length); }); })
+      .def("skip", [](Consumer& consumer, size_t length) { consumer->Pass(length); })
       .def("release", [](Consumer& consumer, uint64_t end) {
-        consumer.Tell([&](auto& side) { side.Release(end); });
+        consumer.Tell([&](auto& side) { side.Release(end); }, /*in_index=*/true);
       });
 }
 

@@ -11,6 +11,7 @@ class CpuView:
 
     address: int
     retired: bool
+    copying: bool
     mapped: bool
     def __init__(
         self,

@@ -82,9 +82,10 @@ class Window(_native.CpuView):
         with self._ending:
             if self.mapped:
                 self.retire(lost=True)
-                self.explain_faults(
-                    f"{self._name} was lost ({cause}), and the range may be another's; {_WAY_OUT}"
-                )
+                # The handler for SIGBUS is installed only where something can touch the trap.
+                if self._arrays or self.copying:
+                    why = f"was lost ({cause}), and the range may be another's"
+                    self.explain_faults(f"{self._name} {why}; {_WAY_OUT}")
                 self.replace_with_trap()
 
 
