@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""A protoc plugin that writes the API's enums as C++, C and Python, so that proto/ is their one source.
+"""A protoc plugin that writes the API's enums as C++, C and Python, from proto/ alone.
 
 `./dev format` runs it, and `./dev lint` checks that its output is current. The output is checked
 in, because the Python package builds from source with no protoc.
@@ -152,7 +152,8 @@ def c_header(enums: list[Enum]) -> str:
 
 
 def c_conversions(enums: list[Enum]) -> str:
-    text = f'{HEADER}#include "barlease/c/enums.h"\n#include "barlease/enums.h"\n\nnamespace barlease {{\n\n'
+    text = f'{HEADER}#include "barlease/c/enums.h"\n#include "barlease/enums.h"\n\n'
+    text += "namespace barlease {\n\n"
     for enum in enums:
         to = f"barlease_{enum.c_name}_t"
         number = "1 << (static_cast<int>(value) - 1)" if enum.name in C_BITS else "value"

@@ -15,21 +15,37 @@ namespace {
 constexpr size_t kLongCopy = size_t{64} << 10;
 constexpr size_t kLongCombinedLoad = size_t{4} << 10;
 
+void Write(CpuView& view, size_t offset, nb::handle data, GpuView* gpu) {
+  const Bytes from(data, /*writable=*/false);
+  view.Copy({true, offset, from.data(), from.size()}, gpu);
+}
+
+void ReadInto(CpuView& view, size_t offset, nb::handle out, GpuView* gpu) {
+  const Bytes to(out, /*writable=*/true);
+  view.Copy({false, offset, to.data(), to.size()}, gpu);
+}
+
+nb::object Read(CpuView& view, size_t offset, size_t length, GpuView* gpu) {
+  const NewBytes to(length);
+  view.Copy({false, offset, to.span.data(), length}, gpu);
+  return to.object;
+}
+
 }  // namespace
 
 CpuView::CpuView(int fd, uint64_t mmap_offset, size_t mmap_length, size_t lease_offset,
                  size_t length, bool writable, bool write_combined, std::string name)
-    : name_(std::move(name)),
-      pages_(fd, mmap_offset, mmap_length, writable, name_),
-      window_(Window(pages_.data(), mmap_length, writable, write_combined)
-                  .Subwindow(lease_offset, length)) {}
+    : Pages(fd, mmap_offset, mmap_length, writable, name),
+      name_(std::move(name)),
+      window_(
+          Window(data(), mmap_length, writable, write_combined).Subwindow(lease_offset, length)) {}
 
 void CpuView::Use(CpuView& other, size_t bytes, bool write, const std::function<void()>& work) {
   CheckOpen();
   other.CheckOpen();
   const Pages* faulted = nullptr;
   if (bytes < (window_.write_combined() && !write ? kLongCombinedLoad : kLongCopy)) {
-    faulted = Pages::RunGuarded(pages_, other.pages_, work);
+    faulted = RunGuarded(*this, other, work);
   } else {
     const auto count = [](CpuView& view) {
       ++view.copies_;
@@ -37,15 +53,15 @@ void CpuView::Use(CpuView& other, size_t bytes, bool write, const std::function<
     };
     const std::array counted{count(*this), count(other)};
     const WithoutGil without_gil;
-    faulted = Pages::RunGuarded(pages_, other.pages_, work);
+    faulted = RunGuarded(*this, other, work);
   }
   if (faulted != nullptr) {
     internal::Fail(Reason::kLeaseLost,
                    "{} has been cut off; stop using the range, release it, and acquire it again",
-                   faulted == &pages_ ? name_ : other.name_);
+                   faulted == this ? name_ : other.name_);
   }
   // Only a lease's loss replaces the pages under a copy, whose bytes may then be the next holder's.
-  if (!pages_.live()) CheckOpen();
+  if (!live()) CheckOpen();
 }
 
 void CpuView::Copy(const internal::CopyOrder& order, GpuView* gpu) {
@@ -61,7 +77,7 @@ void CpuView::Copy(const internal::CopyOrder& order, GpuView* gpu) {
 void CpuView::Retire(bool lost) {
   retired_ = true;
   lost_ = lost;
-  if (pages_.live() && window_.write_combined() && window_.writable()) DrainStores(pages_.data());
+  if (live() && window_.write_combined() && window_.writable()) DrainStores(data());
 }
 
 void CpuView::AwaitCopies() const {
@@ -73,10 +89,10 @@ void CpuView::AwaitCopies() const {
 
 std::string CpuView::Keep(const std::vector<Span>& spans) {
   for (const auto& [start, end] : spans) window_.Check(start, end - start, /*for_writing=*/false);
-  const bool kept = pages_.ReplaceWithCopy([&](std::byte* copy) {
+  const bool kept = ReplaceWithCopy([&](std::byte* copy) {
     const WithoutGil without_gil;
-    std::byte* const first = copy + (window_.data() - pages_.data());
-    return nullptr == Pages::RunGuarded(pages_, pages_, [&] {
+    std::byte* const first = copy + (window_.data() - data());
+    return nullptr == RunGuarded(*this, *this, [&] {
              for (const auto& [start, end] : spans) window_.Read(start, first + start, end - start);
            });
   });
@@ -92,7 +108,6 @@ void CpuView::CheckOpen() const {
 }
 
 void BindCpuView(nb::module_& module) {
-  const auto offset = nb::arg("offset");
   const auto gpu = nb::arg("gpu").none();
   nb::class_<CpuView>(module, "CpuView")
       .def(nb::init<int, uint64_t, size_t, size_t, size_t, bool, bool, std::string>())
@@ -101,29 +116,10 @@ void BindCpuView(nb::module_& module) {
           [](const CpuView& view) { return reinterpret_cast<uintptr_t>(view.window().data()); })
       .def_prop_ro("retired", &CpuView::retired)
       .def_prop_ro("copying", &CpuView::copying)
-      .def_prop_ro("mapped", [](CpuView& view) { return view.pages().live(); })
-      .def(
-          "write",
-          [](CpuView& view, size_t start, nb::handle data, GpuView* by) {
-            const Bytes from(data, /*writable=*/false);
-            view.Copy({true, start, from.data(), from.size()}, by);
-          },
-          offset, nb::arg("data"), gpu)
-      .def(
-          "read_into",
-          [](CpuView& view, size_t start, nb::handle out, GpuView* by) {
-            const Bytes to(out, /*writable=*/true);
-            view.Copy({false, start, to.data(), to.size()}, by);
-          },
-          offset, nb::arg("out"), gpu)
-      .def(
-          "read",
-          [](CpuView& view, size_t start, size_t length, GpuView* by) {
-            const NewBytes to(length);
-            view.Copy({false, start, to.span.data(), length}, by);
-            return to.object;
-          },
-          offset, nb::arg("length"), gpu)
+      .def_prop_ro("mapped", &CpuView::live)
+      .def("write", Write, nb::arg("offset"), nb::arg("data"), gpu)
+      .def("read_into", ReadInto, nb::arg("offset"), nb::arg("out"), gpu)
+      .def("read", Read, nb::arg("offset"), nb::arg("length"), gpu)
       .def("flush",
            [](CpuView& view) {
              if (view.window().write_combined()) view.Use([&] { view.window().Flush(); });
@@ -131,12 +127,9 @@ void BindCpuView(nb::module_& module) {
       .def("retire", &CpuView::Retire, nb::arg("lost"))
       .def("await_copies", &CpuView::AwaitCopies)
       .def("replace_with_copy", &CpuView::Keep)
-      .def("replace_with_trap", [](CpuView& view) { view.pages().ReplaceWithTrap(); })
-      .def("explain_faults",
-           [](CpuView& view, const std::string& cause) { view.pages().ExplainFaults(cause); })
-      .def("explain_faults_in_child", [](CpuView& view, const std::string& cause) {
-        view.pages().ExplainFaultsInChild(cause);
-      });
+      .def("replace_with_trap", &CpuView::ReplaceWithTrap)
+      .def("explain_faults", &CpuView::ExplainFaults)
+      .def("explain_faults_in_child", &CpuView::ExplainFaultsInChild);
 }
 
 }  // namespace barlease::python

@@ -11,7 +11,7 @@
 namespace barlease::python {
 
 // A lease's window, which another thread may retire at any time. Each call needs the GIL.
-class CpuView {
+class CpuView : public Pages {
  public:
   using Span = std::pair<size_t, size_t>;
 
@@ -19,10 +19,9 @@ class CpuView {
   CpuView(int fd, uint64_t mmap_offset, size_t mmap_length, size_t lease_offset, size_t length,
           bool writable, bool write_combined, std::string name);
 
-  Pages& pages() { return pages_; }
   // Touch it only within Use.
   const Window& window() const { return window_; }
-  bool retired() const { return retired_ || !pages_.live(); }
+  bool retired() const { return retired_ || !live(); }
   bool copying() const { return copies_ != 0; }
 
   // Runs `work`, which moves about `bytes` in this window and a word at most in `other`. Throws if
@@ -44,7 +43,6 @@ class CpuView {
   void CheckOpen() const;
 
   const std::string name_;
-  Pages pages_;
   const Window window_;
   bool retired_ = false;
   bool lost_ = false;

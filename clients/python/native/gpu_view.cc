@@ -1,6 +1,7 @@
 #include "clients/python/native/gpu_view.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
 
@@ -45,11 +46,9 @@ void Free(FrameLender* lender) {
   delete lender;
 }
 
-struct Lender {
-  Lender(int ordinal, size_t longest_frame)
-      : frames(new FrameLender(ordinal, longest_frame), Free) {}
-  std::unique_ptr<FrameLender, decltype(&Free)> frames;
-};
+std::shared_ptr<FrameLender> NewLender(int ordinal, size_t longest_frame) {
+  return {new FrameLender(ordinal, longest_frame), Free};
+}
 
 std::vector<std::string> GpuUuids() {
   int count = 0;
@@ -106,21 +105,15 @@ void BindGpuView(nb::module_& module) {
       .def_prop_ro("under_mps", &GpuView::under_mps)
       .def("unmap", &GpuView::Unmap, nb::arg("after_queued_work"));
 
-  nb::class_<Lender>(module, "FrameLender")
-      .def(nb::init<int, size_t>(), without_gil)
-      .def_prop_ro("busy", [](const Lender& lender) { return lender.frames->busy(); })
-      .def(
-          "in_one_piece",
-          [](Lender& lender, cuda::Pointer ring, uint64_t capacity, uint64_t position,
-             size_t length) { return lender.frames->InOnePiece(ring, capacity, position, length); },
-          without_gil)
-      .def(
-          "mark",
-          [](Lender& lender, uintptr_t stream, uint64_t end) {
-            lender.frames->Mark(std::bit_cast<cuda::Stream>(stream), end);
-          },
-          without_gil)
-      .def("finished", [](Lender& lender) { return lender.frames->Finished(); }, without_gil);
+  const auto mark = [](FrameLender& lender, uintptr_t stream, uint64_t end) {
+    lender.Mark(std::bit_cast<cuda::Stream>(stream), end);
+  };
+  nb::class_<FrameLender>(module, "FrameLender")
+      .def_static("on_gpu", NewLender, without_gil)
+      .def_prop_ro("busy", &FrameLender::busy)
+      .def("in_one_piece", &FrameLender::InOnePiece, without_gil)
+      .def("mark", mark, without_gil)
+      .def("finished", &FrameLender::Finished, without_gil);
 
   module.def("gpu_uuids", GpuUuids, without_gil);
   module.def(

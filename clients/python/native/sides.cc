@@ -21,7 +21,7 @@ constexpr Duration kOnlyLook{};
   Raise(nb::module_::import_("barlease.errors").attr(kind), message);
 }
 
-// False if the call must look again.
+// Returns false if the call must look again, and raises if the ring is closed or corrupt.
 bool Succeeded(RingStatus status) {
   if (status == RingStatus::kClosed) Raise(PyExc_EOFError, "the ring is closed");
   if (status == RingStatus::kCorrupt) {
@@ -39,10 +39,14 @@ class Placed {
     data_.Use(index_, 0, /*write=*/true, [&] { side_.emplace(arguments...); });
   }
 
+  // For a side of a ring, whose constructor takes the two windows.
+  Placed(CpuView& ring, CpuView& index) : Placed(ring, index, ring.window(), index.window()) {}
+
   // For calls that touch no window.
   const Side* operator->() const { return &*side_; }
   Side* operator->() { return &*side_; }
 
+  // Returns what `call` does with the side. The other arguments are as for CpuView::Use.
   auto Use(size_t bytes, bool write, const auto& call) {
     decltype(call(*side_)) result{};
     const auto work = [&] { result = call(*side_); };
@@ -150,10 +154,7 @@ void BindChannels(nb::module_& module) {
 void BindProducer(nb::module_& module) {
   using Producer = Placed<RingProducer>;
   nb::class_<Producer>(module, "RingProducer")
-      .def("__init__",
-           [](Producer* self, CpuView& ring, CpuView& index) {
-             new (self) Producer(ring, index, ring.window(), index.window());
-           })
+      .def(nb::init<CpuView&, CpuView&>())
       .def_prop_ro("max_length", [](const Producer& producer) { return producer->max_length(); })
       .def("write",
            [](Producer& producer, nb::handle data) {
@@ -191,10 +192,7 @@ void BindConsumer(nb::module_& module) {
     consumer.Use(frame.size(), /*write=*/false, [&](auto& side) { return side.Take(frame), true; });
   };
   nb::class_<Consumer>(module, "RingConsumer")
-      .def("__init__",
-           [](Consumer* self, CpuView& ring, CpuView& index) {
-             new (self) Consumer(ring, index, ring.window(), index.window());
-           })
+      .def(nb::init<CpuView&, CpuView&>())
       .def_prop_ro("max_length", [](const Consumer& consumer) { return consumer->max_length(); })
       .def_prop_ro("position", [](const Consumer& consumer) { return consumer->position(); })
       .def("peek",

@@ -12,8 +12,8 @@ import queue
 import threading
 from collections.abc import Callable
 
-from barlease._enums import Reason
 from barlease import _fork, errors
+from barlease._enums import Reason
 from barlease._shield import raise_if_interrupted
 from barlease._transport import Transport
 
@@ -73,7 +73,7 @@ class Chores:
                 self._doing.release()
 
     def _attempt(self, chore: Chore) -> bool:
-        """False if it is to be done again."""
+        """Does the chore. Returns false if it must be done again."""
         try:
             chore()
         except errors.Error as error:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import dataclasses
+from collections.abc import MutableSequence, Sequence
+from typing import Any, TypeVar
 
 from google.protobuf.duration_pb2 import Duration
 
@@ -12,13 +13,16 @@ from barlease.errors import InvalidArgumentError
 from barlease.v1 import broker_pb2 as api
 from barlease.v1 import resources_pb2 as nouns
 
+T = TypeVar("T")
+
 
 class _Words:
     """An enum's values as lower-case words: ACCESS_READ is "read"."""
 
     def __init__(self, enum: Any) -> None:
-        prefix = enum.Name(0).removesuffix("UNSPECIFIED")
-        self._numbers = {name.removeprefix(prefix).lower(): n for name, n in enum.items() if n}
+        unspecified, *values = enum.values
+        prefix = unspecified.name.removesuffix("UNSPECIFIED")
+        self._numbers = {value.name.removeprefix(prefix).lower(): value.number for value in values}
         self._words = {number: word for word, number in self._numbers.items()}
 
     def word(self, number: int) -> Any:
@@ -29,19 +33,41 @@ class _Words:
         return self._numbers[_arguments.choice(name, word, self._numbers)]
 
 
-ACCESS = _Words(nouns.Access)
-VIEW = _Words(nouns.ViewKind)
-STATE = _Words(nouns.LeaseState)
-ENFORCEMENT = _Words(nouns.Enforcement)
-CAUSE = _Words(nouns.EndCause)
-_PROOF = _Words(nouns.Proof)
-_KIND = _Words(nouns.DeviceKind)
-_DEVICE_STATE = _Words(nouns.DeviceState)
-_RESOURCE = _Words(nouns.Resource)
+_ENUMS = {name: _Words(enum) for name, enum in nouns.DESCRIPTOR.enum_types_by_name.items()}
+ACCESS = _ENUMS["Access"]
+VIEW = _ENUMS["ViewKind"]
+STATE = _ENUMS["LeaseState"]
+ENFORCEMENT = _ENUMS["Enforcement"]
+CAUSE = _ENUMS["EndCause"]
 
 
-def _seconds(message: Any, field: str) -> float | None:
-    return getattr(message, field).ToNanoseconds() / 1e9 if message.HasField(field) else None
+def read(kind: type[T], message: Any, **others: Any) -> T:
+    """Makes a dataclass from the message's fields of the same names, and from `others`."""
+    fields = message.DESCRIPTOR.fields_by_name
+    for wanted in dataclasses.fields(kind):  # type: ignore[arg-type]
+        if (name := wanted.name) in others:
+            continue
+        field, value = fields[name], getattr(message, name)
+        if isinstance(value, MutableSequence):
+            others[name] = tuple(_plain(field, item) for item in value)
+        elif (field.message_type or field.containing_oneof) and not message.HasField(name):
+            others[name] = None
+        else:
+            others[name] = _plain(field, value)
+    return kind(**others)
+
+
+def _plain(field: Any, value: Any) -> Any:
+    """An enum becomes a word, a duration seconds, and a message the dataclass of its name."""
+    if field.enum_type:
+        return _ENUMS[field.enum_type.name].word(value)
+    if isinstance(value, Duration):
+        return _seconds(value)
+    return read(getattr(types, field.message_type.name), value) if field.message_type else value
+
+
+def _seconds(message: Duration) -> float:
+    return message.ToNanoseconds() / 1e9
 
 
 def duration(name: str, value: types.Seconds | None) -> Duration | None:
@@ -52,97 +78,30 @@ def duration(name: str, value: types.Seconds | None) -> Duration | None:
     return message
 
 
-def device(d: nouns.Device) -> types.DeviceInfo:
-    a = d.aperture
-    aperture = types.Aperture(
-        a.physical_address, a.size_bytes, a.used_bytes, a.leased_bytes, a.page_bytes
-    )
-    return types.DeviceInfo(
-        name=d.name,
-        kind=_KIND.word(d.kind),
-        state=_DEVICE_STATE.word(d.state),
-        problem=d.problem,
-        description=d.description,
-        uuid=d.uuid,
-        pci_address=d.pci_address,
-        granule_bytes=d.granule_bytes,
-        memory_bytes=d.memory_bytes,
-        memory_used_bytes=d.memory_used_bytes,
-        aperture=aperture if d.HasField("aperture") else None,
-        mps_pipe_directory=d.mps_pipe_directory,
-    )
+def device(message: nouns.Device) -> types.DeviceInfo:
+    return read(types.DeviceInfo, message)
 
 
-def buffer(b: nouns.Buffer) -> types.BufferInfo:
-    return types.BufferInfo(
-        name=b.name,
-        device=b.device,
-        size_bytes=b.size_bytes,
-        footprint_bytes=b.footprint_bytes,
-        transient=b.transient,
-        deleted=b.deleted,
-        lease_count=b.lease_count,
-        grants={grant.tenant: ACCESS.word(grant.access) for grant in b.grants},
+def buffer(message: nouns.Buffer) -> types.BufferInfo:
+    grants = {grant.tenant: ACCESS.word(grant.access) for grant in message.grants}
+    return read(types.BufferInfo, message, grants=grants)
+
+
+def lease(message: nouns.Lease) -> types.LeaseInfo:
+    return read(
+        types.LeaseInfo,
+        message,
+        tenant=message.holder.tenant,
+        pid=message.holder.pid,
+        uid=message.holder.uid,
+        views={VIEW.word(view.kind): ENFORCEMENT.word(view.enforcement) for view in message.views},
+        why_quarantine="".join(view.why_quarantine for view in message.views),
+        state_age=_seconds(message.state_age),
     )
 
 
-def lease(m: nouns.Lease) -> types.LeaseInfo:
-    return types.LeaseInfo(
-        id=m.id,
-        fencing_number=m.fencing_number,
-        buffer=m.buffer,
-        device=m.device,
-        offset=m.offset,
-        length=m.length,
-        access=ACCESS.word(m.access),
-        state=STATE.word(m.state),
-        end_cause=CAUSE.word(m.end_cause),
-        tenant=m.holder.tenant,
-        pid=m.holder.pid,
-        uid=m.holder.uid,
-        views={VIEW.word(view.kind): ENFORCEMENT.word(view.enforcement) for view in m.views},
-        awaited_proofs=tuple(map(_PROOF.word, m.awaited_proofs)),
-        state_age=_seconds(m, "state_age") or 0.0,
-        time_to_live=_seconds(m, "time_to_live"),
-        time_left=_seconds(m, "time_left"),
-        peer=m.peer,
-        why_quarantine="".join(view.why_quarantine for view in m.views),
-        resident_loop=m.resident_loop,
-    )
-
-
-def tenant(t: nouns.Tenant) -> types.TenantInfo:
-    quotas = (
-        types.Quota(
-            _RESOURCE.word(q.resource), q.device, q.used, q.limit if q.HasField("limit") else None
-        )
-        for q in t.quotas
-    )
-    return types.TenantInfo(
-        name=t.name,
-        admin=t.admin,
-        physical_addresses=t.physical_addresses,
-        uids=tuple(t.uids),
-        gids=tuple(t.gids),
-        devices=tuple(t.devices),
-        quotas=tuple(quotas),
-        peers=tuple(t.peers),
-    )
-
-
-def meter(m: nouns.Meter) -> types.MeterInfo:
-    buckets = (types.LatencyBucket(_seconds(b, "upper_bound"), b.count) for b in m.latency_buckets)
-    return types.MeterInfo(
-        tenant=m.tenant,
-        name=m.name,
-        open_count=m.open_count,
-        frames_written=m.frames_written,
-        frames_read=m.frames_read,
-        frames_dropped=m.frames_dropped,
-        missed_deadlines=m.missed_deadlines,
-        latency_sum=_seconds(m, "latency_sum") or 0.0,
-        latency_buckets=tuple(buckets),
-    )
+def meter(message: nouns.Meter) -> types.MeterInfo:
+    return read(types.MeterInfo, message, latency_sum=_seconds(message.latency_sum))
 
 
 def limits(given: types.DmaLimits | None) -> nouns.DmaLimits:

@@ -13,7 +13,6 @@ from typing import Any
 from barlease._enums import Reason
 from barlease.errors import UnsupportedError
 
-
 # Held while a window's descriptor is open in this process, and over a fork.
 lock = threading.RLock()
 # In the child, each function is called with its key. Add to it under the lock.

@@ -13,13 +13,12 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from barlease._enums import EndCause, Reason
 from barlease import _convert, _fork, _mps, _native, errors
-from barlease._chores import Chore
+from barlease._enums import EndCause, Reason
 from barlease._monitor import Monitor, Status
 from barlease._shield import shielded
 from barlease._transport import ANSWER_TIMEOUT, HASTY_TIMEOUT, no_descriptor_socket
-from barlease._window import Window
+from barlease._window import ArrayUse, Window
 from barlease.types import DmaBuf, Enforcement, LeaseInfo, LeaseSpec, LeaseState, View
 from barlease.v1 import broker_pb2 as api
 from barlease.v1 import descriptors_pb2 as descriptors
@@ -28,13 +27,6 @@ Addresses = TypeVar("Addresses", api.GetPhysicalAddressResponse, api.GetBusAddre
 
 # A restart of the broker voids tickets and breaks the connection that they are redeemed on.
 _TICKET_ATTEMPTS = 8
-
-
-class GpuUse:
-    """Shared by a lease's GPU arrays. While it lives, the GPU view stays mapped."""
-
-    def __init__(self, lease: object) -> None:
-        self.lease = lease
 
 
 class Holding:
@@ -57,11 +49,12 @@ class Holding:
         # Whether the caller has had an array in the GPU view, and so may have queued work on it.
         self.gpu_shared = False
         self.dma_buf: DmaBuf | None = None
-        self.gpu_use: Callable[[], GpuUse | None] = _unused
+        # Finds what the lease's GPU arrays hold. While that lives, the GPU view stays mapped.
+        self.gpu_use: Callable[[], ArrayUse | None] = lambda: None
         self.released = False
-        # No device knows the addresses before the caller has the lease, unless it took them over.
-        self.device_may_run = bool(granted.awaited_proofs)
-        # They keep the addresses valid if the broker dies together with its keeper.
+        # No peer knows the addresses before the caller has the lease, unless it took them over.
+        self.peer_may_run = bool(granted.awaited_proofs)
+        # These descriptors keep the addresses valid if the broker dies together with its keeper.
         self._anchors: dict[type, int] = {}
         self._through_vfio = False
         with _fork.lock:
@@ -97,7 +90,10 @@ class Holding:
                     self._with_ticket(view, ticket, functools.partial(self._take, view))
                 except BaseException:
                     # The broker counts a view from when it gave the descriptor.
-                    self._soon(functools.partial(self._report_unmapped, view))
+                    try:
+                        self._report_unmapped(view)
+                    except errors.Error:
+                        self.monitor.later(functools.partial(self._report_unmapped, view))
                     raise
 
     def join_mps_by_default(self, holdings: list[Holding]) -> None:
@@ -178,7 +174,7 @@ class Holding:
             if self.released:
                 return self.status.info.state
             cause: EndCause = "released" if on_purpose else "abandoned"
-            on_purpose = on_purpose or not self.device_may_run
+            on_purpose = on_purpose or not self.peer_may_run
             self.monitor.forget(self.status)
             # A broker that has lost the lease has left it in the container, which holds no memory
             # by itself. The memory must then stay for as long as this process does.
@@ -254,15 +250,8 @@ class Holding:
         state: LeaseState = _convert.STATE.word(answer.lease.state)
         return state
 
-    def _soon(self, chore: Chore) -> None:
-        """Does it now if the broker answers, and otherwise later."""
-        try:
-            chore()
-        except errors.Error:
-            self.monitor.later(chore)
-
     def _report_unmapped(self, view: View) -> None:
-        """A chore. It says nothing of a view that has been mapped again."""
+        """Tells the broker that the view has gone, unless it has been mapped again since."""
         with self.lock:
             if view not in self.views and not self.released:
                 self._transport.call_hastily(self._unmapping(view), api.UnmapLeaseResponse)
@@ -320,7 +309,7 @@ class Holding:
         )
 
     def _drop(self, view: View) -> bool:
-        """False if the view lives on."""
+        """Unmaps the view in this process. Returns false if it lives on."""
         if view == "cpu":
             if self.window:
                 self.window.unmap(with_lease=not self.status.usable)
@@ -350,7 +339,3 @@ def _map_for_gpu(
     return _native.GpuView.of_host_memory(
         fd, host.mmap_offset, host.mmap_length, host.lease_offset, length, host.writable, ordinal
     )
-
-
-def _unused() -> None:
-    return None

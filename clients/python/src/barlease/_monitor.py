@@ -9,9 +9,9 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 
-from barlease._enums import EndCause, Reason
 from barlease import _convert, errors
 from barlease._chores import Chore, Chores, log
+from barlease._enums import EndCause, Reason
 from barlease._transport import RETRY_PAUSE, Transport
 from barlease.types import LeaseInfo, LeaseState
 from barlease.v1 import broker_pb2 as api
@@ -27,8 +27,8 @@ _MAY_FOLLOW: dict[LeaseState, set[LeaseState]] = {
 _PAUSE_AFTER_FAILURE = 0.25
 
 
-def ended(lease: LeaseInfo, cause: EndCause) -> LeaseInfo:
-    return dataclasses.replace(lease, state="ended", end_cause=cause, time_left=None)
+def ended(lease: LeaseInfo, cause: EndCause, state: LeaseState = "ended") -> LeaseInfo:
+    return dataclasses.replace(lease, state=state, end_cause=cause, time_left=None)
 
 
 class Status:
@@ -44,9 +44,7 @@ class Status:
 
     def move_on(self, state: LeaseState, cause: EndCause) -> None:
         self.usable = False
-        self.info = dataclasses.replace(
-            self.info, state=state, end_cause=self.info.end_cause or cause, time_left=None
-        )
+        self.info = ended(self.info, self.info.end_cause or cause, state)
 
     def lose(self, now: LeaseInfo, reserved: bool = False) -> None:
         """`reserved` says that the broker still keeps the range, although the lease has ended."""

@@ -64,7 +64,7 @@ def _among(gpus: list[DeviceInfo], uuids: list[str]) -> list[DeviceInfo]:
 
 
 def _visible_gpus() -> list[str]:
-    """In CUDA's order. Another process asks, since one that has asked can no longer join."""
+    """The UUIDs, in CUDA's order. A child asks, since a process that has asked cannot join."""
     package = os.path.dirname(os.path.abspath(_native.__file__))
     command = [sys.executable or "", "-I", "-S", "-c", _LIST_GPUS, package]
     try:
@@ -77,7 +77,7 @@ def _visible_gpus() -> list[str]:
 
 
 def _settle(gpus: list[DeviceInfo]) -> bool:
-    """Joins the service of the first, if there is one."""
+    """Joins the service of the first GPU, if that has one."""
     global settled
     folder = gpus[0].mps_pipe_directory if gpus else ""
     if folder and not settled and _VARIABLE not in os.environ:

@@ -113,7 +113,7 @@ def shielded(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _worker() -> queue.SimpleQueue[_Job] | None:
-    """None where no thread can run."""
+    """Returns an idle worker's inbox, or None where no thread can run."""
     if _fork.in_child or sys.is_finalizing():
         return None
     if _idle:

@@ -15,8 +15,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
-from barlease._enums import Reason
 from barlease import _fork, errors
+from barlease._enums import Reason
 from barlease._shield import hurried, interruptible, raise_if_interrupted, shielded
 from barlease.v1 import broker_pb2 as api
 from barlease.v1 import descriptors_pb2 as descriptors

@@ -20,8 +20,8 @@ _WAY_OUT = "use read and write, which raise LeaseLostError instead"
 Span = tuple[int, int]
 
 
-class _ArrayUse:
-    """It lives for as long as one array and all that are made from it, and keeps `owners` alive."""
+class ArrayUse:
+    """Arrays hold it, so it lives for as long as any of them, and keeps `owners` alive."""
 
     def __init__(self, *owners: object) -> None:
         self.owners = owners
@@ -35,7 +35,7 @@ class Window(_native.CpuView):
         super().__init__(fd, *place, self.writable, self.write_combined, name)
         self._name = name
         # The bytes that each living array covers.
-        self._arrays: dict[weakref.ref[_ArrayUse], Span] = {}
+        self._arrays: dict[weakref.ref[ArrayUse], Span] = {}
         # The place of the newest side that writes at each offset.
         self.writers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._ending = threading.RLock()
@@ -49,7 +49,7 @@ class Window(_native.CpuView):
             f"{self._name} belongs to the process that forked this one; lease the range in a "
             "worker from multiprocessing.get_context('spawn'), or take a .copy() before the fork"
         )
-        use = _ArrayUse(owner, self)
+        use = ArrayUse(owner, self)
         self._arrays[weakref.ref(use, self._arrays.pop)] = offset, offset + length
         exporter = (ctypes.c_ubyte * length).from_address(self.address + offset)
         exporter.use = use  # type: ignore[attr-defined]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import queue
 import threading
 import weakref
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from barlease import _convert, _fork, errors
 from barlease._monitor import Monitor
@@ -13,9 +14,6 @@ from barlease._shield import shielded
 from barlease._transport import Transport
 from barlease.types import DeviceInfo, LeaseInfo
 from barlease.v1 import broker_pb2 as api
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 # As many as the broker keeps for a reader that is behind.
 _MOST_UNREAD = 4096
@@ -70,7 +68,7 @@ class _Reader:
             self.news.put(_convert.device(message.event.device))
 
 
-class Events:
+class Events(Iterator[LeaseInfo | DeviceInfo], contextlib.AbstractContextManager["Events"]):
     """From `Session.watch`: yields each lease or device as it is after a change.
 
     It ends with `close`, which any thread may call, or with its session.
@@ -92,22 +90,16 @@ class Events:
             self._reader.close()
             self._reader.news.put(None)
 
-    def __iter__(self) -> Self:
-        return self
-
     def __next__(self) -> LeaseInfo | DeviceInfo:
         _fork.check_not_in_child()
         news = self._reader.news.get()
         if isinstance(news, Exception):
             raise news
         if news is None:
-            # For the next call.
+            # The next call must find the end too.
             self._reader.news.put(None)
             raise StopIteration
         return news
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

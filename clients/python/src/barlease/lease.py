@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import sys
@@ -13,8 +14,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from barlease import _arguments, _convert, _fork, errors
-from barlease._holding import GpuUse, Holding
+from barlease._holding import Holding
 from barlease._shield import shielded
+from barlease._window import ArrayUse
 from barlease.gpu_array import GpuArray
 from barlease.types import (
     BusExtent,
@@ -30,7 +32,7 @@ from barlease.v1 import broker_pb2 as api
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
-    from typing_extensions import Buffer, Self
+    from typing_extensions import Buffer
 
 Shape = int | tuple[int, ...] | None
 
@@ -38,10 +40,10 @@ Shape = int | tuple[int, ...] | None
 _LARGE = 256 << 10
 
 
-class Lease:
+class Lease(contextlib.AbstractContextManager["Lease"]):
     """The right to a byte range, from `Session.lease`. Thread-safe.
 
-    A `with` block that ends normally releases it on purpose: its device has stopped. An exception,
+    A `with` block that ends normally releases it on purpose: its peer has stopped. An exception,
     or dropping the last reference, abandons it. Its arrays and memoryviews are references too.
 
     Each use raises LeaseLostError once it is being revoked. Arrays that outlive a release keep
@@ -113,7 +115,7 @@ class Lease:
         with holding.lock:
             holding.map("gpu")
             assert holding.gpu
-            use = holding.gpu_use() or GpuUse(self)
+            use = holding.gpu_use() or ArrayUse(self)
             array = GpuArray(holding.gpu.pointer + start, holding.gpu.ordinal, item, sizes, use)
             holding.gpu_use = weakref.ref(use)
             holding.gpu_shared = True
@@ -136,7 +138,7 @@ class Lease:
         return data
 
     def read_into(self, offset: Size, out: Buffer) -> None:
-        """As `read`, but it fills a bytearray or NumPy array. A GPU view makes large copies fast."""
+        """As `read`, but fills a bytearray or NumPy array. A GPU view makes large copies fast."""
         window = self._holding.cpu_window()
         target = _arguments.flat_bytes(out, writable=True)
         window.read_into(self._checked(offset, len(target)), target, self._holding.gpu)
@@ -152,14 +154,14 @@ class Lease:
         """Where the bytes lie in BAR1, in order. Valid until the lease and any quarantine end."""
         request = api.GetPhysicalAddressRequest(limits=_convert.limits(limits), **self._holding.ids)
         response = self._holding.addresses(request, api.GetPhysicalAddressResponse)
-        self._holding.device_may_run = True
+        self._holding.peer_may_run = True
         return [Extent(extent.address, extent.length) for extent in response.extents]
 
     @shielded
     def bus_extents(self) -> list[BusExtent]:
         """What to program the lease's `peer` with, in order, within its `dma_limits`."""
         response = self._holding.bus_addresses()
-        self._holding.device_may_run = True
+        self._holding.peer_may_run = True
         return [BusExtent(extent.address, extent.length) for extent in response.extents]
 
     @shielded
@@ -177,22 +179,19 @@ class Lease:
 
     @shielded
     def unmap(self, view: View) -> None:
-        """Gives a view up, and keeps the lease. Arrays on the CPU's keep their last values."""
+        """Gives a view up, and keeps the lease. Arrays in a CPU view keep their last values."""
         self._holding.unmap(view)
 
     def release(self) -> LeaseState:
-        """Unmaps, and ends the lease on the caller's word that its device has stopped.
+        """Unmaps, and ends the lease on the caller's word that its peer has stopped.
 
         Returns "ended", or "quarantined" if a view lives on. A second call does nothing.
         """
         return self._end(on_purpose=True)
 
     def abandon(self) -> LeaseState:
-        """As `release`, with no word on the device: addresses that were given out quarantine it."""
+        """As `release`, with no word on the peer: addresses that were given out quarantine it."""
         return self._end(on_purpose=False)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, kind: object, *_: object) -> None:
         if not _fork.in_child:

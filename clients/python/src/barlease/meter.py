@@ -5,22 +5,19 @@ docs/meters.md gives the page's layout.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import os
 import weakref
-from typing import TYPE_CHECKING
 
 from barlease import _arguments, _fork, _native, errors
 from barlease._monitor import Monitor
 from barlease.types import Seconds
 from barlease.v1 import descriptors_pb2 as descriptors
 
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
-
-class Meter:
+class Meter(contextlib.AbstractContextManager["Meter"]):
     """From `Session.meter`, for a channel's `meter=` or for a loop's own counts.
 
     Recording takes no system call and no lock, so a meter belongs to one thread. Meters of one
@@ -75,9 +72,6 @@ class Meter:
     def close(self) -> None:
         """The broker keeps the totals, and takes no more."""
         self._counts.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -1,4 +1,4 @@
-"""Rings for a device that writes bare samples and cannot be held back. See docs/rings.md.
+"""Rings for a peer that writes bare samples and cannot be held back. See docs/rings.md.
 
 Each object belongs to one thread.
 """
@@ -16,7 +16,7 @@ from barlease.types import Seconds, Size
 class RawRingPublisher(Writing):
     """The driver's side. It goes on from the last publisher's head, and opens a closed ring again.
 
-    The device must never write more than `lead` bytes beyond the published head.
+    The peer must never write more than `lead` bytes beyond the published head.
     """
 
     _side: _native.RawRingPublisher
@@ -33,11 +33,11 @@ class RawRingPublisher(Writing):
 
     @property
     def offset(self) -> int:
-        """Where in the ring the device's next byte belongs."""
+        """Where in the ring the peer's next byte belongs."""
         return self._side.offset
 
     def advance(self, length: Size) -> None:
-        """Publishes more bytes, a whole number of samples, once the device has written them."""
+        """Publishes more bytes, a whole number of samples, once the peer has written them."""
         self._place.check()
         self._side.advance(_arguments.size("length", length))
 
@@ -54,7 +54,7 @@ class RawRingReader:
 
     @property
     def position(self) -> int:
-        """Of the next byte to be read, in the device's stream."""
+        """Where the next byte to be read lies in the peer's stream."""
         return self._side.position
 
     @property

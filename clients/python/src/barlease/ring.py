@@ -100,7 +100,7 @@ class RingConsumer:
         self._side = _native.RingConsumer(self._ring.window, self._index.window)
         self._index.claim()
         self.max_length = self._side.max_length
-        # It knows the frames that a stream may still be at work on.
+        # The lender knows the frames that a stream may still be at work on.
         self._lender: _native.FrameLender | None = None
         self._lent = False
 
@@ -160,7 +160,7 @@ class RingConsumer:
                     self._side.take_into(array := np.empty(sizes, item))
                     yield array
                     continue
-                lender = self._lender or _native.FrameLender(whole.ordinal, self.max_length)
+                lender = self._lender or _native.FrameLender.on_gpu(whole.ordinal, self.max_length)
                 self._lender = lender
                 capacity, start = self.max_length + LINE, self._side.position + LINE & _POSITIONS
                 pointer = lender.in_one_piece(whole.pointer, capacity, start, length)

@@ -14,8 +14,8 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from barlease._enums import Reason
 from barlease import _arguments, _convert, _fork, _loss, _mps, _native, errors
+from barlease._enums import Reason
 from barlease._holding import Holding
 from barlease._monitor import Monitor
 from barlease._shield import raise_if_interrupted, shielded
@@ -41,7 +41,7 @@ from barlease.v1 import broker_pb2 as api
 from barlease.v1 import descriptors_pb2 as descriptors
 
 if TYPE_CHECKING:
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Unpack
 
 # Every session of this process. One lives for as long as any of its leases.
 _sessions: weakref.WeakSet[Session] = weakref.WeakSet()
@@ -73,7 +73,7 @@ def connect(
     return Session(Transport(path, _arguments.text("tenant", tenant or ""), patience), join_mps)
 
 
-class Session:
+class Session(contextlib.AbstractContextManager["Session"]):
     """This process's standing with the broker. It outlasts a restart of the broker. Thread-safe.
 
     It ends with `close`, its `with` block or the process, or when it and its leases are dropped.
@@ -111,7 +111,7 @@ class Session:
 
     def tenants(self) -> list[TenantInfo]:
         response = self._call(api.ListTenantsRequest(), api.ListTenantsResponse)
-        return [_convert.tenant(tenant) for tenant in response.tenants]
+        return [_convert.read(TenantInfo, tenant) for tenant in response.tenants]
 
     def meters(self) -> list[MeterInfo]:
         """The totals of this tenant's meters; for an admin, of all."""
@@ -194,11 +194,11 @@ class Session:
         return self.lease_all([LeaseSpec(buffer, offset, length, access, **options)], wait=wait)[0]
 
     def lease_all(self, specs: Sequence[LeaseSpec], *, wait: Seconds = 0) -> list[Lease]:
-        """All or none."""
+        """As `lease`, for several ranges. It grants all of them or none."""
         leases = self._lease_all(specs, wait)
         # Not in the shielded part, whose result Ctrl-C can keep from the caller.
         for lease in leases:
-            holding_of(lease).device_may_run = True
+            holding_of(lease).peer_may_run = True
         return leases
 
     @shielded
@@ -273,7 +273,7 @@ class Session:
         return _convert.lease(self._call(request, api.RevokeLeaseResponse).lease)
 
     def clear_quarantine(self, lease_id: int) -> None:
-        """For admins. A device that still runs then writes into the range's next use."""
+        """For admins. A peer that still runs will then write into the next holder's range."""
         request = api.ClearQuarantineRequest(lease_id=_arguments.whole("lease_id", lease_id))
         self._remove(request, api.ClearQuarantineResponse)
 
@@ -286,7 +286,7 @@ class Session:
         return _convert.device(self._call(request, api.DrainDeviceResponse).device)
 
     def resume_device(self, device: str) -> DeviceInfo:
-        """For admins."""
+        """For admins: opens a drained or failed device again."""
         request = api.ResumeDeviceRequest(device=_arguments.text("device", device))
         return _convert.device(self._call(request, api.ResumeDeviceResponse).device)
 
@@ -325,9 +325,6 @@ class Session:
             steps.callback(self._monitor.later, functools.partial(_end_session, self._monitor))
             for lease in self._own_leases():
                 steps.callback(lease.abandon)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -22,7 +22,7 @@ Seconds = float | timedelta
 
 
 class Extent(NamedTuple):
-    """Where the CPU finds a run of bytes. A device behind a translating IOMMU cannot use it."""
+    """Where the CPU finds a run of bytes. A peer behind a translating IOMMU cannot use it."""
 
     address: int
     length: int
@@ -199,7 +199,7 @@ class LeaseSpec:
     resident_loop: bool = False
     """A kernel will stay on the buffer's GPU for it. That warns if it will stall others."""
     peer: str | None = None
-    """The PCI address of the device that is to reach the range: one of the tenant's peers."""
+    """The PCI address of the peer that is to reach the range. It must be the tenant's."""
     vfio_container: int | None = None
     """If the peer is driven through VFIO, its container's descriptor. It stays the caller's."""
     dma_limits: DmaLimits | None = None
