@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdio>
+#include <stdexcept>
 
 #include "barlease/error.h"
 
@@ -18,13 +19,11 @@ class BadArgument : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-void Record(const char* reason, const char* message, const char* function = nullptr) {
+// The message begins with the name of `function`, unless that is empty.
+void Record(const char* reason, const char* message, const char* function = "") {
   std::snprintf(last_reason.data(), last_reason.size(), "%s", reason);
-  if (function == nullptr) {
-    std::snprintf(last_message.data(), last_message.size(), "%s", message);
-  } else {
-    std::snprintf(last_message.data(), last_message.size(), "%s: %s", function, message);
-  }
+  std::snprintf(last_message.data(), last_message.size(), "%s%s%s", function,
+                *function == '\0' ? "" : ": ", message);
 }
 
 template <class Kind>

@@ -7,7 +7,6 @@
 #include <cstring>
 #include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <type_traits>
 
@@ -46,16 +45,29 @@ T* NotNull(T* pointer, const char* name) {
   return pointer;
 }
 
-// For out-parameters that may be NULL.
-template <class T>
-void Store(T* out, const std::type_identity_t<T>& value) {
-  if (out != nullptr) *out = value;
-}
-
 // Clears an out-parameter, so it comes before anything else that can fail.
 template <class T>
 T& Out(T* out, const char* name) {
   return *NotNull(out, name) = T{};
+}
+
+// As Call, for a `body` that returns the value of the out-parameter. A failure leaves that zero.
+template <class T, class Body>
+barlease_status_t CallInto(T* out, const char* name, const Body& body,
+                           const char* function = __builtin_FUNCTION()) {
+  const auto fill = [&] {
+    T& cleared = Out(out, name);
+    cleared = body();
+  };
+  return Call(fill, function);
+}
+
+// As CallInto, for an out-parameter that may be NULL.
+template <class T, class Body>
+barlease_status_t CallIntoOptional(T* out, const Body& body,
+                                   const char* function = __builtin_FUNCTION()) {
+  T unwanted;
+  return CallInto(out != nullptr ? out : &unwanted, "", body, function);
 }
 
 inline std::string OrEmpty(const char* text) { return text == nullptr ? "" : text; }
@@ -116,3 +128,5 @@ inline barlease_window_t Describe(const Window& window) {
 }
 
 }  // namespace barlease::c
+
+namespace c = barlease::c;

@@ -27,8 +27,6 @@ static void CheckFrame(size_t frame_bytes, const void* frame, size_t length) {
 
 }  // namespace barlease::c
 
-namespace c = barlease::c;
-
 struct barlease_channel_writer : barlease::internal::AnyFormat<barlease::ByteChannelWriter> {
   using AnyFormat::AnyFormat;
 };
@@ -38,11 +36,10 @@ struct barlease_channel_reader : barlease::internal::AnyFormat<barlease::ByteCha
 
 barlease_status_t barlease_channel_bytes(size_t frame_bytes, barlease_format_t format,
                                          size_t* bytes) {
-  return c::Call([&] {
-    size_t& out = c::Out(bytes, "bytes");
+  return c::CallInto(bytes, "bytes", [&] {
     const barlease::Format known = c::ReadFormat(format);
     const barlease::internal::RunTimeSize checked(frame_bytes, known);
-    out = barlease::ChannelBytes(checked.bytes(), known);
+    return barlease::ChannelBytes(checked.bytes(), known);
   });
 }
 
@@ -50,11 +47,10 @@ barlease_status_t barlease_channel_writer_create(const barlease_window_t* window
                                                  size_t frame_bytes,
                                                  const barlease_channel_options_t* options,
                                                  barlease_channel_writer_t** writer) {
-  return c::Call([&] {
-    auto& out = c::Out(writer, "writer");
+  return c::CallInto(writer, "writer", [&] {
     const auto& in = c::Options(options, "options");
-    out = new barlease_channel_writer(c::ReadFormat(in.format), in.meter,
-                                      c::WindowOf(window, "window"), frame_bytes);
+    return new barlease_channel_writer(c::ReadFormat(in.format), in.meter,
+                                       c::WindowOf(window, "window"), frame_bytes);
   });
 }
 
@@ -62,10 +58,9 @@ void barlease_channel_writer_free(barlease_channel_writer_t* writer) { delete wr
 
 barlease_status_t barlease_channel_write(barlease_channel_writer_t* writer, const void* frame,
                                          size_t length, uint64_t* sequence) {
-  return c::Call([&] {
-    c::Store(sequence, 0);
+  return c::CallIntoOptional(sequence, [&] {
     c::CheckFrame(c::NotNull(writer, "writer")->frame_bytes(), frame, length);
-    c::Store(sequence, writer->Visit([&](auto& side) { return side.Write(frame); }));
+    return writer->Visit([&](auto& side) { return side.Write(frame); });
   });
 }
 
@@ -78,10 +73,9 @@ barlease_status_t barlease_channel_reader_create(const barlease_window_t* window
                                                  const barlease_channel_options_t* options,
                                                  barlease_channel_reader_t** reader) {
   using barlease::Start;
-  return c::Call([&] {
-    auto& out = c::Out(reader, "reader");
+  return c::CallInto(reader, "reader", [&] {
     const auto& in = c::Options(options, "options");
-    out = new barlease_channel_reader(
+    return new barlease_channel_reader(
         c::ReadFormat(in.format), in.meter, c::WindowOf(window, "window"), frame_bytes,
         in.start_with_latest ? Start::kLatest : Start::kNext,
         c::OptionalDuration(in.spin, "spin").value_or(barlease::kChannelSpin));

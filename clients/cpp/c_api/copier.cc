@@ -48,15 +48,12 @@ CopyOptions ReadCopyOptions(const barlease_copier_options_t& in) {
 }  // namespace
 }  // namespace barlease::c
 
-namespace c = barlease::c;
-
 barlease_status_t barlease_copier_create(barlease_session_t* session, const barlease_lease_t* lease,
                                          const barlease_copier_options_t* options,
                                          barlease_copier_t** copier) {
-  return c::Call([&] {
-    auto& out = c::Out(copier, "copier");
-    out = new barlease_copier{{c::SessionOf(session), c::LeaseOf(lease),
-                               c::ReadCopyOptions(c::Options(options, "options"))}};
+  return c::CallInto(copier, "copier", [&] {
+    return new barlease_copier{{c::SessionOf(session), c::LeaseOf(lease),
+                                c::ReadCopyOptions(c::Options(options, "options"))}};
   });
 }
 
@@ -81,9 +78,8 @@ barlease_status_t barlease_copier_read(barlease_copier_t* copier, size_t offset,
 barlease_status_t barlease_copier_start_write(barlease_copier_t* copier, size_t offset,
                                               const void* from, size_t length,
                                               barlease_engine_t engine, barlease_copy_t** copy) {
-  return c::Call([&] {
-    auto& out = c::Out(copy, "copy");
-    out = new barlease_copy{c::CopierOf(copier).StartWrite(
+  return c::CallInto(copy, "copy", [&] {
+    return new barlease_copy{c::CopierOf(copier).StartWrite(
         offset, c::Bytes(from, length, "from").data(), length, c::ReadEngine(engine))};
   });
 }
@@ -91,25 +87,19 @@ barlease_status_t barlease_copier_start_write(barlease_copier_t* copier, size_t 
 barlease_status_t barlease_copier_start_read(barlease_copier_t* copier, size_t offset, void* to,
                                              size_t length, barlease_engine_t engine,
                                              barlease_copy_t** copy) {
-  return c::Call([&] {
-    auto& out = c::Out(copy, "copy");
-    out = new barlease_copy{c::CopierOf(copier).StartRead(offset, c::Bytes(to, length, "to").data(),
-                                                          length, c::ReadEngine(engine))};
+  return c::CallInto(copy, "copy", [&] {
+    return new barlease_copy{c::CopierOf(copier).StartRead(
+        offset, c::Bytes(to, length, "to").data(), length, c::ReadEngine(engine))};
   });
 }
 
 barlease_status_t barlease_copy_engine(const barlease_copy_t* copy, barlease_engine_t* engine) {
-  return c::Call([&] {
-    auto& out = c::Out(engine, "engine");
-    out = ToC(c::NotNull(copy, "copy")->pending.engine());
-  });
+  return c::CallInto(engine, "engine",
+                     [&] { return ToC(c::NotNull(copy, "copy")->pending.engine()); });
 }
 
 barlease_status_t barlease_copy_done(barlease_copy_t* copy, bool* done) {
-  return c::Call([&] {
-    bool& out = c::Out(done, "done");
-    out = c::NotNull(copy, "copy")->pending.Done();
-  });
+  return c::CallInto(done, "done", [&] { return c::NotNull(copy, "copy")->pending.Done(); });
 }
 
 barlease_status_t barlease_copy_wait(barlease_copy_t* copy) {
@@ -120,21 +110,19 @@ void barlease_copy_free(barlease_copy_t* copy) { delete copy; }
 
 barlease_status_t barlease_copier_calibrate(barlease_copier_t* copier,
                                             barlease_crossovers_t* crossovers) {
-  return c::Call([&] {
-    c::Store(crossovers, {});
-    c::Store(crossovers, c::Recast<barlease_crossovers_t>(c::CopierOf(copier).Calibrate()));
+  return c::CallIntoOptional(crossovers, [&] {
+    return c::Recast<barlease_crossovers_t>(c::CopierOf(copier).Calibrate());
   });
 }
 
 barlease_status_t barlease_copier_allocate_pinned(barlease_copier_t* copier, size_t size,
                                                   void** memory) {
-  return c::Call([&] {
-    auto& out = c::Out(memory, "memory");
+  return c::CallInto(memory, "memory", [&] {
     if (size == 0 || size > PTRDIFF_MAX)
       c::Refuse("size is " + std::to_string(size) + "; give the bytes that are needed, at least 1");
     const std::shared_ptr<std::byte> pinned = c::CopierOf(copier).AllocatePinned(size);
     copier->pinned.emplace(pinned.get(), pinned);
-    out = pinned.get();
+    return pinned.get();
   });
 }
 

@@ -36,12 +36,10 @@ inline const Session& SessionOf(const barlease_session_t* session) {
   return NotNull(session, "session")->session;
 }
 
-inline Lease& LeaseOf(barlease_lease_t* lease) { return *NotNull(lease, "lease")->lease; }
-inline const Lease& LeaseOf(const barlease_lease_t* lease) {
-  return *NotNull(lease, "lease")->lease;
-}
+// The lease is const if its handle is.
+auto& LeaseOf(auto* lease) { return *NotNull(lease, "lease")->lease; }
 
-// Its strings are those of `info`.
+// The result's strings point into `info`.
 barlease_lease_info_t Describe(const LeaseInfo& info);
 
 }  // namespace barlease::c

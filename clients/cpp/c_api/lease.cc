@@ -74,14 +74,21 @@ void Acquire(const Session& session, std::span<const barlease_lease_spec_t> in, 
   }
 }
 
-template <class To, class From>
-void LendExtents(const std::vector<From>& from, std::vector<To>& kept, const To*& extents,
-                 size_t& count) {
-  kept.resize(from.size());
-  for (size_t i = 0; i < from.size(); ++i)
-    kept[i] = {{static_cast<uint64_t>(from[i].address)}, from[i].length};
-  extents = kept.data();
-  count = kept.size();
+// Keeps the extents that `ask` returns in the lease's `member`, and points the caller at them.
+template <class To>
+void LendExtents(barlease_lease_t* lease, std::vector<To> barlease_lease::* member,
+                 const To** extents, size_t* count, const auto& ask) {
+  if (count != nullptr) *count = 0;
+  Out(extents, "extents");
+  NotNull(count, "count");
+  const auto found = ask();
+  const std::lock_guard lock(lease->mutex);
+  std::vector<To>& kept = lease->*member;
+  kept.resize(found.size());
+  for (size_t i = 0; i < found.size(); ++i)
+    kept[i] = {{static_cast<uint64_t>(found[i].address)}, found[i].length};
+  *extents = kept.data();
+  *count = kept.size();
 }
 
 barlease_extent_t ExtentFrom(Lease& lease, uint64_t offset) {
@@ -136,14 +143,12 @@ barlease_lease_info_t Describe(const LeaseInfo& info) {
 
 }  // namespace barlease::c
 
-namespace c = barlease::c;
-
 barlease_status_t barlease_acquire(barlease_session_t* session, const barlease_lease_spec_t* spec,
                                    barlease_duration_t wait, barlease_lease_t** lease) {
   return c::Call([&] {
-    auto& out = c::Out(lease, "lease");
+    c::Out(lease, "lease");
     c::Acquire(c::SessionOf(session), {c::NotNull(spec, "spec"), 1}, barlease::Duration(wait),
-               &out);
+               lease);
   });
 }
 
@@ -161,20 +166,16 @@ barlease_status_t barlease_acquire_all(barlease_session_t* session,
 }
 
 barlease_status_t barlease_release(barlease_lease_t* lease, barlease_lease_state_t* state) {
-  return c::Call([&] {
-    c::Store(state, {});
-    c::Store(state, ToC(c::LeaseOf(lease).Release()));
-  });
+  return c::CallIntoOptional(state, [&] { return ToC(c::LeaseOf(lease).Release()); });
 }
 
 void barlease_lease_free(barlease_lease_t* lease) { delete lease; }
 
 barlease_status_t barlease_lease_info(barlease_lease_t* lease, const barlease_lease_info_t** info) {
-  return c::Call([&] {
-    auto& out = c::Out(info, "info");
+  return c::CallInto(info, "info", [&] {
     const barlease::LeaseInfo& now = c::LeaseOf(lease).info();
     const std::lock_guard lock(lease->mutex);
-    out = &lease->infos.try_emplace(&now, c::Describe(now)).first->second;
+    return &lease->infos.try_emplace(&now, c::Describe(now)).first->second;
   });
 }
 
@@ -188,23 +189,22 @@ barlease_status_t barlease_lease_check(const barlease_lease_t* lease) {
 }
 
 barlease_status_t barlease_map(barlease_lease_t* lease, barlease_window_t* window) {
-  return c::Call([&] {
-    auto& out = c::Out(window, "window");
+  return c::CallInto(window, "window", [&] {
     c::LeaseOf(lease).Map(barlease::View::kCpu);
     const barlease::Window mapped = c::LeaseOf(lease).window();
     // A process's first access chooses the routines for its CPU, which must not fall into a loop.
     std::byte nothing{};
     mapped.Read(0, &nothing, 0);
-    out = c::Describe(mapped);
+    return c::Describe(mapped);
   });
 }
 
 barlease_status_t barlease_map_gpu(barlease_lease_t* lease, barlease_gpu_view_t* view) {
-  return c::Call([&] {
-    auto& out = c::Out(view, "view");
+  return c::CallInto(view, "view", [&] {
     c::LeaseOf(lease).Map(barlease::View::kGpu);
     const barlease::GpuView mapped = c::LeaseOf(lease).gpu_view();
-    out = {{mapped.pointer.value}, mapped.length, mapped.ordinal, mapped.peer_writes_ordered};
+    return barlease_gpu_view_t{
+        {mapped.pointer.value}, mapped.length, mapped.ordinal, mapped.peer_writes_ordered};
   });
 }
 
@@ -230,34 +230,23 @@ barlease_status_t barlease_unmap_view(barlease_lease_t* lease, barlease_view_t v
 
 barlease_status_t barlease_physical_address(barlease_lease_t* lease, uint64_t offset,
                                             barlease_extent_t* extent) {
-  return c::Call([&] {
-    auto& out = c::Out(extent, "extent");
-    out = c::ExtentFrom(c::LeaseOf(lease), offset);
-  });
+  return c::CallInto(extent, "extent", [&] { return c::ExtentFrom(c::LeaseOf(lease), offset); });
 }
 
 barlease_status_t barlease_physical_extents(barlease_lease_t* lease,
                                             const barlease_dma_limits_t* limits,
                                             const barlease_extent_t** extents, size_t* count) {
   return c::Call([&] {
-    c::Store(count, 0);
-    auto& out = c::Out(extents, "extents");
-    size_t& out_count = c::Out(count, "count");
-    const auto found =
-        c::LeaseOf(lease).PhysicalExtents(c::ReadLimits(c::Options(limits, "limits")));
-    const std::lock_guard lock(lease->mutex);
-    c::LendExtents(found, lease->extents, out, out_count);
+    c::LendExtents(lease, &barlease_lease::extents, extents, count, [&] {
+      return c::LeaseOf(lease).PhysicalExtents(c::ReadLimits(c::Options(limits, "limits")));
+    });
   });
 }
 
 barlease_status_t barlease_bus_extents(barlease_lease_t* lease,
                                        const barlease_bus_extent_t** extents, size_t* count) {
   return c::Call([&] {
-    c::Store(count, 0);
-    auto& out = c::Out(extents, "extents");
-    size_t& out_count = c::Out(count, "count");
-    const auto found = c::LeaseOf(lease).BusExtents();
-    const std::lock_guard lock(lease->mutex);
-    c::LendExtents(found, lease->bus_extents, out, out_count);
+    c::LendExtents(lease, &barlease_lease::bus_extents, extents, count,
+                   [&] { return c::LeaseOf(lease).BusExtents(); });
   });
 }

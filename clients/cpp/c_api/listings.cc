@@ -3,18 +3,14 @@
 namespace barlease::c {
 namespace {
 
-template <class Item>
-std::vector<const Item*> Pointers(const std::vector<Item>& items) {
-  std::vector<const Item*> pointers;
-  pointers.reserve(items.size());
-  for (const Item& item : items) pointers.push_back(&item);
-  return pointers;
-}
+const char* PointerTo(const std::string& text) { return text.c_str(); }
+const auto* PointerTo(const auto& item) { return &item; }
 
-std::vector<const char*> Pointers(const std::vector<std::string>& texts) {
-  std::vector<const char*> pointers;
-  pointers.reserve(texts.size());
-  for (const std::string& text : texts) pointers.push_back(text.c_str());
+template <class Item>
+auto Pointers(const std::vector<Item>& items) {
+  std::vector<decltype(PointerTo(items[0]))> pointers;
+  pointers.reserve(items.size());
+  for (const Item& item : items) pointers.push_back(PointerTo(item));
   return pointers;
 }
 
@@ -138,8 +134,6 @@ void VisitEach(const auto& items, const auto& visitor) {
 }  // namespace
 
 }  // namespace barlease::c
-
-namespace c = barlease::c;
 
 barlease_status_t barlease_get_buffer(barlease_session_t* session, const char* name,
                                       barlease_buffer_visitor_t visit, void* user) {

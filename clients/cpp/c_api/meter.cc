@@ -1,13 +1,10 @@
 #include "clients/cpp/c_api/handles.h"
 
-namespace c = barlease::c;
-
 barlease_status_t barlease_meter_create(barlease_session_t* session, const char* name,
                                         barlease_duration_t deadline, barlease_meter_t** meter) {
-  return c::Call([&] {
-    auto& out = c::Out(meter, "meter");
-    out = new barlease_meter(c::SessionOf(session), c::NotNull(name, "name"),
-                             c::OptionalDuration(deadline, "deadline"));
+  return c::CallInto(meter, "meter", [&] {
+    return new barlease_meter(c::SessionOf(session), c::NotNull(name, "name"),
+                              c::OptionalDuration(deadline, "deadline"));
   });
 }
 

@@ -15,8 +15,6 @@ const char* Word(const auto& value, const char* for_zero = "unknown") {
 }  // namespace
 }  // namespace barlease::c
 
-namespace c = barlease::c;
-
 const char* barlease_status_name(barlease_status_t status) {
   static constexpr std::array kWords{
       "system",    "unavailable",   "lease_lost", "unsupported", "invalid_argument",

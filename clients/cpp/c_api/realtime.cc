@@ -7,10 +7,10 @@
 namespace barlease::c {
 namespace {
 
-void Report(const RealtimeResult& in, barlease_realtime_result_t& out) {
-  out.granted = in.granted;
-  out.cpu = in.cpu;
+barlease_realtime_result_t ResultOf(const RealtimeResult& in) {
+  barlease_realtime_result_t out{.granted = in.granted, .cpu = in.cpu};
   std::snprintf(out.message, sizeof out.message, "%s", in.message.c_str());
+  return out;
 }
 
 DeviceInfo FindDevice(const Session& session, const std::string& name) {
@@ -26,28 +26,20 @@ DeviceInfo FindDevice(const Session& session, const std::string& name) {
 }  // namespace
 }  // namespace barlease::c
 
-namespace c = barlease::c;
-
 barlease_status_t barlease_pin_near(barlease_session_t* session, const char* device, size_t index,
                                     barlease_realtime_result_t* result) {
-  return c::Call([&] {
-    auto& out = c::Out(result, "result");
-    c::Report(barlease::PinNear(c::FindDevice(c::SessionOf(session), c::NotNull(device, "device")),
-                                index),
-              out);
+  return c::CallInto(result, "result", [&] {
+    return c::ResultOf(barlease::PinNear(
+        c::FindDevice(c::SessionOf(session), c::NotNull(device, "device")), index));
   });
 }
 
 barlease_status_t barlease_lock_memory(barlease_realtime_result_t* result) {
-  return c::Call([&] {
-    auto& out = c::Out(result, "result");
-    c::Report(barlease::LockMemory(), out);
-  });
+  return c::CallInto(result, "result", [&] { return c::ResultOf(barlease::LockMemory()); });
 }
 
 barlease_status_t barlease_request_fifo(int priority, barlease_realtime_result_t* result) {
-  return c::Call([&] {
-    auto& out = c::Out(result, "result");
-    c::Report(priority == 0 ? barlease::RequestFifo() : barlease::RequestFifo(priority), out);
+  return c::CallInto(result, "result", [&] {
+    return c::ResultOf(priority == 0 ? barlease::RequestFifo() : barlease::RequestFifo(priority));
   });
 }

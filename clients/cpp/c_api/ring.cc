@@ -41,15 +41,13 @@ barlease_status_t Outcome(RingStatus status) {
 }  // namespace
 }  // namespace barlease::c
 
-namespace c = barlease::c;
 using barlease::Duration;
 
 barlease_status_t barlease_ring_producer_create(const barlease_window_t* ring,
                                                 const barlease_window_t* index,
                                                 barlease_ring_producer_t** producer) {
-  return c::Call([&] {
-    auto& out = c::Out(producer, "producer");
-    out = new barlease_ring_producer(c::WindowOf(ring, "ring"), c::WindowOf(index, "index"));
+  return c::CallInto(producer, "producer", [&] {
+    return new barlease_ring_producer(c::WindowOf(ring, "ring"), c::WindowOf(index, "index"));
   });
 }
 
@@ -92,9 +90,8 @@ uint64_t barlease_ring_stalls(const barlease_ring_producer_t* producer) {
 barlease_status_t barlease_ring_consumer_create(const barlease_window_t* ring,
                                                 const barlease_window_t* index,
                                                 barlease_ring_consumer_t** consumer) {
-  return c::Call([&] {
-    auto& out = c::Out(consumer, "consumer");
-    out = new barlease_ring_consumer(c::WindowOf(ring, "ring"), c::WindowOf(index, "index"));
+  return c::CallInto(consumer, "consumer", [&] {
+    return new barlease_ring_consumer(c::WindowOf(ring, "ring"), c::WindowOf(index, "index"));
   });
 }
 
@@ -111,9 +108,8 @@ barlease_status_t barlease_ring_read(barlease_ring_consumer_t* consumer, void* b
 
 barlease_status_t barlease_raw_ring_publisher_create(const barlease_window_t* ring, uint64_t lead,
                                                      barlease_raw_ring_publisher_t** publisher) {
-  return c::Call([&] {
-    auto& out = c::Out(publisher, "publisher");
-    out = new barlease_raw_ring_publisher(c::WindowOf(ring, "ring"), lead);
+  return c::CallInto(publisher, "publisher", [&] {
+    return new barlease_raw_ring_publisher(c::WindowOf(ring, "ring"), lead);
   });
 }
 
@@ -140,10 +136,8 @@ uint64_t barlease_raw_ring_offset(const barlease_raw_ring_publisher_t* publisher
 
 barlease_status_t barlease_raw_ring_reader_create(const barlease_window_t* ring,
                                                   barlease_raw_ring_reader_t** reader) {
-  return c::Call([&] {
-    auto& out = c::Out(reader, "reader");
-    out = new barlease_raw_ring_reader(c::WindowOf(ring, "ring"));
-  });
+  return c::CallInto(reader, "reader",
+                     [&] { return new barlease_raw_ring_reader(c::WindowOf(ring, "ring")); });
 }
 
 void barlease_raw_ring_reader_free(barlease_raw_ring_reader_t* reader) { delete reader; }

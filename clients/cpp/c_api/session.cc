@@ -26,13 +26,10 @@ std::optional<Duration> Grace(barlease_duration_t grace_period) {
 }  // namespace
 }  // namespace barlease::c
 
-namespace c = barlease::c;
-
 barlease_status_t barlease_connect(const barlease_session_options_t* options,
                                    barlease_session_t** session) {
-  return c::Call([&] {
-    auto& out = c::Out(session, "session");
-    out = new barlease_session{
+  return c::CallInto(session, "session", [&] {
+    return new barlease_session{
         barlease::Session(c::ReadSessionOptions(c::Options(options, "options")))};
   });
 }
@@ -44,10 +41,7 @@ barlease_status_t barlease_session_close(barlease_session_t* session) {
 }
 
 barlease_status_t barlease_session_tenant(const barlease_session_t* session, const char** tenant) {
-  return c::Call([&] {
-    auto& out = c::Out(tenant, "tenant");
-    out = c::SessionOf(session).tenant().c_str();
-  });
+  return c::CallInto(tenant, "tenant", [&] { return c::SessionOf(session).tenant().c_str(); });
 }
 
 barlease_status_t barlease_ping(barlease_session_t* session) {
@@ -55,10 +49,8 @@ barlease_status_t barlease_ping(barlease_session_t* session) {
 }
 
 barlease_status_t barlease_join_mps(barlease_session_t* session, const char* device, bool* joined) {
-  return c::Call([&] {
-    c::Store(joined, false);
-    c::Store(joined, c::SessionOf(session).JoinMps(c::OrEmpty(device)));
-  });
+  return c::CallIntoOptional(joined,
+                             [&] { return c::SessionOf(session).JoinMps(c::OrEmpty(device)); });
 }
 
 barlease_status_t barlease_create_buffer(barlease_session_t* session, const char* name,
@@ -111,10 +103,8 @@ barlease_status_t barlease_withdraw_grant(barlease_session_t* session, const cha
 
 barlease_status_t barlease_revoke(barlease_session_t* session, uint64_t lease_id,
                                   barlease_duration_t grace_period, barlease_lease_state_t* state) {
-  return c::Call([&] {
-    c::Store(state, {});
-    const auto info = c::SessionOf(session).Revoke(lease_id, c::Grace(grace_period));
-    c::Store(state, ToC(info.state));
+  return c::CallIntoOptional(state, [&] {
+    return ToC(c::SessionOf(session).Revoke(lease_id, c::Grace(grace_period)).state);
   });
 }
 
@@ -125,19 +115,16 @@ barlease_status_t barlease_clear_quarantine(barlease_session_t* session, uint64_
 barlease_status_t barlease_drain_device(barlease_session_t* session, const char* device,
                                         barlease_duration_t grace_period,
                                         barlease_device_state_t* state) {
-  return c::Call([&] {
-    c::Store(state, {});
-    const auto info =
-        c::SessionOf(session).DrainDevice(c::NotNull(device, "device"), c::Grace(grace_period));
-    c::Store(state, ToC(info.state));
+  return c::CallIntoOptional(state, [&] {
+    return ToC(c::SessionOf(session)
+                   .DrainDevice(c::NotNull(device, "device"), c::Grace(grace_period))
+                   .state);
   });
 }
 
 barlease_status_t barlease_resume_device(barlease_session_t* session, const char* device,
                                          barlease_device_state_t* state) {
-  return c::Call([&] {
-    c::Store(state, {});
-    const auto info = c::SessionOf(session).ResumeDevice(c::NotNull(device, "device"));
-    c::Store(state, ToC(info.state));
+  return c::CallIntoOptional(state, [&] {
+    return ToC(c::SessionOf(session).ResumeDevice(c::NotNull(device, "device")).state);
   });
 }

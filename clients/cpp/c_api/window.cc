@@ -1,7 +1,5 @@
 #include "clients/cpp/c_api/call.h"
 
-namespace c = barlease::c;
-
 barlease_status_t barlease_window_write(const barlease_window_t* window, size_t offset,
                                         const void* from, size_t length) {
   return c::Call([&] {

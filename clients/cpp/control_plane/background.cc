@@ -3,13 +3,12 @@
 #include <cstdio>
 #include <system_error>
 
-#include "clients/cpp/control_plane/transport.h"
 #include "clients/cpp/data_path/fail.h"
 
 namespace barlease::internal {
 
 std::thread StartThread(std::function<void()> body) {
-  const SignalsBlocked blocked;
+  const auto blocked = BlockSignals();
   try {
     return std::thread(std::move(body));
   } catch (const std::system_error& error) {

@@ -3,14 +3,11 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <atomic>
-#include <cerrno>
 
 #include "clients/cpp/control_plane/convert.h"
 #include "clients/cpp/control_plane/lease_impl.h"
 #include "clients/cpp/control_plane/mps.h"
 #include "clients/cpp/data_path/fail.h"
-#include "common/posix/unix_socket.h"
 
 namespace barlease {
 namespace {
@@ -30,8 +27,8 @@ Lease::Impl::Impl(std::shared_ptr<internal::SessionState> session, const v1::Lea
       gpu_ordinal_(spec.gpu_ordinal),
       session_(std::move(session)),
       infos_{internal::Read(granted)},
-      device_may_know_(std::ranges::count(infos_.front().awaited_proofs, Proof::kDeviceStopped) !=
-                       0) {
+      peer_may_know_(std::ranges::count(infos_.front().awaited_proofs, Proof::kDeviceStopped) !=
+                     0) {
   info_ = &infos_.front();
   status_->granted = info();
   session_->monitor().Track(status_);
@@ -45,7 +42,7 @@ Lease::Impl::~Impl() {
   }
   try {
     // An acquisition that failed half way must leave no quarantine.
-    Release(/*on_purpose=*/!device_may_know_, /*patient=*/false);
+    Release(/*on_purpose=*/!peer_may_know_, /*patient=*/false);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // It is released later, or ends with the session or the process.
   }
@@ -54,10 +51,6 @@ Lease::Impl::~Impl() {
 std::unique_lock<std::mutex> Lease::Impl::Lock() {
   internal::CheckNotForked();
   return std::unique_lock(calls_);
-}
-
-void Lease::Impl::Arm(std::function<void(const LeaseInfo&)> on_lost) {
-  if (!status_->Arm(std::move(on_lost))) status_->CheckActive();
 }
 
 void Lease::Impl::Record(View view, std::optional<Enforcement> enforcement,
@@ -135,7 +128,8 @@ void Lease::Impl::Map(View view, uint64_t ticket) {
   if (info().views.contains(view)) return;
   if (view == View::kGpu) session_->JoinMpsByDefault({.views = {{info().device, gpu_ordinal_}}});
   try {
-    WithTicket(view, ticket, [&](uint64_t fresh) { return TryMap(view, fresh); });
+    WithTicket(view, ticket,
+               [&](v1::RedeemTicketRequest& request) { return TryMap(view, request); });
   } catch (const std::exception&) {
     // The broker counts a view from when it sends the descriptor, whatever becomes of that here.
     try {
@@ -155,24 +149,23 @@ void Lease::Impl::PassContainer(int container) {
   }
   const auto lock = Lock();
   through_vfio_ = true;
-  WithTicket(View::kPeer, 0, [&](uint64_t ticket) {
-    v1::RedeemTicketRequest request;
-    request.set_ticket(ticket);
+  WithTicket(View::kPeer, 0, [&](v1::RedeemTicketRequest& request) {
     internal::Fill(limits_, *request.mutable_vfio_container()->mutable_limits());
     return session_->transport().Redeem(request, container, [](const auto&, const UniqueFd&) {});
   });
 }
 
-void Lease::Impl::WithTicket(View view, uint64_t ticket,
-                             const std::function<bool(uint64_t)>& redeem) {
+void Lease::Impl::WithTicket(View view, uint64_t ticket, const Redeemer& redeem) {
   for (int attempt = 0; attempt < kTicketAttempts; ++attempt, ticket = 0) {
     if (ticket == 0) {
-      auto request = NewRequest<v1::MapLeaseRequest>();
-      request.set_view(ToWire(view));
-      ticket = session_->transport().Call(&Stub::MapLease, request).ticket();
+      auto asking = NewRequest<v1::MapLeaseRequest>();
+      asking.set_view(ToWire(view));
+      ticket = session_->transport().Call(&Stub::MapLease, asking).ticket();
     }
+    v1::RedeemTicketRequest request;
+    request.set_ticket(ticket);
     try {
-      if (redeem(ticket)) return;
+      if (redeem(request)) return;
     } catch (const NotFoundError& error) {
       if (error.typed_reason() != Reason::kTicketNotFound) throw;
     }
@@ -180,12 +173,10 @@ void Lease::Impl::WithTicket(View view, uint64_t ticket,
   ThrowNoDescriptorSocket();
 }
 
-bool Lease::Impl::TryMap(View view, uint64_t ticket) {
+bool Lease::Impl::TryMap(View view, v1::RedeemTicketRequest& request) {
   v1::RedeemTicketResponse answer;
   Mapping mapping;
   UniqueFd allocation;
-  v1::RedeemTicketRequest request;
-  request.set_ticket(ticket);
   // A GPU view of host memory is a window too. Mapping keeps a window from a forked child.
   request.set_private_window(view == View::kCpu || (view == View::kGpu && info().device == "host"));
   const std::string name = "lease " + std::to_string(info().id);
@@ -268,12 +259,12 @@ template <class Method, class Request>
 auto Lease::Impl::AskAddresses(Method method, const Request& request, UniqueFd& anchor) {
   for (int attempt = 0; attempt < kTicketAttempts; ++attempt) {
     auto response = session_->transport().Call(method, request);
+    if (anchor || response.anchor_ticket() == 0) return response;
+    v1::RedeemTicketRequest redeeming;
+    redeeming.set_ticket(response.anchor_ticket());
+    const auto keep = [&](const auto&, UniqueFd fd) { anchor = std::move(fd); };
     try {
-      if (anchor || response.anchor_ticket() == 0 ||
-          session_->transport().Redeem(response.anchor_ticket(),
-                                       [&](const auto&, UniqueFd fd) { anchor = std::move(fd); })) {
-        return response;
-      }
+      if (session_->transport().Redeem(redeeming, -1, keep)) return response;
     } catch (const NotFoundError&) {
       continue;
     }
@@ -341,7 +332,7 @@ LeaseState Lease::Impl::Release(bool on_purpose, bool patient) {
     return LeaseState::kEnded;
   } catch (const Error&) {
     keep_memory();
-    session->monitor().ReleaseLater(request);
+    session->monitor().GiveBackLater(&Stub::ReleaseLease, request);
     throw;
   }
   return status_->state;

@@ -26,15 +26,12 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   const LeaseInfo& info() const { return *info_; }
   // Maps the views that the spec asks for, and gives its peer the range.
   void SetUp(const LeaseSpec& spec, const v1::AcquiredLease& acquired);
-  // Starts reporting a loss. Call it after the views are mapped. Throws if the lease is lost
-  // already.
-  void Arm(std::function<void(const LeaseInfo&)> on_lost);
-  // The caller gets the lease, and may give its addresses to a device.
-  void HandOver() { device_may_know_ = true; }
+  // The caller gets the lease, and may give its addresses to a peer.
+  void HandOver() { peer_may_know_ = true; }
   Window window() const;
   GpuView gpu_view() const;
   DmaBufView dma_buf() const;
-  // `ticket` may be zero.
+  // With a `ticket` of zero, it asks the broker for one.
   void Map(View view, uint64_t ticket);
   void Unmap(View view);
   std::vector<BusExtent> BusExtents();
@@ -51,13 +48,14 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
     return request;
   }
   // Calls `redeem` with tickets for `view`, of which the first may be given, until it returns true.
-  void WithTicket(View view, uint64_t ticket, const std::function<bool(uint64_t)>& redeem);
+  using Redeemer = std::function<bool(v1::RedeemTicketRequest&)>;
+  void WithTicket(View view, uint64_t ticket, const Redeemer& redeem);
   // Sends `request` until the anchor that the response has a ticket for is in `anchor`.
   template <class Method, class Request>
   auto AskAddresses(Method method, const Request& request, UniqueFd& anchor);
   void PassContainer(int container);
   void WarnOfStalls(uint32_t other_loops) const;
-  bool TryMap(View view, uint64_t ticket);
+  bool TryMap(View view, v1::RedeemTicketRequest& request);
   void DropView(View view);
   // Tells the broker that `view` is not mapped in this process.
   void ReportUnmapped(View view, const internal::CallOptions& options);
@@ -90,8 +88,8 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   std::shared_ptr<internal::SessionState> session_;
   // One for each set of views that the lease has had. None changes, as a caller may be reading it.
   std::list<LeaseInfo> infos_;
-  // Whether a device may have been told of the range: by our caller, or by the one it took over.
-  bool device_may_know_;
+  // Whether a peer may have been told of the range: by our caller, or by the one it took over.
+  bool peer_may_know_;
   bool through_vfio_ = false;
   Mapping mapping_;
   std::unique_ptr<internal::GpuMapping> gpu_;

@@ -23,9 +23,8 @@ std::string RestartWarning(size_t lost) {
   return absl::StrFormat(
       "the broker has restarted without its buffers, as when its keeper dies with it, so %d "
       "lease(s) of this process are lost (broker_restarted). Their windows and addresses still "
-      "reach "
-      "the old memory, which no new lease sees; stop your devices, release the leases, and connect "
-      "again",
+      "reach the old memory, which no new lease sees; stop your devices, release the leases, and "
+      "connect again",
       lost);
 }
 
@@ -96,12 +95,6 @@ void LeaseMonitor::Later(Chore chore) {
   changed_.notify_all();
   // Starts the watch afresh, in case it has found the broker again meanwhile.
   if (watch_context_ != nullptr) watch_context_->TryCancel();
-}
-
-void LeaseMonitor::ReleaseLater(const v1::ReleaseLeaseRequest& request) {
-  Later([request](Transport& transport) {
-    GiveBack(transport, &Transport::Stub::ReleaseLease, request);
-  });
 }
 
 void LeaseMonitor::RepeatOnReconnection(std::weak_ptr<const Chore> chore) {
@@ -245,27 +238,19 @@ std::optional<EndCause> LeaseMonitor::WatchOnce() {
 }
 
 void LeaseMonitor::WatchLoop() {
-  std::unique_lock lock(mutex_);
-  std::optional<EndCause> end = session_end_;
+  std::optional<EndCause> end;
+  if (const std::lock_guard lock(mutex_); session_end_) end = session_end_;
   while (!end) {
-    lock.unlock();
     end = WatchOnce();
-    lock.lock();
-    if (stopped_) return;
-    if (end) break;
-    lock.unlock();
-    transport_->AwaitBroker(kSlice);
-    lock.lock();
+    if (const std::lock_guard lock(mutex_); stopped_) return;
+    if (!end) transport_->AwaitBroker(kSlice);
   }
-  lock.unlock();
   SessionEnded(*end);
   // The leases of a session that has ended stay quarantined until their releases arrive.
-  for (;;) {
-    if (!DoChores() && !Pause()) return;
-    lock.lock();
+  while (DoChores() || Pause()) {
+    std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return stopped_ || !chores_.empty(); });
     if (stopped_) return;
-    lock.unlock();
   }
 }
 

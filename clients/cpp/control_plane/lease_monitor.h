@@ -15,7 +15,6 @@
 #include "clients/cpp/control_plane/lease_status.h"
 #include "clients/cpp/control_plane/transport.h"
 #include "clients/cpp/control_plane/warnings.h"
-#include "clients/cpp/data_path/fail.h"
 
 namespace barlease::internal {
 
@@ -48,7 +47,9 @@ class LeaseMonitor : public std::enable_shared_from_this<LeaseMonitor> {
   // it has to be done again.
   using Chore = std::function<void(Transport&)>;
   void Later(Chore chore);
-  void ReleaseLater(const v1::ReleaseLeaseRequest& request);
+  void GiveBackLater(auto method, const auto& request) {
+    Later([method, request](Transport& transport) { GiveBack(transport, method, request); });
+  }
   // For what a restarted broker has forgotten: it is done each time that the watch begins.
   void RepeatOnReconnection(std::weak_ptr<const Chore> chore);
   // Returns whether none is left. It also waits for those that another thread is doing.

@@ -43,12 +43,11 @@ void LeaseStatus::CallBack(const LeaseInfo& now) {
   if (callback) Survive("on_lost", [&] { callback(now); });
 }
 
-bool LeaseStatus::Arm(Callback on_lost) {
+void LeaseStatus::Arm(Callback on_lost) {
   const std::lock_guard lock(mutex_);
-  if (state != LeaseState::kActive) return false;
+  CheckActive();
   armed_ = true;
   on_lost_ = std::move(on_lost);
-  return true;
 }
 
 void LeaseStatus::Silence() {

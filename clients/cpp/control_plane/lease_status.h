@@ -17,8 +17,9 @@ class LeaseStatus : public std::enable_shared_from_this<LeaseStatus> {
   // Takes in news of the lease. A callback gets a thread, so that it cannot delay the news of
   // another lease. Returns whether this is the loss of an armed lease that has no callback.
   bool Lose(const LeaseInfo& now);
-  // Starts reporting a loss to the holder. Returns false if the lease is lost already.
-  bool Arm(Callback on_lost);
+  // Starts reporting a loss to the holder. Call it after the views are mapped. Throws if the lease
+  // is lost already.
+  void Arm(Callback on_lost);
   // Prevents the callback, or waits for it if it is running. A thread that is itself in a callback
   // does not wait, since the other callback may be waiting for this one.
   void Silence();

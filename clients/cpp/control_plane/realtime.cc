@@ -34,7 +34,7 @@ std::string FirstLine(const std::string& path) {
   return line;
 }
 
-// Of a file like "0-3,8". Empty if it is missing or holds anything else.
+// Reads a file like "0-3,8". The set is empty if the file is missing or holds anything else.
 std::set<int> ReadCpuList(const std::string& path) {
   std::set<int> cpus;
   const std::string list = FirstLine(path);
@@ -52,7 +52,7 @@ std::set<int> ReadCpuList(const std::string& path) {
   return cpus;
 }
 
-// As taskset takes it.
+// Writes the list as taskset takes it.
 std::string FormatCpuList(const std::set<int>& cpus) {
   std::string list;
   for (const int cpu : cpus) {

@@ -209,9 +209,8 @@ std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Dura
   for (size_t i = 0; i < leases.size(); ++i) {
     leases[i].impl_->SetUp(specs[i], response.acquired(static_cast<int>(i)));
   }
-  for (size_t i = 0; i < leases.size(); ++i) leases[i].impl_->Arm(specs[i].on_lost);
-  // Nothing can fail from here on. Until now no device can have learnt an address from these
-  // leases.
+  for (size_t i = 0; i < leases.size(); ++i) leases[i].impl_->status()->Arm(specs[i].on_lost);
+  // Nothing can fail from here on. Until now no peer can have learnt an address from these leases.
   for (Lease& lease : leases) lease.impl_->HandOver();
   return leases;
 }

@@ -23,11 +23,7 @@ SessionState::~SessionState() {
 void SessionState::CloseInBackground() {
   v1::CloseSessionRequest request;
   request.set_session_id(id_);
-  if (!closed_) {
-    monitor_->Later([request](Transport& transport) {
-      GiveBack(transport, &Transport::Stub::CloseSession, request);
-    });
-  }
+  if (!closed_) monitor_->GiveBackLater(&Transport::Stub::CloseSession, request);
   if (monitor_->DoChores()) return;
   // Nobody waits for a broker that is away. If this process exits first, the broker sees that.
   StartThread([monitor = monitor_, transport = transport_] {

@@ -4,7 +4,6 @@
 #include <absl/strings/str_format.h>
 #include <grpcpp/create_channel.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "clients/cpp/control_plane/background.h"
 #include "clients/cpp/control_plane/convert.h"
 #include "clients/cpp/data_path/fail.h"
 #include "common/posix/unix_socket.h"
@@ -104,14 +104,6 @@ void ThrowNoDescriptorSocket() {
        "container, mount the socket's whole folder");
 }
 
-SignalsBlocked::SignalsBlocked() {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &old_);
-}
-
-SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &old_, nullptr); }
-
 Transport::Transport(const SessionOptions& options)
     : socket_(FindSocket(options)),
       tenant_(Sendable(options.tenant)),
@@ -131,7 +123,7 @@ Transport::Transport(const SessionOptions& options)
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
   arguments.SetMaxReceiveMessageSize(-1);
-  const SignalsBlocked blocked;
+  const auto blocked = BlockSignals();
   // Never undone, or gRPC would stop and start its threads with each session.
   static std::once_flag once;
   std::call_once(once, grpc_init);

@@ -5,7 +5,6 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
-#include <csignal>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -23,19 +22,6 @@ namespace barlease::internal {
 void CheckNotForked();
 
 [[noreturn]] void ThrowNoDescriptorSocket();
-
-// Blocks all signals for its lifetime, so that threads started meanwhile take none of the host
-// program's.
-class SignalsBlocked {
- public:
-  SignalsBlocked();
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked();
-
- private:
-  sigset_t old_{};
-};
 
 struct CallOptions {
   // How long the broker may keep the call waiting.
@@ -84,11 +70,6 @@ class Transport {
   // false if the connection broke. `passed` goes along unless it is negative.
   using UseDescriptor = std::function<void(const v1::RedeemTicketResponse&, UniqueFd)>;
   bool Redeem(const v1::RedeemTicketRequest& request, int passed, const UseDescriptor& use);
-  bool Redeem(uint64_t ticket, const UseDescriptor& use) {
-    v1::RedeemTicketRequest request;
-    request.set_ticket(ticket);
-    return Redeem(request, -1, use);
-  }
 
   // Sends a request that has a descriptor and no ticket, and so rides out a restart.
   v1::RedeemTicketResponse Register(const v1::RedeemTicketRequest& request, int passed,
