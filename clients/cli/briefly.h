@@ -11,7 +11,7 @@ namespace barlease::cli {
 
 // Returns what `ask` returns or throws, or nothing if the broker has not answered within
 // `patience`. The library waits far longer for a stopped broker, and a call cannot be cancelled. So
-// after nothing, a thread is still in one, and the program must end with _Exit.
+// when it returns nothing a thread is still in the call, and the program must end with _Exit.
 template <class Ask>
 auto AskBriefly(Ask ask, std::chrono::seconds patience) -> std::optional<decltype(ask())> {
   std::packaged_task<decltype(ask())()> task(std::move(ask));
@@ -25,11 +25,10 @@ auto AskBriefly(Ask ask, std::chrono::seconds patience) -> std::optional<decltyp
   return answer.get();
 }
 
-// For a command to throw after that.
+// What a subcommand throws when AskBriefly has returned nothing.
 struct BrokerIsSilent : UnavailableError {
-  static constexpr int kUnavailableCode = 14;
   BrokerIsSilent()
-      : UnavailableError(kUnavailableCode, "BROKER_UNAVAILABLE",
+      : UnavailableError(Reason::kBrokerUnavailable,
                          "the broker does not answer; see whether it is stopped, and its log") {}
 };
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "barlease/session.h"
+#include "clients/cli/doctor/survey.h"
 
 namespace barlease::cli {
 
@@ -15,7 +16,6 @@ struct Arguments {
   bool json = false;
 
   std::string device;
-  std::string buffer;
   uint64_t size = 0;
   std::string grantee;
   // "read", "write", "exclusive", or for a grant "none".
@@ -24,15 +24,10 @@ struct Arguments {
   std::optional<Duration> grace_period;
   bool no_wait = false;
 
-  uint64_t offset = 0;
-  std::optional<uint64_t> length;
-  std::optional<Duration> wait;
-  std::optional<Duration> time_to_live;
-  bool take_over = false;
+  // Every subcommand that names a buffer has the name here.
+  LeaseSpec spec;
+  Duration wait{};
   bool no_address = false;
-  std::string peer;
-  bool require_revocable = false;
-  DmaLimits limits;
 
   std::optional<std::string> text;
   std::optional<std::string> hex;
@@ -41,10 +36,9 @@ struct Arguments {
 
   Duration interval = std::chrono::seconds(1);
   bool once = false;
-};
 
-// Absent for "none".
-std::optional<Access> AccessOf(const Arguments& arguments);
+  SurveyOptions survey;
+};
 
 int ListDevices(const Session& session, const Arguments& arguments);
 int DrainDevice(const Session& session, const Arguments& arguments);
@@ -64,5 +58,9 @@ int ReadBytes(const Session& session, const Arguments& arguments);
 int WriteBytes(const Session& session, const Arguments& arguments);
 // It opens its own session.
 int Top(const Arguments& arguments);
+// These two look at the host, and need no broker. ShowTopology throws NotFoundError for a PCI
+// function that the host does not have.
+int ShowTopology(const Arguments& arguments);
+int Doctor(const Arguments& arguments);
 
 }  // namespace barlease::cli

@@ -3,14 +3,13 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-#include <filesystem>
-#include <future>
 #include <map>
 #include <set>
-#include <thread>
 
 #include "barlease/session.h"
+#include "clients/cli/briefly.h"
 #include "common/cli/manual.h"
+#include "common/pci/topology.h"
 #include "common/text/text.h"
 
 namespace barlease::cli {
@@ -52,15 +51,12 @@ Candidates NamesFromBroker(const SessionOptions& options, const std::string& typ
   return names;
 }
 
-// Nothing if the broker is absent, refuses or is slow. A thread may then still be in a call.
-Candidates AskBriefly(SessionOptions options, const std::string& type, const std::string& typed) {
+// Empty if the broker is absent, refuses or is slow. A thread may then still be in a call.
+Candidates NamesIfQuick(SessionOptions options, const std::string& type, const std::string& typed) {
   options.reconnect_timeout = {};
-  std::packaged_task task([=] { return NamesFromBroker(options, type, typed); });
-  std::future<Candidates> answer = task.get_future();
-  std::thread(std::move(task)).detach();
-  if (answer.wait_for(std::chrono::seconds(1)) != std::future_status::ready) return {};
+  const auto ask = [=] { return NamesFromBroker(options, type, typed); };
   try {
-    return answer.get();
+    return AskBriefly(ask, std::chrono::seconds(1)).value_or(Candidates());
   } catch (const Error&) {
     return {};
   }
@@ -155,14 +151,10 @@ class Walk {
     Candidates values;
     for (const std::string& choice : manual::Choices(option)) values[choice] = "";
     if (type == "ADDRESS") {
-      std::error_code ignored;
-      for (const auto& entry :
-           std::filesystem::directory_iterator("/sys/bus/pci/devices", ignored)) {
-        values[entry.path().filename()] = "";
-      }
+      for (const std::string& address : pci::Topology("/sys").Addresses()) values[address] = "";
     }
     for (const char* known : {"BUFFER", "DEVICE", "TENANT", "PEER", "LEASE", "QUARANTINE"}) {
-      if (type == known) values = AskBriefly(session_, type, typed);
+      if (type == known) values = NamesIfQuick(session_, type, typed);
     }
     Say(values, prefix, typed);
   }

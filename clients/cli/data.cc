@@ -102,11 +102,9 @@ class HexDump {
 }  // namespace
 
 int ReadBytes(const Session& session, const Arguments& arguments) {
-  Lease lease = session.Acquire(
-      {.buffer = arguments.buffer, .offset = arguments.offset, .length = arguments.length},
-      arguments.wait.value_or(Duration::zero()));
+  Lease lease = session.Acquire(arguments.spec, arguments.wait);
   const Window window = lease.window();
-  HexDump dump(arguments.offset);
+  HexDump dump(arguments.spec.offset);
   std::string hex;
   for (size_t at = 0; at < window.size(); at += kChunk) {
     std::string bytes(std::min(kChunk, window.size() - at), '\0');
@@ -122,10 +120,9 @@ int ReadBytes(const Session& session, const Arguments& arguments) {
     FlushOutput();
   }
   if (arguments.json) {
-    Print({{"buffer", lease.info().buffer},
-           {"offset", arguments.offset},
-           {"length", window.size()},
-           {"hex", hex}});
+    const LeaseInfo& info = lease.info();
+    Print(
+        {{"buffer", info.buffer}, {"offset", info.offset}, {"length", info.length}, {"hex", hex}});
   } else if (!arguments.raw) {
     dump.Finish();
     FlushOutput();
@@ -135,33 +132,29 @@ int ReadBytes(const Session& session, const Arguments& arguments) {
 }
 
 int WriteBytes(const Session& session, const Arguments& arguments) {
-  // All of it first: input that turns out too long must change nothing.
+  // All input is read first, since input that turns out too long must change nothing.
   std::string bytes;
   if (arguments.text) {
     bytes = *arguments.text;
   } else if (arguments.hex) {
     bytes = ParseHex(*arguments.hex);
   } else {
-    bytes = ReadInput(arguments.file.value_or("-"), session.Buffer(arguments.buffer).size_bytes);
+    bytes =
+        ReadInput(arguments.file.value_or("-"), session.Buffer(arguments.spec.buffer).size_bytes);
   }
   if (bytes.empty())
     BadInput("there is nothing to write; give TEXT, --hex, --file or standard input");
-  Lease lease = session.Acquire({.buffer = arguments.buffer,
-                                 .offset = arguments.offset,
-                                 .length = bytes.size(),
-                                 .access = Access::kWrite},
-                                arguments.wait.value_or(Duration::zero()));
+  LeaseSpec spec = arguments.spec;
+  spec.length = bytes.size();
+  spec.access = Access::kWrite;
+  Lease lease = session.Acquire(spec, arguments.wait);
   lease.window().Write(0, bytes.data(), bytes.size());
   lease.CheckActive();
   lease.Release();
-  if (arguments.json) {
-    Print(
-        {{"buffer", lease.info().buffer}, {"offset", arguments.offset}, {"length", bytes.size()}});
-  } else {
-    absl::PrintF("wrote %d bytes to %s at offset %d\n", bytes.size(), lease.info().buffer,
-                 arguments.offset);
-  }
-  return 0;
+  const std::string& name = lease.info().buffer;
+  return Report(
+      arguments.json, {{"buffer", name}, {"offset", spec.offset}, {"length", bytes.size()}},
+      absl::StrFormat("wrote %d bytes to %s at offset %d", bytes.size(), name, spec.offset));
 }
 
 }  // namespace barlease::cli

@@ -1,4 +1,4 @@
-#include "clients/cli/diagnose.h"
+// `barlease topology` and `barlease doctor`.
 
 #include <absl/strings/str_format.h>
 
@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "clients/cli/briefly.h"
+#include "clients/cli/commands.h"
 #include "clients/cli/doctor/findings.h"
 #include "clients/cli/doctor/report.h"
 #include "clients/cli/json.h"
@@ -17,7 +18,6 @@ namespace {
 using State = BrokerReport::State;
 
 constexpr std::chrono::seconds kPatience{5};
-constexpr int kNotFoundCode = 5;
 
 BrokerReport AskBroker(SessionOptions options) {
   options.reconnect_timeout = {};
@@ -47,7 +47,8 @@ void AskNvidiaDriver(Survey& survey) {
   }
 }
 
-Survey Look(const Arguments& arguments, const SurveyOptions& options) {
+Survey Look(const Arguments& arguments) {
+  const SurveyOptions& options = arguments.survey;
   const bool ask = options.root.empty() || !arguments.session.socket.empty();
   Survey survey = TakeSurvey(options, ask ? AskBrokerBriefly(arguments.session) : BrokerReport());
   if (options.root.empty()) AskNvidiaDriver(survey);
@@ -63,16 +64,16 @@ int Finish(const Survey& survey, int status) {
 
 }  // namespace
 
-int ShowTopology(const Arguments& arguments, const SurveyOptions& options) {
-  const pci::Topology topology(options.root + "/sys");
-  for (const auto* addresses : {&options.peers, &options.devices}) {
+int ShowTopology(const Arguments& arguments) {
+  const pci::Topology topology(arguments.survey.root + "/sys");
+  for (const auto* addresses : {&arguments.survey.peers, &arguments.survey.devices}) {
     for (const std::string& address : *addresses) {
       if (topology.Find(address)) continue;
-      throw NotFoundError(kNotFoundCode, "DEVICE_NOT_FOUND",
+      throw NotFoundError(Reason::kDeviceNotFound,
                           "there is no PCI function " + address + "; `lspci -D` lists them");
     }
   }
-  const Survey survey = Look(arguments, options);
+  const Survey survey = Look(arguments);
   if (arguments.json) {
     Print(AsJson(survey));
   } else {
@@ -81,8 +82,8 @@ int ShowTopology(const Arguments& arguments, const SurveyOptions& options) {
   return Finish(survey, 0);
 }
 
-int Doctor(const Arguments& arguments, const SurveyOptions& options) {
-  const Survey survey = Look(arguments, options);
+int Doctor(const Arguments& arguments) {
+  const Survey survey = Look(arguments);
   const Findings findings = Examine(survey);
   if (arguments.json) {
     Json json = AsJson(survey);

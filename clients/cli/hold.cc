@@ -23,9 +23,9 @@ struct Addresses {
 };
 
 Addresses AskAddresses(const Arguments& arguments, Lease& lease) {
-  if (!arguments.peer.empty()) return {.bus = lease.BusExtents()};
+  if (!arguments.spec.peer.empty()) return {.bus = lease.BusExtents()};
   if (arguments.no_address) return {};
-  const DmaLimits& limits = arguments.limits;
+  const DmaLimits& limits = arguments.spec.dma_limits;
   try {
     return {.physical = lease.PhysicalExtents(limits)};
   } catch (const Error& error) {
@@ -41,9 +41,7 @@ Addresses AskAddresses(const Arguments& arguments, Lease& lease) {
 
 void PrintHeld(const Arguments& arguments, const LeaseInfo& lease, const Addresses& addresses) {
   if (arguments.json) {
-    Print({{"lease", ToJson(lease)},
-           {"extents", ToJson(addresses.physical)},
-           {"bus_extents", ToJson(addresses.bus)}});
+    Print({{"lease", lease}, {"extents", addresses.physical}, {"bus_extents", addresses.bus}});
     return;
   }
   absl::PrintF("%s\n", Describe(lease));
@@ -72,23 +70,15 @@ int HoldLease(const Session& session, const Arguments& arguments) {
   sigaddset(&signals, kLostSignal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   LeaseInfo lost;
-  std::optional<Lease> lease = session.Acquire({.buffer = arguments.buffer,
-                                                .offset = arguments.offset,
-                                                .length = arguments.length,
-                                                .access = AccessOf(arguments).value(),
-                                                .views = {},
-                                                .peer = arguments.peer,
-                                                .dma_limits = arguments.limits,
-                                                .take_over = arguments.take_over,
-                                                .require_revocable = arguments.require_revocable,
-                                                .time_to_live = arguments.time_to_live,
-                                                .on_lost =
-                                                    [&](const LeaseInfo& info) {
-                                                      lost = info;
-                                                      kill(getpid(), kLostSignal);
-                                                    }},
-                                               arguments.wait.value_or(Duration::zero()));
-  // Not before: Ctrl-C must be able to end a wait.
+  LeaseSpec spec = arguments.spec;
+  spec.access = ValueNamed<Access>(arguments.access);
+  spec.views = {};
+  spec.on_lost = [&](const LeaseInfo& info) {
+    lost = info;
+    kill(getpid(), kLostSignal);
+  };
+  std::optional<Lease> lease = session.Acquire(spec, arguments.wait);
+  // These are blocked only now, so that Ctrl-C can end the wait above.
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, number);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
@@ -100,7 +90,7 @@ int HoldLease(const Session& session, const Arguments& arguments) {
 
   int received = 0;
   sigwait(&signals, &received);
-  // Only a person's Ctrl-C says that the device has stopped.
+  // Only a person's Ctrl-C says that the peer has stopped.
   if (received == SIGINT) {
     // A second Ctrl-C ends a wait for a broker that is away.
     sigdelset(&signals, kLostSignal);
@@ -114,7 +104,7 @@ int HoldLease(const Session& session, const Arguments& arguments) {
     return std::ranges::count(session.Leases({}, LeaseState::kQuarantined), held.id,
                               &LeaseInfo::id) != 0;
   };
-  if (!held.awaited_proofs.empty() && (arguments.peer.empty() || quarantined())) {
+  if (!held.awaited_proofs.empty() && (arguments.spec.peer.empty() || quarantined())) {
     absl::FPrintF(
         stderr,
         "barlease: a device may still use the addresses, so see `barlease quarantine list`\n");

@@ -5,123 +5,83 @@
 #include "barlease/error.h"
 #include "common/posix/unix_socket.h"
 
+namespace barlease {
+
+static void to_json(Json& json, PhysicalAddress address) {
+  json = absl::StrFormat("%#x", static_cast<uint64_t>(address));
+}
+
+static void to_json(Json& json, BusAddress address) {
+  json = absl::StrFormat("%#x", static_cast<uint64_t>(address));
+}
+
+// NLOHMANN_JSON_PASTE stores each field under its own name, and fixes the names of the parameters.
+// It is the body of the library's NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE, which would sort the keys.
+
+void to_json(Json& nlohmann_json_j, const Extent& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, address, length);
+}
+
+void to_json(Json& nlohmann_json_j, const BusExtent& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, address, length);
+}
+
+static void to_json(Json& nlohmann_json_j, const Aperture& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, physical_address, size_bytes, used_bytes, leased_bytes,
+                      page_bytes);
+}
+
+void to_json(Json& nlohmann_json_j, const DeviceInfo& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, name, kind, state, problem, description, uuid, pci_address,
+                      granule_bytes, memory_bytes, memory_used_bytes, aperture);
+  nlohmann_json_j["mps_pipe_directory"] = cli::OrNull(nlohmann_json_t.mps_pipe_directory);
+}
+
+void to_json(Json& nlohmann_json_j, const BufferInfo& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, name, device, size_bytes, footprint_bytes, transient,
+                      deleted, lease_count, grants);
+}
+
+void to_json(Json& nlohmann_json_j, const LeaseInfo& nlohmann_json_t) {
+  Json& json = nlohmann_json_j;
+  const LeaseInfo& lease = nlohmann_json_t;
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, id, fencing_number, buffer, device, offset, length, access,
+                      state);
+  json["end_cause"] = lease.end_cause == EndCause::kNone ? Json() : Json(lease.end_cause);
+  json["holder"] = {{"tenant", lease.tenant}, {"pid", lease.pid}, {"uid", lease.uid}};
+  json["peer"] = cli::OrNull(lease.peer);
+  json["resident_loop"] = lease.resident_loop;
+  json["views"] = Json::object();
+  for (const auto& [view, enforcement] : lease.views) json["views"][Name(view)] = enforcement;
+  json["why_quarantine"] = cli::OrNull(lease.why_quarantine);
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, awaited_proofs, state_age, time_to_live, time_left);
+}
+
+static void to_json(Json& nlohmann_json_j, const Quota& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, resource, device, used, limit);
+}
+
+void to_json(Json& nlohmann_json_j, const TenantInfo& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, name, admin, physical_addresses, uids, gids, devices, peers,
+                      quotas);
+}
+
+static void to_json(Json& nlohmann_json_j, const LatencyBucket& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, upper_bound, count);
+}
+
+void to_json(Json& nlohmann_json_j, const MeterInfo& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, tenant, name, open_count, frames_written, frames_read,
+                      frames_dropped, missed_deadlines, latency_sum, latency_buckets);
+}
+
+void to_json(Json& nlohmann_json_j, const Share& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, tenant, pool, used, limit);
+}
+
+}  // namespace barlease
+
 namespace barlease::cli {
-namespace {
-
-template <class Kind>
-Json Address(Kind address) {
-  return absl::StrFormat("%#x", static_cast<uint64_t>(address));
-}
-
-}  // namespace
-
-Json ToJson(std::optional<Duration> duration) {
-  return duration ? Json(std::chrono::duration<double>(*duration).count()) : Json();
-}
-
-Json ToJson(const DeviceInfo& device) {
-  Json aperture;
-  if (device.aperture) {
-    aperture = {{"physical_address", Address(device.aperture->physical_address)},
-                {"size_bytes", device.aperture->size_bytes},
-                {"used_bytes", device.aperture->used_bytes},
-                {"leased_bytes", device.aperture->leased_bytes},
-                {"page_bytes", device.aperture->page_bytes}};
-  }
-  return {{"name", device.name},
-          {"kind", Name(device.kind)},
-          {"state", Name(device.state)},
-          {"problem", device.problem},
-          {"description", device.description},
-          {"uuid", device.uuid},
-          {"pci_address", device.pci_address},
-          {"granule_bytes", device.granule_bytes},
-          {"memory_bytes", device.memory_bytes},
-          {"memory_used_bytes", device.memory_used_bytes},
-          {"aperture", aperture},
-          {"mps_pipe_directory",
-           device.mps_pipe_directory.empty() ? Json() : Json(device.mps_pipe_directory)}};
-}
-
-Json ToJson(const BufferInfo& buffer) {
-  Json grants = Json::object();
-  for (const auto& [tenant, access] : buffer.grants) grants[tenant] = Name(access);
-  return {{"name", buffer.name},
-          {"device", buffer.device},
-          {"size_bytes", buffer.size_bytes},
-          {"footprint_bytes", buffer.footprint_bytes},
-          {"transient", buffer.transient},
-          {"deleted", buffer.deleted},
-          {"lease_count", buffer.lease_count},
-          {"grants", grants}};
-}
-
-Json ToJson(const LeaseInfo& lease) {
-  Json views = Json::object();
-  for (const auto& [view, enforcement] : lease.views) views[Name(view)] = Name(enforcement);
-  Json proofs = Json::array();
-  for (const Proof proof : lease.awaited_proofs) proofs.push_back(Name(proof));
-  return {{"id", lease.id},
-          {"fencing_number", lease.fencing_number},
-          {"buffer", lease.buffer},
-          {"device", lease.device},
-          {"offset", lease.offset},
-          {"length", lease.length},
-          {"access", Name(lease.access)},
-          {"state", Name(lease.state)},
-          {"end_cause", lease.end_cause == EndCause::kNone ? Json() : Json(Name(lease.end_cause))},
-          {"holder", {{"tenant", lease.tenant}, {"pid", lease.pid}, {"uid", lease.uid}}},
-          {"peer", lease.peer.empty() ? Json() : Json(lease.peer)},
-          {"resident_loop", lease.resident_loop},
-          {"views", views},
-          {"why_quarantine", lease.why_quarantine.empty() ? Json() : Json(lease.why_quarantine)},
-          {"awaited_proofs", proofs},
-          {"state_age", ToJson(lease.state_age)},
-          {"time_to_live", ToJson(lease.time_to_live)},
-          {"time_left", ToJson(lease.time_left)}};
-}
-
-Json ToJson(const TenantInfo& tenant) {
-  Json quotas = Json::array();
-  for (const Quota& quota : tenant.quotas) {
-    quotas.push_back({{"resource", Name(quota.resource)},
-                      {"device", quota.device},
-                      {"used", quota.used},
-                      {"limit", quota.limit ? Json(*quota.limit) : Json()}});
-  }
-  return {{"name", tenant.name},
-          {"admin", tenant.admin},
-          {"physical_addresses", tenant.physical_addresses},
-          {"uids", tenant.uids},
-          {"gids", tenant.gids},
-          {"devices", tenant.devices},
-          {"peers", tenant.peers},
-          {"quotas", quotas}};
-}
-
-Json ToJson(const MeterInfo& meter) {
-  Json buckets = Json::array();
-  for (const LatencyBucket& bucket : meter.latency_buckets) {
-    buckets.push_back({{"upper_bound", ToJson(bucket.upper_bound)}, {"count", bucket.count}});
-  }
-  return {{"tenant", meter.tenant},
-          {"name", meter.name},
-          {"open_count", meter.open_count},
-          {"frames_written", meter.frames_written},
-          {"frames_read", meter.frames_read},
-          {"frames_dropped", meter.frames_dropped},
-          {"missed_deadlines", meter.missed_deadlines},
-          {"latency_sum", ToJson(meter.latency_sum)},
-          {"latency_buckets", buckets}};
-}
-
-Json ToJson(const Extent& extent) {
-  return {{"address", Address(extent.address)}, {"length", extent.length}};
-}
-
-Json ToJson(const BusExtent& extent) {
-  return {{"address", Address(extent.address)}, {"length", extent.length}};
-}
 
 void FlushOutput() {
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return;
@@ -131,6 +91,16 @@ void FlushOutput() {
 void Print(const Json& json, FILE* to) {
   absl::FPrintF(to, "%s\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
   if (to == stdout) FlushOutput();
+}
+
+int Report(bool as_json, const Json& json, const std::string& line) {
+  if (as_json) {
+    Print(json);
+  } else {
+    absl::PrintF("%s\n", line);
+    FlushOutput();
+  }
+  return 0;
 }
 
 }  // namespace barlease::cli

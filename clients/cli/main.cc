@@ -10,11 +10,9 @@
 #include "clients/cli/briefly.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/complete.h"
-#include "clients/cli/diagnose.h"
 #include "clients/cli/json.h"
 #include "common/cli/flags.h"
 #include "common/cli/manual.h"
-#include "common/posix/unix_socket.h"
 
 namespace barlease::cli {
 namespace {
@@ -36,8 +34,10 @@ class Grammar {
     AddAdminCommands();
     Command(&app_, "watch", "Print changes of leases and devices as they happen", Watch);
     AddTop();
-    HostCommand("topology", "Show the PCI tree between each peer and each GPU", ShowTopology);
-    HostCommand("doctor", "Check this host, and say how to mend what is wrong", Doctor);
+    AddSurveyOptions(Command(&app_, "topology", "Show the PCI tree between each peer and each GPU",
+                             ShowTopology));
+    AddSurveyOptions(
+        Command(&app_, "doctor", "Check this host, and say how to mend what is wrong", Doctor));
   }
 
   int Run(int argc, char** argv) {
@@ -49,7 +49,7 @@ class Grammar {
       return 2;
     }
     try {
-      const int status = command_();
+      const int status = command_(arguments_);
       FlushOutput();
       return status;
     } catch (const Error& error) {
@@ -66,8 +66,6 @@ class Grammar {
   }
 
  private:
-  using Function = int (*)(const Session&, const Arguments&);
-
   void AddCommonOptions(CLI::App* app) {
     app->add_option(
            "--socket", arguments_.session.socket,
@@ -84,41 +82,43 @@ class Grammar {
     return group;
   }
 
-  CLI::App* Command(CLI::App* parent, const char* name, const char* help, Function function) {
+  // Adds a subcommand that opens its own session, if it needs one.
+  CLI::App* Command(CLI::App* parent, const char* name, const char* help,
+                    const std::function<int(const Arguments&)>& function) {
     CLI::App* command = parent->add_subcommand(name, help);
     AddCommonOptions(command);
-    return command->callback([this, function] {
-      command_ = [this, function] { return function(Session(arguments_.session), arguments_); };
+    return command->callback([this, function] { command_ = function; });
+  }
+
+  CLI::App* Command(CLI::App* parent, const char* name, const char* help,
+                    int (*function)(const Session&, const Arguments&)) {
+    return Command(parent, name, help, [function](const Arguments& arguments) {
+      return function(Session(arguments.session), arguments);
     });
   }
 
-  // One that runs with no broker too.
-  void HostCommand(const char* name, const char* help, decltype(&Doctor) function) {
-    CLI::App* command = app_.add_subcommand(name, help);
-    AddCommonOptions(command);
+  void AddSurveyOptions(CLI::App* command) {
+    SurveyOptions& survey = arguments_.survey;
     const auto normalise = [](const std::string& input) {
       if (const auto address = text::ParsePciAddress(input)) return *address;
       throw CLI::ValidationError(text::Quote(input) +
                                  " is no PCI address; write it like 0000:3b:00.0");
     };
-    command->add_option("--peer", survey_.peers, "A DMA device (those bound to VFIO or UIO)")
+    command->add_option("--peer", survey.peers, "A DMA device (those bound to VFIO or UIO)")
         ->transform(normalise)
         ->type_name("ADDRESS");
-    command->add_option("--device", survey_.devices, "A memory device that is no NVIDIA GPU")
+    command->add_option("--device", survey.devices, "A memory device that is no NVIDIA GPU")
         ->transform(normalise)
         ->type_name("ADDRESS");
-    command->add_option("--root", survey_.root, "Where to find sys/, proc/ and dev/ (/)")
+    command->add_option("--root", survey.root, "Where to find sys/, proc/ and dev/ (/)")
         ->check(CLI::ExistingDirectory.description(""))
         ->type_name("DIR");
-    command->callback([this, function] {
-      command_ = [this, function] { return function(arguments_, survey_); };
-    });
   }
 
   void AddTop() {
-    CLI::App* top = app_.add_subcommand(
-        "top", "Show who holds what, how fast the loops run, and what is about to run out");
-    AddCommonOptions(top);
+    CLI::App* top =
+        Command(&app_, "top",
+                "Show who holds what, how fast the loops run, and what is about to run out", Top);
     const auto parse = [](const std::string& input) {
       const std::optional<Duration> time = text::ParseDuration(input);
       return time >= std::chrono::milliseconds(50) && time <= std::chrono::hours(1) ? time
@@ -128,17 +128,22 @@ class Grammar {
                      parse, " is no duration from 50ms to 1h; " + std::string(text::kDurationForms))
         ->type_name("TIME");
     top->add_flag("--once", arguments_.once, "Print all of it once, as for a pipe");
-    top->callback([this] { command_ = [this] { return Top(arguments_); }; });
   }
 
   CLI::Option* AddBuffer(CLI::App* command) {
-    return command->add_option("buffer", arguments_.buffer, "NAME, or TENANT/NAME")
+    return command->add_option("buffer", arguments_.spec.buffer, "NAME, or TENANT/NAME")
         ->type_name("BUFFER");
+  }
+
+  void AddDevice(CLI::App* command) {
+    command->add_option("device", arguments_.device, "Its name, or a GPU's PCI address or UUID")
+        ->type_name("DEVICE")
+        ->required();
   }
 
   void AddRange(CLI::App* command) {
     AddBuffer(command)->required();
-    AddSize(command, "--offset", arguments_.offset, "The first byte (0)");
+    AddSize(command, "--offset", arguments_.spec.offset, "The first byte (0)");
     AddDuration(command, "--wait", arguments_.wait, "How long to wait if the range is taken");
   }
 
@@ -177,22 +182,22 @@ class Grammar {
     CLI::App* hold =
         Command(group, "hold", "Print a range's addresses, and hold it until Ctrl-C", HoldLease);
     AddRange(hold);
-    AddSize(hold, "--length", arguments_.length, "How many bytes (up to the end)");
+    AddSize(hold, "--length", arguments_.spec.length, "How many bytes (up to the end)");
     hold->add_option("--access", arguments_.access, "The access mode (write)")
         ->check(CLI::IsMember({"read", "write", "exclusive"}));
-    AddDuration(hold, "--time-to-live", arguments_.time_to_live,
+    AddDuration(hold, "--time-to-live", arguments_.spec.time_to_live,
                 "Lose the lease if stopped for so long");
-    hold->add_flag("--take-over", arguments_.take_over,
+    hold->add_flag("--take-over", arguments_.spec.take_over,
                    "Inherit this tenant's quarantine of the range");
     CLI::Option* none =
         hold->add_flag("--no-address", arguments_.no_address, "Ask for no addresses");
-    hold->add_option("--peer", arguments_.peer, "Print bus addresses for this PCI device")
+    hold->add_option("--peer", arguments_.spec.peer, "Print bus addresses for this PCI device")
         ->type_name("PEER")
         ->excludes(none);
-    hold->add_flag("--require-revocable", arguments_.require_revocable,
+    hold->add_flag("--require-revocable", arguments_.spec.require_revocable,
                    "Fail unless the peer can be cut off by force")
         ->needs("--peer");
-    DmaLimits& limits = arguments_.limits;
+    DmaLimits& limits = arguments_.spec.dma_limits;
     AddCount(hold, "--max-extents", limits.max_extents, "The most extents")->excludes(none);
     AddSize(hold, "--max-extent-bytes", limits.max_extent_bytes, "The longest extent")
         ->excludes(none);
@@ -207,7 +212,7 @@ class Grammar {
   void AddDataCommands() {
     CLI::App* read = Command(&app_, "read", "Print a buffer's bytes", ReadBytes);
     AddRange(read);
-    AddSize(read, "--length", arguments_.length, "How many bytes (up to the end)");
+    AddSize(read, "--length", arguments_.spec.length, "How many bytes (up to the end)");
     read->add_flag("--raw", arguments_.raw, "The bytes as they are, not as a hex dump");
     CLI::App* write =
         Command(&app_, "write", "Write text, hex, a file or standard input", WriteBytes);
@@ -238,21 +243,15 @@ class Grammar {
     Command(device, "list", "The same as `devices`", ListDevices);
     CLI::App* drain = Command(
         device, "drain", "Revoke a device's leases, delete its buffers and close it", DrainDevice);
-    drain->add_option("device", arguments_.device, "Its name, or a GPU's PCI address or UUID")
-        ->type_name("DEVICE")
-        ->required();
+    AddDevice(drain);
     AddGrace(drain);
     drain->add_flag("--no-wait", arguments_.no_wait, "Return before it is closed");
-    Command(device, "resume", "Open a drained or failed device again", ResumeDevice)
-        ->add_option("device", arguments_.device, "Its name, or a GPU's PCI address or UUID")
-        ->type_name("DEVICE")
-        ->required();
+    AddDevice(Command(device, "resume", "Open a drained or failed device again", ResumeDevice));
   }
 
   CLI::App app_{"Manages buffers and leases of GPU and host memory.", "barlease"};
   Arguments arguments_;
-  SurveyOptions survey_;
-  std::function<int()> command_;
+  std::function<int(const Arguments&)> command_;
 };
 
 }  // namespace

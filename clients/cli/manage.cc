@@ -15,32 +15,14 @@ namespace {
 template <class Info>
 int List(const Arguments& arguments, const std::vector<Info>& items) {
   if (arguments.json) {
-    Print(ToJson(items));
+    Print(items);
   } else {
     PrintTable(items);
-    FlushOutput();
-  }
-  return 0;
-}
-
-int Report(const Arguments& arguments, const Json& json, const std::string& line) {
-  if (arguments.json) {
-    Print(json);
-  } else {
-    absl::PrintF("%s\n", line);
-    FlushOutput();
   }
   return 0;
 }
 
 }  // namespace
-
-std::optional<Access> AccessOf(const Arguments& arguments) {
-  for (const Access access : {Access::kRead, Access::kWrite, Access::kExclusive}) {
-    if (arguments.access == Name(access)) return access;
-  }
-  return std::nullopt;
-}
 
 int ListDevices(const Session& session, const Arguments& arguments) {
   return List(arguments, session.Devices());
@@ -61,12 +43,12 @@ int DrainDevice(const Session& session, const Arguments& arguments) {
       absl::FPrintF(stderr, "waiting for quarantines to end; see `barlease quarantine list`\n");
     }
   }
-  return Report(arguments, ToJson(device), Describe(device));
+  return Report(arguments.json, device, Describe(device));
 }
 
 int ResumeDevice(const Session& session, const Arguments& arguments) {
   const DeviceInfo device = session.ResumeDevice(arguments.device);
-  return Report(arguments, ToJson(device), Describe(device));
+  return Report(arguments.json, device, Describe(device));
 }
 
 int ListTenants(const Session& session, const Arguments& arguments) {
@@ -75,8 +57,8 @@ int ListTenants(const Session& session, const Arguments& arguments) {
 
 int CreateBuffer(const Session& session, const Arguments& arguments) {
   const BufferInfo buffer =
-      session.CreateBuffer(arguments.buffer, arguments.size, {.device = arguments.device});
-  return Report(arguments, ToJson(buffer),
+      session.CreateBuffer(arguments.spec.buffer, arguments.size, {.device = arguments.device});
+  return Report(arguments.json, buffer,
                 absl::StrFormat("created %s: %s on %s", buffer.name,
                                 text::FormatSize(buffer.size_bytes), buffer.device));
 }
@@ -86,34 +68,36 @@ int ListBuffers(const Session& session, const Arguments& arguments) {
 }
 
 int DeleteBuffer(const Session& session, const Arguments& arguments) {
-  session.DeleteBuffer(arguments.buffer);
-  return Report(arguments, {{"deleted", arguments.buffer}}, "deleted " + arguments.buffer);
+  session.DeleteBuffer(arguments.spec.buffer);
+  return Report(arguments.json, {{"deleted", arguments.spec.buffer}},
+                "deleted " + arguments.spec.buffer);
 }
 
 int GrantBuffer(const Session& session, const Arguments& arguments) {
-  const std::optional<Access> access = AccessOf(arguments);
-  const BufferInfo buffer = session.SetGrant(arguments.buffer, arguments.grantee, access);
-  return Report(arguments, ToJson(buffer),
+  std::optional<Access> access;
+  if (arguments.access != "none") access = ValueNamed<Access>(arguments.access);
+  const BufferInfo buffer = session.SetGrant(arguments.spec.buffer, arguments.grantee, access);
+  return Report(arguments.json, buffer,
                 absl::StrFormat("tenant %s may %s %s", arguments.grantee,
                                 access ? Name(*access) : "no longer lease", buffer.name));
 }
 
 int ListLeases(const Session& session, const Arguments& arguments) {
-  return List(arguments, session.Leases(arguments.buffer));
+  return List(arguments, session.Leases(arguments.spec.buffer));
 }
 
 int RevokeLease(const Session& session, const Arguments& arguments) {
   const LeaseInfo lease = session.Revoke(arguments.lease_id, arguments.grace_period);
-  return Report(arguments, ToJson(lease), Describe(lease));
+  return Report(arguments.json, lease, Describe(lease));
 }
 
 int ListQuarantines(const Session& session, const Arguments& arguments) {
-  return List(arguments, session.Leases(arguments.buffer, LeaseState::kQuarantined));
+  return List(arguments, session.Leases(arguments.spec.buffer, LeaseState::kQuarantined));
 }
 
 int ClearQuarantine(const Session& session, const Arguments& arguments) {
   session.ClearQuarantine(arguments.lease_id);
-  return Report(arguments, {{"cleared", arguments.lease_id}},
+  return Report(arguments.json, {{"cleared", arguments.lease_id}},
                 absl::StrFormat("cleared the quarantine of lease %d", arguments.lease_id));
 }
 
@@ -127,9 +111,8 @@ int Watch(const Session& session, const Arguments& arguments) {
   session.Watch(
       [&](const Event& event) {
         const char* key = std::holds_alternative<LeaseInfo>(event) ? "lease" : "device";
-        std::visit(
-            [&](const auto& info) { Report(arguments, {{key, ToJson(info)}}, Describe(info)); },
-            event);
+        std::visit([&](const auto& info) { Report(arguments.json, {{key, info}}, Describe(info)); },
+                   event);
         return true;
       },
       on_start);

@@ -14,50 +14,40 @@
 
 namespace barlease::cli {
 namespace top {
+
+static void to_json(Json& json, const Percentile& bucket) {
+  json = {{"above", bucket.above}, {"up_to", bucket.up_to}};
+}
+
+static void to_json(Json& nlohmann_json_j, const Recent& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, written_per_second, read_per_second, frames_dropped,
+                      missed_deadlines, p50, p99);
+}
+
+static void to_json(Json& json, const Loop& loop) {
+  json = loop.totals;
+  json["recent"] = loop.recent;
+}
+
+static void to_json(Json& json, const Snapshot& snapshot) {
+  json = {{"tenant", snapshot.tenant},
+          {"devices", snapshot.devices},
+          {"tenants", snapshot.tenants},
+          {"buffers", snapshot.buffers},
+          {"leases", snapshot.leases},
+          {"meters", snapshot.loops},
+          {"shares", snapshot.status.shares},
+          {"config_problem", OrNull(snapshot.status.config_problem)},
+          {"keeper_problem", OrNull(snapshot.status.keeper_problem)}};
+}
+
 namespace {
 
 // How long a call waits for a broker that has gone, and when one that is stopped counts as silent.
 constexpr std::chrono::milliseconds kAwayAfter{300};
 constexpr std::chrono::seconds kSilentAfter{2};
-// Where there is no last reading to show meanwhile.
+// How long it waits when it has no earlier reading to show meanwhile.
 constexpr std::chrono::seconds kGiveUpAfter{3};
-
-Json InJson(const std::optional<Percentile>& bucket) {
-  if (!bucket) return {};
-  return {{"above", ToJson(bucket->above)}, {"up_to", ToJson(bucket->up_to)}};
-}
-
-Json InJson(const Snapshot& snapshot) {
-  Json meters = Json::array();
-  for (const auto& [totals, recent] : snapshot.loops) {
-    Json& meter = meters.emplace_back(ToJson(totals));
-    meter["recent"] = nullptr;
-    if (!recent) continue;
-    meter["recent"] = {{"written_per_second", recent->written_per_second},
-                       {"read_per_second", recent->read_per_second},
-                       {"frames_dropped", recent->frames_dropped},
-                       {"missed_deadlines", recent->missed_deadlines},
-                       {"p50", InJson(recent->p50)},
-                       {"p99", InJson(recent->p99)}};
-  }
-  Json shares = Json::array();
-  for (const Share& share : snapshot.status.shares) {
-    shares.push_back({{"tenant", share.tenant},
-                      {"pool", share.pool},
-                      {"used", share.used},
-                      {"limit", share.limit}});
-  }
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  return {{"tenant", snapshot.tenant},
-          {"devices", ToJson(snapshot.devices)},
-          {"tenants", ToJson(snapshot.tenants)},
-          {"buffers", ToJson(snapshot.buffers)},
-          {"leases", ToJson(snapshot.leases)},
-          {"meters", meters},
-          {"shares", shares},
-          {"config_problem", or_null(snapshot.status.config_problem)},
-          {"keeper_problem", or_null(snapshot.status.keeper_problem)}};
-}
 
 template <class Ask>
 auto AskOrGiveUp(Ask ask) {
@@ -79,7 +69,7 @@ void PrintOnce(const Session& session, const Arguments& arguments) {
     const Snapshot earlier = std::exchange(snapshot, TakeSnapshotOrGiveUp(session));
     AddRates(earlier, snapshot);
   }
-  if (arguments.json) return Print(InJson(snapshot));
+  if (arguments.json) return Print(snapshot);
   const Size size{.columns = HasScreen() ? ScreenSize().columns : kUnbounded};
   for (const Text& line : Compose(snapshot, "", size)) {
     absl::PrintF("%s\n", line.Render(WantsColour()));

@@ -34,7 +34,7 @@ Finding ExamineService(const Survey& survey, const Peer& peer, const Node& node)
   const std::string verdict = absl::StrCat("; leases of host memory are `",
                                            EnforcementWord(peer.service, peer.bypass), "`");
   const std::string driven = absl::StrCat("is driven by ", node.driver, " behind an IOMMU in ",
-                                          Word(node.iommu), " mode, so ");
+                                          WordFor(node.iommu), " mode, so ");
   switch (peer.service) {
     case Service::kVfio:
       return {kOk, "peer", "is served through its VFIO container, with no shim needed" + verdict};

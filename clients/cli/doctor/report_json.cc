@@ -1,55 +1,54 @@
 #include <absl/strings/str_format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "clients/cli/doctor/report.h"
 #include "clients/cli/doctor/words.h"
+#include "clients/cli/json.h"
 
 namespace barlease::cli {
-namespace {
 
-using Json = nlohmann::ordered_json;
-
-Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-template <class Number>
-Json OrNull(const std::optional<Number>& number) {
-  return number ? Json(*number) : Json();
+static void to_json(Json& json, const Link& link) {
+  json = {{"speed_gts", link.current.gigatransfers},
+          {"width", link.current.lanes},
+          {"max_speed_gts", link.maximum.gigatransfers},
+          {"max_width", link.maximum.lanes}};
 }
 
-Json LinkJson(const std::optional<Link>& link) {
-  if (!link) return {};
-  return {{"speed_gts", link->current.gigatransfers},
-          {"width", link->current.lanes},
-          {"max_speed_gts", link->maximum.gigatransfers},
-          {"max_width", link->maximum.lanes}};
-}
-
-Json NodeJson(const Node& node) {
-  return {{"id", absl::StrFormat("%04x:%04x", node.vendor, node.device)},
+static void to_json(Json& json, const Node& node) {
+  json = {{"id", absl::StrFormat("%04x:%04x", node.vendor, node.device)},
           {"driver", OrNull(node.driver)},
           {"bridges", node.bridges},
-          {"port", node.IsBridge() ? Json(Word(node.port)) : Json()},
-          {"acs_redirect", node.IsBridge() ? Json(Word(node.redirect)) : Json()},
-          {"link", LinkJson(node.link)},
-          {"numa_node", OrNull(node.numa_node)},
-          {"iommu", Word(node.iommu)},
+          {"port", node.IsBridge() ? Json(node.port) : Json()},
+          {"acs_redirect", node.IsBridge() ? Json(node.redirect) : Json()},
+          {"link", node.link},
+          {"numa_node", node.numa_node},
+          {"iommu", node.iommu},
           {"iommu_group", OrNull(node.iommu_group)}};
 }
 
-Json DeviceJson(const MemoryDevice& device) {
+static void to_json(Json& json, const MemoryDevice& device) {
   Json bar;
   if (device.bar) {
     bar = {{"index", device.bar->index},
            {"physical_address", absl::StrFormat("%#x", device.bar->address)},
            {"size_bytes", device.bar->size},
-           {"used_bytes", OrNull(device.used_bytes)}};
+           {"used_bytes", device.used_bytes}};
   }
-  return {{"pci_address", device.address},
+  json = {{"pci_address", device.address},
           {"name", OrNull(device.name)},
           {"gpu", device.gpu},
           {"bar", bar}};
 }
+
+static void to_json(Json& json, const Finding& finding) {
+  json = {{"level", finding.level},
+          {"check", finding.check},
+          {"subject", OrNull(finding.subject)},
+          {"target", OrNull(finding.target)},
+          {"message", finding.message},
+          {"remedy", OrNull(finding.remedy)}};
+}
+
+namespace {
 
 Json Why(const std::optional<pci::Bypass>& bypass) {
   return bypass ? Json(bypass->clause) : Json();
@@ -60,12 +59,12 @@ Json PeerJson(const Survey& survey, const Peer& peer) {
   for (const Route& route : peer.routes) {
     Json narrowest;
     if (!route.narrowest.empty()) {
-      narrowest = LinkJson(survey.nodes.at(route.narrowest).link);
+      narrowest = survey.nodes.at(route.narrowest).link;
       narrowest["pci_address"] = route.narrowest;
     }
     routes.push_back({{"device", route.device},
                       {"path", route.path},
-                      {"traffic", Word(route.traffic)},
+                      {"traffic", route.traffic},
                       {"redirected_by", OrNull(route.redirected_by)},
                       {"narrowest_link", narrowest},
                       {"enforcement", EnforcementWord(peer.service, route.bypass)},
@@ -73,7 +72,7 @@ Json PeerJson(const Survey& survey, const Peer& peer) {
   }
   return {{"pci_address", peer.address},
           {"tenant", peer.tenant ? Json(peer.tenant->name) : Json()},
-          {"service", Word(peer.service)},
+          {"service", peer.service},
           {"group_mates", peer.group_mates},
           {"enforcement", EnforcementWord(peer.service, peer.bypass)},
           {"why_not_revocable", Why(peer.bypass)},
@@ -83,32 +82,19 @@ Json PeerJson(const Survey& survey, const Peer& peer) {
 }  // namespace
 
 Json AsJson(const Survey& survey) {
-  Json json = {{"broker", Word(survey.broker.state)},
+  Json json = {{"broker", survey.broker.state},
                {"iommu", survey.iommu},
                {"shim", {{"loaded", survey.shim.loaded}, {"version", OrNull(survey.shim.version)}}},
                {"nvidia_driver", OrNull(survey.nvidia_driver)},
                {"mps", survey.mps},
-               {"functions", Json::object()},
-               {"devices", Json::array()},
+               {"functions", survey.nodes},
+               {"devices", survey.devices},
                {"peers", Json::array()},
                {"missing", survey.missing}};
-  for (const auto& [address, node] : survey.nodes) json["functions"][address] = NodeJson(node);
-  for (const MemoryDevice& device : survey.devices) json["devices"].push_back(DeviceJson(device));
   for (const Peer& peer : survey.peers) json["peers"].push_back(PeerJson(survey, peer));
   return json;
 }
 
-Json AsJson(const Findings& findings) {
-  Json array = Json::array();
-  for (const Finding& finding : findings) {
-    array.push_back({{"level", Word(finding.level)},
-                     {"check", finding.check},
-                     {"subject", OrNull(finding.subject)},
-                     {"target", OrNull(finding.target)},
-                     {"message", finding.message},
-                     {"remedy", OrNull(finding.remedy)}});
-  }
-  return array;
-}
+Json AsJson(const Findings& findings) { return findings; }
 
 }  // namespace barlease::cli

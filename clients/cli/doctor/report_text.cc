@@ -22,7 +22,7 @@ Parts DescribeBridge(const Node& node) {
   if (node.port == Port::kConventional) return {"conventional PCI bridge"};
   if (node.port == Port::kSwitchUpstream) return {"switch"};
   return {node.port == Port::kRoot ? "root port" : "switch port",
-          absl::StrCat("ACS redirection ", Word(node.redirect))};
+          absl::StrCat("ACS redirection ", WordFor(node.redirect))};
 }
 
 // Empty if it is neither a device nor a peer.
@@ -69,11 +69,11 @@ std::string Verdict(Service service, const std::optional<pci::Bypass>& bypass) {
 
 std::string DescribePeer(const Survey& survey, const Peer& peer) {
   const Node& node = survey.nodes.at(peer.address);
-  std::string text =
-      absl::StrCat("peer ", peer.address, peer.tenant ? " of tenant " + peer.tenant->name : "",
-                   ": service ", Spaced(Word(peer.service)), ", IOMMU ", Spaced(Word(node.iommu)),
-                   node.iommu_group.empty() ? "" : ", group " + node.iommu_group,
-                   "\n  to host: ", Verdict(peer.service, peer.bypass), "\n");
+  std::string text = absl::StrCat(
+      "peer ", peer.address, peer.tenant ? " of tenant " + peer.tenant->name : "", ": service ",
+      Spaced(WordFor(peer.service)), ", IOMMU ", Spaced(WordFor(node.iommu)),
+      node.iommu_group.empty() ? "" : ", group " + node.iommu_group,
+      "\n  to host: ", Verdict(peer.service, peer.bypass), "\n");
   for (const Route& route : peer.routes) {
     absl::StrAppend(&text, "  to ", route.device, ": ", Verdict(peer.service, route.bypass),
                     "\n    ", PhraseTraffic(route), "\n    ", absl::StrJoin(route.path, " > "),
@@ -90,7 +90,7 @@ std::string DescribePeer(const Survey& survey, const Peer& peer) {
 std::string AsText(const Survey& survey) {
   std::string text = absl::StrFormat(
       "broker: %s; IOMMU: %s; shim: %s; NVIDIA driver: %s; MPS: %s\n\n",
-      Spaced(Word(survey.broker.state)), survey.iommu ? "on" : "none",
+      Spaced(WordFor(survey.broker.state)), survey.iommu ? "on" : "none",
       survey.shim.loaded ? text::Quote(survey.shim.version) : "not loaded",
       survey.nvidia_driver.empty() ? "not loaded" : text::Quote(survey.nvidia_driver),
       survey.mps ? "running" : "not seen");
@@ -104,7 +104,7 @@ std::string AsText(const Survey& survey) {
 std::string AsText(const Findings& findings) {
   std::string text;
   for (const Finding& finding : findings) {
-    absl::StrAppendFormat(&text, "%-8s %s%s\n", Word(finding.level),
+    absl::StrAppendFormat(&text, "%-8s %s%s\n", WordFor(finding.level),
                           finding.subject.empty() ? "" : finding.subject + ": ", finding.message);
     if (!finding.remedy.empty()) absl::StrAppend(&text, "         remedy: ", finding.remedy, "\n");
   }

@@ -16,14 +16,12 @@ Traffic TrafficAt(const Node& exit) {
 
 }  // namespace
 
-bool LacksDriver(const pci::PciFunction& function) { return function.LacksDriver(); }
-
 Service ServiceOf(const pci::Topology& topology, const pci::PciFunction& function) {
   if (!topology.Translated(function)) {
     return function.iommu == pci::IommuMode::kUnknown ? Service::kUnknown : Service::kRaw;
   }
   if (function.DrivenThroughVfio()) return Service::kVfio;
-  return LacksDriver(function) ? Service::kNeedsDriver : Service::kShim;
+  return function.LacksDriver() ? Service::kNeedsDriver : Service::kShim;
 }
 
 std::optional<Enforcement> EnforcementOf(Service service,

@@ -10,8 +10,6 @@
 
 namespace barlease::cli {
 
-// pci-stub only keeps other drivers away, so it counts as none.
-bool LacksDriver(const pci::PciFunction& function);
 Service ServiceOf(const pci::Topology& topology, const pci::PciFunction& function);
 
 // Absent if the peer cannot be served, or if the answer lies in what could not be read.

@@ -25,10 +25,6 @@ bool IsGpu(const PciFunction& function) {
   return function.vendor == kNvidia && function.class_code >> 16 == kDisplayClass;
 }
 
-bool BoundForUserSpace(const PciFunction& function) {
-  return function.DrivenFromUserSpace() && !LacksDriver(function);
-}
-
 // A speed reads "16.0 GT/s PCIe", or "Unknown" where there is no link.
 std::optional<LinkRate> ReadRate(const std::string& prefix) {
   const std::string speed = ReadAttribute(prefix + "_link_speed");
@@ -93,7 +89,7 @@ class Surveyor {
       if (!function) continue;
       survey_.pci_visible = true;
       if (IsGpu(*function)) devices.insert(address);
-      if (BoundForUserSpace(*function)) bound.insert(address);
+      if (function->DrivenFromUserSpace() && !function->LacksDriver()) bound.insert(address);
     }
 
     for (const DeviceInfo& info : survey_.broker.devices) {

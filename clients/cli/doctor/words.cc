@@ -2,52 +2,14 @@
 
 #include <absl/strings/str_cat.h>
 
-#include <array>
-
 #include "clients/cli/doctor/route.h"
 #include "common/text/text.h"
 
 namespace barlease::cli {
-namespace {
-
-// `words` are in the order of the enumerators.
-template <class Enum, class... Words>
-const char* Pick(Enum value, Words... words) {
-  return std::array{words...}.at(static_cast<size_t>(value));
-}
-
-}  // namespace
-
-const char* Word(pci::IommuMode mode) {
-  return Pick(mode, "none", "pass_through", "strict", "lazy", "unknown");
-}
-
-const char* Word(pci::Port port) {
-  return Pick(port, "unknown", "root", "upstream", "downstream", "conventional");
-}
-
-const char* Word(pci::Redirect redirect) {
-  return Pick(redirect, "unknown", "unsupported", "off", "on");
-}
-
-const char* Word(BrokerReport::State state) {
-  return Pick(state, "not_asked", "absent", "silent", "refuses", "answers");
-}
-
-const char* Word(Service service) {
-  return Pick(service, "vfio", "shim", "raw", "needs_driver", "unknown");
-}
-
-const char* Word(Traffic traffic) {
-  return Pick(traffic, "direct", "redirected", "root_complex", "unknown");
-}
-
-const char* Word(Level level) { return Pick(level, "ok", "note", "warning", "error"); }
 
 const char* EnforcementWord(Service service, const std::optional<pci::Bypass>& bypass) {
   const std::optional<Enforcement> enforcement = EnforcementOf(service, bypass);
-  if (!enforcement) return "unknown";
-  return *enforcement == Enforcement::kRevocable ? "revocable" : "quarantine";
+  return enforcement ? WordFor(*enforcement) : "unknown";
 }
 
 std::string Phrase(const LinkRate& rate) {

@@ -7,16 +7,31 @@
 #include "clients/cli/doctor/findings.h"
 #include "clients/cli/doctor/survey.h"
 
+namespace barlease {
+
+// The words that WordFor gives and --json prints, in the order of each enum's values.
+template <>
+inline constexpr std::array kWords<pci::IommuMode>{"none", "pass_through", "strict", "lazy",
+                                                   "unknown"};
+template <>
+inline constexpr std::array kWords<pci::Port>{"unknown", "root", "upstream", "downstream",
+                                              "conventional"};
+template <>
+inline constexpr std::array kWords<pci::Redirect>{"unknown", "unsupported", "off", "on"};
+template <>
+inline constexpr std::array kWords<cli::BrokerReport::State>{"not_asked", "absent", "silent",
+                                                             "refuses", "answers"};
+template <>
+inline constexpr std::array kWords<cli::Service>{"vfio", "shim", "raw", "needs_driver", "unknown"};
+template <>
+inline constexpr std::array kWords<cli::Traffic>{"direct", "redirected", "root_complex", "unknown"};
+template <>
+inline constexpr std::array kWords<cli::Level>{"ok", "note", "warning", "error"};
+
+}  // namespace barlease
+
 namespace barlease::cli {
 
-// One lower-case word each, as --json prints them: "pass_through".
-const char* Word(pci::IommuMode mode);
-const char* Word(pci::Port port);
-const char* Word(pci::Redirect redirect);
-const char* Word(BrokerReport::State state);
-const char* Word(Service service);
-const char* Word(Traffic traffic);
-const char* Word(Level level);
 // "revocable", "quarantine" or "unknown".
 const char* EnforcementWord(Service service, const std::optional<pci::Bypass>& bypass);
 

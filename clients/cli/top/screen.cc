@@ -180,14 +180,12 @@ Section Quarantines(const Snapshot& snapshot, size_t width) {
 }
 
 Section Loops(const Snapshot& snapshot, size_t width) {
-  std::vector<const Loop*> loops;
-  loops.reserve(snapshot.loops.size());
-  for (const Loop& loop : snapshot.loops) loops.push_back(&loop);
-  // By the totals, so that rows do not change places with each reading.
-  std::ranges::sort(loops, {}, [](const Loop* loop) {
-    const MeterInfo& totals = loop->totals;
-    return std::tuple(totals.open_count == 0,
-                      (totals.frames_dropped | totals.missed_deadlines) == 0, loop);
+  std::vector<Loop> loops = snapshot.loops;
+  // They are sorted by the totals, so that rows do not change places with each reading.
+  std::ranges::stable_sort(loops, {}, [](const Loop& loop) {
+    const MeterInfo& totals = loop.totals;
+    return std::pair(totals.open_count == 0,
+                     (totals.frames_dropped | totals.missed_deadlines) == 0);
   });
   const auto bound = [](const std::optional<Percentile>& bucket) -> std::string {
     if (!bucket) return "-";
@@ -199,10 +197,10 @@ Section Loops(const Snapshot& snapshot, size_t width) {
     return {absl::StrCat(all, " (+", Amount(static_cast<double>(recent)), ")"), Style::kRed};
   };
   Rows rows;
-  for (const Loop* loop : loops) {
-    const MeterInfo& totals = loop->totals;
-    const Recent recent = loop->recent.value_or(Recent());
-    const auto rate = [&](double value) { return loop->recent ? Amount(value) : "-"; };
+  for (const Loop& loop : loops) {
+    const MeterInfo& totals = loop.totals;
+    const Recent recent = loop.recent.value_or(Recent());
+    const auto rate = [&](double value) { return loop.recent ? Amount(value) : "-"; };
     rows.push_back({{totals.tenant + "/" + totals.name,
                      totals.open_count == 0 ? Style::kFaint : Style::kPlain},
                     absl::StrCat(totals.open_count),
