@@ -156,6 +156,18 @@ def test_a_large_write_goes_by_dma_with_a_gpu_view_and_a_read_lease_still_refuse
         lease.write(0, data)
 
 
+def test_a_rings_large_frames_are_read_by_dma_with_a_gpu_view(gpu, cuda):
+    ring = gpu.lease("adc", 4096, barlease.ring_bytes("1M"), "write", views=["cpu", "gpu"])
+    index = gpu.lease("adc", 0, 64, "write")
+    producer, consumer = barlease.RingProducer(ring, index), barlease.RingConsumer(ring, index)
+    # The second and the fourth frame pass the ring's end.
+    for seed, read in enumerate([consumer.read, lambda _: next(consumer.frames()).tobytes()] * 2):
+        frame = np.random.default_rng(seed).bytes(600_000)
+        producer.write(frame, timeout=0)
+        assert read(0) == frame
+    assert cuda.copied_bytes.value == 4 * 600_000
+
+
 def test_plain_copies_load_no_cuda(broker, gpu, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(MOCK.parent))
     code = """

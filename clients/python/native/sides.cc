@@ -42,6 +42,7 @@ class Placed {
   // For a side of a ring, whose constructor takes the two windows.
   Placed(CpuView& ring, CpuView& index) : Placed(ring, index, ring.window(), index.window()) {}
 
+  CpuView& data() const { return data_; }
   // For calls that touch no window.
   const Side* operator->() const { return &*side_; }
   Side* operator->() { return &*side_; }
@@ -186,11 +187,24 @@ struct SteppedConsumer : RingConsumer {
   using RingConsumer::Take;
 };
 
-void BindConsumer(nb::module_& module) {
-  using Consumer = Placed<SteppedConsumer>;
-  static constexpr auto kTake = [](Consumer& consumer, std::span<std::byte> frame) {
+using Consumer = Placed<SteppedConsumer>;
+
+// Copies out and releases the frame that Peek found. With `gpu`, a long frame goes by DMA.
+void Take(Consumer& consumer, std::span<std::byte> frame, GpuView* gpu) {
+  if (gpu == nullptr) {
     consumer.Use(frame.size(), /*write=*/false, [&](auto& side) { return side.Take(frame), true; });
-  };
+    return;
+  }
+  const size_t capacity = consumer->max_length() + kRingLine;
+  const size_t offset = (consumer->position() + kRingLine) % capacity;
+  const size_t first = std::min(frame.size(), capacity - offset);
+  consumer.data().Copy({false, offset, frame.data(), first}, gpu);
+  consumer.data().Copy({false, 0, frame.data() + first, frame.size() - first}, gpu);
+  consumer->Pass(frame.size());
+  consumer.Tell([](auto& side) { side.Release(side.position()); }, /*in_index=*/true);
+}
+
+void BindConsumer(nb::module_& module) {
   nb::class_<Consumer>(module, "RingConsumer")
       .def(nb::init<CpuView&, CpuView&>())
       .def_prop_ro("max_length", [](const Consumer& consumer) { return consumer->max_length(); })
@@ -203,15 +217,15 @@ void BindConsumer(nb::module_& module) {
              return Succeeded(status) ? std::optional(length) : std::nullopt;
            })
       .def("take",
-           [](Consumer& consumer, size_t length) {
+           [](Consumer& consumer, size_t length, std::optional<GpuView*> gpu) {
              const NewBytes frame(length);
-             kTake(consumer, frame.span);
+             Take(consumer, frame.span, gpu.value_or(nullptr));
              return frame.object;
            })
       .def("take_into",
-           [](Consumer& consumer, nb::handle out) {
+           [](Consumer& consumer, nb::handle out, std::optional<GpuView*> gpu) {
              const Bytes frame(out, /*writable=*/true);
-             kTake(consumer, {frame.data(), frame.size()});
+             Take(consumer, {frame.data(), frame.size()}, gpu.value_or(nullptr));
            })
       .def("skip", [](Consumer& consumer, size_t length) { consumer->Pass(length); })
       .def("release", [](Consumer& consumer, uint64_t end) {

@@ -24,11 +24,11 @@ class Place:
     """A lease's window, for as long as it is the one that a side was made on."""
 
     def __init__(self, lease: Lease, for_writing: bool, offset: int = 0) -> None:
-        self._holding = holding_of(lease)
-        self._status = self._holding.status
+        self.holding = holding_of(lease)
+        self._status = self.holding.status
         self._offset = offset
         self.lease = lease
-        self.window = self._holding.cpu_window(for_writing)
+        self.window = self.holding.cpu_window(for_writing)
         self.replaced = False
 
     def claim(self) -> None:
@@ -39,7 +39,7 @@ class Place:
 
     def check(self) -> None:
         if self.replaced or not self._status.usable:
-            self._holding.check_active()
+            self.holding.check_active()
             raise errors.ConflictError(
                 "a newer writer or consumer has been made on the same bytes of this lease; use "
                 "that one"

@@ -111,7 +111,7 @@ class RingConsumer:
         """
         length = self._await_frame(timeout)
         self._await_lent_frames()
-        return self._side.take(length)
+        return self._side.take(length, self._ring.holding.gpu)
 
     @overload
     def frames(
@@ -157,7 +157,7 @@ class RingConsumer:
                 item, sizes = _layout_of_frame(dtype, shape, length)
                 if whole is None or handle is None:
                     self._await_lent_frames()
-                    self._side.take_into(array := np.empty(sizes, item))
+                    self._side.take_into(array := np.empty(sizes, item), self._ring.holding.gpu)
                     yield array
                     continue
                 lender = self._lender or _native.FrameLender.on_gpu(whole.ordinal, self.max_length)
