@@ -44,6 +44,7 @@ Lease& Lifecycle::Grant(Session& session, Buffer& buffer, Range range, const Lea
                      .request_id = request_id,
                      .since = now()};
   record.terms.resident_loop &= buffer.device.identity.kind == DeviceKind::kCuda;
+  if (spec.terms.time_to_live) record.deadline = now() + *spec.terms.time_to_live;
   DmaHandles handles;
   if (predecessor != nullptr) {
     record.dma = (*predecessor)->dma.ForSuccessor();
@@ -59,7 +60,8 @@ Lease& Lifecycle::Grant(Session& session, Buffer& buffer, Range range, const Lea
 
 void Lifecycle::Resume(LeaseRecord record, DmaHandles handles) {
   const Time soonest = now() + kTimeToReconnect;
-  record.deadline = record.phase == Phase::kGrace ? std::max(record.deadline, soonest) : kNever;
+  if (record.phase == Phase::kGrace) record.deadline = std::max(record.deadline, soonest);
+  if (record.phase == Phase::kQuarantined) record.deadline = kNever;
   Lease& lease = ledger_.AddLease(std::move(record), std::move(handles));
   if (lease->phase != Phase::kActive) {
     schedule_.SetAlarm(lease, lease->phase == Phase::kGrace ? lease->deadline : now());

@@ -87,6 +87,13 @@ TEST_CASE_METHOD(Fixture, "a crashed driver's successor takes over at the same a
   CHECK(rival->value().ok());
 }
 
+TEST_CASE_METHOD(Fixture, "a lease that expires is stored with a deadline, as in the first release") {
+  const LeaseRef ref = Acquire(owner, {.buffer = "adc", .terms = {.time_to_live = 10s}}).value();
+  CHECK(machine.stored.leases.at(ref.lease)->deadline != kNever);
+  Restart();
+  CHECK(machine.stored.leases.at(ref.lease)->deadline != kNever);
+}
+
 TEST_CASE_METHOD(Fixture, "only an admin clears a quarantine without proof") {
   const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
   REQUIRE(Address(guest, ref).ok());

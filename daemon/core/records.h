@@ -62,7 +62,8 @@ struct LeaseRecord {
   EndCause end_cause = EndCause::kNone;
   // When the lease entered the state that the API shows.
   Time since;
-  // When its grace period ends, or its cut is overdue.
+  // When its grace period ends, or its cut is overdue. An active lease has its first expiry here,
+  // because the first release lets a stored lease expire only if it has a deadline.
   Time deadline = kNever;
   // Its holder has released or abandoned it, or has exited.
   bool holder_gone = false;
