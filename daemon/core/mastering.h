@@ -4,8 +4,8 @@
 
 namespace barlease::core {
 
-// In each state but the first two, the peer's bus mastering is off and no driver's process or
-// kernel driver is left to turn it on. A lease's holder that lives on still could.
+// In kOffAndClosed and kOffAndUnbound, no driver is left to turn the peer's bus mastering on again.
+// Only the holder of a lease still could, if it lives on.
 enum class Mastering {
   // The bit is on, or it cannot be read.
   kOn,

@@ -40,9 +40,8 @@ class Families {
 void AddHolding(const core::Inventory::Key& key, core::Holding holding, Families& out) {
   using enum LeaseState;
   const Labels labels = {{"tenant", key.first}, {"device", key.second}};
-  for (const auto& [state, word] :
-       {std::pair(kActive, "active"), {kRevoking, "revoking"}, {kQuarantined, "quarantined"}}) {
-    out.Add("leases", "Leases that a tenant holds.", {labels[0], labels[1], {"state", word}},
+  for (const LeaseState state : {kActive, kRevoking, kQuarantined}) {
+    out.Add("leases", "Leases that a tenant holds.", {labels[0], labels[1], {"state", WordFor(state)}},
             holding.leases[state]);
   }
   out.Add("leased_bytes", "The lengths of a tenant's leases, quarantines aside.", labels,
@@ -56,8 +55,7 @@ void AddHolding(const core::Inventory::Key& key, core::Holding holding, Families
 }
 
 void AddQuota(const std::string& tenant, const core::QuotaInfo& quota, Families& out) {
-  static constexpr std::array kResources = {"memory", "aperture", "leases", "connections"};
-  const std::string name = std::string("tenant_") + kResources.at(core::Raw(quota.resource) - 1);
+  const std::string name = std::string("tenant_") + WordFor(quota.resource);
   Labels labels = {{"tenant", tenant}};
   const bool of_device = !quota.device.empty();
   if (of_device) labels.push_back({"device", quota.device});
@@ -69,20 +67,18 @@ void AddQuota(const std::string& tenant, const core::QuotaInfo& quota, Families&
 
 void AddDevice(const core::DeviceInfo& device, const InventoryCollector::Reading& reading,
                Families& out) {
-  static constexpr std::array kKinds = {"host", "cuda", "pci"};
-  static constexpr std::array kStates = {"ready", "failed", "draining", "drained"};
+  using enum DeviceState;
   const core::DeviceIdentity& identity = device.identity;
   const prometheus::ClientMetric::Label name = {"device", identity.name};
   out.Add("device_info", "What a device is.",
           {name,
-           {"kind", kKinds.at(core::Raw(identity.kind) - 1)},
+           {"kind", WordFor(identity.kind)},
            {"description", identity.description},
            {"uuid", identity.uuid},
            {"pci_address", identity.pci_address}},
           1);
-  for (const char* state : kStates) {
-    out.Add("device_state", "1 for the state that a device is in.", {name, {"state", state}},
-            state == kStates.at(core::Raw(device.state) - 1));
+  for (const DeviceState state : {kReady, kFailed, kDraining, kDrained}) {
+    out.Add("device_state", "1 for the state that a device is in.", {name, {"state", WordFor(state)}}, state == device.state);
   }
   if (reading.energy_joules) {
     out.Add("gpu_energy_joules_total", "A GPU's energy since its driver was loaded.", {name},

@@ -6,7 +6,6 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
-#include "barlease/v1/errors.pb.h"
 #include "common/text/text.h"
 #include "daemon/metrics/inventory.h"
 #include "daemon/metrics/meters.h"
@@ -16,16 +15,12 @@ namespace {
 
 using prometheus::Histogram;
 
-const Histogram::BucketBoundaries& CallBuckets() {
-  static const auto& buckets = *new Histogram::BucketBoundaries{
-      5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 1e-2, 0.1, 1, 10};
-  return buckets;
+Histogram::BucketBoundaries CallBuckets() {
+  return {5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 1e-2, 0.1, 1, 10};
 }
 
-const Histogram::BucketBoundaries& WaitBuckets() {
-  static const auto& buckets = *new Histogram::BucketBoundaries{
-      1e-4, 1e-3, 2.5e-3, 1e-2, 2.5e-2, 0.1, 0.25, 1, 2.5, 10, 60, 600};
-  return buckets;
+Histogram::BucketBoundaries WaitBuckets() {
+  return {1e-4, 1e-3, 2.5e-3, 1e-2, 2.5e-2, 0.1, 0.25, 1, 2.5, 10, 60, 600};
 }
 
 double Seconds(core::Duration duration) { return std::chrono::duration<double>(duration).count(); }
@@ -38,33 +33,24 @@ struct Metrics::State {
   Histograms& Family(const char* name, const char* help) const {
     return prometheus::BuildHistogram().Name(name).Help(help).Register(*registry);
   }
-  // All are there from the start, so that a rate shows the first of each.
-  template <class... Word>
-  static std::array<Histogram*, sizeof...(Word)> ByLabel(Histograms& family,
-                                                         const Histogram::BucketBoundaries& buckets,
-                                                         const char* label, Word... words) {
-    return {&family.Add({{label, words}}, buckets)...};
-  }
 
   std::shared_ptr<InventoryCollector> inventory;
   std::shared_ptr<Meters> meters = std::make_shared<Meters>();
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   Histograms& calls = Family("barlease_rpc_duration_seconds",
                              "Time that a call spent in the broker, waiting for a range included.");
-  // In the order of View.
-  std::array<Histogram*, 4> maps =
-      ByLabel(Family("barlease_map_duration_seconds", "Time to make a view."), CallBuckets(),
-              "view", "cpu", "gpu", "peer", "dma_buf");
+  Histograms& maps = Family("barlease_map_duration_seconds", "Time to make a view.");
   Histogram& unmaps =
       Family("barlease_unmap_duration_seconds", "Time to take back a view or a lease.")
           .Add({}, CallBuckets());
-  std::array<Histogram*, 2> waits =
-      ByLabel(Family("barlease_wait_duration_seconds", "Time that a request stood in line."),
-              WaitBuckets(), "outcome", "granted", "refused");
-  std::array<Histogram*, 2> revocations =
-      ByLabel(Family("barlease_revocation_duration_seconds",
-                     "Time from telling a holder until its lease ended or was quarantined."),
-              WaitBuckets(), "outcome", "ended", "quarantined");
+  Histograms& waits = Family("barlease_wait_duration_seconds", "Time that a request stood in line.");
+  Histograms& revocations = Family("barlease_revocation_duration_seconds",
+                     "Time from telling a holder until its lease ended or was quarantined.");
+  const std::map<core::Span, Histogram&> spans = {
+      {core::Span::kWaitGranted, waits.Add({{"outcome", "granted"}}, WaitBuckets())},
+      {core::Span::kWaitRefused, waits.Add({{"outcome", "refused"}}, WaitBuckets())},
+      {core::Span::kRevocationEnded, revocations.Add({{"outcome", "ended"}}, WaitBuckets())},
+      {core::Span::kRevocationQuarantined, revocations.Add({{"outcome", "quarantined"}}, WaitBuckets())}};
   prometheus::Family<prometheus::Counter>& refusals = prometheus::BuildCounter()
                                                           .Name("barlease_refusals_total")
                                                           .Help("Calls that failed, by reason.")
@@ -73,9 +59,11 @@ struct Metrics::State {
 };
 
 Metrics::Metrics() : state_(std::make_unique<State>()) {
-  for (int reason = 1; reason <= v1::ErrorReason_MAX; ++reason) {
-    state_->refusals.Add(
-        {{"reason", v1::ErrorReason_Name(reason).substr(sizeof "ERROR_REASON_" - 1)}});
+  // Every series is there from the start, so that a rate shows its first event.
+  for (const View view : {View::kCpu, View::kGpu, View::kPeer, View::kDmaBuf})
+    state_->maps.Add({{"view", WordFor(view)}}, CallBuckets());
+  for (const char* word : kWords<Reason>) {
+    if (ValueNamed<Reason>(word) != Reason{}) state_->refusals.Add({{"reason", word}});
   }
 }
 
@@ -132,14 +120,11 @@ void Metrics::RecordCall(const char* method, const std::string& reason, core::Du
 }
 
 void Metrics::RecordMap(View view, core::Duration duration) {
-  state_->maps.at(core::Raw(view) - 1)->Observe(Seconds(duration));
+  state_->maps.Add({{"view", WordFor(view)}}, CallBuckets()).Observe(Seconds(duration));
 }
 
 void Metrics::Record(core::Span span, core::Duration duration) {
-  using enum core::Span;
-  auto& outcomes =
-      span == kWaitGranted || span == kWaitRefused ? state_->waits : state_->revocations;
-  outcomes.at(span == kWaitGranted || span == kRevocationEnded ? 0 : 1)->Observe(Seconds(duration));
+  state_->spans.at(span).Observe(Seconds(duration));
 }
 
 }  // namespace barlease::metrics
