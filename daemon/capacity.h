@@ -29,7 +29,7 @@ class HostCapacity {
   core::Capacity Memory() const;
   core::Capacity Threads() const;
 
-  // The socket's, which has the state file.
+  // This is the socket's folder, which has the state file.
   const std::string folder_;
   // What the program and its libraries take of the address space.
   const uint64_t mapped_at_start_;

@@ -11,10 +11,7 @@
 #include "common/posix/unix_socket.h"
 #include "daemon/capacity.h"
 #include "daemon/config/config.h"
-#include "daemon/core/calls/census.h"
-#include "daemon/core/calls/peer_views.h"
-#include "daemon/core/calls/sessions.h"
-#include "daemon/core/calls/tenants.h"
+#include "daemon/core/calls.h"
 #include "daemon/metrics/meters.h"
 #include "daemon/mps/service.h"
 #include "daemon/os/log.h"
@@ -106,7 +103,7 @@ class Daemon {
   std::mutex config_mutex_;
   std::string config_problem_;
 
-  std::unique_ptr<rpc::Sockets> sockets_;
+  std::optional<rpc::Sockets> sockets_;
   std::unique_ptr<os::EventLoop> loop_;
   std::optional<state::KeeperLink> keeper_;
   std::unique_ptr<state::FileJournal> journal_;
@@ -181,7 +178,7 @@ absl::Status Daemon::Run() {
 absl::StatusOr<core::Changes> Daemon::OpenState(state::NamedFds from_systemd,
                                                 const core::Policy& policy) {
   // Clients that connect from here on wait in the backlog.
-  ASSIGN_OR_RETURN(sockets_, rpc::Sockets::Claim(options_.socket));
+  RETURN_IF_ERROR(sockets_.emplace(options_.socket).Claim());
   ASSIGN_OR_RETURN(loop_, os::EventLoop::Create());
   state::KeeperLink& keeper = keeper_.emplace();
   ASSIGN_OR_RETURN(state::NamedFds inherited, keeper.Attach(options_.socket, FindSupervision(),
@@ -256,7 +253,7 @@ absl::Status Daemon::StartServing() {
   backend_->mps_pipe_directory = [this](const std::string& gpu) {
     return mps::PipeDirectoryIfRunning(options_.socket, gpu);
   };
-  RETURN_IF_ERROR(server_.emplace(*backend_, *loop_, *sockets_).Start());
+  RETURN_IF_ERROR(server_.emplace(*backend_, *loop_, *sockets_).WatchListeners());
 
   RETURN_IF_ERROR(
       loop_->Add(clock_->fd(), EPOLLIN, [this] { clock_->Serve([this] { broker_->Tick(); }); }));

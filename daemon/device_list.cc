@@ -23,7 +23,7 @@ DeviceList::DeviceList(Devices gpus, const core::Changes& stored, state::Descrip
 
   for (const auto& [id, buffer] : stored.buffers) {
     if (Has(buffer->device_key) || !store.Has(state::BufferKey(id))) continue;
-    devices_.push_back(std::make_shared<memory::AbsentDevice>(buffer->device_key, store));
+    devices_.push_back(memory::MakeAbsentDevice(buffer->device_key, store));
     has_absent_gpus_ = true;
   }
 }

@@ -52,7 +52,7 @@ absl::Status RunMps(const DaemonOptions& options, const std::string& selector) {
 
 int Main(int argc, char** argv) {
   if (argc == 4 && std::string_view(argv[1]) == memory::kAgentFlag) {
-    return memory::RunGpuAgent(argv[2], std::string_view(argv[3]) == "prove");
+    return memory::RunGpuAgent(argv[2], std::string_view(argv[3]) == "self-test");
   }
 
   DaemonOptions options{.socket = std::string(kDefaultSocket),

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "daemon/core/calls/restore.h"
+#include "daemon/core/calls.h"
 #include "daemon/shim/shim.h"
 #include "daemon/state/descriptor_store.h"
 #include "daemon/state/file_journal.h"

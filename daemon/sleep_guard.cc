@@ -6,7 +6,7 @@
 #include <systemd/sd-bus.h>
 
 #include "common/posix/unix_socket.h"
-#include "daemon/core/calls/devices.h"
+#include "daemon/core/calls.h"
 #include "daemon/os/log.h"
 #include "daemon/state/store_keys.h"
 

@@ -24,8 +24,7 @@ constexpr const char* kDefaultTenant = "default";
 
 // `form` is a shell pattern in which x is a hex digit.
 bool HasForm(const std::string& input, const std::string& form) {
-  std::string pattern;
-  for (const char c : form) pattern += c == 'x' ? "[[:xdigit:]]" : std::string(1, c);
+  const std::string pattern = absl::StrReplaceAll(form, {{"x", "[[:xdigit:]]"}});
   return input.find('\0') == std::string::npos &&
          fnmatch(pattern.c_str(), input.c_str(), FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
@@ -160,7 +159,7 @@ class PolicyReader {
     return absl::OkStatus();
   }
 
-  // As far as the file alone can tell: which GPU a selector means is up to the host.
+  // Checks only what the file shows, since the host decides which GPU a selector means.
   absl::Status CheckOwnBuffers(const Value& entry, const core::Tenant& tenant) const {
     std::map<std::string, uint64_t> totals;
     for (const core::DeclaredBuffer& buffer : policy_.buffers) {
@@ -169,8 +168,7 @@ class PolicyReader {
         return buffer.device.empty() || device == buffer.device ||
                (IsGpu(device) && IsGpu(buffer.device));
       };
-      if (tenant.devices &&
-          std::none_of(tenant.devices->begin(), tenant.devices->end(), same_kind)) {
+      if (tenant.devices && std::ranges::none_of(*tenant.devices, same_kind)) {
         return entry.Error(absl::StrCat("declares the buffer \"", buffer.name.name,
                                         "\" on a device that its `devices` lack; add that"));
       }

@@ -92,7 +92,8 @@ std::variant<AcquireResult, WaiterId> Admission::Acquire(Session& session,
 
 std::optional<AcquireResult> Admission::Replay(const Session& session,
                                                const AcquireRequest& request) {
-  auto [it, end] = session.leases_by_request.equal_range(request.request_id);
+  auto it = session.leases_by_request.lower_bound({request.request_id, LeaseId{}});
+  const auto end = session.leases_by_request.upper_bound({request.request_id, LeaseId{kUnlimited}});
   if (it == end) return std::nullopt;
   const Tenant& tenant = TenantOf(ledger_, session);
   std::vector<Lease*> leases;
@@ -143,10 +144,9 @@ absl::StatusOr<std::vector<Admission::Claim>> Admission::Resolve(const Session& 
 
 absl::StatusOr<Admission::Claim> Admission::Resolve(const Tenant& tenant, const LeaseSpec& spec) {
   ASSIGN_OR_RETURN(const Buffer& buffer, FindBuffer(ledger_, tenant, spec.buffer));
-  RETURN_IF_ERROR(buffer.CheckRight(
-      tenant, spec.access, std::any_of(spec.views.begin(), spec.views.end(), AlwaysWritable)));
-  if (!spec.terms.peer.empty() ||
-      std::count(spec.views.begin(), spec.views.end(), View::kPeer) != 0) {
+  RETURN_IF_ERROR(
+      buffer.CheckRight(tenant, spec.access, std::ranges::any_of(spec.views, AlwaysWritable)));
+  if (!spec.terms.peer.empty() || std::ranges::count(spec.views, View::kPeer) != 0) {
     RETURN_IF_ERROR(CheckPeer(tenant, spec.terms.peer));
   }
   ASSIGN_OR_RETURN(const Range range, RangeOf(spec, buffer));
@@ -165,11 +165,10 @@ void Admission::FindPredecessor(const Session& session, const std::string& peer,
                                 const std::vector<Claim>& earlier) {
   for (const LeaseId id : ledger_.buffers.at(claim.buffer).quarantines) {
     Lease& lease = ledger_.leases.at(id);
-    // With other pages or a weaker mode, part of what the device may touch would come free.
+    // With other pages or a weaker mode, part of what the peer may touch would come free.
     if (lease.holder->tenant != session->tenant || lease.pages != claim.pages ||
         lease->access != claim.access || lease->terms.peer != peer || IsCutting(lease->phase) ||
-        std::any_of(earlier.begin(), earlier.end(),
-                    [&](const Claim& other) { return other.predecessor == id; })) {
+        std::ranges::count(earlier, std::optional(id), &Claim::predecessor) != 0) {
       continue;
     }
     lifecycle_.PruneWindows(lease);
@@ -240,8 +239,8 @@ AcquireResult Admission::Grant(Session& session, const AcquireRequest& request,
                                const std::vector<Claim>& claims) {
   const Tenant& tenant = TenantOf(ledger_, session);
   const uint64_t held = ledger_.tenant_accounts[tenant.name].leases.used();
-  const auto added = static_cast<uint64_t>(
-      std::count_if(claims.begin(), claims.end(), [](const Claim& c) { return !c.predecessor; }));
+  const auto added =
+      static_cast<uint64_t>(std::ranges::count_if(claims, [](auto& c) { return !c.predecessor; }));
   if (added != 0 && held + added > tenant.max_leases) {
     return Error(Reason::kQuotaExceeded,
                  "tenant %s holds %d leases, quarantines included, and %d more would pass its "
@@ -291,7 +290,7 @@ void Admission::Serve() {
     const auto place = next++;
     const Waiter& waiter = place->second;
     if (waiter.deadline <= schedule_.now() || closed.contains(waiter.request.session) ||
-        std::any_of(waiter.claims.begin(), waiter.claims.end(), [&](const Claim& claim) {
+        std::ranges::any_of(waiter.claims, [&](const Claim& claim) {
           return effects_.buffers_to_recheck.contains(claim.buffer);
         })) {
       if (std::optional<AcquireResult> result = Retry(place)) Answer(place, *std::move(result));

@@ -1,5 +1,5 @@
 // The broker's state, and the transactions through which every call reaches it. The calls
-// themselves are the functions of core/calls. The core has no gRPC, CUDA, system call or real
+// themselves are the functions of calls.h. The core has no gRPC, CUDA, system call or real
 // clock.
 //
 // Each call checks everything before it changes anything. A call marked "slow" waits for a device.

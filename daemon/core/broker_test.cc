@@ -261,7 +261,7 @@ TEST_CASE_METHOD(Fixture,
   BufferSpec spec{.name = "t", .size = kPage, .session = owner.session, .exist_ok = true};
   REQUIRE(CreateBuffer(*broker, owner.caller, spec).ok());
   spec.session = GENERATE(true, false) ? std::optional(newer.session) : std::nullopt;
-  CHECK(CreateBuffer(*broker, newer.caller, spec)->transient == spec.session.has_value());
+  CHECK(CreateBuffer(*broker, newer.caller, spec)->session.has_value() == spec.session.has_value());
   Restart();
   Kill(owner);
   CHECK(GetBuffer(*broker, newer.caller, "t").ok());
@@ -271,7 +271,7 @@ TEST_CASE_METHOD(Fixture,
 
 TEST_CASE_METHOD(Fixture, "exist_ok keeps a lasting buffer lasting, and refuses one that differs") {
   BufferSpec spec{.name = "adc", .size = 4 * kGranule, .session = owner.session, .exist_ok = true};
-  CHECK(!CreateBuffer(*broker, owner.caller, spec)->transient);
+  CHECK(!CreateBuffer(*broker, owner.caller, spec)->session.has_value());
   SECTION("size") { spec.size = 1; }
   SECTION("device") { spec.device = "host"; }
   CHECK_THAT(Text(CreateBuffer(*broker, owner.caller, spec)), Says("already, with "));

@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -97,11 +98,14 @@ struct DeviceIdentity {
 
   // Whether `selector` is its name, or a GPU's PCI address or UUID.
   bool Matches(const std::string& selector) const;
+  bool MatchesAny(const std::vector<std::string>& selectors) const {
+    return std::ranges::any_of(selectors, [&](const std::string& one) { return Matches(one); });
+  }
 };
 
 // What opening a device shows.
 struct DeviceTraits {
-  // Set if the identity had none.
+  // This is set if the identity had no UUID.
   std::string uuid;
   uint64_t granule = 0;
   uint64_t memory_bytes = 0;
@@ -110,7 +114,7 @@ struct DeviceTraits {
   uint64_t aperture_page = 0;
 };
 
-// By all programs.
+// This counts what all programs use.
 struct DeviceUsage {
   uint64_t memory_bytes = 0;
   uint64_t aperture_bytes = 0;
@@ -123,7 +127,8 @@ class Device {
   virtual DeviceIdentity Identify() const = 0;
   // Whether a CPU view that is opened now will be revocable.
   virtual bool CutsWindows() const { return false; }
-  // Slow. Opens and proves the device. It calls `on_fault`, from any thread, if it fails later.
+  // Slow. Opens the device, and self-tests a GPU. If it fails later, any thread may call
+  // `on_fault`.
   virtual absl::StatusOr<DeviceTraits> Start(std::function<void(std::string)> on_fault) = 0;
   // Slow. Reports a fault that nothing else would show, if there is one.
   virtual void Inspect() {}

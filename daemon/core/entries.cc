@@ -84,16 +84,8 @@ void Buffer::Declare(const Grants& declared) {
 }
 
 BufferInfo Buffer::Describe(const Tenant& viewer) const {
-  const BufferRecord& record = **this;
-  BufferInfo info{record.name,
-                  device.identity.name,
-                  record.size,
-                  record.footprint,
-                  record.session.has_value(),
-                  record.deleted,
-                  leases.size(),
-                  record.grants};
-  if (!viewer.admin && viewer.name != record.name.tenant) {
+  BufferInfo info{**this, device.identity.name, leases.size()};
+  if (!viewer.admin && viewer.name != info.name.tenant) {
     std::erase_if(info.grants, [&](const auto& grant) { return grant.first != viewer.name; });
   }
   return info;

@@ -7,13 +7,11 @@
 #include <memory>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "daemon/core/account.h"
 #include "daemon/core/device.h"
 #include "daemon/core/messages.h"
 #include "daemon/core/range_index.h"
-#include "daemon/core/records.h"
 #include "daemon/core/stored.h"
 
 namespace barlease::core {
@@ -74,7 +72,8 @@ struct DeviceEntry {
     return tenant.MayUse(identity) || (tenant.admin && (wanted || open));
   }
   absl::Status CheckReady() const;
-  // Whether it has such a view. How a peer's is enforced shows only when that is made.
+  // Checks that the device has such a view. A peer view's enforcement is known only once it is
+  // made.
   absl::Status CheckView(View view, bool require_revocable) const;
 };
 
@@ -91,11 +90,10 @@ struct Buffer : Stored<BufferRecord> {
   Account watched_windows;
   RangeIndex index;
 
-  // Whether `tenant` owns it or has a grant on it.
-  bool SharedWith(const std::string& tenant) const {
-    return (*this)->name.tenant == tenant || (*this)->grants.contains(tenant);
+  bool VisibleTo(const Tenant& tenant) const {
+    return tenant.admin || (*this)->name.tenant == tenant.name ||
+           (*this)->grants.contains(tenant.name);
   }
-  bool VisibleTo(const Tenant& tenant) const { return tenant.admin || SharedWith(tenant.name); }
   // Whether `tenant` may hold such a lease, with or without a view that is AlwaysWritable.
   absl::Status CheckRight(const Tenant& tenant, Access access, bool writable_view) const;
   // Applies what has changed in the config's grants, and leaves the owner's other changes.
@@ -110,7 +108,7 @@ struct Session : Stored<SessionRecord> {
   Charge record_charge;
   std::set<LeaseId> leases;
   std::set<BufferId> transients;
-  std::multimap<std::string, LeaseId> leases_by_request;
+  std::set<std::pair<std::string, LeaseId>> leases_by_request;
 
   Caller AsCaller() const { return {(*this)->identity, (*this)->tenant}; }
 };

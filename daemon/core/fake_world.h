@@ -10,15 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/core/calls/buffers.h"
-#include "daemon/core/calls/census.h"
-#include "daemon/core/calls/devices.h"
-#include "daemon/core/calls/leases.h"
-#include "daemon/core/calls/peer_views.h"
-#include "daemon/core/calls/restore.h"
-#include "daemon/core/calls/sessions.h"
-#include "daemon/core/calls/tenants.h"
-#include "daemon/core/calls/views.h"
+#include "daemon/core/calls.h"
 #include "daemon/state/codec.h"
 
 namespace barlease::core::fake {

@@ -26,9 +26,11 @@ class Lease : public Stored<LeaseRecord> {
 
   LeaseState state() const { return StateOf((*this)->phase); }
   const DmaHandles& handles() const { return handles_; }
-  // Where the lease's bytes lie within its pages.
-  Range BytesInPages() const {
-    return {(*this)->range.offset - pages.offset, (*this)->range.length};
+  // Cuts the extents of the lease's pages down to its bytes, and fits them to a DMA engine.
+  template <class Run>
+  auto Fit(const std::vector<Run>& extents, const DmaLimits& limits) const {
+    const Range range = (*this)->range;
+    return FitExtents(SliceExtents(extents, {range.offset - pages.offset, range.length}), limits);
   }
   bool VisibleTo(const Tenant& tenant) const {
     return holder->tenant == tenant.name || target.VisibleTo(tenant);

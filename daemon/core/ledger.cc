@@ -1,7 +1,5 @@
 #include "daemon/core/ledger.h"
 
-#include <algorithm>
-
 namespace barlease::core {
 namespace {
 
@@ -108,12 +106,7 @@ void Ledger::EraseLease(Lease& lease) {
   Session& session = lease.holder;
   Buffer& buffer = lease.target;
   session.leases.erase(id);
-  for (auto [it, end] = session.leases_by_request.equal_range(lease->request_id); it != end; ++it) {
-    if (it->second == id) {
-      session.leases_by_request.erase(it);
-      break;
-    }
-  }
+  session.leases_by_request.erase({lease->request_id, id});
   buffer.leases.erase(id);
   buffer.index.Erase(lease.pages, lease->access, id);
   buffer.quarantines.erase(id);

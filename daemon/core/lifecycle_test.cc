@@ -87,7 +87,8 @@ TEST_CASE_METHOD(Fixture, "a crashed driver's successor takes over at the same a
   CHECK(rival->value().ok());
 }
 
-TEST_CASE_METHOD(Fixture, "a lease that expires is stored with a deadline, as in the first release") {
+TEST_CASE_METHOD(Fixture,
+                 "a lease that expires is stored with a deadline, as in the first release") {
   const LeaseRef ref = Acquire(owner, {.buffer = "adc", .terms = {.time_to_live = 10s}}).value();
   CHECK(machine.stored.leases.at(ref.lease)->deadline != kNever);
   Restart();

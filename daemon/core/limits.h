@@ -25,7 +25,7 @@ inline constexpr size_t kLeasesPerSlice = 64;
 inline constexpr size_t kEndCausesPerSession = 16;
 inline constexpr size_t kQueuedEvents = 4096;
 inline constexpr size_t kWatchesPerSession = 4;
-// Those with no session.
+// This counts the watches that name no session.
 inline constexpr size_t kWatchesPerUid = 32;
 inline constexpr uint64_t kBufferBytes = uint64_t{1} << 60;
 inline constexpr uint64_t kBuffersPerTenant = 1024;
@@ -41,7 +41,7 @@ inline constexpr uint64_t kConnectionsPerUid = 2048;
 inline constexpr uint64_t kConnectionsPerStranger = 8;
 // Streams and waiting requests count too.
 inline constexpr uint64_t kCallsPerUid = 4096;
-// Those that take a thread, for a driver or a long list, until their reply has been sent.
+// A slow call takes a thread, for a driver or a long list. It counts until its reply is sent.
 inline constexpr uint64_t kSlowCallsPerUid = 512;
 inline constexpr int kStreamsPerConnection = 1024;
 inline constexpr std::chrono::milliseconds kShortestTimeToLive{50};

@@ -38,10 +38,8 @@ absl::StatusOr<DeviceEntry*> DefaultDevice(const Tenant& tenant,
 
 Found<Buffer> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name) {
   ASSIGN_OR_RETURN(const BufferName parsed, ParseBufferName(name, tenant.name));
-  const auto found = ledger.buffers_by_name.find(parsed);
-  if (found != ledger.buffers_by_name.end() && found->second.VisibleTo(tenant)) {
-    return found->second;
-  }
+  Buffer* buffer = FindRow(ledger.buffers_by_name, parsed);
+  if (buffer != nullptr && buffer->VisibleTo(tenant)) return *buffer;
   if (parsed.tenant == tenant.name) {
     for (const Tenant& other : ledger.policy.tenants) {
       const auto shared = ledger.buffers_by_name.find({other.name, parsed.name});

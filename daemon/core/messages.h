@@ -11,8 +11,7 @@
 #include <vector>
 
 #include "daemon/core/device.h"
-#include "daemon/core/policy.h"
-#include "daemon/core/types.h"
+#include "daemon/core/records.h"
 
 namespace barlease::core {
 
@@ -23,7 +22,7 @@ struct DeviceInfo {
   std::string problem;
   DeviceUsage usage;
   uint64_t aperture_leased = 0;
-  // The policy chooses it for MPS.
+  // The policy chooses this GPU for MPS.
   bool mps = false;
 };
 
@@ -37,22 +36,11 @@ struct BufferSpec {
   bool exist_ok = false;
 };
 
-struct BufferInfo {
-  BufferName name;
+struct BufferInfo : BufferRecord {
   std::string device;
-  uint64_t size = 0;
-  uint64_t footprint = 0;
-  bool transient = false;
-  bool deleted = false;
   size_t lease_count = 0;
-  Grants grants;
   // Set by CreateBuffer for a buffer that was there before the call.
   bool existed = false;
-};
-
-struct SessionInfo {
-  SessionId id{};
-  std::string tenant;
 };
 
 struct LeaseSpec {
@@ -173,8 +161,8 @@ struct WatchStart {
   std::map<LeaseId, EndCause> end_causes;
 };
 
-// Called in the order of the changes, one call at a time, without the core's lock. It must not
-// block, since other watchers wait behind it.
+// A watcher is called in the order of the changes, one call at a time, without the core's lock. It
+// must not block, since other watchers wait behind it.
 class Watcher {
  public:
   virtual ~Watcher() = default;
@@ -185,7 +173,7 @@ class Watcher {
 };
 
 struct WatchScope {
-  // Absent: all that the caller may see.
+  // If this is absent, the watch covers all that the caller may see.
   std::optional<SessionId> session;
   // Include the session's own acquiring and releasing.
   bool own_changes = false;

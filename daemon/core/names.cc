@@ -14,7 +14,7 @@ absl::Status CheckName(const char* what, const std::string& name) {
     return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-';
   };
   if (!name.empty() && name.size() <= limits::kNameLength && absl::ascii_isalnum(name.front()) &&
-      std::all_of(name.begin(), name.end(), allowed)) {
+      std::ranges::all_of(name, allowed)) {
     return absl::OkStatus();
   }
   return Error(Reason::kBadName,

@@ -1,4 +1,4 @@
-// What the core needs to let a PCI device reach a lease. daemon/peer implements it. "Slow" is as
+// What the core needs to let a peer reach a lease. daemon/peer implements it. "Slow" is as
 // in device.h.
 
 #pragma once

@@ -1,25 +1,21 @@
 #include "daemon/core/policy.h"
 
-#include <algorithm>
+#include <absl/algorithm/container.h>
 
 #include "common/text/text.h"
 
 namespace barlease::core {
 
 bool Tenant::Includes(const Identity& identity) const {
-  return std::find(uids.begin(), uids.end(), identity.uid) != uids.end() ||
-         std::find_first_of(gids.begin(), gids.end(), identity.gids.begin(), identity.gids.end()) !=
-             gids.end();
+  return absl::c_linear_search(uids, identity.uid) ||
+         absl::c_find_first_of(gids, identity.gids) != gids.end();
 }
 
 bool Tenant::MayUse(const DeviceIdentity& device) const {
-  return !devices || std::any_of(devices->begin(), devices->end(),
-                                 [&](const std::string& entry) { return device.Matches(entry); });
+  return !devices || device.MatchesAny(*devices);
 }
 
-bool Tenant::Owns(const std::string& peer) const {
-  return std::find(peers.begin(), peers.end(), peer) != peers.end();
-}
+bool Tenant::Owns(const std::string& peer) const { return absl::c_linear_search(peers, peer); }
 
 const Tenant* Policy::Find(const std::string& name) const {
   for (const Tenant& tenant : tenants) {
@@ -41,15 +37,9 @@ absl::StatusOr<const Tenant*> Policy::Authenticate(const Caller& caller) const {
                caller.tenant.empty() ? "" : " named " + text::Quote(caller.tenant));
 }
 
-bool Policy::WantsMps(const DeviceIdentity& device) const {
-  return std::any_of(mps.begin(), mps.end(),
-                     [&](const std::string& entry) { return device.Matches(entry); });
-}
-
 bool Policy::Wants(const DeviceIdentity& device) const {
   if (device.kind == DeviceKind::kPci && !NamedDevices().contains(device.name)) return false;
-  return std::any_of(tenants.begin(), tenants.end(),
-                     [&](const Tenant& tenant) { return tenant.MayUse(device); });
+  return absl::c_any_of(tenants, [&](const Tenant& tenant) { return tenant.MayUse(device); });
 }
 
 std::set<std::string> Policy::NamedDevices() const {

@@ -19,14 +19,14 @@ struct Tenant {
   std::string name;
   std::vector<uint32_t> uids;
   std::vector<uint32_t> gids;
-  // Selectors, as DeviceIdentity::Matches takes them. Absent: all.
+  // Selectors, as DeviceIdentity::Matches takes them. If absent, the tenant may use every device.
   std::optional<std::vector<std::string>> devices;
   // These two hold on each device.
   uint64_t memory_quota = kUnlimited;
   uint64_t aperture_quota = kUnlimited;
   uint64_t max_leases = 65536;
   uint64_t max_connections = kUnlimited;
-  // PCI addresses of the devices that it owns.
+  // The PCI addresses of the peers that the tenant owns.
   std::vector<std::string> peers;
   bool physical_addresses = false;
   bool admin = false;
@@ -53,7 +53,7 @@ struct DeclaredBuffer {
 };
 
 struct Policy {
-  // A caller in several acts as the first, unless it chooses.
+  // A caller who is in several tenants acts as the first, unless it chooses one.
   std::vector<Tenant> tenants;
   std::vector<DeclaredBuffer> buffers;
   Duration grace_period = std::chrono::seconds(1);
@@ -62,12 +62,12 @@ struct Policy {
   std::vector<std::string> mps;
 
   const Tenant* Find(const std::string& name) const;
-  bool WantsMps(const DeviceIdentity& device) const;
+  bool WantsMps(const DeviceIdentity& device) const { return device.MatchesAny(mps); }
   // The tenant that `caller` acts as.
   absl::StatusOr<const Tenant*> Authenticate(const Caller& caller) const;
   // A device that no tenant may use is never opened, nor is a `pci` device that is not named.
   bool Wants(const DeviceIdentity& device) const;
-  // Every selector that it has, with those of `pci` devices as BarName::Full gives them.
+  // Returns every selector in the policy. A `pci` device is named as BarName::Full gives it.
   std::set<std::string> NamedDevices() const;
 };
 

@@ -6,7 +6,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "daemon/core/access.h"
 #include "daemon/core/errors.h"

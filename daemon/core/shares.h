@@ -37,7 +37,7 @@ enum class Pool {
 inline constexpr std::array kPools = {Pool::kStoredDescriptors, Pool::kRecords, Pool::kDescriptors,
                                       Pool::kThreads, Pool::kCalls};
 
-// As the API and the metrics have it: "stored_descriptors".
+// Returns the name that the API and the metrics use, like "stored_descriptors".
 const char* Name(Pool pool);
 
 struct Capacity {
@@ -67,7 +67,7 @@ class Shares {
   // Charges the first of `payers` that has room. The error is about the very first.
   absl::StatusOr<Charge> Take(Pool pool, const std::vector<std::string>& payers,
                               uint64_t amount = 1);
-  // For what exists already, or has been checked.
+  // Charges with no limit. Use it for what exists already, or has been checked.
   Charge Force(Pool pool, const std::string& tenant, uint64_t amount = 1);
   std::vector<ShareInfo> List();
 

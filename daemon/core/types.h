@@ -61,6 +61,7 @@ template <class Address>
 struct ExtentOf {
   Address address{};
   uint64_t length = 0;
+  Address At(uint64_t offset) const { return Address{Raw(address) + offset}; }
   bool operator==(const ExtentOf&) const = default;
 };
 using Extent = ExtentOf<PhysicalAddress>;
@@ -78,7 +79,7 @@ constexpr const char* Phrase(Access access) {
   return access == Access::kWrite ? "write" : "exclusive access";
 }
 
-// Whether it can be written even by a reader.
+// Whether the view can be written even by a reader.
 constexpr bool AlwaysWritable(View view) { return view == View::kGpu || view == View::kDmaBuf; }
 
 // What a request asks of its lease, beyond the range and the access. A lease keeps its terms for
@@ -110,7 +111,7 @@ struct Identity {
 
 struct Caller {
   Identity identity;
-  // The tenant that it asks to act as; empty for its first.
+  // The tenant that the caller asks to act as. If this is empty, it acts as its first tenant.
   std::string tenant;
 };
 

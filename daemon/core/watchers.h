@@ -32,14 +32,19 @@ class Watchers {
     bool own_changes = false;
     std::shared_ptr<Watcher> watcher;
   };
+  using Entries = std::multimap<SessionId, Entry>;
+  using Audience = std::vector<std::shared_ptr<Watcher>>;
   // Watches with no session stand under this key.
   static constexpr SessionId kEverything{};
 
-  void Send(Event event, std::vector<std::shared_ptr<Watcher>> audience);
+  Entries::iterator End(Entries::iterator it, const absl::Status& status);
+  // Tells `audience`, and each watcher with no session who may see `subject`.
+  template <class Subject>
+  void Send(const Subject& subject, Event event, Audience audience);
 
   const Policy& policy_;
   Effects& effects_;
-  std::multimap<SessionId, Entry> entries_;
+  Entries entries_;
 };
 
 }  // namespace barlease::core

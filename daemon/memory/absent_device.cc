@@ -1,5 +1,6 @@
 #include "daemon/memory/absent_device.h"
 
+#include "daemon/os/workers.h"
 #include "daemon/state/store_keys.h"
 
 namespace barlease::memory {
@@ -47,27 +48,39 @@ class Kept final : public core::Memory, public core::Anchor {
   Entry entry_;
 };
 
+class AbsentDevice final : public core::Device {
+ public:
+  AbsentDevice(std::string pci_address, state::DescriptorStore& store)
+      : pci_address_(std::move(pci_address)), store_(store) {}
+
+  core::DeviceIdentity Identify() const override {
+    return {pci_address_, DeviceKind::kCuda, "a GPU that has gone", "", pci_address_};
+  }
+  absl::StatusOr<core::DeviceTraits> Start(std::function<void(std::string)> /*on_fault*/) override {
+    return Absent();
+  }
+  void Stop(std::function<void()> done) override { janitor_.Post(std::move(done)); }
+  absl::StatusOr<std::shared_ptr<core::Memory>> Allocate(core::BufferId /*id*/,
+                                                         uint64_t /*footprint*/) override {
+    return Absent();
+  }
+  std::shared_ptr<core::Memory> RestoreMemory(core::BufferId id, uint64_t /*footprint*/,
+                                              uint64_t /*placement*/) override {
+    return Kept::Claim(store_, janitor_, state::BufferKey(id));
+  }
+  absl::StatusOr<core::DeviceUsage> Usage() override { return Absent(); }
+
+ private:
+  const std::string pci_address_;
+  state::DescriptorStore& store_;
+  os::Workers janitor_{1};
+};
+
 }  // namespace
 
-core::DeviceIdentity AbsentDevice::Identify() const {
-  return {pci_address_, DeviceKind::kCuda, "a GPU that has gone", "", pci_address_};
+std::shared_ptr<core::Device> MakeAbsentDevice(std::string pci_address,
+                                               state::DescriptorStore& store) {
+  return std::make_shared<AbsentDevice>(std::move(pci_address), store);
 }
-
-absl::StatusOr<core::DeviceTraits> AbsentDevice::Start(
-    std::function<void(std::string)> /*on_fault*/) {
-  return Absent();
-}
-
-absl::StatusOr<std::shared_ptr<core::Memory>> AbsentDevice::Allocate(core::BufferId /*id*/,
-                                                                     uint64_t /*footprint*/) {
-  return Absent();
-}
-
-std::shared_ptr<core::Memory> AbsentDevice::RestoreMemory(core::BufferId id, uint64_t /*footprint*/,
-                                                          uint64_t /*placement*/) {
-  return Kept::Claim(store_, janitor_, state::BufferKey(id));
-}
-
-absl::StatusOr<core::DeviceUsage> AbsentDevice::Usage() { return Absent(); }
 
 }  // namespace barlease::memory

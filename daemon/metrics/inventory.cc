@@ -1,10 +1,15 @@
-#include "daemon/metrics/inventory.h"
+// The gauges: who holds what, and what is used against its limit. docs/metrics.md lists them.
 
 #include <absl/strings/ascii.h>
+#include <prometheus/collectable.h>
 #include <prometheus/metric_family.h>
 
-#include "daemon/core/calls/census.h"
+#include <future>
+
+#include "daemon/core/calls.h"
+#include "daemon/metrics/metrics.h"
 #include "daemon/os/files.h"
+#include "daemon/os/workers.h"
 
 namespace barlease::metrics {
 namespace {
@@ -12,6 +17,12 @@ namespace {
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 constexpr std::chrono::milliseconds kPatience(50);
+
+// What only a device's driver knows.
+struct Reading {
+  std::optional<core::DeviceUsage> usage;
+  std::optional<double> energy_joules;
+};
 
 // Gathers samples into their families. A name that ends in _total is a counter's.
 class Families {
@@ -41,8 +52,8 @@ void AddHolding(const core::Inventory::Key& key, core::Holding holding, Families
   using enum LeaseState;
   const Labels labels = {{"tenant", key.first}, {"device", key.second}};
   for (const LeaseState state : {kActive, kRevoking, kQuarantined}) {
-    out.Add("leases", "Leases that a tenant holds.", {labels[0], labels[1], {"state", WordFor(state)}},
-            holding.leases[state]);
+    out.Add("leases", "Leases that a tenant holds.",
+            {labels[0], labels[1], {"state", WordFor(state)}}, holding.leases[state]);
   }
   out.Add("leased_bytes", "The lengths of a tenant's leases, quarantines aside.", labels,
           holding.leased_bytes);
@@ -65,8 +76,7 @@ void AddQuota(const std::string& tenant, const core::QuotaInfo& quota, Families&
   out.Add(name + (of_device ? "_limit_bytes" : "_limit"), "A tenant's quota.", labels, quota.limit);
 }
 
-void AddDevice(const core::DeviceInfo& device, const InventoryCollector::Reading& reading,
-               Families& out) {
+void AddDevice(const core::DeviceInfo& device, const Reading& reading, Families& out) {
   using enum DeviceState;
   const core::DeviceIdentity& identity = device.identity;
   const prometheus::ClientMetric::Label name = {"device", identity.name};
@@ -78,7 +88,8 @@ void AddDevice(const core::DeviceInfo& device, const InventoryCollector::Reading
            {"pci_address", identity.pci_address}},
           1);
   for (const DeviceState state : {kReady, kFailed, kDraining, kDrained}) {
-    out.Add("device_state", "1 for the state that a device is in.", {name, {"state", WordFor(state)}}, state == device.state);
+    out.Add("device_state", "1 for the state that a device is in.",
+            {name, {"state", WordFor(state)}}, state == device.state);
   }
   if (reading.energy_joules) {
     out.Add("gpu_energy_joules_total", "A GPU's energy since its driver was loaded.", {name},
@@ -126,59 +137,84 @@ void AddVersions(Families& out) {
   }
 }
 
+class InventoryCollector final : public prometheus::Collectable {
+ public:
+  InventoryCollector(core::Broker& broker, std::function<Health()> health)
+      : broker_(broker), health_(std::move(health)) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    const core::Census census = core::TakeCensus(broker_);
+    const core::Inventory inventory = core::TakeInventory(broker_);
+    Families out;
+    out.Add("sessions", "Open sessions.", {}, census.sessions);
+    out.Add("waiting_requests", "Requests that wait for a range.", {}, census.waiters);
+    for (const auto& [key, holding] : inventory.holdings) AddHolding(key, holding, out);
+    for (const core::TenantInfo& tenant : inventory.tenants) {
+      for (const core::QuotaInfo& quota : tenant.quotas) AddQuota(tenant.tenant.name, quota, out);
+    }
+    std::map<std::string, Reading> readings = ReadDevices(inventory);
+    for (const auto& [info, device] : inventory.devices)
+      AddDevice(info, readings[info.identity.name], out);
+    for (const core::ShareInfo& share : broker_.shares().List()) AddShare(share, out);
+    AddHealth(health_(), out);
+    AddVersions(out);
+    return out.Take();
+  }
+
+ private:
+  struct Probe {
+    // Valid while the driver is being asked.
+    std::future<Reading> pending;
+    Reading last;
+  };
+
+  // A scrape waits only briefly for drivers. A slow driver gives its last reading, and a driver
+  // that still has not answered the scrape before gives none.
+  std::map<std::string, Reading> ReadDevices(const core::Inventory& inventory) const {
+    const std::lock_guard lock(mutex_);
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    const auto take = [](Probe& probe, std::chrono::steady_clock::time_point until) {
+      const bool done =
+          !probe.pending.valid() || probe.pending.wait_until(until) == std::future_status::ready;
+      if (done && probe.pending.valid()) probe.last = probe.pending.get();
+      return done;
+    };
+    std::map<std::string, Reading> readings;
+    std::vector<std::string> asked;
+    for (const auto& [info, device] : inventory.devices) {
+      const std::string& name = info.identity.name;
+      if (info.identity.kind == DeviceKind::kHost) {
+        readings[name].usage = info.usage;
+      } else if (info.state == DeviceState::kReady && take(probes_[name], {})) {
+        const auto answer = std::make_shared<std::promise<Reading>>();
+        probes_[name].pending = answer->get_future();
+        workers_.Post([answer, asked_device = device] {
+          const absl::StatusOr<core::DeviceUsage> usage = asked_device->Usage();
+          answer->set_value(
+              {usage.ok() ? std::optional(*usage) : std::nullopt, asked_device->EnergyJoules()});
+        });
+        asked.push_back(name);
+      }
+    }
+    for (const std::string& name : asked) {
+      take(probes_[name], deadline);
+      readings[name] = probes_[name].last;
+    }
+    return readings;
+  }
+
+  core::Broker& broker_;
+  const std::function<Health()> health_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, Probe> probes_;
+  mutable os::Workers workers_{64};
+};
+
 }  // namespace
 
-std::map<std::string, InventoryCollector::Reading> InventoryCollector::ReadDevices(
-    const core::Inventory& inventory) const {
-  const std::lock_guard lock(mutex_);
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  const auto take = [](Probe& probe, std::chrono::steady_clock::time_point until) {
-    const bool done =
-        !probe.pending.valid() || probe.pending.wait_until(until) == std::future_status::ready;
-    if (done && probe.pending.valid()) probe.last = probe.pending.get();
-    return done;
-  };
-  std::map<std::string, Reading> readings;
-  std::vector<std::string> asked;
-  for (const auto& [info, device] : inventory.devices) {
-    const std::string& name = info.identity.name;
-    if (info.identity.kind == DeviceKind::kHost) {
-      readings[name].usage = info.usage;
-    } else if (info.state == DeviceState::kReady && take(probes_[name], {})) {
-      const auto answer = std::make_shared<std::promise<Reading>>();
-      probes_[name].pending = answer->get_future();
-      workers_.Post([answer, asked_device = device] {
-        const absl::StatusOr<core::DeviceUsage> usage = asked_device->Usage();
-        answer->set_value(
-            {usage.ok() ? std::optional(*usage) : std::nullopt, asked_device->EnergyJoules()});
-      });
-      asked.push_back(name);
-    }
-  }
-  for (const std::string& name : asked) {
-    take(probes_[name], deadline);
-    readings[name] = probes_[name].last;
-  }
-  return readings;
-}
-
-std::vector<prometheus::MetricFamily> InventoryCollector::Collect() const {
-  const core::Census census = core::TakeCensus(broker_);
-  const core::Inventory inventory = core::TakeInventory(broker_);
-  Families out;
-  out.Add("sessions", "Open sessions.", {}, census.sessions);
-  out.Add("waiting_requests", "Requests that wait for a range.", {}, census.waiters);
-  for (const auto& [key, holding] : inventory.holdings) AddHolding(key, holding, out);
-  for (const core::TenantInfo& tenant : inventory.tenants) {
-    for (const core::QuotaInfo& quota : tenant.quotas) AddQuota(tenant.tenant.name, quota, out);
-  }
-  std::map<std::string, Reading> readings = ReadDevices(inventory);
-  for (const auto& [info, device] : inventory.devices)
-    AddDevice(info, readings[info.identity.name], out);
-  for (const core::ShareInfo& share : broker_.shares().List()) AddShare(share, out);
-  AddHealth(health_(), out);
-  AddVersions(out);
-  return out.Take();
+std::shared_ptr<prometheus::Collectable> MakeInventory(core::Broker& broker,
+                                                       std::function<Health()> health) {
+  return std::make_shared<InventoryCollector>(broker, std::move(health));
 }
 
 }  // namespace barlease::metrics

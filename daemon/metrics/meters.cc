@@ -19,7 +19,7 @@ using Totals = std::array<double, kMeterWords>;
 // pages, which can run out.
 absl::StatusOr<ino_t> CheckMeterFile(const UniqueFd& file) {
   constexpr int kNeeded = F_SEAL_SHRINK | F_SEAL_GROW;
-  // First, as it asks no file system.
+  // The seals are read first, because that asks no file system.
   const int seals = fcntl(file.get(), F_GET_SEALS);
   struct stat status{};
   if (seals >= 0 && (seals & kNeeded) == kNeeded && fstat(file.get(), &status) == 0 &&
@@ -56,7 +56,7 @@ uint64_t Meters::Page::Load(size_t word) const {
 void Meters::Look(Tenant& tenant) {
   const auto time = std::chrono::steady_clock::now();
   std::erase_if(tenant.pages, [&](Page& page) {
-    // Before the counts, so that the last ones are not missed.
+    // This is read before the counts, so that the last counts are not missed.
     const bool ended = page.Load(kMeterClosed) != 0 || !page.session_open();
     for (size_t word = 0; word < kMeterWords; ++word) {
       const uint64_t now = std::max(page.Load(word), page.seen[word]);

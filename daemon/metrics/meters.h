@@ -45,7 +45,7 @@ class Meters final : public prometheus::Collectable {
                    std::function<bool()> session_open);
   // Lets go of the pages that have ended. Their totals stay.
   void Sweep();
-  // One tenant's, or with none, everyone's.
+  // Returns the meters of one tenant, or of all tenants if none is named.
   std::vector<MeterReading> List(const std::optional<std::string>& only_tenant) const;
   std::vector<prometheus::MetricFamily> Collect() const override;
 

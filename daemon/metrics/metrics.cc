@@ -7,7 +7,6 @@
 #include <prometheus/registry.h>
 
 #include "common/text/text.h"
-#include "daemon/metrics/inventory.h"
 #include "daemon/metrics/meters.h"
 
 namespace barlease::metrics {
@@ -34,7 +33,7 @@ struct Metrics::State {
     return prometheus::BuildHistogram().Name(name).Help(help).Register(*registry);
   }
 
-  std::shared_ptr<InventoryCollector> inventory;
+  std::shared_ptr<prometheus::Collectable> inventory;
   std::shared_ptr<Meters> meters = std::make_shared<Meters>();
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   Histograms& calls = Family("barlease_rpc_duration_seconds",
@@ -43,14 +42,17 @@ struct Metrics::State {
   Histogram& unmaps =
       Family("barlease_unmap_duration_seconds", "Time to take back a view or a lease.")
           .Add({}, CallBuckets());
-  Histograms& waits = Family("barlease_wait_duration_seconds", "Time that a request stood in line.");
-  Histograms& revocations = Family("barlease_revocation_duration_seconds",
-                     "Time from telling a holder until its lease ended or was quarantined.");
+  Histograms& waits =
+      Family("barlease_wait_duration_seconds", "Time that a request stood in line.");
+  Histograms& revocations =
+      Family("barlease_revocation_duration_seconds",
+             "Time from telling a holder until its lease ended or was quarantined.");
   const std::map<core::Span, Histogram&> spans = {
       {core::Span::kWaitGranted, waits.Add({{"outcome", "granted"}}, WaitBuckets())},
       {core::Span::kWaitRefused, waits.Add({{"outcome", "refused"}}, WaitBuckets())},
       {core::Span::kRevocationEnded, revocations.Add({{"outcome", "ended"}}, WaitBuckets())},
-      {core::Span::kRevocationQuarantined, revocations.Add({{"outcome", "quarantined"}}, WaitBuckets())}};
+      {core::Span::kRevocationQuarantined,
+       revocations.Add({{"outcome", "quarantined"}}, WaitBuckets())}};
   prometheus::Family<prometheus::Counter>& refusals = prometheus::BuildCounter()
                                                           .Name("barlease_refusals_total")
                                                           .Help("Calls that failed, by reason.")
@@ -95,7 +97,7 @@ absl::Status Metrics::Listen(const std::string& address) {
 void Metrics::Expose(core::Broker& broker, std::function<Health()> health) {
   if (!state_->exposer) return;
   state_->exposer->RegisterCollectable(state_->registry);
-  state_->inventory = std::make_shared<InventoryCollector>(broker, std::move(health));
+  state_->inventory = MakeInventory(broker, std::move(health));
   state_->exposer->RegisterCollectable(state_->inventory);
   state_->exposer->RegisterCollectable(state_->meters);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <prometheus/collectable.h>
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -19,8 +21,12 @@ struct Health {
   uint64_t dropped_log_lines = 0;
 };
 
-// Prometheus metrics. Of a caller's text, only a meter's checked name gets into a label.
-// Thread-safe.
+// Returns the collector of the gauges, which is in inventory.cc.
+std::shared_ptr<prometheus::Collectable> MakeInventory(core::Broker& broker,
+                                                       std::function<Health()> health);
+
+// Serves the Prometheus metrics. The only text of a caller that gets into a label is a meter's
+// checked name. It is thread-safe.
 class Metrics {
  public:
   Metrics();

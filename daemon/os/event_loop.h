@@ -27,7 +27,7 @@ class EventLoop {
   void Remove(int fd);
 
   void Run();
-  // From a handler.
+  // Only a handler may call this.
   void Stop() { stopped_ = true; }
 
  private:

@@ -1,6 +1,5 @@
 #include "daemon/os/host_limits.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 

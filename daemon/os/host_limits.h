@@ -5,21 +5,20 @@
 #include <sys/resource.h>
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 namespace barlease::os {
 
-// To the hard limit.
+// Raises the limit on open files to the hard limit.
 void RaiseDescriptorLimit();
 
-// UINT64_MAX if there is none.
+// Returns UINT64_MAX if there is no limit.
 uint64_t SoftLimit(decltype(RLIMIT_AS) resource);
 
 // A figure of /proc/self/status, in bytes where it has a unit. `label` is like "VmSize:".
 uint64_t OwnStatus(const std::string& label);
 
-// Of this process's control group and those above it, the tightest.
+// The tightest limit among this process's control group and the groups above it.
 struct GroupLimit {
   uint64_t limit = UINT64_MAX;
   // What is left, counting the page cache that the kernel can drop as free.

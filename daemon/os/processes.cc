@@ -14,7 +14,7 @@
 namespace barlease::os {
 namespace {
 
-// 0 if the process is gone, or /proc hides it.
+// Returns 0 if the process is gone, or /proc hides it.
 absl::StatusOr<uint64_t> StartTime(int32_t pid) {
   const absl::StatusOr<std::string> stat = ReadFile(absl::StrCat("/proc/", pid, "/stat"));
   if (!stat.ok()) {

@@ -53,7 +53,7 @@ absl::Status NeedsShim(const std::string& peer, const char* why) {
                peer, why);
 }
 
-// Of the mask that the caller gave and the one that a kernel driver declared, the first that fails.
+// Checks the extents against the caller's address mask, and then against the kernel driver's.
 absl::Status CheckMasks(const core::PeerRequest& request, const pci::PciFunction& function,
                         PeerRoute route, const std::vector<core::BusExtent>& extents) {
   int needed = 0;
@@ -344,8 +344,8 @@ bool HostPeers::FreeRevoked(const std::string& peer) {
   return true;
 }
 
-// The holder may live on. It may have yet to start its device, so the device must be seen to stop.
-// And if it drives the device with no driver bound, nothing shows that it will not start it again.
+// The holder may live on. It may have yet to start its peer, so the peer must be seen to stop.
+// And if it drives the peer with no driver bound, nothing shows that it will not start it again.
 bool HostPeers::HasStopped(Stray& stray) {
   const std::string& peer = stray.window.peer;
   const core::Mastering mastering = MasteringOf(peer);

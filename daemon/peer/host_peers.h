@@ -35,7 +35,7 @@ class HostPeers final : public core::Peers {
   // Call it once, after Restore. Peers' windows that no lease has claimed belong to memory that is
   // lost to us, so they harm nobody, and a loop may still run through them.
   void AdoptStrays();
-  // Ends those whose peer has been seen to stop for good. One thread may call these two.
+  // Ends each such window whose peer has stopped for good. Only one thread may call these two.
   void EndStrays();
 
  private:

@@ -11,7 +11,7 @@ namespace {
 
 using core::Mastering;
 
-// The answer cannot pass the device's earlier writes, so "off" also says that they have arrived.
+// The answer cannot pass the peer's earlier writes, so "off" also says that they have arrived.
 bool MasterBitIsOff(const std::string& folder) {
   const UniqueFd config(open((folder + "/config").c_str(), O_RDONLY | O_CLOEXEC));
   uint8_t command = 0;
@@ -19,11 +19,11 @@ bool MasterBitIsOff(const std::string& folder) {
 }
 
 // The file whose count is zero exactly while no process has the peer open, by descriptor or by
-// mapping. Empty for a driver that runs the device itself, as some that offer a UIO file do.
+// mapping. Empty for a driver that runs the peer itself, as some that offer a UIO file do.
 std::string CountOfUsers(const pci::Topology& topology, const pci::PciFunction& function) {
-  // VFIO enables the device at its first open, and disables it at its last close.
+  // VFIO enables the peer at its first open, and disables it at its last close.
   if (function.DrivenThroughVfio()) return topology.PathOf(function.address) + "/enable";
-  // Each open UIO file holds its driver's module. UIO has no count for a single device.
+  // Each open UIO file holds its driver's module. UIO has no count for a single peer.
   if (function.HasGenericUioDriver()) return topology.PathOfModule(function.driver) + "/refcnt";
   return "";
 }

@@ -24,7 +24,7 @@ constexpr unsigned kContainerMajor = 10;
 constexpr unsigned kContainerMinor = 196;
 // IOMMU_DESTROY, which a container knows only if iommufd stands in for VFIO.
 constexpr unsigned long kIommufdDestroy = _IO(VFIO_TYPE, 0x80);
-// Nearly every device reaches the first, and every IOMMU translates the second.
+// Nearly every peer reaches the first, and every IOMMU translates the second.
 constexpr uint64_t kLowEnd = uint64_t{1} << 32;
 constexpr uint64_t kHighEnd = uint64_t{1} << 39;
 constexpr uint64_t kLowest = uint64_t{1} << 20;

@@ -7,8 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "daemon/core/calls/sessions.h"
-#include "daemon/core/calls/tenants.h"
+#include "daemon/core/calls.h"
 #include "daemon/metrics/metrics.h"
 #include "daemon/os/processes.h"
 #include "daemon/os/workers.h"
@@ -39,7 +38,17 @@ class Backend {
   }
 
   // Opens a session and watches its process.
-  absl::StatusOr<core::SessionInfo> OpenSession(const core::Caller& caller);
+  absl::StatusOr<core::SessionRecord> OpenSession(const core::Caller& caller) {
+    ASSIGN_OR_RETURN(core::SessionRecord session, core::OpenSession(broker, caller));
+    const std::vector<std::string> payers = core::PayersOf(broker, caller.identity);
+    // The watch begins only now, so that no exit is reported before the session exists.
+    const auto pay = [&] { return broker.shares().Take(core::Pool::kDescriptors, payers); };
+    if (absl::Status status = exits.Watch(caller.identity.process, pay); !status.ok()) {
+      core::CloseSession(broker, caller, session.id).IgnoreError();
+      return status;
+    }
+    return session;
+  }
 
   // A holder can be done with a window before the thread that sent it has closed the broker's
   // copy, and the window would then seem to be in use. That thread holds this over the send and
@@ -59,7 +68,7 @@ class Backend {
   std::function<metrics::Health()> health;
   // Slow.
   std::function<absl::Status()> reload_config;
-  // Of the GPU at a PCI address; empty unless its service runs.
+  // Returns the MPS folder of the GPU at a PCI address, or nothing unless its service runs.
   std::function<std::string(const std::string&)> mps_pipe_directory;
   std::atomic<bool> stopping = false;
 
@@ -73,17 +82,5 @@ class Backend {
   // end before what they use.
   os::Workers slow_calls;
 };
-
-inline absl::StatusOr<core::SessionInfo> Backend::OpenSession(const core::Caller& caller) {
-  ASSIGN_OR_RETURN(core::SessionInfo session, core::OpenSession(broker, caller));
-  const std::vector<std::string> payers = core::PayersOf(broker, caller.identity);
-  // In this order, so that no exit can be reported before the session exists and then never again.
-  const auto pay = [&] { return broker.shares().Take(core::Pool::kDescriptors, payers); };
-  if (absl::Status status = exits.Watch(caller.identity.process, pay); !status.ok()) {
-    core::CloseSession(broker, caller, session.id).IgnoreError();
-    return status;
-  }
-  return session;
-}
 
 }  // namespace barlease::rpc

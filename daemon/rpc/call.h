@@ -14,7 +14,7 @@ struct Client {
   Backend& backend;
   core::Identity identity;
   UidLoad& load;
-  // See Broker::PayersOf.
+  // See core::PayersOf.
   std::vector<std::string> payers;
   // If not OK, the connection is past a limit, and every call gets this.
   absl::Status refusal;
@@ -37,9 +37,9 @@ class Call {
   // Runs `work` on a thread that may block, unless the caller has too many of those.
   absl::Status RunSlow(std::function<void()> work);
   void EndSlow() { slow_charge_ = {}; }
-  // Once. The status to finish the call with.
+  // Returns the status to finish the call with. Call it once.
   grpc::Status Conclude(const absl::Status& status);
-  // Once the reply has left, so that one which is never read stays charged. The destructor does it.
+  // Refunds the charges, as the destructor does. Call it only after the reply has left.
   void Retire() {
     charge_ = {};
     share_ = {};

@@ -20,7 +20,7 @@ class Connection {
 // a server of its own, which knows the one identity that the kernel gave for it. If `refusal` is
 // not OK, every call is answered with it.
 std::unique_ptr<Connection> ServeGrpc(const GrpcRuntime& runtime, Backend& backend, UniqueFd socket,
-                                      core::Identity identity, absl::Status refusal);
+                                      const core::Identity& identity, absl::Status refusal);
 
 // Redeems tickets (descriptors.proto) on a thread of its own, which may wait for a driver. Throws
 // std::system_error if that thread cannot be started.

@@ -1,8 +1,7 @@
 #include "daemon/rpc/convert.h"
 
 #include <absl/strings/numbers.h>
-
-#include <span>
+#include <google/protobuf/util/time_util.h>
 
 #include "common/text/text.h"
 #include "daemon/core/limits.h"
@@ -16,34 +15,11 @@ using core::Raw;
 constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
 void FillDuration(core::Duration in, google::protobuf::Duration& out) {
-  out.set_seconds(in.count() / kNanosPerSecond);
-  out.set_nanos(static_cast<int32_t>(in.count() % kNanosPerSecond));
+  out = google::protobuf::util::TimeUtil::NanosecondsToDuration(in.count());
 }
 
 v1::Enforcement EnforcementOf(bool revocable) {
   return revocable ? v1::ENFORCEMENT_REVOCABLE : v1::ENFORCEMENT_QUARANTINE;
-}
-
-absl::Status CheckRequestId(const std::string& id) {
-  if (id.size() <= core::limits::kRequestIdLength) return absl::OkStatus();
-  return Error(Reason::kBadRequest, "the request id has %d bytes; use at most %d", id.size(),
-               core::limits::kRequestIdLength);
-}
-
-template <class Request, class Specs>
-absl::StatusOr<core::AcquireRequest> ReadAcquire(const Request& request, const Specs& specs) {
-  core::AcquireRequest out;
-  ASSIGN_OR_RETURN(const auto wait, ReadDuration("wait", request.has_wait(), request.wait()));
-  out.wait = wait.value_or(core::Duration::zero());
-  if constexpr (requires { request.session_id(); }) {
-    RETURN_IF_ERROR(CheckRequestId(request.request_id()));
-    out.session = core::SessionId{request.session_id()};
-    out.request_id = request.request_id();
-  }
-  for (const v1::LeaseSpec& spec : specs) {
-    ASSIGN_OR_RETURN(out.specs.emplace_back(), Read(spec));
-  }
-  return out;
 }
 
 }  // namespace
@@ -73,7 +49,7 @@ void Fill(const core::BufferInfo& in, v1::Buffer& out) {
   out.set_device(in.device);
   out.set_size_bytes(in.size);
   out.set_footprint_bytes(in.footprint);
-  out.set_transient(in.transient);
+  out.set_transient(in.session.has_value());
   out.set_deleted(in.deleted);
   out.set_lease_count(static_cast<uint32_t>(in.lease_count));
   for (const auto& [tenant, access] : in.grants) {
@@ -115,16 +91,6 @@ void Fill(const core::Acquired& in, v1::AcquiredLease& out) {
   Fill(in.lease, *out.mutable_lease());
   for (const core::Ticket ticket : in.tickets) out.add_tickets(Raw(ticket));
   out.set_other_resident_loops(static_cast<uint32_t>(in.other_resident_loops));
-}
-
-void Fill(const core::Extent& in, v1::Extent& out) {
-  out.set_address(Raw(in.address));
-  out.set_length(in.length);
-}
-
-void Fill(const core::BusExtent& in, v1::Extent& out) {
-  out.set_address(Raw(in.address));
-  out.set_length(in.length);
 }
 
 void Fill(const core::TenantInfo& in, v1::Tenant& out) {
@@ -197,7 +163,6 @@ void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out) {
     window.set_enforcement(EnforcementOf(handout.revocable));
   } else if (handout.kind == core::Handout::Kind::kDmaBuf) {
     out.mutable_dma_buf()->set_lease_offset(in.lease_offset);
-
   } else if (handout.kind == core::Handout::Kind::kCudaAllocation) {
     v1::CudaAllocation& allocation = *out.mutable_cuda_allocation();
     allocation.set_gpu_uuid(in.gpu_uuid);
@@ -264,16 +229,10 @@ absl::StatusOr<core::BufferSpec> Read(const v1::CreateBufferRequest& request) {
   return out;
 }
 
-absl::StatusOr<core::AcquireRequest> Read(const v1::AcquireLeaseRequest& request) {
-  return ReadAcquire(request, std::span(&request.spec(), 1));
-}
-
-absl::StatusOr<core::AcquireRequest> Read(const v1::BatchAcquireLeasesRequest& request) {
-  return ReadAcquire(request, request.specs());
-}
-
-absl::StatusOr<core::AcquireRequest> Read(const v1::HoldLeaseRequest& request) {
-  return ReadAcquire(request, std::span(&request.spec(), 1));
+absl::Status CheckRequestId(const std::string& id) {
+  if (id.size() <= core::limits::kRequestIdLength) return absl::OkStatus();
+  return Error(Reason::kBadRequest, "the request id has %d bytes; use at most %d", id.size(),
+               core::limits::kRequestIdLength);
 }
 
 core::DmaLimits Read(const v1::DmaLimits& limits) {

@@ -19,14 +19,18 @@ void Fill(const core::DeviceInfo& in, v1::Device& out);
 void Fill(const core::BufferInfo& in, v1::Buffer& out);
 void Fill(const core::LeaseInfo& in, v1::Lease& out);
 void Fill(const core::Acquired& in, v1::AcquiredLease& out);
-void Fill(const core::Extent& in, v1::Extent& out);
-void Fill(const core::BusExtent& in, v1::Extent& out);
 void Fill(const core::TenantInfo& in, v1::Tenant& out);
 void Fill(const core::ShareInfo& in, v1::Share& out);
 void Fill(const metrics::MeterReading& in, v1::Meter& out);
 void Fill(const core::Event& in, v1::Event& out);
 void Fill(const core::WatchStart& in, v1::WatchStart& out);
 void Fill(const core::Redeemed& in, v1::RedeemTicketResponse& out);
+
+template <class Address>
+void Fill(const core::ExtentOf<Address>& in, v1::Extent& out) {
+  out.set_address(core::Raw(in.address));
+  out.set_length(in.length);
+}
 
 template <class In, class Out>
 void Fill(const std::vector<In>& in, google::protobuf::RepeatedPtrField<Out>& out) {
@@ -45,17 +49,34 @@ absl::StatusOr<View> Read(v1::ViewKind view);
 absl::StatusOr<std::optional<LeaseState>> Read(v1::LeaseState state);
 absl::StatusOr<core::LeaseSpec> Read(const v1::LeaseSpec& spec);
 absl::StatusOr<core::BufferSpec> Read(const v1::CreateBufferRequest& request);
-absl::StatusOr<core::AcquireRequest> Read(const v1::AcquireLeaseRequest& request);
-absl::StatusOr<core::AcquireRequest> Read(const v1::BatchAcquireLeasesRequest& request);
-// Leaves the session to the caller.
-absl::StatusOr<core::AcquireRequest> Read(const v1::HoldLeaseRequest& request);
+absl::Status CheckRequestId(const std::string& id);
 core::DmaLimits Read(const v1::DmaLimits& limits);
 absl::StatusOr<std::optional<core::Duration>> ReadDuration(const char* field, bool present,
                                                            const google::protobuf::Duration& value);
 absl::StatusOr<core::PageRequest> ReadPage(int32_t size, const std::string& token);
 std::string PageToken(uint64_t next);
 
-// "RANGE_CONFLICT"; empty for success.
+// Reads any of the three requests for leases. HoldLeaseRequest leaves the session to the caller.
+template <class Request>
+absl::StatusOr<core::AcquireRequest> ReadAcquire(const Request& request) {
+  ASSIGN_OR_RETURN(const auto wait, ReadDuration("wait", request.has_wait(), request.wait()));
+  core::AcquireRequest out{.wait = wait.value_or(core::Duration::zero())};
+  if constexpr (requires { request.session_id(); }) {
+    RETURN_IF_ERROR(CheckRequestId(request.request_id()));
+    out.session = core::SessionId{request.session_id()};
+    out.request_id = request.request_id();
+  }
+  if constexpr (requires { request.specs(); }) {
+    for (const v1::LeaseSpec& spec : request.specs()) {
+      ASSIGN_OR_RETURN(out.specs.emplace_back(), Read(spec));
+    }
+  } else {
+    ASSIGN_OR_RETURN(out.specs.emplace_back(), Read(request.spec()));
+  }
+  return out;
+}
+
+// Returns a word like "RANGE_CONFLICT", or nothing for success.
 std::string ReasonName(const absl::Status& status);
 
 }  // namespace barlease::rpc

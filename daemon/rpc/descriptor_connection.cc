@@ -8,10 +8,7 @@
 #include <thread>
 
 #include "common/posix/unix_socket.h"
-#include "daemon/core/calls/buffers.h"
-#include "daemon/core/calls/peer_views.h"
-#include "daemon/core/calls/sessions.h"
-#include "daemon/core/calls/views.h"
+#include "daemon/core/calls.h"
 #include "daemon/metrics/meters.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/connection.h"
@@ -95,7 +92,7 @@ class DescriptorConnection final : public Connection {
 
   absl::Status Register(const v1::MeterPage& request, const UniqueFd& page) {
     const core::SessionId id{request.session_id()};
-    ASSIGN_OR_RETURN(const core::SessionInfo session,
+    ASSIGN_OR_RETURN(const core::SessionRecord session,
                      core::GetSession(backend_.broker, identity_, id));
     return backend_.metrics.meters().Add(session.tenant, request.name(), page,
                                          [&broker = backend_.broker, identity = identity_, id] {

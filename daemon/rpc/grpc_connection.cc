@@ -3,7 +3,7 @@
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
 
-#include "daemon/core/calls/tenants.h"
+#include "daemon/core/calls.h"
 #include "daemon/core/limits.h"
 #include "daemon/rpc/connection.h"
 #include "daemon/rpc/reflection.h"
@@ -42,12 +42,10 @@ class GrpcConnection final : public Connection {
 }  // namespace
 
 std::unique_ptr<Connection> ServeGrpc(const GrpcRuntime& runtime, Backend& backend, UniqueFd socket,
-                                      core::Identity identity, absl::Status refusal) {
-  UidLoad& load = backend.LoadOf(identity.uid);
-  std::vector<std::string> payers = core::PayersOf(backend.broker, identity);
-  return std::make_unique<GrpcConnection>(
-      runtime, Client{backend, std::move(identity), load, std::move(payers), std::move(refusal)},
-      std::move(socket));
+                                      const core::Identity& identity, absl::Status refusal) {
+  Client client{backend, identity, backend.LoadOf(identity.uid),
+                core::PayersOf(backend.broker, identity), std::move(refusal)};
+  return std::make_unique<GrpcConnection>(runtime, std::move(client), std::move(socket));
 }
 
 }  // namespace barlease::rpc

@@ -1,13 +1,12 @@
 #include "daemon/rpc/server.h"
 
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
 
 #include <system_error>
 
-#include "daemon/core/calls/tenants.h"
+#include "daemon/core/calls.h"
 #include "daemon/core/limits.h"
 #include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
@@ -21,11 +20,6 @@ constexpr uint64_t kDescriptorsPerConnection = 3;
 constexpr itimerspec kRefusedLife{.it_interval = {}, .it_value = {.tv_sec = 1, .tv_nsec = 0}};
 
 }  // namespace
-
-absl::Status Server::Start() {
-  reserve_.Reset(eventfd(0, EFD_CLOEXEC));
-  return WatchListeners();
-}
 
 absl::Status Server::WatchListeners() {
   for (const int listener : {sockets_.grpc(), sockets_.descriptors()}) {
@@ -42,7 +36,7 @@ void Server::IgnoreListeners() {
 absl::Status Server::PutSocketsBack() {
   if (sockets_.Stand()) return absl::OkStatus();
   IgnoreListeners();
-  absl::Status status = sockets_.PutBack();
+  absl::Status status = sockets_.Claim();
   status.Update(WatchListeners());
   if (status.ok()) log::Warn("the broker's sockets had been deleted, and are back");
   return status;
@@ -75,12 +69,12 @@ void Server::Accept(int listener) {
 }
 
 absl::Status Server::Admit(const core::Identity& identity, bool grpc, Slot& slot) {
-  const bool tenant = core::Authenticate(backend_.broker, {identity, ""}).ok();
+  const absl::Status member = core::Authenticate(backend_.broker, {identity, ""}).status();
   const uint64_t limit =
-      tenant ? core::limits::kConnectionsPerUid : core::limits::kConnectionsPerStranger;
+      member.ok() ? core::limits::kConnectionsPerUid : core::limits::kConnectionsPerStranger;
   slot.uid_charge = backend_.LoadOf(identity.uid).connections.Take(1, limit);
   if (!slot.uid_charge) {
-    RETURN_IF_ERROR(core::Authenticate(backend_.broker, {identity, ""}));
+    RETURN_IF_ERROR(member);
     return core::Error(Reason::kLimitExceeded,
                        "uid %d has %d connections to the two sockets, the most allowed; close some",
                        identity.uid, limit);

@@ -1,13 +1,13 @@
 #pragma once
 
+#include <sys/eventfd.h>
+
 #include <map>
 #include <memory>
 #include <vector>
 
 #include "daemon/os/event_loop.h"
-#include "daemon/rpc/backend.h"
 #include "daemon/rpc/connection.h"
-#include "daemon/rpc/grpc_runtime.h"
 #include "daemon/rpc/sockets.h"
 
 namespace barlease::rpc {
@@ -23,7 +23,7 @@ class Server {
   // Hangs up on everyone, and waits for the calls that are under way.
   ~Server();
 
-  absl::Status Start();
+  absl::Status WatchListeners();
   // Listens again if the sockets have been deleted.
   absl::Status PutSocketsBack();
 
@@ -42,7 +42,6 @@ class Server {
     std::unique_ptr<Connection> connection;
   };
 
-  absl::Status WatchListeners();
   void IgnoreListeners();
   void Accept(int listener);
   absl::Status Serve(UniqueFd socket, bool grpc);
@@ -56,7 +55,7 @@ class Server {
   os::EventLoop& loop_;
   Sockets& sockets_;
   // Given up to accept and close a connection when there is no descriptor left for it.
-  UniqueFd reserve_;
+  UniqueFd reserve_{eventfd(0, EFD_CLOEXEC)};
   // By the slot's socket.
   std::map<int, Slot> slots_;
   // Connections that have ended, with a descriptor that their client has not taken. The kernel

@@ -5,16 +5,9 @@
 #include <algorithm>
 
 #include "barlease/v1/broker.grpc.pb.h"
-#include "daemon/core/calls/buffers.h"
-#include "daemon/core/calls/devices.h"
-#include "daemon/core/calls/leases.h"
-#include "daemon/core/calls/peer_views.h"
-#include "daemon/core/calls/sessions.h"
-#include "daemon/core/calls/tenants.h"
-#include "daemon/core/calls/views.h"
+#include "daemon/core/calls.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/convert.h"
-#include "daemon/rpc/streams.h"
 
 namespace barlease::rpc {
 namespace {
@@ -25,6 +18,7 @@ using core::Raw;
 using Context = grpc::CallbackServerContext;
 using Reactor = grpc::ServerUnaryReactor;
 using Ended = absl::StatusOr<core::LeaseInfo>;
+using Reply = std::function<void(const std::vector<core::Acquired>&)>;
 using Finish = std::function<void()>;
 using Handler = std::function<Status(const Caller&)>;
 
@@ -38,53 +32,28 @@ absl::StatusOr<std::optional<core::Duration>> GraceOf(const Request& request) {
   return ReadDuration("grace_period", request.has_grace_period(), request.grace_period());
 }
 
-// A request for leases, which may wait in the core's queue.
-class AcquireReactor final : public Reactor {
+// Serves a call that is answered after its method has returned.
+class LateReactor final : public Reactor {
  public:
-  using Reply = std::function<void(const std::vector<core::Acquired>&)>;
-
-  AcquireReactor(const Client& client, Context& context, const char* method,
-                 const absl::StatusOr<core::AcquireRequest>& request, Reply reply)
-      : call_(client, context, method) {
-    if (!call_.admitted().ok() || !request.ok()) {
-      Finish(call_.Conclude(call_.admitted().ok() ? request.status() : call_.admitted()));
-      return;
-    }
-    waiter_ = core::AcquireLeases(client.backend.broker, call_.caller(), *request,
-                                  [this, reply = std::move(reply)](core::AcquireResult result) {
-                                    if (result.ok()) reply(*result);
-                                    Finish(call_.Conclude(result.status()));
-                                  });
+  // Unless `start` fails, it must see to it that Answer is called.
+  LateReactor(const Client& client, Context& context, const char* method,
+              const std::function<Status(LateReactor&)>& start)
+      : call(client, context, method) {
+    const Status status = call.admitted().ok() ? start(*this) : call.admitted();
+    if (!status.ok()) Answer(status);
   }
+
+  void Answer(const Status& status) { Finish(call.Conclude(status)); }
+
+  Call call;
+  // This is set if the call waits in the core's queue for leases.
+  std::optional<core::WaiterId> waiter;
 
  private:
   void OnCancel() override {
-    if (waiter_) core::CancelWait(call_.backend().broker, *waiter_, absl::CancelledError());
+    if (waiter) core::CancelWait(call.backend().broker, *waiter, absl::CancelledError());
   }
   void OnDone() override { delete this; }
-
-  Call call_;
-  std::optional<core::WaiterId> waiter_;
-};
-
-// Answers on a thread of the pool, for a call that may wait for a driver or has a long reply.
-class SlowReactor final : public Reactor {
- public:
-  SlowReactor(const Client& client, Context& context, const char* method, Handler handler)
-      : call_(client, context, method) {
-    Status status = call_.admitted();
-    if (status.ok()) {
-      status = call_.RunSlow([this, handler = std::move(handler)] {
-        Finish(call_.Conclude(handler(call_.caller())));
-      });
-    }
-    if (!status.ok()) Finish(call_.Conclude(status));
-  }
-
- private:
-  void OnDone() override { delete this; }
-
-  Call call_;
 };
 
 class Service final : public v1::BrokerService::CallbackService {
@@ -170,13 +139,8 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* ListMeters(Context* context, const v1::ListMetersRequest* /*in*/,
                       v1::ListMetersResponse* out) override {
     return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
-      // A caller's tenants are listed in the config's order, so it acts as the same one here.
-      ASSIGN_OR_RETURN(const std::vector<core::TenantInfo> infos,
-                       core::ListTenants(broker_, caller));
-      core::Policy listed;
-      for (const core::TenantInfo& info : infos) listed.tenants.push_back(info.tenant);
-      ASSIGN_OR_RETURN(const core::Tenant* viewer, listed.Authenticate(caller));
-      const auto only = viewer->admin ? std::nullopt : std::optional(viewer->name);
+      ASSIGN_OR_RETURN(const core::Tenant viewer, core::Authenticate(broker_, caller));
+      const auto only = viewer.admin ? std::nullopt : std::optional(viewer.name);
       Fill(client_.backend.metrics.meters().List(only), *out->mutable_meters());
       return absl::OkStatus();
     });
@@ -185,7 +149,7 @@ class Service final : public v1::BrokerService::CallbackService {
   Reactor* OpenSession(Context* context, const v1::OpenSessionRequest* /*in*/,
                        v1::OpenSessionResponse* out) override {
     return Quick(context, __func__, [&](const Caller& caller) -> Status {
-      ASSIGN_OR_RETURN(const core::SessionInfo session, client_.backend.OpenSession(caller));
+      ASSIGN_OR_RETURN(const core::SessionRecord session, client_.backend.OpenSession(caller));
       out->mutable_session()->set_id(Raw(session.id));
       out->mutable_session()->set_tenant(session.tenant);
       return absl::OkStatus();
@@ -260,14 +224,14 @@ class Service final : public v1::BrokerService::CallbackService {
 
   Reactor* AcquireLease(Context* context, const v1::AcquireLeaseRequest* in,
                         v1::AcquireLeaseResponse* out) override {
-    return Acquire(context, __func__, Read(*in), [out](const auto& acquired) {
+    return Acquire(context, __func__, ReadAcquire(*in), [out](const auto& acquired) {
       Fill(acquired.front(), *out->mutable_acquired());
     });
   }
 
   Reactor* BatchAcquireLeases(Context* context, const v1::BatchAcquireLeasesRequest* in,
                               v1::BatchAcquireLeasesResponse* out) override {
-    return Acquire(context, __func__, Read(*in),
+    return Acquire(context, __func__, ReadAcquire(*in),
                    [out](const auto& acquired) { Fill(acquired, *out->mutable_acquired()); });
   }
 
@@ -417,10 +381,17 @@ class Service final : public v1::BrokerService::CallbackService {
   // A reactor of its own costs a call more trips through gRPC's threads, so the usual request,
   // for one range with no wait, goes without.
   Reactor* Acquire(Context* context, const char* method,
-                   const absl::StatusOr<core::AcquireRequest>& request,
-                   AcquireReactor::Reply reply) {
+                   const absl::StatusOr<core::AcquireRequest>& request, const Reply& reply) {
     if (!request.ok() || request->specs.size() > 1 || request->wait != core::Duration::zero()) {
-      return new AcquireReactor(client_, *context, method, request, std::move(reply));
+      return new LateReactor(client_, *context, method, [&](LateReactor& late) {
+        RETURN_IF_ERROR(request.status());
+        const auto done = [&late, reply](const core::AcquireResult& result) {
+          if (result.ok()) reply(*result);
+          late.Answer(result.status());
+        };
+        late.waiter = core::AcquireLeases(broker_, late.call.caller(), *request, done);
+        return absl::OkStatus();
+      });
     }
     return Quick(context, method, [&](const Caller& caller) {
       Status status;
@@ -432,8 +403,11 @@ class Service final : public v1::BrokerService::CallbackService {
     });
   }
 
-  Reactor* Slow(Context* context, const char* method, Handler handler) {
-    return new SlowReactor(client_, *context, method, std::move(handler));
+  // Answers on a thread of the pool, for a call that may wait for a driver or has a long reply.
+  Reactor* Slow(Context* context, const char* method, const Handler& handler) {
+    return new LateReactor(client_, *context, method, [&](LateReactor& late) {
+      return late.call.RunSlow([&late, handler] { late.Answer(handler(late.call.caller())); });
+    });
   }
 
   // Root and the broker's own user could send it SIGHUP anyway.

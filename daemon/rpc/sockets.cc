@@ -31,18 +31,12 @@ absl::StatusOr<os::Claim> LockSocket(const std::string& socket) {
                os::HolderOfLock(path), socket);
 }
 
-absl::StatusOr<std::unique_ptr<Sockets>> Sockets::Claim(const std::string& path) {
-  std::unique_ptr<Sockets> sockets(new Sockets(path));
-  RETURN_IF_ERROR(sockets->PutBack());
-  return sockets;
-}
-
 bool Sockets::Owned() {
   const std::lock_guard lock(mutex_);
   return lock_.Stands();
 }
 
-absl::Status Sockets::PutBack() {
+absl::Status Sockets::Claim() {
   if (const std::lock_guard lock(mutex_); !lock_.Stands()) {
     ASSIGN_OR_RETURN(lock_, LockSocket(path_));
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <mutex>
 #include <string>
 
@@ -16,7 +15,7 @@ absl::StatusOr<os::Claim> LockSocket(const std::string& socket);
 // is decided for each call. Only Owned is thread-safe.
 class Sockets {
  public:
-  static absl::StatusOr<std::unique_ptr<Sockets>> Claim(const std::string& path);
+  explicit Sockets(std::string path) : path_(std::move(path)) {}
 
   int grpc() const { return grpc_.fd(); }
   int descriptors() const { return descriptors_.fd(); }
@@ -24,14 +23,12 @@ class Sockets {
   bool Owned();
   // Whether clients can still find both sockets.
   bool Stand() { return Owned() && descriptors_.Stands() && grpc_.Stands(); }
-  // Makes again whatever has been deleted.
-  absl::Status PutBack();
+  // Takes the lock and makes the sockets. A later call makes again whatever has been deleted.
+  absl::Status Claim();
   // Refuses new connections, and keeps the claim.
   void StopListening();
 
  private:
-  explicit Sockets(std::string path) : path_(std::move(path)) {}
-
   const std::string path_;
   // Guards `lock_`.
   std::mutex mutex_;

@@ -1,12 +1,9 @@
-#include "daemon/rpc/streams.h"
+#include "daemon/rpc/service.h"
 
 #include <deque>
 #include <mutex>
 
-#include "daemon/core/calls/leases.h"
-#include "daemon/core/calls/peer_views.h"
-#include "daemon/core/calls/sessions.h"
-#include "daemon/core/calls/views.h"
+#include "daemon/core/calls.h"
 #include "daemon/core/limits.h"
 #include "daemon/rpc/audit.h"
 #include "daemon/rpc/convert.h"
@@ -51,7 +48,7 @@ class Stream : public grpc::ServerWriteReactor<Response>,
     Pump();
   }
 
-  // After what has been sent. Only the first call counts.
+  // Ends the stream after all that has been sent. Only the first call counts.
   void End(const absl::Status& status) {
     const std::lock_guard lock(mutex_);
     if (outcome_) return;
@@ -188,9 +185,9 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
 
  private:
   absl::Status Begin() override {
-    ASSIGN_OR_RETURN(core::AcquireRequest request, Read(request_));
+    ASSIGN_OR_RETURN(core::AcquireRequest request, ReadAcquire(request_));
     RETURN_IF_ERROR(core::CheckDmaLimits(Read(request_.limits())));
-    ASSIGN_OR_RETURN(const core::SessionInfo session, backend().OpenSession(caller()));
+    ASSIGN_OR_RETURN(const core::SessionRecord session, backend().OpenSession(caller()));
     session_ = request.session = session.id;
     RETURN_IF_ERROR(core::Watch(backend().broker, caller(), Scope(), shared_from_this()));
     // Closing the session answers a request that still waits.
@@ -227,7 +224,7 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
     }
     if (request_.physical_address()) {
       const auto physical = core::GetPhysicalAddress(broker, caller(), ref, limits);
-      // No device has heard the bus addresses, so they must leave no quarantine.
+      // No peer has heard the bus addresses, so they must leave no quarantine.
       if (!physical.ok() && !inherited)
         core::ReleaseLease(broker, caller(), ref, /*on_purpose=*/true).IgnoreError();
       RETURN_IF_ERROR(physical.status());
@@ -273,7 +270,7 @@ class HoldStream final : public Stream<v1::HoldLeaseResponse> {
 
   const v1::HoldLeaseRequest request_;
   core::SessionId session_{};
-  // Guards the next two, which keep events from overtaking the first message.
+  // Guards `announced_` and `early_`, which keep events from overtaking the first message.
   std::mutex order_;
   std::atomic<bool> announced_ = false;
   std::vector<core::LeaseInfo> early_;

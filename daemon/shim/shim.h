@@ -49,13 +49,13 @@ class Shim {
   // A window for `peer`, which lasts until it is destroyed.
   absl::Status Hold(const std::byte* data, uint64_t length, bool writable, core::HandleId id,
                     const std::string& peer);
-  // Absent, with errno set, on failure.
+  // On failure, this sets errno and returns nothing.
   std::optional<core::BusAddress> Attach(core::HandleId id, const std::string& peer);
   absl::StatusOr<std::vector<core::Extent>> Extents(core::HandleId id);
 
   // Whether there is such a window, and it is not revoked. True when in doubt. It does not block.
   bool Reaches(core::HandleId id);
-  // Every broker's.
+  // Returns the windows of every broker on this host.
   std::vector<ShimWindow> List();
   // These two return whether the window now reaches nothing.
   bool Revoke(barlease_key key);

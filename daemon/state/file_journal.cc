@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_cat.h>
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -15,6 +14,7 @@
 
 #include "common/text/text.h"
 #include "daemon/os/files.h"
+#include "daemon/os/host_limits.h"
 #include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
 #include "daemon/state/codec.h"
@@ -262,11 +262,11 @@ absl::Status FileJournal::Reserve(uint64_t bytes) {
   if (bytes <= reserved_) return absl::OkStatus();
   const uint64_t wanted = core::RoundUp(bytes, kHeadroom / 8);
   // Not every file system applies this limit to fallocate.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && wanted > limit.rlim_cur) {
+  if (const uint64_t limit = os::SoftLimit(RLIMIT_FSIZE); wanted > limit) {
     return core::Error(Reason::kLimitExceeded,
                        "the broker's state needs a file of %s, and its limit on file size "
                        "(`ulimit -f`, LimitFSIZE) is %s; release some leases, or raise the limit",
-                       text::FormatSize(wanted), text::FormatSize(limit.rlim_cur));
+                       text::FormatSize(wanted), text::FormatSize(limit));
   }
   for (const int fd : {fd_.get(), spare_.get()}) {
     if (TEMP_FAILURE_RETRY(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(wanted))) !=

@@ -4,7 +4,6 @@
 #include <absl/strings/str_cat.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -13,6 +12,7 @@
 #include <filesystem>
 
 #include "daemon/core/errors.h"
+#include "daemon/os/host_limits.h"
 
 namespace barlease::state {
 namespace {
@@ -34,9 +34,7 @@ std::pair<dev_t, ino_t> InodeOf(const std::string& path) {
 }
 
 uint64_t Capacity() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return limit.rlim_cur - std::min<uint64_t>(limit.rlim_cur, kOwnDescriptors);
+  return std::max(os::SoftLimit(RLIMIT_NOFILE), kOwnDescriptors) - kOwnDescriptors;
 }
 
 }  // namespace

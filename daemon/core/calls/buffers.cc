@@ -1,4 +1,4 @@
-#include "daemon/core/calls/buffers.h"
+#include "daemon/core/calls.h"
 
 #include "common/text/text.h"
 #include "daemon/core/limits.h"
@@ -35,14 +35,14 @@ absl::Status NotTheOwner(const Tenant& tenant, const Buffer& buffer, const char*
 
 absl::Status CheckSessionStands(const Ledger& ledger, const BufferSpec& spec) {
   if (!spec.session) return absl::OkStatus();
-  const auto session = ledger.sessions.find(*spec.session);
-  if (session != ledger.sessions.end() && !session->second->closed) return absl::OkStatus();
+  const Session* session = FindRow(ledger.sessions, *spec.session);
+  if (session != nullptr && !(*session)->closed) return absl::OkStatus();
   return Error(Reason::kSessionLost, "session %d ended meanwhile; open a new one",
                Raw(*spec.session));
 }
 
-// For `exist_ok`: returns the buffer if it is as `spec` asks, and gives it the life that `spec`
-// asks.
+// Serves `exist_ok`. Returns the buffer if it matches `spec`, and makes a transient buffer last as
+// long as `spec` asks.
 Found<Buffer> Reuse(Ledger& ledger, Buffer& buffer, const Tenant& tenant, const BufferSpec& spec) {
   const DeviceEntry* device = &buffer.device;
   if (!spec.device.empty()) {

@@ -1,8 +1,6 @@
-#include "daemon/core/calls/census.h"
+#include "daemon/core/calls.h"
 
 #include <algorithm>
-
-#include "daemon/core/calls/tenants.h"
 
 namespace barlease::core {
 namespace {
@@ -10,28 +8,23 @@ namespace {
 // The lock is held for no more leases than this at a time, which is some microseconds.
 constexpr size_t kSlice = 256;
 
-struct Row {
-  Inventory::Key key;
-  LeaseState state;
-  uint64_t length;
-  Duration age;
-};
-
-// Returns one slice of the leases, and moves `last` past it.
-std::vector<Row> RowsAfter(Broker& broker, LeaseId& last) {
+// Counts the slice of leases that follows `last`, and moves `last` on. Returns false at the end.
+bool CountLeasesAfter(Broker& broker, LeaseId& last, Inventory& inventory) {
   const Locked tx(broker);
   const Time now = tx->world.clock.Now();
-  std::vector<Row> rows;
-  for (auto it = tx->ledger.leases.upper_bound(last);
-       it != tx->ledger.leases.end() && rows.size() < kSlice; ++it) {
+  auto it = tx->ledger.leases.upper_bound(last);
+  for (size_t i = 0; i < kSlice && it != tx->ledger.leases.end(); ++i, ++it) {
     const Lease& lease = it->second;
     last = lease->id;
-    rows.push_back({{lease.holder->tenant, lease.target.device.identity.name},
-                    lease.state(),
-                    lease->range.length,
-                    now - lease->since});
+    Holding& holding =
+        inventory.holdings[{lease.holder->tenant, lease.target.device.identity.name}];
+    ++holding.leases[lease.state()];
+    const bool quarantined = lease.state() == LeaseState::kQuarantined;
+    (quarantined ? holding.quarantined_bytes : holding.leased_bytes) += lease->range.length;
+    if (quarantined)
+      holding.oldest_quarantine = std::max(holding.oldest_quarantine, now - lease->since);
   }
-  return rows;
+  return it != tx->ledger.leases.end();
 }
 
 }  // namespace
@@ -64,17 +57,8 @@ Inventory TakeInventory(Broker& broker) {
   }
 
   LeaseId last{};
-  std::vector<Row> rows;
-  do {
-    rows = RowsAfter(broker, last);
-    for (const Row& row : rows) {
-      Holding& holding = inventory.holdings[row.key];
-      ++holding.leases[row.state];
-      const bool quarantined = row.state == LeaseState::kQuarantined;
-      (quarantined ? holding.quarantined_bytes : holding.leased_bytes) += row.length;
-      if (quarantined) holding.oldest_quarantine = std::max(holding.oldest_quarantine, row.age);
-    }
-  } while (rows.size() == kSlice);
+  while (CountLeasesAfter(broker, last, inventory)) {
+  }
   return inventory;
 }
 

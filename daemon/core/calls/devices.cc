@@ -1,9 +1,8 @@
-#include "daemon/core/calls/devices.h"
+#include "daemon/core/calls.h"
 
 #include <absl/strings/str_cat.h>
 
 #include "common/text/text.h"
-#include "daemon/core/calls/buffers.h"
 #include "daemon/core/device_states.h"
 #include "daemon/core/lookup.h"
 
@@ -82,8 +81,7 @@ absl::StatusOr<DeviceInfo> ResumeDevice(Broker& broker, const Caller& caller,
 
 bool HasDeviceMemory(Broker& broker) {
   const Locked tx(broker);
-  return std::any_of(tx->ledger.devices.begin(), tx->ledger.devices.end(),
-                     [](const DeviceEntry& device) { return device.HasDeviceMemory(); });
+  return std::ranges::any_of(tx->ledger.devices, &DeviceEntry::HasDeviceMemory);
 }
 
 void FailDevicesWithMemory(Broker& broker, const std::string& problem) {

@@ -1,4 +1,4 @@
-#include "daemon/core/calls/leases.h"
+#include "daemon/core/calls.h"
 
 #include <absl/time/time.h>
 

@@ -1,6 +1,5 @@
-#include "daemon/core/calls/peer_views.h"
+#include "daemon/core/calls.h"
 
-#include "daemon/core/calls/views.h"
 #include "daemon/core/lookup.h"
 
 namespace barlease::core {
@@ -10,37 +9,28 @@ namespace {
 // again.
 using FindLease = std::function<Found<Lease>()>;
 
-// The rights by which a plan is judged. They are copied, so that they can be used without the lock.
-struct PeerRights {
-  std::string peer;
-  std::string tenant;
-  bool physical_addresses = false;
-  bool require_revocable = false;
-
-  absl::Status Check(const PeerPlan& plan) const {
-    if (require_revocable && !plan.revocable()) {
-      return Error(Reason::kViewUnsupported,
-                   "peer %s cannot be cut off by force, as %s; see `barlease doctor`, or leave out "
-                   "require_revocable",
-                   peer, plan.why_quarantine);
-    }
-    if (plan.route == PeerRoute::kDirect && !physical_addresses) {
-      return Error(
-          Reason::kRightMissing,
-          "peer %s needs physical addresses, as %s, and tenant %s may not have those; ask "
-          "an admin for `physical_addresses = true`, or for translation (see `barlease doctor`)",
-          peer, plan.why_quarantine, tenant);
-    }
-    return absl::OkStatus();
+absl::Status CheckPlan(const PeerPlan& plan, const Tenant& tenant, const LeaseTerms& terms) {
+  if (terms.require_revocable && !plan.revocable()) {
+    return Error(Reason::kViewUnsupported,
+                 "peer %s cannot be cut off by force, as %s; see `barlease doctor`, or leave out "
+                 "require_revocable",
+                 terms.peer, plan.why_quarantine);
   }
-};
+  if (plan.route != PeerRoute::kDirect || tenant.physical_addresses) return absl::OkStatus();
+  return Error(
+      Reason::kRightMissing,
+      "peer %s needs physical addresses, as %s, and tenant %s may not have those; ask "
+      "an admin for `physical_addresses = true`, or for translation (see `barlease doctor`)",
+      terms.peer, plan.why_quarantine, tenant.name);
+}
 
-absl::StatusOr<PeerRights> PeerRightsOf(const Ledger& ledger, const Lease& lease) {
+// Returns the holder's tenant, if it may still have a peer view. The copy can be used without the
+// lock.
+absl::StatusOr<Tenant> OwnerOfPeer(const Ledger& ledger, const Lease& lease) {
   const Tenant& tenant = TenantOf(ledger, lease.holder);
   RETURN_IF_ERROR(CheckPeer(tenant, lease->terms.peer));
   RETURN_IF_ERROR(lease.target.device.CheckReady());
-  return PeerRights{lease->terms.peer, tenant.name, tenant.physical_addresses,
-                    lease->terms.require_revocable};
+  return tenant;
 }
 
 absl::Status CheckContainer(const std::string& peer, const PeerPlan& plan, bool passed) {
@@ -52,15 +42,11 @@ absl::Status CheckContainer(const std::string& peer, const PeerPlan& plan, bool 
                "container as vfio_container");
 }
 
-absl::StatusOr<std::vector<BusExtent>> ExtentsOf(const Lease& lease, const PeerRecord& record,
-                                                 const DmaLimits& limits) {
-  return FitExtents(SliceExtents(record.extents, lease.BytesInPages()), limits);
-}
-
 // Slow. Makes the view that `before` has begun to attach.
 absl::Status Attach(Transaction& tx, const Lease& before, const FindLease& find,
                     UniqueFd& container, const DmaLimits& limits, uint64_t aperture_bytes) {
-  ASSIGN_OR_RETURN(const PeerRights rights, PeerRightsOf(tx->ledger, before));
+  ASSIGN_OR_RETURN(const Tenant tenant, OwnerOfPeer(tx->ledger, before));
+  const LeaseTerms terms = before->terms;
   const LeaseId id = before->id;
   const PeerRequest request{.peer = before->terms.peer,
                             .target = before.target.device.identity.pci_address,
@@ -73,7 +59,7 @@ absl::Status Attach(Transaction& tx, const Lease& before, const FindLease& find,
   PeerPlan plan;
   ASSIGN_OR_RETURN(Attached attached, tx.Unlocked([&]() -> absl::StatusOr<Attached> {
     ASSIGN_OR_RETURN(plan, peers.Plan(request));
-    RETURN_IF_ERROR(rights.Check(plan));
+    RETURN_IF_ERROR(CheckPlan(plan, tenant, terms));
     RETURN_IF_ERROR(CheckContainer(request.peer, plan, static_cast<bool>(container)));
     return peers.Attach(request, plan.route, std::move(container));
   }));
@@ -81,10 +67,10 @@ absl::Status Attach(Transaction& tx, const Lease& before, const FindLease& find,
                     aperture_bytes, attached.extents, attached.container};
   const absl::Status status = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(const Lease& lease, find());
-    ASSIGN_OR_RETURN(const PeerRights latest, PeerRightsOf(tx->ledger, lease));
-    RETURN_IF_ERROR(latest.Check(plan));
+    ASSIGN_OR_RETURN(const Tenant latest, OwnerOfPeer(tx->ledger, lease));
+    RETURN_IF_ERROR(CheckPlan(plan, latest, terms));
     RETURN_IF_ERROR(CheckRoomForExtents(*tx, lease, record.extents.size()));
-    return ExtentsOf(lease, record, limits).status();
+    return lease.Fit(record.extents, limits).status();
   }();
 
   // Nobody has heard the view's addresses, so they may be used again.
@@ -117,10 +103,10 @@ Found<Lease> OpenPeerView(Transaction& tx, const FindLease& find, UniqueFd& cont
                           const DmaLimits& limits) {
   RETURN_IF_ERROR(ForgetDeadView(tx, find));
   ASSIGN_OR_RETURN(Lease & lease, find());
-  ASSIGN_OR_RETURN(const PeerRights rights, PeerRightsOf(tx->ledger, lease));
+  ASSIGN_OR_RETURN(const Tenant tenant, OwnerOfPeer(tx->ledger, lease));
   const LeaseId id = lease->id;
   if (lease->dma->view) {
-    RETURN_IF_ERROR(rights.Check(*lease->dma->view));
+    RETURN_IF_ERROR(CheckPlan(*lease->dma->view, tenant, lease->terms));
     return lease;
   }
   if (lease->dma->attaching) {
@@ -160,7 +146,7 @@ absl::StatusOr<BusAddresses> GetBusAddress(Broker& broker, const Caller& caller,
   const auto find = [&] { return FindActiveLease(tx->ledger, caller, ref); };
   UniqueFd none;
   ASSIGN_OR_RETURN(Lease & lease, OpenPeerView(tx, find, none, limits));
-  ASSIGN_OR_RETURN(auto extents, ExtentsOf(lease, *lease->dma->view, limits));
+  ASSIGN_OR_RETURN(auto extents, lease.Fit(lease->dma->view->extents, limits));
   return BusAddresses{std::move(extents), lease.Describe(tx->now()),
                       lease.handles().view_anchor
                           ? tx->ledger.tickets.Issue(lease->id, AnchorOf::kPeerView)

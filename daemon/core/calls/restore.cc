@@ -1,4 +1,4 @@
-#include "daemon/core/calls/restore.h"
+#include "daemon/core/calls.h"
 
 #include <algorithm>
 

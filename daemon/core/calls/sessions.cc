@@ -1,4 +1,4 @@
-#include "daemon/core/calls/sessions.h"
+#include "daemon/core/calls.h"
 
 #include "daemon/core/limits.h"
 #include "daemon/core/lookup.h"
@@ -6,7 +6,7 @@
 
 namespace barlease::core {
 
-absl::StatusOr<SessionInfo> OpenSession(Broker& broker, const Caller& caller) {
+absl::StatusOr<SessionRecord> OpenSession(Broker& broker, const Caller& caller) {
   const Transaction tx(broker);
   ASSIGN_OR_RETURN(const Tenant* tenant, tx->ledger.policy.Authenticate(caller));
   if (caller.identity.process.pid == 0) {
@@ -26,14 +26,13 @@ absl::StatusOr<SessionInfo> OpenSession(Broker& broker, const Caller& caller) {
     RETURN_IF_ERROR(tx->world.journal.CheckRoom());
   }
   const SessionId id{++tx->ledger.counters.serial};
-  tx->ledger.AddSession({.id = id, .identity = caller.identity, .tenant = tenant->name});
-  return SessionInfo{id, tenant->name};
+  return *tx->ledger.AddSession({.id = id, .identity = caller.identity, .tenant = tenant->name});
 }
 
-absl::StatusOr<SessionInfo> GetSession(Broker& broker, const Identity& identity, SessionId id) {
+absl::StatusOr<SessionRecord> GetSession(Broker& broker, const Identity& identity, SessionId id) {
   const Locked tx(broker);
   ASSIGN_OR_RETURN(const Session& session, FindSession(tx->ledger, {identity, ""}, id));
-  return SessionInfo{id, session->tenant};
+  return *session;
 }
 
 absl::Status CloseSession(Broker& broker, const Caller& caller, SessionId id) {

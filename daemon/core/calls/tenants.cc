@@ -1,7 +1,6 @@
-#include "daemon/core/calls/tenants.h"
+#include "daemon/core/calls.h"
 
 #include "common/text/text.h"
-#include "daemon/core/calls/buffers.h"
 #include "daemon/core/device_states.h"
 #include "daemon/core/lookup.h"
 #include "daemon/core/teardown.h"
@@ -11,15 +10,13 @@ namespace {
 
 absl::Status CheckDeclaredBuffers(const Ledger& ledger, const Policy& policy) {
   for (const DeclaredBuffer& declared : policy.buffers) {
-    const auto found = ledger.buffers_by_name.find(declared.name);
-    if (found == ledger.buffers_by_name.end()) continue;
-    const Buffer& buffer = found->second;
-    if (!declared.Fits(buffer->size, buffer.device.identity)) {
+    const Buffer* buffer = FindRow(ledger.buffers_by_name, declared.name);
+    if (buffer != nullptr && !declared.Fits((*buffer)->size, buffer->device.identity)) {
       return Error(Reason::kBufferExists,
                    "the config declares \"%s\" differently from the buffer that exists, which has "
                    "%s on %s; delete that buffer first, or declare it as it is",
-                   declared.name.Full(), text::FormatSize(buffer->size),
-                   buffer.device.identity.name);
+                   declared.name.Full(), text::FormatSize((*buffer)->size),
+                   buffer->device.identity.name);
     }
   }
   return absl::OkStatus();
@@ -82,9 +79,10 @@ absl::Status ApplyPolicy(Broker& broker, Policy policy) {
   return absl::OkStatus();
 }
 
-absl::Status Authenticate(Broker& broker, const Caller& caller) {
+absl::StatusOr<Tenant> Authenticate(Broker& broker, const Caller& caller) {
   const Locked tx(broker);
-  return tx->ledger.policy.Authenticate(caller).status();
+  ASSIGN_OR_RETURN(const Tenant* tenant, tx->ledger.policy.Authenticate(caller));
+  return *tenant;
 }
 
 absl::Status CheckAdmin(Broker& broker, const Caller& caller, const char* action) {

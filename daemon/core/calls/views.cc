@@ -1,4 +1,4 @@
-#include "daemon/core/calls/views.h"
+#include "daemon/core/calls.h"
 
 #include "common/text/text.h"
 #include "daemon/core/limits.h"
@@ -39,59 +39,37 @@ absl::Status CheckAddress(const Ledger& ledger, const Lease& lease) {
   return absl::OkStatus();
 }
 
-absl::Status CheckWindowCount(const Lease& lease) {
-  if (lease->windows.list().size() < limits::kWindowsPerLease) return absl::OkStatus();
-  return Error(Reason::kLimitExceeded,
-               "lease %d has %d windows open, the most allowed; unmap and close one",
-               Raw(lease->id), lease->windows.list().size());
-}
-
-// Slow.
-absl::StatusOr<Handout> ShareAnchor(Transaction& tx, std::shared_ptr<Anchor> anchor) {
-  return tx.Unlocked([&]() -> absl::StatusOr<Handout> {
-    ASSIGN_OR_RETURN(UniqueFd fd, std::exchange(anchor, nullptr)->Share());
-    return Handout{.kind = Handout::Kind::kAnchor, .fd = std::move(fd)};
-  });
-}
-
-struct OpenedView {
-  absl::StatusOr<Handout> handout;
-  WindowRecord window;
-  DeviceCharge reserved;
-};
-
-// Slow. The lease may be gone afterwards.
-absl::Status OpenView(Transaction& tx, Lease& lease, View view, bool private_window,
-                      OpenedView& out) {
-  RETURN_IF_ERROR(CheckView(tx->ledger, lease, view));
+// Slow. Opens a window or a GPU view, and describes it in `window`. The lease may be gone
+// afterwards.
+absl::StatusOr<Handout> OpenView(Transaction& tx, Lease& lease, bool private_window,
+                                 WindowRecord& window) {
+  RETURN_IF_ERROR(CheckView(tx->ledger, lease, window.view));
   tx->lifecycle.PruneWindows(lease);
-  RETURN_IF_ERROR(CheckWindowCount(lease));
-  RETURN_IF_ERROR(tx->world.journal.CheckRoom());
-  if (view != View::kGpu) {
-    ASSIGN_OR_RETURN(out.reserved, ReserveAperture(tx->ledger, lease));
+  if (const size_t open = lease->windows.list().size(); open >= limits::kWindowsPerLease) {
+    return Error(Reason::kLimitExceeded,
+                 "lease %d has %d windows open, the most allowed; unmap and close one",
+                 Raw(lease->id), open);
   }
-  out.window = {.id = HandleId{++tx->ledger.counters.handle},
-                .view = view,
-                .aperture_bytes = out.reserved.total.amount(),
-                .on_holders_word =
-                    private_window && lease.target.device.identity.kind == DeviceKind::kHost &&
-                    lease.target.watched_windows.used() >= limits::kWatchedWindowsPerHostBuffer};
-  const bool writable = lease->access != Access::kRead || AlwaysWritable(view);
-  const HandleId watched_as = out.window.on_holders_word ? HandleId{} : out.window.id;
-  out.handout = tx.Unlocked([&, memory = lease.target.memory, pages = lease.pages] {
-    return memory->OpenView(view, pages, writable, watched_as);
+  RETURN_IF_ERROR(tx->world.journal.CheckRoom());
+  DeviceCharge reserved;
+  if (window.view != View::kGpu) {
+    ASSIGN_OR_RETURN(reserved, ReserveAperture(tx->ledger, lease));
+  }
+  window.id = HandleId{++tx->ledger.counters.handle};
+  window.aperture_bytes = reserved.total.amount();
+  window.on_holders_word =
+      private_window && lease.target.device.identity.kind == DeviceKind::kHost &&
+      lease.target.watched_windows.used() >= limits::kWatchedWindowsPerHostBuffer;
+  const bool writable = lease->access != Access::kRead || AlwaysWritable(window.view);
+  return tx.Unlocked([&, memory = lease.target.memory, pages = lease.pages] {
+    return memory->OpenView(window.view, pages, writable,
+                            window.on_holders_word ? HandleId{} : window.id);
   });
-  return out.handout.status();
 }
 
-struct NewAnchor {
-  AnchorRecord record;
-  std::shared_ptr<Anchor> anchor;
-  DeviceCharge reserved;
-};
-
-// Slow. The lease may be gone afterwards.
-absl::StatusOr<NewAnchor> Pin(Transaction& tx, const Lease& lease) {
+// Slow. Makes an anchor, and describes it in `record`. The lease may be gone afterwards.
+absl::StatusOr<std::shared_ptr<Anchor>> Pin(Transaction& tx, const Lease& lease,
+                                            AnchorRecord& record) {
   RETURN_IF_ERROR(tx->world.journal.CheckRoom());
   ASSIGN_OR_RETURN(DeviceCharge reserved, ReserveAperture(tx->ledger, lease));
   ASSIGN_OR_RETURN(reserved.stored,
@@ -104,9 +82,8 @@ absl::StatusOr<NewAnchor> Pin(Transaction& tx, const Lease& lease) {
                    }));
   // If the call fails after all, the anchor is let go without the lock.
   tx->effects.garbage.push_back(pinned.anchor);
-  return NewAnchor{{id, reserved.total.amount(), std::move(pinned.extents)},
-                   std::move(pinned.anchor),
-                   std::move(reserved)};
+  record = {id, reserved.total.amount(), std::move(pinned.extents)};
+  return pinned.anchor;
 }
 
 }  // namespace
@@ -121,19 +98,20 @@ absl::StatusOr<Ticket> MapLease(Broker& broker, const Caller& caller, LeaseRef r
 absl::StatusOr<Redeemed> RedeemTicket(Broker& broker, const Identity& identity, Ticket ticket,
                                       bool private_window) {
   // This comes first, so that a descriptor which is not handed out closes without the lock.
-  OpenedView opened;
+  absl::StatusOr<Handout> handout;
   Transaction tx(broker);
   ASSIGN_OR_RETURN(Lease & before, FindLeaseOfTicket(tx->ledger, identity, ticket));
   const auto [id, purpose] = *tx->ledger.tickets.Find(ticket);
 
   if (const auto* anchor = std::get_if<AnchorOf>(&purpose)) {
     const DmaHandles& handles = before.handles();
-    opened.handout =
-        ShareAnchor(tx, *anchor == AnchorOf::kPeerView ? handles.view_anchor : handles.anchor);
-    RETURN_IF_ERROR(opened.handout.status());
+    auto shared = *anchor == AnchorOf::kPeerView ? handles.view_anchor : handles.anchor;
+    ASSIGN_OR_RETURN(UniqueFd fd,
+                     tx.Unlocked([&] { return std::exchange(shared, nullptr)->Share(); }));
+    handout = Handout{.kind = Handout::Kind::kAnchor, .fd = std::move(fd)};
     RETURN_IF_ERROR(FindLeaseOfTicket(tx->ledger, identity, ticket).status());
     tx->ledger.tickets.Drop(id, purpose);
-    return Redeemed{.handout = *std::move(opened.handout)};
+    return Redeemed{.handout = *std::move(handout)};
   }
   const View view = std::get<View>(purpose);
   if (view == View::kPeer) {
@@ -142,18 +120,18 @@ absl::StatusOr<Redeemed> RedeemTicket(Broker& broker, const Identity& identity, 
                  "descriptor, or call GetBusAddress if the peer is not driven through VFIO",
                  Raw(ticket));
   }
-  RETURN_IF_ERROR(OpenView(tx, before, view, private_window, opened));
+  WindowRecord window{.view = view};
+  handout = OpenView(tx, before, private_window, window);
+  RETURN_IF_ERROR(handout.status());
 
   ASSIGN_OR_RETURN(Lease & lease, FindLeaseOfTicket(tx->ledger, identity, ticket));
   RETURN_IF_ERROR(CheckView(tx->ledger, lease, view));
   tx->ledger.tickets.Drop(id, purpose);
-  opened.window.revocable = opened.handout->revocable;
-  opened.reserved = {};
-  if (opened.handout->kind != Handout::Kind::kCudaAllocation) lease.AddWindow(opened.window);
+  window.revocable = handout->revocable;
+  if (handout->kind != Handout::Kind::kCudaAllocation) lease.AddWindow(window);
   if (view == View::kGpu) lease.Edit().gpu.HandedOut();
-  const uint64_t lease_offset = lease->range.offset - opened.handout->covers.offset;
-  return Redeemed{*std::move(opened.handout), lease_offset, lease.target.device.identity.uuid,
-                  view};
+  const uint64_t lease_offset = lease->range.offset - handout->covers.offset;
+  return Redeemed{*std::move(handout), lease_offset, lease.target.device.identity.uuid, view};
 }
 
 absl::StatusOr<LeaseInfo> UnmapLease(Broker& broker, const Caller& caller, LeaseRef ref,
@@ -185,20 +163,20 @@ absl::StatusOr<Addresses> GetPhysicalAddress(Broker& broker, const Caller& calle
   Transaction tx(broker);
   ASSIGN_OR_RETURN(const Lease& before, FindActiveLease(tx->ledger, caller, ref));
   RETURN_IF_ERROR(CheckAddress(tx->ledger, before));
-  NewAnchor fresh;
+  AnchorRecord fresh;
+  std::shared_ptr<Anchor> anchor;
   if (!before->dma->anchor) {
-    ASSIGN_OR_RETURN(fresh, Pin(tx, before));
+    ASSIGN_OR_RETURN(anchor, Pin(tx, before, fresh));
   }
 
   ASSIGN_OR_RETURN(Lease & lease, FindActiveLease(tx->ledger, caller, ref));
   RETURN_IF_ERROR(CheckAddress(tx->ledger, lease));
   // Another call may have anchored the lease meanwhile. Its addresses are out, so they win.
-  const AnchorRecord& record = lease->dma->anchor ? *lease->dma->anchor : fresh.record;
-  ASSIGN_OR_RETURN(auto extents,
-                   FitExtents(SliceExtents(record.extents, lease.BytesInPages()), limits));
+  const AnchorRecord& record = lease->dma->anchor ? *lease->dma->anchor : fresh;
+  ASSIGN_OR_RETURN(auto extents, lease.Fit(record.extents, limits));
   if (!lease->dma->anchor) {
     RETURN_IF_ERROR(CheckRoomForExtents(*tx, lease, record.extents.size()));
-    lease.AddAnchor(std::move(fresh.record), std::move(fresh.anchor));
+    lease.AddAnchor(std::move(fresh), std::move(anchor));
   }
   return Addresses{std::move(extents),
                    tx->ledger.tickets.Issue(lease->id, AnchorOf::kPhysicalAddresses)};

@@ -6,7 +6,6 @@
 #include "daemon/core/extents.h"
 #include "daemon/memory/cuda/bar1_layout.h"
 #include "daemon/os/log.h"
-#include "daemon/os/system_error.h"
 #include "daemon/state/store_keys.h"
 
 namespace barlease::memory {
@@ -185,7 +184,8 @@ absl::StatusOr<core::DeviceTraits> CudaDevice::Start(std::function<void(std::str
     ASSIGN_OR_RETURN(Entry node, store_.Keep(state::GpuKey(card_.pci_address), std::move(fd)));
     node_.emplace(std::move(node));
   }
-  ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent, GpuAgent::Spawn(card_, /*prove=*/true));
+  ASSIGN_OR_RETURN(const std::shared_ptr<GpuAgent> agent,
+                   GpuAgent::Spawn(card_, /*self_test=*/true));
   {
     const std::lock_guard lock(mutex_);
     agent_ = agent;
@@ -208,7 +208,8 @@ void CudaDevice::Supervise(std::shared_ptr<GpuAgent> agent,
     if (dismissed()) return;
     if (!fault.ok()) break;
     log::Warn("%s: its agent process has gone; starting another", name_);
-    const absl::StatusOr<std::shared_ptr<GpuAgent>> next = GpuAgent::Spawn(card_, /*prove=*/false);
+    const absl::StatusOr<std::shared_ptr<GpuAgent>> next =
+        GpuAgent::Spawn(card_, /*self_test=*/false);
     fault = next.status();
     if (!fault.ok()) break;
     const std::lock_guard lock(mutex_);

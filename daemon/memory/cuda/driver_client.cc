@@ -72,8 +72,7 @@ absl::StatusOr<std::vector<Card>> ListCards() {
     if (card.uuid.find('?') != std::string::npos) card.uuid.clear();
     cards.push_back(std::move(card));
   }
-  std::sort(cards.begin(), cards.end(),
-            [](const Card& a, const Card& b) { return a.pci_address < b.pci_address; });
+  std::ranges::sort(cards, {}, &Card::pci_address);
   return cards;
 }
 

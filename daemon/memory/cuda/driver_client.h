@@ -56,13 +56,13 @@ class DriverClient {
   // The slow part: about 0.4 ms.
   static absl::StatusOr<DriverClient> Open(const Card& card);
 
-  // By all programs; the figure that nvidia-smi shows.
+  // Returns what all programs use of BAR1, which is the figure that nvidia-smi shows.
   static absl::StatusOr<uint64_t> Bar1Used(const Card& card);
 
   // The GPU's memory, and what is free of it.
   static absl::StatusOr<std::pair<uint64_t, uint64_t>> MemoryAndFree(const Card& card);
 
-  // Once. `cuda_fd` comes from cuMemExportToShareableHandle.
+  // Call this once. `cuda_fd` comes from cuMemExportToShareableHandle.
   absl::Status Import(int cuda_fd);
   // After Import: whether `cuda_fd` stands for the same memory.
   absl::StatusOr<bool> IsSameAs(int cuda_fd);
@@ -78,7 +78,7 @@ class DriverClient {
  private:
   DriverClient() = default;
 
-  // Two of the driver's figures in KiB, in bytes.
+  // Asks for two figures that the driver gives in KiB, and returns them in bytes.
   static absl::StatusOr<std::pair<uint64_t, uint64_t>> AskSizes(const Card& card, uint32_t first,
                                                                 uint32_t second);
   template <class Parameters>

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -22,7 +23,7 @@ namespace {
 using core::Error;
 
 constexpr int kHealthCheckMs = 1000;
-constexpr int kProofMs = 60'000;
+constexpr int kSelfTestMs = 60'000;
 
 void SendError(const absl::Status& status, bool fault) {
   agent::Reply reply;
@@ -62,17 +63,16 @@ absl::Status Answer(const Card& card, const GpuContext& gpu, GpuEnergy& energy,
 }
 
 // Returns when the broker hangs up, or with a fault.
-absl::Status Serve(const std::string& pci_address, bool prove) {
+absl::Status Serve(const std::string& pci_address, bool self_test) {
   ASSIGN_OR_RETURN(const std::vector<Card> cards, ListCards());
-  const auto card = std::find_if(cards.begin(), cards.end(),
-                                 [&](const Card& c) { return c.pci_address == pci_address; });
+  const auto card = std::ranges::find(cards, pci_address, &Card::pci_address);
   if (card == cards.end()) {
     return Error(Reason::kDeviceUnavailable,
                  "the NVIDIA driver no longer lists it; see nvidia-smi");
   }
   ASSIGN_OR_RETURN(const GpuContext gpu, GpuContext::Open(*card));
   core::DeviceTraits traits{.uuid = gpu.uuid()};
-  if (prove) {
+  if (self_test) {
     ASSIGN_OR_RETURN(traits, SelfTestGpu(*card, gpu));
   }
   agent::Reply hello;
@@ -104,14 +104,14 @@ absl::Status Serve(const std::string& pci_address, bool prove) {
 
 }  // namespace
 
-int RunGpuAgent(const std::string& pci_address, bool prove) {
+int RunGpuAgent(const std::string& pci_address, bool self_test) {
   prctl(PR_SET_NAME, "barleased-gpu");
-  const absl::Status status = Serve(pci_address, prove);
+  const absl::Status status = Serve(pci_address, self_test);
   if (!status.ok()) SendError(status, /*fault=*/true);
   return status.ok() ? 0 : 1;
 }
 
-absl::StatusOr<std::shared_ptr<GpuAgent>> GpuAgent::Spawn(const Card& card, bool prove) {
+absl::StatusOr<std::shared_ptr<GpuAgent>> GpuAgent::Spawn(const Card& card, bool self_test) {
   std::array<int, 2> pair{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair.data()) != 0) {
     return os::SystemError("create a socket pair");
@@ -122,7 +122,7 @@ absl::StatusOr<std::shared_ptr<GpuAgent>> GpuAgent::Spawn(const Card& card, bool
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
   const std::array<const char*, 5> argv = {"barleased", kAgentFlag, card.pci_address.c_str(),
-                                           prove ? "prove" : "trust"};
+                                           self_test ? "self-test" : "trust"};
   pid_t pid = 0;
   // It inherits our blocked signals, so it outlasts a Ctrl-C and exits when we hang up.
   const int error = posix_spawn(&pid, "/proc/self/exe", &actions, nullptr,
@@ -132,11 +132,11 @@ absl::StatusOr<std::shared_ptr<GpuAgent>> GpuAgent::Spawn(const Card& card, bool
   theirs.Reset();
 
   std::shared_ptr<GpuAgent> spawned(new GpuAgent(pid, std::move(ours)));
-  pollfd proof{.fd = spawned->socket_.get(), .events = POLLIN};
-  if (TEMP_FAILURE_RETRY(poll(&proof, 1, kProofMs)) == 0) {
+  pollfd greeting{.fd = spawned->socket_.get(), .events = POLLIN};
+  if (TEMP_FAILURE_RETRY(poll(&greeting, 1, kSelfTestMs)) == 0) {
     kill(pid, SIGKILL);
     return Error(Reason::kDeviceUnavailable, "it did not answer in %d s; see the kernel log",
-                 kProofMs / 1000);
+                 kSelfTestMs / 1000);
   }
   agent::Reply hello;
   RETURN_IF_ERROR(spawned->Receive(hello).status());

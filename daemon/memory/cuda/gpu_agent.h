@@ -23,16 +23,16 @@ class Request;
 
 namespace barlease::memory {
 
-// `barleased --gpu-agent PCI_ADDRESS prove|trust`, with its socket as standard input.
+// `barleased --gpu-agent PCI_ADDRESS self-test|trust`, with its socket as standard input.
 inline constexpr const char* kAgentFlag = "--gpu-agent";
-int RunGpuAgent(const std::string& pci_address, bool prove);
+int RunGpuAgent(const std::string& pci_address, bool self_test);
 
 // The broker's end. Thread-safe; the agent answers one request at a time.
 class GpuAgent {
  public:
-  // Returns once the agent is ready. Without `prove` it learns no traits, and needs no free memory
-  // or BAR1, of which tenants may have left none.
-  static absl::StatusOr<std::shared_ptr<GpuAgent>> Spawn(const Card& card, bool prove);
+  // Returns once the agent is ready. Without `self_test` it learns no traits, and needs no free
+  // memory or BAR1, of which tenants may have left none.
+  static absl::StatusOr<std::shared_ptr<GpuAgent>> Spawn(const Card& card, bool self_test);
   GpuAgent(const GpuAgent&) = delete;
   GpuAgent& operator=(const GpuAgent&) = delete;
   // Waits for the agent's exit.

@@ -1,7 +1,6 @@
 #include "daemon/memory/cuda/gpu_context.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -96,9 +95,7 @@ absl::Status GpuContext::Zero(const Allocation& allocation, uint64_t footprint) 
     for (uint64_t offset = part.offset; offset < part.end(); offset += granule_) {
       ASSIGN_OR_RETURN(const Mapping window, MapHere(client, {offset, granule_}));
       std::memset(window.data(), 0, granule_);
-      // The fence empties the write-combining buffers, and the load returns only behind the stores.
-      std::atomic_thread_fence(std::memory_order_seq_cst);
-      TryLoad(window.data());
+      DrainStores(window.data());
     }
   }
   return absl::OkStatus();

@@ -26,7 +26,7 @@ class GpuContext {
     // Keeps the memory alive by itself.
     UniqueFd fd;
   };
-  // Zeroed.
+  // The memory is zeroed.
   absl::StatusOr<Allocation> Allocate(uint64_t footprint) const;
   // Whether `allocation` is `footprint` bytes of this GPU's memory, laid out as ours is.
   absl::Status CheckForeign(int allocation, uint64_t footprint) const;
@@ -36,7 +36,7 @@ class GpuContext {
   // These two need a context.
   absl::Status CopyIn(cuda::Pointer to, const void* from, size_t size) const;
   absl::Status CopyOut(void* to, cuda::Pointer from, size_t size) const;
-  // By all programs.
+  // This counts what all programs use.
   absl::StatusOr<uint64_t> MemoryUsed() const;
   // Fails once the GPU or the context has faulted.
   absl::Status CheckHealth() const;

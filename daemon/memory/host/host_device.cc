@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "common/posix/mapping.h"
 #include "common/text/text.h"
 #include "daemon/os/files.h"

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 
@@ -38,7 +39,7 @@ bool CopyWord(void* to, const void* from) {
   // A copy that stops half way has met a fault too.
   errno = EFAULT;
   const bool copied = write(in.get(), from, kWord) == kWord && read(out.get(), to, kWord) == kWord;
-  // It empties the write-combining buffers, so that a later load returns only behind the stores.
+  // The fence empties the write-combining buffers, so that a later load follows the stores.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   return copied;
 }
@@ -58,8 +59,7 @@ absl::StatusOr<std::shared_ptr<PciBar>> PciBar::Open(const core::BarName& name) 
                  name.pci_address);
   }
   const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-  const auto range = std::find_if(function->ranges.begin(), function->ranges.end(),
-                                  [&](const pci::PciRange& r) { return r.index == name.bar; });
+  const auto range = std::ranges::find(function->ranges, name.bar, &pci::PciRange::index);
   if (range == function->ranges.end() || range->size < page || range->address == 0) {
     return Error(
         Reason::kDeviceUnavailable,
@@ -170,7 +170,7 @@ absl::Status PciBar::Zero(core::Extent range) {
         read(zeros.get(), At(range.address) + done, std::min(kWipeStep, range.length - done)));
     if (count < 0) return AccessFailed();
     done += count;
-    // It empties the write-combining buffers, so that a later load returns only behind the stores.
+    // The fence empties the write-combining buffers, so that a later load follows the stores.
     std::atomic_thread_fence(std::memory_order_seq_cst);
     RETURN_IF_ERROR(CheckOurs());
   }

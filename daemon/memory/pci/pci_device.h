@@ -50,7 +50,7 @@ class PciDevice final : public core::Device {
   // A VFIO view may keep it, and its lock, after a stop.
   std::weak_ptr<PciBar> last_bar_;
   std::function<void(std::string)> on_fault_;
-  // Of physical addresses.
+  // The ranges are physical addresses.
   RangeAllocator ranges_;
   // A start has found a driver on the BAR, and buffers from before that are still there.
   bool buffers_spoiled_ = false;
