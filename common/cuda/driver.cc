@@ -3,96 +3,31 @@
 #include <dlfcn.h>
 
 #include <mutex>
+#include <optional>
 
 namespace barlease::cuda {
 namespace {
 
-struct Loaded {
-  Driver driver{};
-  std::string problem;
-};
-
-Loaded Load() {
-  Loaded loaded;
+// Returns why the driver cannot be used, or an empty string.
+std::string Load(std::optional<Driver>& driver) {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    loaded.problem = "libcuda.so.1 cannot be loaded; install the NVIDIA driver's libraries";
-    return loaded;
-  }
-  const auto find = [&]<class Function>(Function& function, const char* symbol) {
-    function = reinterpret_cast<Function>(dlsym(library, symbol));
-    if (function == nullptr) {
-      loaded.problem = std::string("libcuda.so.1 lacks ") + symbol + "; update the NVIDIA driver";
-    }
-  };
-#define FIND(name, version) find(loaded.driver.name, #name version)
-  FIND(cuInit, "");
-  FIND(cuGetErrorString, "");
-  FIND(cuDeviceGetCount, "");
-  FIND(cuDeviceGet, "");
-  FIND(cuDeviceGetUuid, "_v2");
-  FIND(cuDeviceGetAttribute, "");
-  FIND(cuDeviceTotalMem, "_v2");
-  FIND(cuDevicePrimaryCtxRetain, "");
-  FIND(cuDevicePrimaryCtxRelease, "_v2");
-  FIND(cuDevicePrimaryCtxSetFlags, "_v2");
-  FIND(cuCtxGetCurrent, "");
-  FIND(cuCtxGetDevice, "");
-  FIND(cuCtxPushCurrent, "_v2");
-  FIND(cuCtxPopCurrent, "_v2");
-  FIND(cuCtxSynchronize, "");
-  FIND(cuMemGetInfo, "_v2");
-  FIND(cuMemGetAllocationGranularity, "");
-  FIND(cuMemCreate, "");
-  FIND(cuMemRelease, "");
-  FIND(cuMemExportToShareableHandle, "");
-  FIND(cuMemImportFromShareableHandle, "");
-  FIND(cuMemGetHandleForAddressRange, "");
-  FIND(cuMemAddressReserve, "");
-  FIND(cuMemAddressFree, "");
-  FIND(cuMemMap, "");
-  FIND(cuMemUnmap, "");
-  FIND(cuMemSetAccess, "");
-  FIND(cuMemAlloc, "_v2");
-  FIND(cuMemFree, "_v2");
-  FIND(cuMemAllocHost, "_v2");
-  FIND(cuMemHostRegister, "_v2");
-  FIND(cuMemHostUnregister, "");
-  FIND(cuMemHostGetDevicePointer, "_v2");
-  FIND(cuMemcpyHtoD, "_v2");
-  FIND(cuMemcpyDtoH, "_v2");
-  FIND(cuMemcpyHtoDAsync, "_v2");
-  FIND(cuMemcpyDtoHAsync, "_v2");
-  FIND(cuMemcpyAsync, "");
-  FIND(cuMemFreeHost, "");
-  FIND(cuMemGetAddressRange, "_v2");
-  FIND(cuMemRetainAllocationHandle, "");
-  FIND(cuMemGetAllocationPropertiesFromHandle, "");
-  FIND(cuPointerGetAttributes, "");
-  FIND(cuDeviceCanAccessPeer, "");
-  FIND(cuStreamCreate, "");
-  FIND(cuStreamDestroy, "_v2");
-  FIND(cuStreamQuery, "");
-  FIND(cuStreamSynchronize, "");
-  FIND(cuEventCreate, "");
-  FIND(cuEventDestroy, "_v2");
-  FIND(cuEventRecord, "");
-  FIND(cuEventQuery, "");
-  FIND(cuThreadExchangeStreamCaptureMode, "");
-  FIND(cuModuleLoadData, "");
-  FIND(cuModuleUnload, "");
-  FIND(cuModuleGetFunction, "");
-  FIND(cuLaunchKernel, "");
-#undef FIND
-  if (!loaded.problem.empty()) return loaded;
-  if (const Result result = loaded.driver.cuInit(0); result != kSuccess) {
-    loaded.problem = "CUDA does not start: " + loaded.driver.Explain(result) +
-                     "; see whether nvidia-smi works for this user";
-  }
-  return loaded;
+  if (library == nullptr)
+    return "libcuda.so.1 cannot be loaded; install the NVIDIA driver's libraries";
+  if (const char* missing = driver.emplace(library).missing())
+    return std::string("libcuda.so.1 lacks ") + missing + "; update the NVIDIA driver";
+  const Result result = driver->cuInit(0);
+  if (result == kSuccess) return "";
+  return "CUDA does not start: " + driver->Explain(result) +
+         "; see whether nvidia-smi works for this user";
 }
 
 }  // namespace
+
+Library::Symbol Library::Find(const char* name) {
+  void* address = dlsym(handle_, name);
+  if (address == nullptr) missing_ = name;
+  return {address};
+}
 
 Result Driver::Import(Handle& handle, int fd) const {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA takes the descriptor's number as a pointer.
@@ -109,11 +44,11 @@ std::string Driver::Explain(Result result) const {
 
 const Driver* LoadDriver(std::string& problem) {
   static std::mutex mutex;
-  static Loaded& loaded = *new Loaded{.problem = "not tried yet"};
+  static std::optional<Driver> driver;
   const std::lock_guard lock(mutex);
-  if (!loaded.problem.empty()) loaded = Load();
-  problem = loaded.problem;
-  return problem.empty() ? &loaded.driver : nullptr;
+  problem = driver ? "" : Load(driver);
+  if (!problem.empty()) driver.reset();
+  return driver ? &*driver : nullptr;
 }
 
 std::string FormatUuid(const Uuid& uuid) {

@@ -68,67 +68,100 @@ struct AccessDescription {
   int flags = kAccessReadWrite;
 };
 
-// Each member has the name of the symbol that it is loaded from, less any version suffix.
+// Finds functions in a library that dlopen has opened.
+class Library {
+ public:
+  explicit Library(void* handle) : handle_(handle) {}
+  // Names a function that was not found, or is null.
+  const char* missing() const { return missing_; }
+
+ protected:
+  // A function's address, which takes the type of the member that it initialises.
+  struct Symbol {
+    template <class Signature>
+    operator Signature*() const {  // NOLINT(google-explicit-constructor)
+      return reinterpret_cast<Signature*>(address);
+    }
+    void* address;
+  };
+  Symbol Find(const char* name);
+
+ private:
+  void* handle_;
+  const char* missing_ = nullptr;
+};
+
+template <class... Parameters>
+using Call = Result (*)(Parameters...);
+
 // NOLINTBEGIN(readability-identifier-naming)
-struct Driver {
-  Result (*cuInit)(unsigned);
-  Result (*cuGetErrorString)(Result, const char**);
-  Result (*cuDeviceGetCount)(int*);
-  Result (*cuDeviceGet)(Device*, int);
-  Result (*cuDeviceGetUuid)(Uuid*, Device);
-  Result (*cuDeviceGetAttribute)(int*, int, Device);
-  Result (*cuDeviceTotalMem)(size_t*, Device);
-  Result (*cuDevicePrimaryCtxRetain)(Context*, Device);
-  Result (*cuDevicePrimaryCtxRelease)(Device);
-  Result (*cuDevicePrimaryCtxSetFlags)(Device, unsigned);
-  Result (*cuCtxGetCurrent)(Context*);
-  Result (*cuCtxGetDevice)(Device*);
-  Result (*cuCtxPushCurrent)(Context);
-  Result (*cuCtxPopCurrent)(Context*);
-  Result (*cuCtxSynchronize)();
-  Result (*cuMemGetInfo)(size_t*, size_t*);
-  Result (*cuMemGetAllocationGranularity)(size_t*, const AllocationProperties*, int);
-  Result (*cuMemCreate)(Handle*, size_t, const AllocationProperties*, uint64_t);
-  Result (*cuMemRelease)(Handle);
-  Result (*cuMemExportToShareableHandle)(void*, Handle, int, uint64_t);
-  Result (*cuMemImportFromShareableHandle)(Handle*, void*, int);
-  Result (*cuMemGetHandleForAddressRange)(void*, Pointer, size_t, int, uint64_t);
-  Result (*cuMemAddressReserve)(Pointer*, size_t, size_t, Pointer, uint64_t);
-  Result (*cuMemAddressFree)(Pointer, size_t);
-  Result (*cuMemMap)(Pointer, size_t, size_t, Handle, uint64_t);
-  Result (*cuMemUnmap)(Pointer, size_t);
-  Result (*cuMemSetAccess)(Pointer, size_t, const AccessDescription*, size_t);
-  Result (*cuMemAlloc)(Pointer*, size_t);
-  Result (*cuMemFree)(Pointer);
-  Result (*cuMemAllocHost)(void**, size_t);
-  Result (*cuMemHostRegister)(void*, size_t, unsigned);
-  Result (*cuMemHostUnregister)(void*);
-  Result (*cuMemHostGetDevicePointer)(Pointer*, void*, unsigned);
-  Result (*cuMemcpyHtoD)(Pointer, const void*, size_t);
-  Result (*cuMemcpyDtoH)(void*, Pointer, size_t);
-  Result (*cuMemcpyHtoDAsync)(Pointer, const void*, size_t, Stream);
-  Result (*cuMemcpyDtoHAsync)(void*, Pointer, size_t, Stream);
-  Result (*cuMemcpyAsync)(Pointer, Pointer, size_t, Stream);
-  Result (*cuMemFreeHost)(void*);
-  Result (*cuMemGetAddressRange)(Pointer*, size_t*, Pointer);
-  Result (*cuMemRetainAllocationHandle)(Handle*, void*);
-  Result (*cuMemGetAllocationPropertiesFromHandle)(AllocationProperties*, Handle);
-  Result (*cuPointerGetAttributes)(unsigned, int*, void**, Pointer);
-  Result (*cuDeviceCanAccessPeer)(int*, Device, Device);
-  Result (*cuStreamCreate)(Stream*, unsigned);
-  Result (*cuStreamDestroy)(Stream);
-  Result (*cuStreamQuery)(Stream);
-  Result (*cuStreamSynchronize)(Stream);
-  Result (*cuEventCreate)(Event*, unsigned);
-  Result (*cuEventDestroy)(Event);
-  Result (*cuEventRecord)(Event, Stream);
-  Result (*cuEventQuery)(Event);
-  Result (*cuThreadExchangeStreamCaptureMode)(int*);
-  Result (*cuModuleLoadData)(Module*, const void*);
-  Result (*cuModuleUnload)(Module);
-  Result (*cuModuleGetFunction)(Function*, Module, const char*);
-  Result (*cuLaunchKernel)(Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                           unsigned, Stream, void**, void**);
+struct Driver : Library {
+  using Library::Library;
+
+  Call<unsigned> cuInit = Find("cuInit");
+  Call<Result, const char**> cuGetErrorString = Find("cuGetErrorString");
+  Call<int*> cuDeviceGetCount = Find("cuDeviceGetCount");
+  Call<Device*, int> cuDeviceGet = Find("cuDeviceGet");
+  Call<Uuid*, Device> cuDeviceGetUuid = Find("cuDeviceGetUuid_v2");
+  Call<int*, int, Device> cuDeviceGetAttribute = Find("cuDeviceGetAttribute");
+  Call<size_t*, Device> cuDeviceTotalMem = Find("cuDeviceTotalMem_v2");
+  Call<Context*, Device> cuDevicePrimaryCtxRetain = Find("cuDevicePrimaryCtxRetain");
+  Call<Device> cuDevicePrimaryCtxRelease = Find("cuDevicePrimaryCtxRelease_v2");
+  Call<Device, unsigned> cuDevicePrimaryCtxSetFlags = Find("cuDevicePrimaryCtxSetFlags_v2");
+  Call<Context*> cuCtxGetCurrent = Find("cuCtxGetCurrent");
+  Call<Device*> cuCtxGetDevice = Find("cuCtxGetDevice");
+  Call<Context> cuCtxPushCurrent = Find("cuCtxPushCurrent_v2");
+  Call<Context*> cuCtxPopCurrent = Find("cuCtxPopCurrent_v2");
+  Call<> cuCtxSynchronize = Find("cuCtxSynchronize");
+  Call<size_t*, size_t*> cuMemGetInfo = Find("cuMemGetInfo_v2");
+  Call<size_t*, const AllocationProperties*, int> cuMemGetAllocationGranularity =
+      Find("cuMemGetAllocationGranularity");
+  Call<Handle*, size_t, const AllocationProperties*, uint64_t> cuMemCreate = Find("cuMemCreate");
+  Call<Handle> cuMemRelease = Find("cuMemRelease");
+  Call<void*, Handle, int, uint64_t> cuMemExportToShareableHandle =
+      Find("cuMemExportToShareableHandle");
+  Call<Handle*, void*, int> cuMemImportFromShareableHandle = Find("cuMemImportFromShareableHandle");
+  Call<void*, Pointer, size_t, int, uint64_t> cuMemGetHandleForAddressRange =
+      Find("cuMemGetHandleForAddressRange");
+  Call<Pointer*, size_t, size_t, Pointer, uint64_t> cuMemAddressReserve =
+      Find("cuMemAddressReserve");
+  Call<Pointer, size_t> cuMemAddressFree = Find("cuMemAddressFree");
+  Call<Pointer, size_t, size_t, Handle, uint64_t> cuMemMap = Find("cuMemMap");
+  Call<Pointer, size_t> cuMemUnmap = Find("cuMemUnmap");
+  Call<Pointer, size_t, const AccessDescription*, size_t> cuMemSetAccess = Find("cuMemSetAccess");
+  Call<Pointer*, size_t> cuMemAlloc = Find("cuMemAlloc_v2");
+  Call<Pointer> cuMemFree = Find("cuMemFree_v2");
+  Call<void**, size_t> cuMemAllocHost = Find("cuMemAllocHost_v2");
+  Call<void*, size_t, unsigned> cuMemHostRegister = Find("cuMemHostRegister_v2");
+  Call<void*> cuMemHostUnregister = Find("cuMemHostUnregister");
+  Call<Pointer*, void*, unsigned> cuMemHostGetDevicePointer = Find("cuMemHostGetDevicePointer_v2");
+  Call<Pointer, const void*, size_t> cuMemcpyHtoD = Find("cuMemcpyHtoD_v2");
+  Call<void*, Pointer, size_t> cuMemcpyDtoH = Find("cuMemcpyDtoH_v2");
+  Call<Pointer, const void*, size_t, Stream> cuMemcpyHtoDAsync = Find("cuMemcpyHtoDAsync_v2");
+  Call<void*, Pointer, size_t, Stream> cuMemcpyDtoHAsync = Find("cuMemcpyDtoHAsync_v2");
+  Call<Pointer, Pointer, size_t, Stream> cuMemcpyAsync = Find("cuMemcpyAsync");
+  Call<void*> cuMemFreeHost = Find("cuMemFreeHost");
+  Call<Pointer*, size_t*, Pointer> cuMemGetAddressRange = Find("cuMemGetAddressRange_v2");
+  Call<Handle*, void*> cuMemRetainAllocationHandle = Find("cuMemRetainAllocationHandle");
+  Call<AllocationProperties*, Handle> cuMemGetAllocationPropertiesFromHandle =
+      Find("cuMemGetAllocationPropertiesFromHandle");
+  Call<unsigned, int*, void**, Pointer> cuPointerGetAttributes = Find("cuPointerGetAttributes");
+  Call<int*, Device, Device> cuDeviceCanAccessPeer = Find("cuDeviceCanAccessPeer");
+  Call<Stream*, unsigned> cuStreamCreate = Find("cuStreamCreate");
+  Call<Stream> cuStreamDestroy = Find("cuStreamDestroy_v2");
+  Call<Stream> cuStreamQuery = Find("cuStreamQuery");
+  Call<Stream> cuStreamSynchronize = Find("cuStreamSynchronize");
+  Call<Event*, unsigned> cuEventCreate = Find("cuEventCreate");
+  Call<Event> cuEventDestroy = Find("cuEventDestroy_v2");
+  Call<Event, Stream> cuEventRecord = Find("cuEventRecord");
+  Call<Event> cuEventQuery = Find("cuEventQuery");
+  Call<int*> cuThreadExchangeStreamCaptureMode = Find("cuThreadExchangeStreamCaptureMode");
+  Call<Module*, const void*> cuModuleLoadData = Find("cuModuleLoadData");
+  Call<Module> cuModuleUnload = Find("cuModuleUnload");
+  Call<Function*, Module, const char*> cuModuleGetFunction = Find("cuModuleGetFunction");
+  Call<Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
+       void**, void**>
+      cuLaunchKernel = Find("cuLaunchKernel");
 
   // The allocation that `fd` was exported for.
   Result Import(Handle& handle, int fd) const;
@@ -137,7 +170,8 @@ struct Driver {
 };
 // NOLINTEND(readability-identifier-naming)
 
-// Loads libcuda and calls cuInit, unless that has succeeded before. Null on failure, with the cause in `problem`.
+// Loads libcuda and calls cuInit, unless that has succeeded before. On failure it returns null,
+// with the cause in `problem`.
 const Driver* LoadDriver(std::string& problem);
 
 // "GPU-" and the usual 8-4-4-4-12 digits.
