@@ -21,7 +21,6 @@ barlease_program(barlease-bench
     main.cc
     map.cc
     meter.cc
-    mps_service.cc
     papers/all.cc
     papers/comm.cc
     papers/cpu_kernels.cc
@@ -30,7 +29,6 @@ barlease_program(barlease-bench
     papers/matrix.cc
     papers/matrix_rig.cc
     papers/plasma.cc
-    papers/processor.cc
     papers/rank.cc
     papers/team.cc
     papers/transfer.cc

@@ -1,6 +1,7 @@
 #include "bench/bench.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
 #include <sched.h>
 #include <unistd.h>
@@ -8,7 +9,6 @@
 #include <atomic>
 #include <cmath>
 #include <fstream>
-#include <system_error>
 #include <thread>
 
 #include "bench/embedded.h"
@@ -16,7 +16,7 @@
 namespace barlease::bench {
 namespace {
 
-// The first line of the file that begins with `key`, less that. Null if there is none.
+// Returns the rest of the file's first line that begins with `key`, or null if no line does.
 Json LineOf(const std::string& path, const std::string& key = "") {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
@@ -27,82 +27,103 @@ Json LineOf(const std::string& path, const std::string& key = "") {
 
 }  // namespace
 
-Bed::Bed(const Options& options, PrivateBrokerOptions private_broker)
-    : broker_(options.socket.empty() ? std::make_unique<PrivateBroker>(std::move(private_broker))
-                                     : nullptr),
-      socket_(broker_ ? broker_->socket() : options.socket),
+Testbed::Testbed(Options options, PrivateBrokerOptions private_broker)
+    : options_(std::move(options)),
+      broker_(options_.socket.empty() ? std::make_unique<PrivateBroker>(std::move(private_broker))
+                                      : nullptr),
+      socket_(broker_ ? broker_->socket() : options_.socket),
       session_({.socket = socket_}),
       idle_({.socket = socket_}),
-      settings_({{"quick", options.quick},
-                 {"count", options.count != 0 ? Json(options.count) : Json()},
-                 {"rounds", options.rounds},
-                 {"cpu", options.cpu >= 0 ? Json(options.cpu) : Json()}}) {
+      device_({.name = options_.device}) {
   // The broker knows which device a selector, or none, means.
-  const std::string probe = NewBuffer(1, options.device);
-  const std::string name = session_.Buffer(probe).device;
+  const std::string probe = NewBuffer(1, /*on_device=*/true);
+  device_ = FindDevice(session_.Buffer(probe).device);
   session_.DeleteBuffer(probe);
-  for (const DeviceInfo& device : session_.Devices()) {
-    if (device.name == name) device_ = device;
-  }
 }
 
-std::string Bed::WhyNoKernels() const {
+Testbed::~Testbed() {
+  if (!mps_) return;
+  mps_->Signal(SIGTERM);
+  LetEnd(*mps_);
+}
+
+std::string Testbed::WhyNoKernels() const {
   if (!on_gpu()) return "the device " + device_.name + " is no GPU";
   return BARLEASE_HAVE_CUDA != 0 ? "" : "this build had no nvcc";
 }
 
-std::string Bed::MpsPipes() const {
+DeviceInfo Testbed::FindDevice(const std::string& name) const {
   const std::vector<DeviceInfo> devices = session_.Devices();
-  const auto found = std::ranges::find(devices, device_.name, &DeviceInfo::name);
-  return found != devices.end() ? found->mps_pipe_directory : "";
+  const auto found = std::ranges::find(devices, name, &DeviceInfo::name);
+  return found != devices.end() ? *found : DeviceInfo();
 }
 
-PrivateBroker& Bed::broker() {
+PrivateBroker& Testbed::broker() {
   if (!broker_) throw std::runtime_error("this benchmark needs a broker of its own; drop --socket");
   return *broker_;
 }
 
-std::string Bed::NewBuffer(uint64_t size, const std::string& device) const {
-  static std::atomic<int> count = 0;
-  return session_
-      .CreateBuffer(absl::StrCat("bench-", getpid(), "-", ++count), size,
-                    {.device = device, .transient = true})
-      .name;
+void Testbed::StartMps() {
+  mps_.emplace(std::vector<std::string>{SiblingProgram("barleased"), "--socket", socket_,
+                                        "--config", broker().folder() / "config.toml", "--mps",
+                                        device_.pci_address});
+  while (MpsPipes().empty()) {
+    if (!mps_->Running()) throw std::runtime_error("the MPS service did not start");
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
 }
 
-Duration Bed::TimeEmptyCall() const {
+std::string Testbed::NewBuffer(uint64_t size, bool on_device) const {
+  static std::atomic<int> count = 0;
+  const BufferOptions options{.device = on_device ? device_.name : "host", .transient = true};
+  return session_.CreateBuffer(absl::StrCat("bench-", getpid(), "-", ++count), size, options).name;
+}
+
+Lease Testbed::NewLease(uint64_t size, bool on_device, LeaseSpec spec) const {
+  spec.buffer = NewBuffer(size, on_device);
+  return session_.Acquire(spec);
+}
+
+Duration Testbed::TimeEmptyCall() const {
   // The first call after other work finds caches cold and cores asleep, which would flatter us.
   idle_.Ping();
   return Time([&] { idle_.Ping(); });
 }
 
-Json Bed::Describe() const {
+Json Testbed::Report(const Json& results) const {
   const std::string slot = "/sys/bus/pci/devices/" + device_.pci_address;
-  return {{"version", BARLEASE_VERSION},
-          {"commit", kCommit},
-          {"date", absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone())},
-          {"device", device_.name},
-          {"description", device_.description},
-          {"link_speed", LineOf(slot + "/current_link_speed")},
-          {"link_width", LineOf(slot + "/current_link_width")},
-          {"driver", LineOf("/sys/module/nvidia/version")},
-          {"processor", LineOf("/proc/cpuinfo", "model name\t: ")},
-          {"cores", std::thread::hardware_concurrency()},
-          {"kernel", LineOf("/proc/sys/kernel/osrelease")},
-          {"settings", settings_}};
+  Json report = {{"version", BARLEASE_VERSION},
+                 {"commit", kCommit},
+                 {"date", absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone())},
+                 {"device", device_.name},
+                 {"description", device_.description},
+                 {"link_speed", LineOf(slot + "/current_link_speed")},
+                 {"link_width", LineOf(slot + "/current_link_width")},
+                 {"driver", LineOf("/sys/module/nvidia/version")},
+                 {"processor", LineOf("/proc/cpuinfo", "model name\t: ")},
+                 {"cores", std::thread::hardware_concurrency()},
+                 {"kernel", LineOf("/proc/sys/kernel/osrelease")},
+                 {"settings",
+                  {{"quick", options_.quick},
+                   {"count", options_.count != 0 ? Json(options_.count) : Json()},
+                   {"rounds", options_.rounds},
+                   {"cpu", options_.cpu >= 0 ? Json(options_.cpu) : Json()}}}};
+  report.update(results);
+  return report;
 }
 
-std::vector<std::string> Helper(const std::string& name, const Bed& bed,
-                                const std::vector<std::string>& arguments, int cpu) {
-  std::vector<std::string> argv = {SiblingProgram("barlease-bench"),
-                                   name,
-                                   "--socket",
-                                   bed.socket(),
-                                   "--device",
-                                   bed.device().name};
-  argv.insert(argv.end(), arguments.begin(), arguments.end());
-  if (cpu >= 0) argv.insert(argv.end(), {"--cpu", absl::StrCat(cpu)});
-  return argv;
+std::vector<std::string> Testbed::Helper(std::vector<std::string> words, int cpu) const {
+  words.insert(words.begin(), SiblingProgram("barlease-bench"));
+  words.insert(words.end(), {"--socket", socket_, "--device", device_.name});
+  if (cpu >= 0) words.insert(words.end(), {"--cpu", absl::StrCat(cpu)});
+  return words;
+}
+
+void LetEnd(ChildProcess& process) {
+  try {
+    process.Wait();
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it hangs.
+  }
 }
 
 Pinned::Pinned(int cpu) {
@@ -132,14 +153,15 @@ double Median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-double MedianOf(const std::vector<Json>& rounds, const std::string& key) {
-  std::vector<double> values;
-  values.reserve(rounds.size());
-  for (const Json& round : rounds) values.push_back(round[key]);
-  return Median(std::move(values));
+Json Medians(Json samples) {
+  if (samples.is_array()) return Rounded(Median(samples));
+  if (!samples.is_object()) return samples;
+  for (Json& part : samples) part = Medians(part);
+  return samples;
 }
 
-Json ToJson(const Percentiles& percentiles) {
+Json ToJson(Latencies& latencies) {
+  const Percentiles percentiles = latencies.Summarize();
   return {{"count", percentiles.count},
           {"p50_us", Rounded(percentiles.p50)},
           {"p99_us", Rounded(percentiles.p99)},

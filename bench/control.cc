@@ -3,7 +3,6 @@
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <fstream>
 #include <future>
 #include <iostream>
@@ -28,76 +27,82 @@ LeaseSpec PageOf(const std::string& buffer, uint64_t page) {
   return {.buffer = buffer, .offset = page * kPage, .length = kPage, .access = Access::kWrite};
 }
 
-// Empty calls and whole cycles of acquire, map and release, turn by turn.
+// Times empty calls, and whole cycles of acquire, map and release, in turns.
 struct Cycles {
   Latencies ping;
   Latencies cycle;
 
-  void Run(const Bed& bed, const LeaseSpec& spec, uint64_t count) {
-    for (uint64_t i = 0; i < count; ++i) {
-      ping.Add(bed.TimeEmptyCall());
-      cycle.Add(Time([&] { bed.session().Acquire(spec).Release(); }));
+  // The cycles are on the buffer's first page. `usual_count` applies unless the options give one.
+  void Run(const Testbed& testbed, const std::string& buffer, uint64_t usual_count = 1000) {
+    const LeaseSpec spec = PageOf(buffer, 0);
+    for (uint64_t i = 0; i < testbed.options().CountOr(usual_count, 20); ++i) {
+      ping.Add(testbed.TimeEmptyCall());
+      cycle.Add(Time([&] { testbed.session().Acquire(spec).Release(); }));
     }
   }
-  double Median() { return cycle.Summarize().p50; }
+  double Over(Latencies& baseline) {
+    return Ratio(cycle.Summarize().p50, baseline.Summarize().p50);
+  }
 };
 
-// Mapped leases on the pages from 1 on of each of `buffers`, in equal shares.
-std::vector<Lease> HoldMany(const Bed& bed, const std::vector<std::string>& buffers,
+// Creates buffers with room for `leases` in all, at 100 to a buffer, beside each one's first page.
+std::vector<std::string> BuffersFor(const Testbed& testbed, uint64_t leases) {
+  std::vector<std::string> buffers(leases / 100);
+  for (std::string& buffer : buffers) buffer = testbed.NewBuffer(101 * kPage, /*on_device=*/false);
+  return buffers;
+}
+
+// Maps `count` leases in equal shares on `buffers`, and leaves each buffer's first page free.
+std::vector<Lease> HoldMany(const Session& session, const std::vector<std::string>& buffers,
                             uint64_t count) {
   std::vector<Lease> leases;
   leases.reserve(count);
-  for (uint64_t i = 0; i < count; ++i) {
-    leases.push_back(
-        bed.session().Acquire(PageOf(buffers[i % buffers.size()], 1 + i / buffers.size())));
-  }
+  for (uint64_t i = 0; i < count; ++i)
+    leases.push_back(session.Acquire(PageOf(buffers[i % buffers.size()], 1 + i / buffers.size())));
   return leases;
 }
 
-Json MeasureScale(Bed& bed, const Options& options) {
+Json MeasureScale(Testbed& testbed, const Options& options) {
   const uint64_t many = options.quick ? 200 : 10'000;
-  const uint64_t count = options.CountOr(1000, 20);
-  std::vector<std::string> spread(many / 100);
-  for (std::string& buffer : spread) buffer = bed.NewBuffer(101 * kPage, "host");
-  const pid_t broker = bed.broker().process().pid();
+  const std::vector<std::string> buffers = BuffersFor(testbed, many);
+  const pid_t broker = testbed.broker().process().pid();
 
-  Cycles().Run(bed, PageOf(spread[0], 0), count);
-  Cycles few;
-  Cycles over_buffers;
+  Cycles().Run(testbed, buffers[0]);
+  Cycles with_few;
+  Cycles with_many;
   int64_t growth = 0;
   for (uint64_t round = 0; round < options.rounds; ++round) {
-    std::vector<Lease> held = HoldMany(bed, {spread[0]}, 10);
-    few.Run(bed, PageOf(spread[0], 0), count);
+    std::vector<Lease> held = HoldMany(testbed.session(), {buffers[0]}, 10);
+    with_few.Run(testbed, buffers[0]);
     held.clear();
     const int64_t before = ResidentBytes(broker);
-    held = HoldMany(bed, spread, many);
-    // Later rounds use the first one's memory again.
+    held = HoldMany(testbed.session(), buffers, many);
+    // Later rounds use the first round's memory again.
     if (round == 0) growth = ResidentBytes(broker) - before;
-    over_buffers.Run(bed, PageOf(spread[0], 0), count);
+    with_many.Run(testbed, buffers[0]);
   }
-  return {{"empty_call", ToJson(few.ping.Summarize())},
-          {"cycle_beside_10_leases", ToJson(few.cycle.Summarize())},
-          {"cycle_in_empty_calls", Rounded(few.Median() / few.ping.Summarize().p50)},
+  return {{"empty_call", ToJson(with_few.ping)},
+          {"cycle_beside_10_leases", ToJson(with_few.cycle)},
+          {"cycle_in_empty_calls", with_few.Over(with_few.ping)},
           {"many_leases", many},
-          {"cycle_beside_many_100_to_a_buffer", ToJson(over_buffers.cycle.Summarize())},
-          {"many_over_10", Rounded(over_buffers.Median() / few.Median())},
+          {"cycle_beside_many_100_to_a_buffer", ToJson(with_many.cycle)},
+          {"many_over_10", with_many.Over(with_few.cycle)},
           {"broker_bytes_per_lease", growth / static_cast<int64_t>(many)}};
 }
 
-// Another process, with a window on each of `count` pages of `buffer`.
-std::unique_ptr<ChildProcess> StartHolder(const Bed& bed, const std::string& buffer, uint64_t first,
+// Starts another process, with a window on each of `count` pages of `buffer` from page 1 on.
+std::unique_ptr<ChildProcess> StartHolder(const Testbed& testbed, const std::string& buffer,
                                           uint64_t count) {
-  auto holder = std::make_unique<ChildProcess>(
-      std::vector<std::string>{SiblingProgram("barlease-bench"), "hold", "--socket", bed.socket()});
-  holder->Send(absl::StrCat(buffer, " ", first, " ", count, "\n"));
+  auto holder = std::make_unique<ChildProcess>(testbed.Helper({"hold"}));
+  holder->Send(absl::StrCat(buffer, " ", count, "\n"));
   holder->ReadLine(std::chrono::minutes(10)).value();
   return holder;
 }
 
 // Has another tenant lease without a pause, from before `end` until `over` holds.
-Json TimeNeighbor(const Bed& bed, const std::function<void()>& end,
+Json TimeNeighbor(const Testbed& testbed, const std::function<void()>& end,
                   const std::function<bool()>& over) {
-  const Session neighbor({.socket = bed.socket(), .tenant = "neighbor"});
+  const Session neighbor({.socket = testbed.socket(), .tenant = "neighbor"});
   neighbor.CreateBuffer("own", kPage, {.device = "host", .transient = true});
   Latencies calls;
   std::jthread caller([&](const std::stop_token& stop) {
@@ -107,83 +112,80 @@ Json TimeNeighbor(const Bed& bed, const std::function<void()>& end,
       calls.Add(Time([&] { lease->Release(); }));
     } while (!stop.stop_requested());
   });
-  const std::chrono::duration<double> took = Time([&] {
+  const Duration took = Time([&] {
     end();
     while (!over()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
   });
   caller = {};
-  return {{"seconds", Rounded(took.count())}, {"neighbors_calls", ToJson(calls.Summarize())}};
+  return {{"seconds", Rounded(Seconds(took))}, {"neighbors_calls", ToJson(calls)}};
 }
 
-// Cycles on a buffer with few windows and on one with many, turn by turn, and then the end of the
-// many: by their session's close, which leaves quarantines, and by their holder's death.
-Json MeasureWindows(Bed& bed, const Options& options) {
+// Times cycles on a buffer with few windows and on one with many, in turns. Then it ends the many
+// windows by their holder's death, and by their session's close, which leaves quarantines.
+Json MeasureWindows(Testbed& testbed, const Options& options) {
   const uint64_t few = options.quick ? 5 : 500;
   const uint64_t many = options.quick ? 300 : 50'000;
-  const uint64_t count = options.CountOr(1000, 20);
-  const std::string small = bed.NewBuffer((few + 1) * kPage, "host");
-  const std::string large = bed.NewBuffer((many + 1) * kPage, "host");
-  const auto beside = StartHolder(bed, small, 1, few);
-  auto holder = StartHolder(bed, large, 1, many);
+  const std::string small = testbed.NewBuffer((few + 1) * kPage, /*on_device=*/false);
+  const std::string large = testbed.NewBuffer((many + 1) * kPage, /*on_device=*/false);
+  const auto beside = StartHolder(testbed, small, few);
+  auto holder = StartHolder(testbed, large, many);
   Cycles with_few;
   Cycles with_many;
   for (uint64_t round = 0; round < options.rounds; ++round) {
-    with_few.Run(bed, PageOf(small, 0), count);
-    with_many.Run(bed, PageOf(large, 0), count);
+    with_few.Run(testbed, small);
+    with_many.Run(testbed, large);
   }
 
   const auto kill = [&] { holder->Signal(SIGKILL); };
-  const auto all_gone = [&] { return bed.session().Buffer(large).lease_count == 0; };
-  const Json killed = TimeNeighbor(bed, kill, all_gone);
-  holder = StartHolder(bed, large, 1, many);
+  const auto all_gone = [&] { return testbed.session().Buffer(large).lease_count == 0; };
+  const Json killed = TimeNeighbor(testbed, kill, all_gone);
+  holder = StartHolder(testbed, large, many);
   const Json closed = TimeNeighbor(
-      bed, [&] { holder->Send("close\n"); }, [&] { return holder->ReadLine().has_value(); });
+      testbed, [&] { holder->Send("close\n"); }, [&] { return holder->ReadLine().has_value(); });
   return {{"few", few},
           {"many", many},
-          {"cycle_beside_few", ToJson(with_few.cycle.Summarize())},
-          {"cycle_beside_many", ToJson(with_many.cycle.Summarize())},
-          {"many_over_few", Rounded(with_many.Median() / with_few.Median())},
+          {"cycle_beside_few", ToJson(with_few.cycle)},
+          {"cycle_beside_many", ToJson(with_many.cycle)},
+          {"many_over_few", with_many.Over(with_few.cycle)},
           {"holder_killed", killed},
           {"session_closed", closed},
-          {"killed_after_the_close", TimeNeighbor(bed, kill, all_gone)}};
+          {"killed_after_the_close", TimeNeighbor(testbed, kill, all_gone)}};
 }
 
-// Cycles alone, and beside a scraper that pauses for only 5 ms.
-Json MeasureScrapes(Bed& bed, const Options& options) {
+// Times cycles alone, and beside a scraper that pauses for only 5 ms.
+Json MeasureScrapes(Testbed& testbed, const Options& options) {
   const uint64_t many = options.quick ? 200 : 10'000;
-  const uint64_t count = options.CountOr(2000, 20);
-  std::vector<std::string> spread(many / 100);
-  for (std::string& buffer : spread) buffer = bed.NewBuffer(101 * kPage, "host");
-  const std::vector<Lease> held = HoldMany(bed, spread, many);
+  const std::vector<std::string> buffers = BuffersFor(testbed, many);
+  const std::vector<Lease> held = HoldMany(testbed.session(), buffers, many);
   const std::string all =
       absl::StrCat(R"(barlease_leased_bytes{tenant="bench",device="host"} )", many * kPage, "\n");
-  const uint64_t wrong = bed.broker().Scrape().find(all) == std::string::npos ? 1 : 0;
+  const uint64_t wrong = testbed.broker().Scrape().find(all) == std::string::npos ? 1 : 0;
 
   Latencies scrapes;
   Cycles alone;
   Cycles beside;
   for (uint64_t round = 0; round < options.rounds; ++round) {
-    alone.Run(bed, PageOf(spread[0], 0), count);
+    alone.Run(testbed, buffers[0], 2000);
     const std::jthread scraper([&](const std::stop_token& stop) {
       do {
-        scrapes.Add(Time([&] { bed.broker().Scrape(); }));
+        scrapes.Add(Time([&] { testbed.broker().Scrape(); }));
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
       } while (!stop.stop_requested());
     });
-    beside.Run(bed, PageOf(spread[0], 0), count);
+    beside.Run(testbed, buffers[0], 2000);
   }
   return {{"leases", many},
-          {"scrape", ToJson(scrapes.Summarize())},
-          {"cycle_alone", ToJson(alone.cycle.Summarize())},
-          {"cycle_beside_scrapes", ToJson(beside.cycle.Summarize())},
-          {"beside_over_alone", Rounded(beside.Median() / alone.Median())},
+          {"scrape", ToJson(scrapes)},
+          {"cycle_alone", ToJson(alone.cycle)},
+          {"cycle_beside_scrapes", ToJson(beside.cycle)},
+          {"beside_over_alone", beside.Over(alone.cycle)},
           {"wrong", wrong}};
 }
 
 // All clients hold a mapped lease at the same moment, each on a connection of its own.
-Json MeasureClients(const Bed& bed, const Options& options) {
+Json MeasureClients(const Testbed& testbed, const Options& options) {
   const ptrdiff_t clients = options.quick ? 20 : 500;
-  const std::string buffer = bed.NewBuffer(clients * kPage, "host");
+  const std::string buffer = testbed.NewBuffer(clients * kPage, /*on_device=*/false);
   std::latch holding(clients);
   std::latch counted(1);
   std::vector<std::future<bool>> outcomes;
@@ -193,7 +195,7 @@ Json MeasureClients(const Bed& bed, const Options& options) {
     outcomes.push_back(std::async(std::launch::async, [&, i] {
       std::optional<Lease> lease;
       try {
-        lease = Session({.socket = bed.socket()}).Acquire(PageOf(buffer, i));
+        lease = Session({.socket = testbed.socket()}).Acquire(PageOf(buffer, i));
         lease->window().Write(0, &i, sizeof i);
       } catch (const Error& error) {
         std::cerr << error.what() << '\n';
@@ -207,7 +209,7 @@ Json MeasureClients(const Bed& bed, const Options& options) {
   }
   holding.wait();
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  const size_t at_once = bed.session().Leases(buffer).size();
+  const size_t at_once = testbed.session().Leases(buffer).size();
   counted.count_down();
   uint64_t wrong = 0;
   for (std::future<bool>& outcome : outcomes) wrong += outcome.get() ? 0 : 1;
@@ -216,119 +218,88 @@ Json MeasureClients(const Bed& bed, const Options& options) {
           {"wrong", wrong}};
 }
 
-Json MeasureConnections(Bed& bed, const Options& options) {
+Json MeasureConnections(Testbed& testbed, const Options& options) {
   const uint64_t connections = options.quick ? 100 : 100'000;
-  const std::string buffer = bed.NewBuffer(kPage, "host");
+  const std::string buffer = testbed.NewBuffer(kPage, /*on_device=*/false);
   Json resident = Json::array();
   for (uint64_t i = 1; i <= connections; ++i) {
-    Session({.socket = bed.socket()}).Acquire(PageOf(buffer, 0)).Release();
+    Session({.socket = testbed.socket()}).Acquire(PageOf(buffer, 0)).Release();
     if (i % (connections / 10) == 0)
-      resident.push_back(ResidentBytes(bed.broker().process().pid()) >> 10);
+      resident.push_back(ResidentBytes(testbed.broker().process().pid()) >> 10);
   }
   return {{"count", connections}, {"broker_kib_after_each_tenth", resident}};
 }
 
-// From the SIGKILL of a holder with a CPU view until another client has the range mapped.
-Json TimeDeaths(const Bed& bed, int count, Duration age) {
-  const std::string buffer = bed.NewBuffer(kPage, "host");
-  Latencies latencies;
-  for (int i = 0; i < count; ++i) {
-    const auto holder = StartHolder(bed, buffer, 0, 1);
-    std::this_thread::sleep_for(age);
-    std::optional<Lease> lease;
-    latencies.Add(Time([&] {
-      holder->Signal(SIGKILL);
-      lease = bed.session().Acquire(PageOf(buffer, 0), std::chrono::seconds(10));
-    }));
-  }
-  return ToJson(latencies.Summarize());
-}
-
+// Times from the SIGKILL of a holder with a CPU view until another client has the range mapped.
 // Some kernels keep the address space of a process that had only just started, and with it the
 // window, for tens of milliseconds after its exit.
-Json MeasureDeath(const Bed& bed, const Options& options) {
-  const int count = options.quick ? 1 : 50;
-  return {{"holder_500ms_old", TimeDeaths(bed, count, std::chrono::milliseconds(500))},
-          {"holder_just_started", TimeDeaths(bed, count, Duration::zero())}};
+Json MeasureDeath(const Testbed& testbed, const Options& options) {
+  Json results;
+  for (const auto& [name, age_ms] :
+       {std::pair("holder_500ms_old", 500), {"holder_just_started", 0}}) {
+    const std::string buffer = testbed.NewBuffer(2 * kPage, /*on_device=*/false);
+    Latencies latencies;
+    for (int i = 0; i < (options.quick ? 1 : 50); ++i) {
+      const auto holder = StartHolder(testbed, buffer, 1);
+      std::this_thread::sleep_for(std::chrono::milliseconds(age_ms));
+      std::optional<Lease> lease;
+      latencies.Add(Time([&] {
+        holder->Signal(SIGKILL);
+        lease = testbed.session().Acquire(PageOf(buffer, 1), std::chrono::seconds(10));
+      }));
+    }
+    results[name] = ToJson(latencies);
+  }
+  return results;
 }
 
-Json MeasureFlood(const Bed& bed, const Options& options) {
-  const LeaseSpec spec = PageOf(bed.NewBuffer(kPage, "host"), 0);
-  const uint64_t count = options.CountOr(1000, 20);
+Json MeasureFlood(const Testbed& testbed, const Options& options) {
+  const std::string buffer = testbed.NewBuffer(kPage, /*on_device=*/false);
   Cycles alone;
   Cycles flooded;
   double rate = 0;
   for (uint64_t round = 0; round < options.rounds; ++round) {
-    alone.Run(bed, spec, count);
-    ChildProcess flood({SiblingProgram("barlease-bench"), "flood", "--socket", bed.socket()});
+    alone.Run(testbed, buffer);
+    ChildProcess flood(testbed.Helper({"flood"}));
     flood.ReadLine().value();
-    flooded.Run(bed, spec, count);
+    flooded.Run(testbed, buffer);
     flood.CloseInput();
     rate += std::stod(flood.ReadLine().value()) / static_cast<double>(options.rounds);
     flood.Wait();
   }
-  return {{"alone", ToJson(alone.cycle.Summarize())},
-          {"flooded", ToJson(flooded.cycle.Summarize())},
+  return {{"alone", ToJson(alone.cycle)},
+          {"flooded", ToJson(flooded.cycle)},
           {"flood_cycles_per_s", std::round(rate)},
-          {"flooded_over_alone", Rounded(flooded.Median() / alone.Median())}};
+          {"flooded_over_alone", flooded.Over(alone.cycle)}};
 }
 
 }  // namespace
 
-// Eight connections that acquire, map and release without a pause. It prints a line once all are
-// at it, and the cycles a second when its input ends.
-int Flood(const Options& options) {
-  constexpr int kConnections = 8;
-  const SessionOptions neighbor{.socket = options.socket, .tenant = "neighbor"};
-  const Session owner(neighbor);
-  const std::string buffer = absl::StrCat("flood-", getpid());
-  owner.CreateBuffer(buffer, kConnections * kPage, {.device = "host", .transient = true});
-  std::atomic<bool> stop = false;
-  std::atomic<uint64_t> cycles = 0;
-  std::vector<std::future<void>> floods;
-  floods.reserve(kConnections);
-  for (int i = 0; i < kConnections; ++i) {
-    floods.push_back(std::async(std::launch::async, [&, i, session = Session(neighbor)] {
-      for (; !stop; ++cycles) session.Acquire(PageOf(buffer, i)).Release();
-    }));
-  }
-  std::cout << "started" << std::endl;
-  const std::chrono::duration<double> took = Time([] { std::cin.get(); });
-  stop = true;
-  for (std::future<void>& flood : floods) flood.get();
-  std::cout << static_cast<double>(cycles) / took.count() << std::endl;
-  return 0;
-}
-
-// Its first line of input names a buffer, a first page and a number of pages, and it maps each of
-// those. At a second line it closes its session, and keeps the windows.
-int Hold(const Options& options) {
+// Its first line of input names a buffer and a number of pages, and it maps each of those pages.
+// At a second line it closes its session, and keeps the windows.
+void Hold(const Options& options) {
   std::string buffer;
-  uint64_t first = 0;
   uint64_t count = 0;
-  std::cin >> buffer >> first >> count;
+  std::cin >> buffer >> count;
   const Session session({.socket = options.socket});
-  std::vector<Lease> leases;
-  leases.reserve(count);
-  for (uint64_t i = 0; i < count; ++i) leases.push_back(session.Acquire(PageOf(buffer, first + i)));
+  const std::vector<Lease> leases = HoldMany(session, {buffer}, count);
   std::cout << "holding" << std::endl;
   for (std::string line; std::cin >> line;) {
     session.Close();
     std::cout << "closed" << std::endl;
   }
-  return 0;
 }
 
 Json Control(const Options& options) {
   Options on_host = options;
   on_host.device = "host";
-  Json report = Bed(on_host, {.config = TwoTenants()}).Describe();
-  // Each on a fresh broker, whose heap has no room left over in which growth could hide.
+  Json report = Testbed(on_host, {.config = TwoTenants()}).Report();
+  // Each part gets a fresh broker, whose heap has no spare room in which growth could hide.
   const auto measure = [&](const std::string& part, auto function) {
-    if (!Options::Chosen(options.parts, part)) return;
-    Bed bed(on_host,
-            {.config = TwoTenants(), .metrics = part == "scrape" ? FreeLoopbackAddress() : "off"});
-    report[part] = function(bed, options);
+    if (!options.Runs(part)) return;
+    Testbed testbed(on_host, {.config = TwoTenants(),
+                              .metrics = part == "scrape" ? FreeLoopbackAddress() : "off"});
+    report[part] = function(testbed, options);
   };
   measure("leases", MeasureScale);
   measure("windows", MeasureWindows);

@@ -3,8 +3,6 @@
 
 #pragma once
 
-#include <string>
-
 #include "barlease/channel.h"
 #include "bench/bench.h"
 #include "common/tokamak/plant.h"
@@ -19,77 +17,86 @@ struct Scheme {
   bool controller_on_gpu = false;
 };
 
-// The first is the fastest that `bed` can run.
-std::vector<Scheme> SchemesOf(const Bed& bed);
+// Returns the schemes that `testbed` can run, the fastest first.
+std::vector<Scheme> SchemesOf(const Testbed& testbed);
 
 template <Format kFormat>
 inline constexpr const char* kFormatName = kFormat == Format::kTagged ? "tagged" : "trailer";
 inline constexpr uint64_t kWarmUpFrames = 1000;
 
-template <class Driver>
-Latencies TimeFrames(Driver& loop, uint64_t frames, int cpu) {
-  Latencies latencies(frames);
-  const Pinned pinned(cpu);
-  for (uint64_t i = 0; i < frames; ++i) latencies.Add(loop.Step());
-  return latencies;
-}
+// Replays the shot through a controller, and checks each answer.
+class ShotDriver {
+ public:
+  virtual ~ShotDriver() = default;
+
+  // Returns how long one frame takes there and back. Checking the frame is not timed.
+  Duration Step() {
+    tokamak::Currents currents;
+    const Duration took = Trip(shot_.samples(++frames_), currents);
+    if (currents != shot_.currents(frames_)) ++wrong_;
+    return took;
+  }
+
+  Latencies TimeFrames(uint64_t frames, int cpu) {
+    Latencies latencies(frames);
+    const Pinned pinned(cpu);
+    for (uint64_t i = 0; i < frames; ++i) latencies.Add(Step());
+    return latencies;
+  }
+
+  // Returns once the controller has ended.
+  virtual void Finish() = 0;
+  uint64_t frames() const { return frames_; }
+  uint64_t wrong() const { return wrong_; }
+
+ private:
+  virtual Duration Trip(const tokamak::Samples& samples, tokamak::Currents& currents) = 0;
+
+  const tokamak::Shot shot_;
+  uint64_t frames_ = 0;
+  uint64_t wrong_ = 0;
+};
 
 template <Format kFormat>
-class ControlLoop {
+class ControlLoop final : public ShotDriver {
  public:
-  ControlLoop(const Bed& bed, const Scheme& scheme)
-      : samples_(Open(bed, scheme.samples_on_gpu, Access::kWrite)),
-        currents_(Open(bed, scheme.currents_on_gpu, Access::kRead)),
-        writer_(samples_.window()),
-        reader_(currents_.window()),
+  ControlLoop(const Testbed& testbed, const Scheme& scheme)
+      : samples_(testbed.NewLease(tokamak::kChannelPage, scheme.samples_on_gpu)),
+        currents_(testbed.NewLease(tokamak::kChannelPage, scheme.currents_on_gpu,
+                                   {.access = Access::kRead})),
         controller_(
             {SiblingProgram("tokamak-controller"), samples_.info().buffer, currents_.info().buffer,
              scheme.controller_on_gpu ? "gpu" : "cpu", kFormatName<kFormat>},
-            {.environment = {"BARLEASE_SOCKET=" + bed.socket(),
-                             "CUDA_VISIBLE_DEVICES=" + bed.device().uuid}}) {
+            {.environment = {"BARLEASE_SOCKET=" + testbed.socket(),
+                             "CUDA_VISIBLE_DEVICES=" + testbed.device().uuid}}) {
     while (controller_.ReadLine().value_or("") != "ready") {
       if (!controller_.Running()) throw std::runtime_error("the controller did not start");
     }
     for (uint64_t i = 0; i < kWarmUpFrames; ++i) Step();
   }
 
-  // One frame there and back. Checking it is not timed.
-  Duration Step() {
-    const tokamak::Samples& samples = shot_.samples(++frames_);
-    tokamak::Currents currents;
-    const auto start = std::chrono::steady_clock::now();
-    writer_.Write(samples);
-    const ReadStatus status = reader_.Read(currents, tokamak::kPatience);
-    const Duration took = std::chrono::steady_clock::now() - start;
-    if (status != ReadStatus::kFrame) throw std::runtime_error("the controller does not answer");
-    if (currents != shot_.currents(frames_)) ++wrong_;
-    return took;
-  }
-
-  void Finish() {
+  void Finish() override {
     writer_.Close();
     if (controller_.Wait() != 0) throw std::runtime_error("the controller failed");
   }
 
   Lease& samples() { return samples_; }
-  uint64_t wrong() const { return wrong_; }
   uint64_t lost() const { return reader_.missed(); }
 
  private:
-  static Lease Open(const Bed& bed, bool on_gpu, Access access) {
-    return bed.session().Acquire(
-        {.buffer = bed.NewBuffer(tokamak::kChannelPage, on_gpu ? bed.device().name : "host"),
-         .access = access});
+  Duration Trip(const tokamak::Samples& samples, tokamak::Currents& currents) override {
+    return Time([&] {
+      writer_.Write(samples);
+      if (reader_.Read(currents, tokamak::kPatience) != ReadStatus::kFrame)
+        throw std::runtime_error("the controller does not answer");
+    });
   }
 
-  const tokamak::Shot shot_;
   Lease samples_;
   Lease currents_;
-  ChannelWriter<tokamak::Samples, kFormat> writer_;
-  ChannelReader<tokamak::Currents, kFormat> reader_;
+  ChannelWriter<tokamak::Samples, kFormat> writer_{samples_.window()};
+  ChannelReader<tokamak::Currents, kFormat> reader_{currents_.window()};
   ChildProcess controller_;
-  uint64_t frames_ = 0;
-  uint64_t wrong_ = 0;
 };
 
 }  // namespace barlease::bench

@@ -2,7 +2,6 @@
 
 #include <cstring>
 #include <functional>
-#include <map>
 #include <random>
 #include <tuple>
 
@@ -20,16 +19,13 @@ constexpr size_t kLongestLoad = size_t{256} << 10;
 
 class CopyRig {
  public:
-  CopyRig(const Bed& bed, const Options& options)
-      : options_(options),
-        kernel_(bed.on_gpu() && BARLEASE_HAVE_CUDA != 0),
-        lease_(bed.session().Acquire({.buffer = bed.NewBuffer(kLongest, bed.device().name),
-                                      .access = Access::kWrite,
-                                      .views = bed.on_gpu() ? std::vector{View::kCpu, View::kGpu}
-                                                            : std::vector{View::kCpu}})),
-        copier_(bed.session(), lease_, {.resident_kernel = kernel_}),
+  explicit CopyRig(const Testbed& testbed)
+      : options_(testbed.options()),
+        kernel_(testbed.runs_kernels()),
+        lease_(testbed.NewLease(kLongest, /*on_device=*/true, WriteSpec(testbed.on_gpu()))),
+        copier_(testbed.session(), lease_, {.resident_kernel = kernel_}),
         host_(copier_.AllocatePinned(kLongest)) {
-    if (!bed.on_gpu()) return;
+    if (!testbed.on_gpu()) return;
     std::string problem;
     cuda_ = cuda::LoadDriver(problem);
     cuda::Context context = nullptr;
@@ -39,7 +35,7 @@ class CopyRig {
 
   Copier& copier() { return copier_; }
 
-  // Each way's median, from rounds in which they take turns.
+  // Returns the median time of each way to copy, from rounds in which they take turns.
   Json Measure(bool write, size_t length) {
     std::vector<std::pair<const char*, std::function<void()>>> ways;
     const auto add = [&](const char* name, Engine engine) {
@@ -60,25 +56,23 @@ class CopyRig {
     }
     const uint64_t copies =
         std::max<uint64_t>(options_.CountOr(301, 3) / (1 + length / (64 << 10)), 5);
-    std::map<std::string, std::vector<double>> times;
+    Json times;
     for (uint64_t round = 0; round < options_.rounds; ++round) {
       for (const auto& [name, copy] : ways) {
         // The resident kernel leaves, so that it slows no way that does not use it.
         if (cuda_ != nullptr) cuda_->cuCtxSynchronize();
         if (write) ReadSource(length);
         copy();
-        for (uint64_t i = 0; i < copies; ++i)
-          times[name].push_back(Microseconds(Time(std::ref(copy))));
+        Json& samples = times[name];
+        for (uint64_t i = 0; i < copies; ++i) samples.push_back(Microseconds(Time(std::ref(copy))));
       }
     }
-    Json result;
-    for (const auto& way : ways) result[way.first] = Rounded(Median(times[way.first]));
-    if (cuda_ != nullptr)
-      result["times_faster"] = Rounded(Median(times["cuMemcpy_us"]) / Median(times["copy_us"]));
+    Json result = Medians(times);
+    if (cuda_ != nullptr) result["times_faster"] = Ratio(result["cuMemcpy_us"], result["copy_us"]);
     return result;
   }
 
-  // Whether fresh bytes come back from a trip through the lease.
+  // Says whether fresh bytes come back from a trip through the lease.
   bool RoundTrips(size_t length) {
     std::vector<uint64_t> sent(length / sizeof(uint64_t));
     for (uint64_t& word : sent) word = random_();
@@ -90,7 +84,7 @@ class CopyRig {
   }
 
  private:
-  // Or only the way after `bar_us` would find it in the CPU's caches.
+  // Brings the source into the CPU's caches. Else only the way after `bar_us` finds it there.
   void ReadSource(size_t length) const {
     const volatile std::byte* const source = host_.get();
     for (int pass = 0; pass < 8; ++pass) {
@@ -116,10 +110,10 @@ Json CrossoverToJson(const Crossover& crossover) {
 }  // namespace
 
 Json Copy(const Options& options) {
-  const Bed bed(options);
-  CopyRig rig(bed, options);
+  const Testbed testbed(options);
+  CopyRig rig(testbed);
   const Pinned pinned(options.cpu);
-  Json report = bed.Describe();
+  Json report = testbed.Report();
   Crossovers crossovers;
   report["calibration_ms"] =
       Time([&] { crossovers = rig.copier().Calibrate(); }) / std::chrono::milliseconds(1);

@@ -1,7 +1,8 @@
 // `barlease-bench restart` and `neighbor`: what a running loop feels of the broker and of others.
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/str_format.h>
+#include <absl/strings/str_cat.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <future>
@@ -15,28 +16,59 @@ namespace {
 
 using TaggedLoop = ControlLoop<Format::kTagged>;
 
-bool SecondWriterIsRefused(const Bed& bed, const std::string& buffer) {
+bool SecondWriterIsRefused(const Testbed& testbed, const std::string& buffer) {
   try {
-    Session({.socket = bed.socket()}).Acquire({.buffer = buffer, .access = Access::kWrite});
+    Session({.socket = testbed.socket()}).Acquire({.buffer = buffer, .access = Access::kWrite});
     return false;
   } catch (const ConflictError& error) {
     return error.typed_reason() == Reason::kRangeConflict;
   }
 }
 
+// A cycle on a GPU takes longer than a paced churn allows, so several are under way at once.
+constexpr size_t kLanes = 8;
+
+std::vector<Session> NeighborSessions(const Options& options) {
+  std::vector<Session> sessions;
+  while (sessions.size() < kLanes)
+    sessions.emplace_back(SessionOptions{.socket = options.socket, .tenant = "neighbor"});
+  return sessions;
+}
+
+// Repeats `cycle` in each lane, and prints a line once all have started. At an empty line of input,
+// or at the input's end, it returns the number of cycles and the time since it printed.
+std::pair<uint64_t, Duration> RunLanes(const std::function<void(size_t)>& cycle) {
+  std::atomic<bool> stop = false;
+  std::atomic<uint64_t> cycles = 0;
+  std::array<std::future<void>, kLanes> lanes;
+  for (size_t lane = 0; lane < kLanes; ++lane) {
+    lanes.at(lane) = std::async(std::launch::async, [&, lane] {
+      do {
+        cycle(lane);
+        ++cycles;
+      } while (!stop);
+    });
+  }
+  std::cout << "started" << std::endl;
+  const Duration took = Time([] { std::cin.get(); });
+  stop = true;
+  for (std::future<void>& lane : lanes) lane.get();
+  return {cycles.load(), took};
+}
+
 }  // namespace
 
 Json Restart(const Options& options) {
-  Bed bed(options, {.by_hand = true});
-  PrivateBroker& broker = bed.broker();
-  const Scheme scheme = SchemesOf(bed).front();
-  TaggedLoop loop(bed, scheme);
+  Testbed testbed(options, {.by_hand = true});
+  PrivateBroker& broker = testbed.broker();
+  const Scheme scheme = SchemesOf(testbed).front();
+  TaggedLoop loop(testbed, scheme);
   const auto addresses = [&] {
     return scheme.samples_on_gpu ? loop.samples().PhysicalExtents() : std::vector<Extent>();
   };
   const std::vector<Extent> first_addresses = addresses();
 
-  // Only the longest matters, and there is no saying how many there will be.
+  // Only the longest frame matters, and the number of frames is not known beforehand.
   Duration longest{};
   uint64_t frames = 0;
   std::atomic<bool> stop = false;
@@ -47,7 +79,7 @@ Json Restart(const Options& options) {
   const absl::Cleanup stop_driver = [&] { stop = true; };
 
   const uint64_t restarts = options.CountOr(20, 3);
-  // The driver's two and the controller's two.
+  // The driver has two leases, and so has the controller.
   constexpr size_t kLeases = 4;
   uint64_t refused = 0;
   uint64_t kept = 0;
@@ -57,77 +89,62 @@ Json Restart(const Options& options) {
       broker.Stop(SIGKILL);
       broker.Start();
     }));
-    refused += SecondWriterIsRefused(bed, loop.samples().info().buffer) ? 1 : 0;
-    kept += addresses() == first_addresses &&
-                    bed.session().Leases("", LeaseState::kActive).size() == kLeases
-                ? 1
-                : 0;
+    refused += SecondWriterIsRefused(testbed, loop.samples().info().buffer) ? 1 : 0;
+    const size_t active = testbed.session().Leases("", LeaseState::kActive).size();
+    if (addresses() == first_addresses && active == kLeases) ++kept;
   }
   stop = true;
   driver.get();
   loop.Finish();
   loop.samples().Release();
+  return testbed.Report({{"scheme", scheme.name},
+                         {"restarts", restarts},
+                         {"second_writer_refused", refused},
+                         {"leases_and_addresses_kept", kept},
+                         {"frames", frames},
+                         {"lost", loop.lost()},
+                         {"wrong", loop.wrong() + (restarts - refused) + (restarts - kept)},
+                         {"longest_stall_us", Microseconds(longest)},
+                         {"restart", ToJson(outage)}});
+}
 
-  Json report = bed.Describe();
-  report.update(
-      {{"scheme", scheme.name},
-       {"restarts", restarts},
-       {"second_writer_refused", refused},
-       {"leases_and_addresses_kept", kept},
-       {"frames", frames},
-       {"lost", loop.lost()},
-       {"wrong", loop.wrong() + (restarts - refused) + (restarts - kept)},
-       {"longest_stall_us", Rounded(std::chrono::duration<double, std::micro>(longest).count())},
-       {"restart", ToJson(outage.Summarize())}});
-  return report;
+// Acquires, maps and releases without a pause. When its input ends, it prints the cycles a second.
+void Flood(const Options& options) {
+  constexpr uint64_t kPage = 4096;
+  const std::vector<Session> sessions = NeighborSessions(options);
+  const std::string buffer = absl::StrCat("flood-", getpid());
+  sessions[0].CreateBuffer(buffer, kLanes * kPage, {.device = "host", .transient = true});
+  const auto [cycles, took] = RunLanes([&](size_t lane) {
+    sessions[lane].Acquire({buffer, lane * kPage, kPage, Access::kWrite}).Release();
+  });
+  std::cout << static_cast<double>(cycles) / Seconds(took) << std::endl;
 }
 
 // A line of input with a number starts a spell of churn, with that many microseconds from the start
-// of one cycle to the next. The next line ends it, and is answered with the number of cycles.
-int Churn(const Options& options) {
-  // A cycle on a GPU takes longer than the pace allows, so several are under way at once.
-  constexpr int kLanes = 8;
-  std::vector<Session> sessions;
-  sessions.reserve(kLanes);
-  for (int i = 0; i < kLanes; ++i)
-    sessions.emplace_back(SessionOptions{.socket = options.socket, .tenant = "neighbor"});
+// of one cycle to the next. An empty line ends it, and is answered with the number of cycles.
+void Churn(const Options& options) {
+  const std::vector<Session> sessions = NeighborSessions(options);
   for (std::string line; std::getline(std::cin, line);) {
     const std::chrono::microseconds period(std::stoi(line));
     const auto start = std::chrono::steady_clock::now();
-    std::atomic<bool> stop = false;
     std::atomic<int64_t> turns = 0;
-    std::atomic<uint64_t> cycles = 0;
-    const auto churn = [&](const Session& session, const std::string& name) {
-      do {
-        std::this_thread::sleep_until(start + turns++ * period);
-        session.CreateBuffer(name, uint64_t{2} << 20, {.device = options.device});
-        session.Acquire({.buffer = name, .access = Access::kWrite}).Release();
-        session.DeleteBuffer(name);
-        ++cycles;
-      } while (!stop);
-    };
-    std::vector<std::future<void>> lanes;
-    lanes.reserve(kLanes);
-    for (const Session& session : sessions) {
-      lanes.push_back(
-          std::async(std::launch::async, churn, session, absl::StrFormat("churn%d", lanes.size())));
-    }
-    std::cout << "started" << std::endl;
-    std::getline(std::cin, line);
-    stop = true;
-    for (std::future<void>& lane : lanes) lane.get();
+    const auto [cycles, took] = RunLanes([&](size_t lane) {
+      const std::string name = absl::StrCat("churn", lane);
+      std::this_thread::sleep_until(start + turns++ * period);
+      sessions[lane].CreateBuffer(name, uint64_t{2} << 20, {.device = options.device});
+      sessions[lane].Acquire({.buffer = name, .access = Access::kWrite}).Release();
+      sessions[lane].DeleteBuffer(name);
+    });
     std::cout << cycles << std::endl;
   }
-  return 0;
 }
 
 Json Neighbor(const Options& options) {
-  Bed bed(options, {.config = TwoTenants()});
-  bed.broker();
-  const Scheme scheme = SchemesOf(bed).front();
-  ChildProcess neighbor({SiblingProgram("barlease-bench"), "churn", "--socket", bed.socket(),
-                         "--device", bed.device().name});
-  TaggedLoop loop(bed, scheme);
+  Testbed testbed(options, {.config = TwoTenants()});
+  testbed.broker();
+  const Scheme scheme = SchemesOf(testbed).front();
+  ChildProcess neighbor(testbed.Helper({"churn"}));
+  TaggedLoop loop(testbed, scheme);
 
   struct Case {
     const char* name;
@@ -144,12 +161,12 @@ Json Neighbor(const Options& options) {
       const Pinned pinned(options.cpu);
       c.time += Time([&] {
         if (c.period_us) {
-          neighbor.Send(absl::StrFormat("%d\n", *c.period_us));
+          neighbor.Send(absl::StrCat(*c.period_us, "\n"));
           neighbor.ReadLine().value();
         }
         for (uint64_t i = 0; i < frames; ++i) latencies.Add(loop.Step());
         if (c.period_us) {
-          neighbor.Send("stop\n");
+          neighbor.Send("\n");
           c.cycles += std::stoull(neighbor.ReadLine().value());
         }
       });
@@ -158,16 +175,14 @@ Json Neighbor(const Options& options) {
   }
   loop.Finish();
 
-  Json report = bed.Describe();
-  report.update({{"scheme", scheme.name}, {"rounds", options.rounds}, {"wrong", loop.wrong()}});
+  Json report = testbed.Report(
+      {{"scheme", scheme.name}, {"rounds", options.rounds}, {"wrong", loop.wrong()}});
   const double alone = cases[0].latencies.Summarize().p9999;
   for (Case& c : cases) {
-    const Percentiles percentiles = c.latencies.Summarize();
-    report[c.name] = ToJson(percentiles);
+    report[c.name] = ToJson(c.latencies);
     if (!c.period_us) continue;
-    report[c.name]["cycles_per_s"] =
-        Rounded(static_cast<double>(c.cycles) / std::chrono::duration<double>(c.time).count());
-    report[c.name]["p99.99_over_alone"] = Rounded(percentiles.p9999 / alone);
+    report[c.name]["cycles_per_s"] = Ratio(static_cast<double>(c.cycles), Seconds(c.time));
+    report[c.name]["p99.99_over_alone"] = Ratio(c.latencies.Summarize().p9999, alone);
   }
   return report;
 }

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <map>
+
 #include "bench/control_loop.h"
 #include "bench/papers/bare_loop.h"
 #include "bench/papers/processor.h"
@@ -9,66 +11,49 @@
 namespace barlease::bench {
 namespace {
 
-// The baseline's driver, which times and checks its frames as ControlLoop does.
+// Drives the baseline's controller.
 template <Format kFormat>
-class BareDriver {
+class BareDriver final : public ShotDriver {
  public:
   BareDriver(const Processor& processor, uint64_t frames) : processor_(processor) {
-    const std::vector<int8_t> gains = GainsOf(kGainShapes.front());
-    gains_.window().Write(0, gains.data(), gains.size());
-    gains_.window().Flush();
-    processor->StartBareLoop(
-        {kGainShapes.front(), gains_.As<int8_t>(), samples_.As(), currents_.As()}, kFormat,
-        kWarmUpFrames + frames);
+    processor->StartBareLoop(gains_.JobOn(samples_.ForKernels(), currents_.ForKernels()), kFormat,
+                             kWarmUpFrames + frames);
     for (uint64_t i = 0; i < kWarmUpFrames; ++i) Step();
   }
 
-  Duration Step() {
-    const tokamak::Samples& samples = shot_.samples(++frames_);
-    tokamak::Currents currents;
-    const Duration took = Time([&] {
-      bare::Send<kFormat>(samples, frames_, reinterpret_cast<uint64_t*>(samples_.window().data()));
-      if (bare::Receive<kFormat>(currents, frames_,
-                                 reinterpret_cast<uint64_t*>(currents_.window().data())))
-        return;
+  void Finish() override { processor_->Wait(); }
+
+ private:
+  Duration Trip(const tokamak::Samples& samples, tokamak::Currents& currents) override {
+    return Time([&] {
+      bare::Send<kFormat>(samples, frames(), samples_.ForCpu<uint64_t>());
+      if (bare::Receive<kFormat>(currents, frames(), currents_.ForCpu<uint64_t>())) return;
       // The controller gives up too, and must have ended before its memory goes.
       Finish();
       throw std::runtime_error("the baseline's controller does not answer");
     });
-    if (currents != shot_.currents(frames_)) ++wrong_;
-    return took;
   }
 
-  void Finish() { processor_->Wait(); }
-  uint64_t wrong() const { return wrong_; }
-
- private:
   const Processor& processor_;
-  const tokamak::Shot shot_;
-  const Region gains_{processor_, tokamak::kSensors* tokamak::kCoils, /*own=*/true};
+  const GainMatrix gains_{processor_, kGainShapes.front()};
   const Region samples_{processor_, tokamak::kChannelPage, /*own=*/true};
   const Region currents_{processor_, tokamak::kChannelPage, /*own=*/false};
-  uint64_t frames_ = 0;
-  uint64_t wrong_ = 0;
 };
 
-// One kind of loop, over all rounds.
+// Pools the rounds of one kind of loop.
 class Series {
  public:
-  template <class Driver>
-  void RunRound(Driver&& loop, uint64_t frames, int cpu) {
-    Latencies latencies = TimeFrames(loop, frames, cpu);
+  void RunRound(ShotDriver&& loop, uint64_t frames, int cpu) {
+    Latencies latencies = loop.TimeFrames(frames, cpu);
     loop.Finish();
     medians_.push_back(Rounded(latencies.Summarize().p50));
     all_.Add(latencies);
     wrong_ += loop.wrong();
   }
 
-  bool empty() const { return medians_.empty(); }
   Json Summarize() {
-    Json result = ToJson(all_.Summarize());
-    result["p50_us_by_round"] = medians_;
-    result["wrong"] = wrong_;
+    Json result = ToJson(all_);
+    result.update({{"p50_us_by_round", medians_}, {"wrong", wrong_}});
     return result;
   }
 
@@ -78,54 +63,41 @@ class Series {
   uint64_t wrong_ = 0;
 };
 
-// One format of one scheme. Given a processor, it takes turns with the baseline.
-template <Format kFormat>
-class Comparison {
- public:
-  // Each round has new buffers and a new controller. Where their pages and its kernel land moves
-  // the median by a tenth, so one round is no measure.
-  void RunRound(const Bed& bed, const Options& options, const Scheme& scheme,
-                const std::optional<Processor>& processor) {
-    if (!Options::Chosen(options.formats, kFormatName<kFormat>)) return;
-    const uint64_t frames = options.CountOr(200'000, 400);
-    ours_.RunRound(ControlLoop<kFormat>(bed, scheme), frames, options.cpu);
-    if (processor) bare_.RunRound(BareDriver<kFormat>(*processor, frames), frames, options.cpu);
-  }
-
-  void AddTo(Json& results) {
-    if (ours_.empty()) return;
-    Json& result = results[kFormatName<kFormat>] = ours_.Summarize();
-    if (bare_.empty()) return;
-    result["bare"] = bare_.Summarize();
-    result["p50_over_bare"] = Ratio(result["p50_us"], result["bare"]["p50_us"]);
-  }
-
- private:
-  Series ours_;
-  Series bare_;
-};
-
-Json Formats(const Bed& bed, const Options& options, const Scheme& scheme) {
-  // Only the fastest scheme has a baseline.
+// Each round has new buffers and a new controller. Where their pages and its kernel land moves the
+// median by a tenth, so one round is no measure.
+Json Formats(const Testbed& testbed, const Options& options, const Scheme& scheme) {
+  // Only the fastest scheme takes turns with the baseline, which runs on this processor.
   std::optional<Processor> processor;
-  if (scheme.name == SchemesOf(bed).front().name) processor.emplace(bed);
-  Comparison<Format::kTagged> tagged;
-  Comparison<Format::kTrailer> trailer;
+  if (scheme.name == SchemesOf(testbed).front().name) processor.emplace(testbed);
+  const uint64_t frames = options.CountOr(200'000, 400);
+  std::map<std::string, Series> ours;
+  std::map<std::string, Series> bare;
+  const auto run = [&]<Format kFormat>(std::integral_constant<Format, kFormat>) {
+    const std::string name = kFormatName<kFormat>;
+    if (!Chosen(options.formats, name)) return;
+    ours[name].RunRound(ControlLoop<kFormat>(testbed, scheme), frames, options.cpu);
+    if (processor)
+      bare[name].RunRound(BareDriver<kFormat>(*processor, frames), frames, options.cpu);
+  };
   for (uint64_t round = 0; round < options.rounds; ++round) {
-    tagged.RunRound(bed, options, scheme, processor);
-    trailer.RunRound(bed, options, scheme, processor);
+    run(std::integral_constant<Format, Format::kTagged>());
+    run(std::integral_constant<Format, Format::kTrailer>());
   }
   Json results;
-  tagged.AddTo(results);
-  trailer.AddTo(results);
+  for (auto& [name, series] : ours) {
+    Json& result = results[name] = series.Summarize();
+    if (!processor) continue;
+    result["bare"] = bare[name].Summarize();
+    result["p50_over_bare"] = Ratio(result["p50_us"], result["bare"]["p50_us"]);
+  }
   return results;
 }
 
 }  // namespace
 
-std::vector<Scheme> SchemesOf(const Bed& bed) {
+std::vector<Scheme> SchemesOf(const Testbed& testbed) {
   const Scheme cpu{.name = "cpu"};
-  if (!bed.WhyNoKernels().empty()) return {cpu};
+  if (!testbed.runs_kernels()) return {cpu};
   return {{"bar1-host", true, false, true},
           {"dmap", true, true, true},
           {"hpin", false, false, true},
@@ -133,20 +105,20 @@ std::vector<Scheme> SchemesOf(const Bed& bed) {
 }
 
 Json Loop(const Options& options) {
-  const Bed bed(options);
-  Json report = bed.Describe();
-  if (const std::string why = bed.WhyNoKernels(); !why.empty()) {
+  const Testbed testbed(options);
+  Json report = testbed.Report();
+  if (const std::string why = testbed.WhyNoKernels(); !why.empty()) {
     report["not_run"]["gpu"] = why + kStandIn;
     for (const std::string& name : options.schemes) {
       if (name != "cpu" && name != "h+d")
         throw std::runtime_error(absl::StrCat("the scheme ", name, " cannot run: ", why));
     }
   }
-  for (const Scheme& scheme : SchemesOf(bed)) {
-    if (Options::Chosen(options.parts, "formats") && Options::Chosen(options.schemes, scheme.name))
-      report["loops"][scheme.name] = Formats(bed, options, scheme);
+  for (const Scheme& scheme : SchemesOf(testbed)) {
+    if (options.Runs("formats") && Chosen(options.schemes, scheme.name))
+      report["loops"][scheme.name] = Formats(testbed, options, scheme);
   }
-  if (Options::Chosen(options.parts, "sizes")) report["sizes"] = GainSizes(bed, options);
+  if (options.Runs("sizes")) report["sizes"] = GainSizes(testbed, options);
   return report;
 }
 

@@ -6,7 +6,7 @@
 namespace barlease::bench {
 namespace {
 
-// A measurement on one line; a group of them indented under its name.
+// Prints a measurement on one line, and a group of measurements indented under its name.
 void PrintText(const Json& report, int depth) {
   for (const auto& [key, value] : report.items()) {
     if (value.is_null()) continue;
@@ -39,7 +39,7 @@ class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", BARLEASE_VERSION);
-    // Checked after the arguments, so that a misspelt one is named.
+    // A missing subcommand is reported last, so that a misspelt argument is named first.
     app_.require_subcommand(0, 1);
     app_.callback([this] {
       if (app_.get_subcommands().empty()) throw CLI::RequiredError::Subcommand(1);
@@ -57,24 +57,25 @@ class CommandLine {
 
  private:
   // The options that several subcommands share.
-  enum Takes : unsigned { kSocket = 1, kDevice = 2, kCpu = 4, kRounds = 8, kBed = 7 };
+  enum Takes : unsigned { kSocket = 1, kDevice = 2, kCpu = 4, kRounds = 8 };
 
   void AddPapers() {
     group_ = "The papers' experiments";
     Add("all", "The next six, in one report", nullptr, kDevice | kCpu | kRounds, All);
     CLI::App* loop = Add("loop", "A control loop's latency under each scheme, and on a CPU",
-                         "Frames a round", kBed | kRounds, Loop);
+                         "Frames a round", kSocket | kDevice | kCpu | kRounds, Loop);
     AddChoice(loop, "--part", options_.parts, {"formats", "sizes"});
     AddChoice(loop, "--scheme", options_.schemes,
               {"bar1-host", "dmap", "hpin", "h+d", "h+d-graph", "cpu"});
     AddChoice(loop, "--format", options_.formats, {"tagged", "trailer"});
-    Add("plasma", "Feedback on a model of a rotating mode", "Frames a shot", kBed, Plasma);
+    Add("plasma", "Feedback on a model of a rotating mode", "Frames a shot",
+        kSocket | kDevice | kCpu, Plasma);
     Add("matrix", "Matrix addition and multiplication under each scheme", "Most runs a round",
-        kBed | kRounds, Matrix);
+        kSocket | kDevice | kCpu | kRounds, Matrix);
     Add("throughput", "How fast the host writes and reads under each scheme", "Most runs a round",
-        kBed | kRounds, Throughput);
+        kSocket | kDevice | kCpu | kRounds, Throughput);
     AddChoice(Add("transfer", "Each copy engine alone, under load and in pairs",
-                  "Fewest copies of each size", kBed, Transfer),
+                  "Fewest copies of each size", kSocket | kDevice | kCpu, Transfer),
               "--part", options_.parts, {"alone", "cpu", "memory", "hackbench", "pairs"});
     AddChoice(Add("comm", "Kernels that talk to each other, against staged MPI",
                   "Operations a round", kDevice | kRounds, Comm),
@@ -83,7 +84,8 @@ class CommandLine {
 
   void AddOwn() {
     group_ = "The broker and the library";
-    Add("map", "Cost of a 2 MiB window, against an empty call", "Windows", kBed, Map);
+    Add("map", "Cost of a 2 MiB window, against an empty call", "Windows", kSocket | kDevice | kCpu,
+        Map);
     AddChoice(Add("control", "Cost of many leases, clients and a flood", "Cycles a round", kRounds,
                   Control),
               "--part", options_.parts,
@@ -94,11 +96,11 @@ class CommandLine {
     Add("neighbor", "A loop beside a tenant that churns buffers", "Frames a round",
         kDevice | kCpu | kRounds, Neighbor);
     Add("ring", "A ring's rate against plain stores, and a soak", "Frames of the soak",
-        kBed | kRounds, Ring);
+        kSocket | kDevice | kCpu | kRounds, Ring);
     Add("meter", "What a meter adds to a channel's frame", "Frames a round", kSocket | kRounds,
         Metering);
     Add("copy", "The copy call at each size, against each engine and cuMemcpy",
-        "Copies of each small size in a round", kBed | kRounds, Copy);
+        "Copies of each small size in a round", kSocket | kDevice | kCpu | kRounds, Copy);
     CLI::App* plants = Add("plants", "Several loops on one GPU under MPS, against one alone",
                            "Frames a round", kDevice | kCpu | kRounds, Plants);
     flags::AddCount(plants, "--plants", options_.plants,
@@ -107,24 +109,24 @@ class CommandLine {
   }
 
   void AddHelpers() {
-    for (const auto& [name, helper] :
-         {std::pair<const char*, int (*)(const Options&)>{"flood", Flood},
-          {"hold", Hold},
-          {"churn", Churn},
-          {"plant", Plant},
-          {"phases", MatrixPhasesOnce},
-          {"load", Load},
-          {"rank", Rank}}) {
+    const std::array helpers = {std::pair("flood", &Flood),
+                                std::pair("hold", &Hold),
+                                std::pair("churn", &Churn),
+                                std::pair("plant", &Plant),
+                                std::pair("load", &Load),
+                                std::pair("rank", &Rank),
+                                std::pair("phases", &MatrixPhasesOnce)};
+    for (const auto& [name, helper] : helpers) {
       CLI::App* command = app_.add_subcommand(name)->group("");
-      command->callback([this, run = helper] { status_ = run(options_); });
-      AddShared(command, kBed);
+      command->callback([this, run = helper] { run(options_); });
+      AddShared(command, kSocket | kDevice | kCpu);
       flags::AddCount(command, "--count", options_.count, "");
       command->add_option("--part", options_.parts);
       command->add_option("--scheme", options_.schemes);
     }
   }
 
-  // `counted` says what --count means; null for no such option.
+  // `counted` says what --count means. If it is null, the subcommand has no such option.
   CLI::App* Add(const char* name, const char* help, const char* counted, unsigned takes,
                 Json (*benchmark)(const Options&)) {
     CLI::App* command = app_.add_subcommand(name, help)->group(group_);
@@ -134,7 +136,7 @@ class CommandLine {
       flags::AddCount(command, "--count", options_.count, counted, uint64_t{1});
     AddShared(command, takes);
     return command->callback([this, name, benchmark] {
-      // A core that cannot be had fails here, before anything starts.
+      // If --cpu names a core that this process may not use, it fails before anything starts.
       {
         const Pinned trial(options_.cpu);
       }

@@ -8,10 +8,9 @@ namespace barlease::bench {
 
 Json Metering(const Options& options) {
   using Frame = std::array<uint64_t, 24>;
-  const Bed bed(options);
-  const Lease lease = bed.session().Acquire(
-      {.buffer = bed.NewBuffer(kChannelBytes<Frame>, "host"), .access = Access::kWrite});
-  Meter meter(bed.session(), "bench", std::chrono::microseconds(10));
+  const Testbed testbed(options);
+  const Lease lease = testbed.NewLease(kChannelBytes<Frame>, /*on_device=*/false);
+  Meter meter(testbed.session(), "bench", std::chrono::microseconds(10));
   ChannelWriter<Frame> writer(lease.window());
   ChannelReader<Frame> reader(lease.window());
   const uint64_t trips = options.CountOr(2'000'000, 2000);
@@ -37,13 +36,10 @@ Json Metering(const Options& options) {
     plain.push_back(ns_a_frame(nullptr));
     metered.push_back(ns_a_frame(&meter));
   }
-
-  Json report = bed.Describe();
-  report["plain_ns_a_frame"] = Rounded(Median(plain));
-  report["metered_ns_a_frame"] = Rounded(Median(metered));
-  report["added_ns_a_frame"] = Rounded(Median(metered) - Median(plain));
-  report["wrong"] = wrong;
-  return report;
+  return testbed.Report({{"plain_ns_a_frame", Rounded(Median(plain))},
+                         {"metered_ns_a_frame", Rounded(Median(metered))},
+                         {"added_ns_a_frame", Rounded(Median(metered) - Median(plain))},
+                         {"wrong", wrong}});
 }
 
 }  // namespace barlease::bench

@@ -16,9 +16,9 @@ constexpr std::chrono::seconds kPatience(3);
 // One way to run the ring.
 struct Setup {
   const char* name;
-  // Frames to each store of the head.
+  // The producer stores the head once for so many frames.
   uint64_t batch;
-  // Of the consuming kernel.
+  // The consuming kernel has so many threads.
   unsigned threads;
 };
 // The first is the ring as it comes. The others show which side limits it.
@@ -32,7 +32,7 @@ class FramePool {
     for (uint64_t i = 0; i < words_.size(); ++i) words_[i] = RingTraffic::PoolWord(i);
   }
 
-  // Valid until the next call.
+  // The frame is valid until the next call.
   std::span<const std::byte> Frame(RingTraffic traffic, uint64_t number) {
     words_[slice_] = RingTraffic::PoolWord(slice_);
     slice_ = RingTraffic::SliceOf(number);
@@ -62,22 +62,22 @@ RingTally CheckOnCpu(const Window& ring, const Window& index, RingTraffic traffi
 }
 
 struct Run {
-  double seconds = 0;
+  Duration took{};
   uint64_t bytes = 0;
   uint64_t stalls = 0;
   RingTally tally;
 
-  double GigabytesPerSecond() const { return static_cast<double>(bytes) / seconds / 1e9; }
+  double GigabytesPerSecond() const { return static_cast<double>(bytes) / Seconds(took) / 1e9; }
 };
 
 // A ring on the device under test, with its index in host memory.
 class RingRig {
  public:
-  RingRig(const Bed& bed, int cpu)
-      : on_gpu_(bed.on_gpu() && BARLEASE_HAVE_CUDA != 0),
-        cpu_(cpu),
-        ring_(Open(bed, RingBytes(kCapacity), on_gpu_ ? bed.device().name : "host")),
-        index_(Open(bed, kRingIndexBytes, "host")) {
+  explicit RingRig(const Testbed& testbed)
+      : on_gpu_(testbed.runs_kernels()),
+        cpu_(testbed.options().cpu),
+        ring_(Open(testbed, RingBytes(kCapacity), on_gpu_)),
+        index_(Open(testbed, kRingIndexBytes, /*on_device=*/false)) {
 #if BARLEASE_HAVE_CUDA
     if (!on_gpu_) return;
     ring_.Map(View::kGpu);
@@ -86,23 +86,21 @@ class RingRig {
 #endif
   }
 
-  bool on_gpu() const { return on_gpu_; }
-
-  // The same bytes round the same window, with no consumer.
+  // Stores the same bytes round the same window, with no consumer.
   Run StorePlainly(uint64_t frames) {
     const Pinned pinned(cpu_);
     const Window window = ring_.window();
-    const std::chrono::duration<double> took = Time([&] {
+    const Duration took = Time([&] {
       for (uint64_t number = 0; number < frames; ++number) {
         const std::span<const std::byte> frame = pool_->Frame({}, number);
         window.Write(number * frame.size() % kCapacity, frame.data(), frame.size());
       }
       window.Flush();
     });
-    return {.seconds = took.count(), .bytes = frames * RingTraffic::kLongest};
+    return {.took = took, .bytes = frames * RingTraffic::kLongest};
   }
 
-  // Timed until the consumer has released the last frame.
+  // The time runs until the consumer has released the last frame.
   Run Send(const Setup& setup, RingTraffic traffic, uint64_t frames) {
     RingProducer producer(ring_.window(), index_.window());
     std::future<RingTally> consumer = StartConsumer(setup, traffic);
@@ -111,7 +109,7 @@ class RingRig {
     // An untimed frame shows that the consumer is running.
     bool flowing = producer.Write(pool_->Frame(traffic, 0), kPatience) == RingStatus::kOk &&
                    producer.Drain(kPatience) == RingStatus::kOk;
-    const std::chrono::duration<double> took = Time([&] {
+    run.took = Time([&] {
       for (uint64_t number = 1; flowing && number <= frames; ++number) {
         const std::span<const std::byte> frame = pool_->Frame(traffic, number);
         flowing = producer.Append(frame, kPatience) == RingStatus::kOk;
@@ -130,15 +128,13 @@ class RingRig {
                : "one side waited too long for the other; stop other programs and run it again"));
     }
     run.tally.lost += frames + 1 - std::min(frames + 1, run.tally.expected);
-    run.seconds = took.count();
     run.stalls = producer.stalls();
     return run;
   }
 
  private:
-  static Lease Open(const Bed& bed, uint64_t length, const std::string& device) {
-    return bed.session().Acquire(
-        {.buffer = bed.NewBuffer(length, device), .length = length, .access = Access::kWrite});
+  static Lease Open(const Testbed& testbed, uint64_t length, bool on_device) {
+    return testbed.NewLease(length, on_device, {.length = length, .access = Access::kWrite});
   }
 
   std::future<RingTally> StartConsumer([[maybe_unused]] const Setup& setup,
@@ -160,11 +156,6 @@ class RingRig {
   const std::unique_ptr<FramePool> pool_ = std::make_unique<FramePool>();
 };
 
-double MedianOf(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return Rounded(values[values.size() / 2]);
-}
-
 void AddCounts(const Run& run, Json& result) {
   for (const auto& [name, count] :
        {std::pair("stalls", run.stalls), std::pair("lost", run.tally.lost),
@@ -175,35 +166,27 @@ void AddCounts(const Run& run, Json& result) {
 
 Json MeasureRate(RingRig& rig, const Options& options) {
   const uint64_t frames = options.quick ? 80 : 4096;
-  // Untimed: it takes the window's page faults.
+  // This run is not timed, because it takes the window's page faults.
   rig.StorePlainly(kCapacity / RingTraffic::kLongest);
-  Json report = {{"frame_bytes", RingTraffic::kLongest}, {"plain_gb_per_s", 0}};
-  for (const Setup& setup : kRateSetups) report[setup.name] = {{"gb_per_s", 0}, {"of_plain", 0}};
-  std::vector<double> plain;
-  std::array<std::vector<double>, kRateSetups.size()> rates;
-  std::array<std::vector<double>, kRateSetups.size()> ratios;
+  Json report = {{"frame_bytes", RingTraffic::kLongest}};
   for (uint64_t round = 0; round < (options.quick ? 1 : options.rounds); ++round) {
-    for (size_t i = 0; i < kRateSetups.size(); ++i) {
-      plain.push_back(rig.StorePlainly(frames).GigabytesPerSecond());
-      const Run run = rig.Send(kRateSetups[i], {}, frames);
-      rates[i].push_back(run.GigabytesPerSecond());
-      ratios[i].push_back(rates[i].back() / plain.back());
-      AddCounts(run, report[kRateSetups[i].name]);
+    for (const Setup& setup : kRateSetups) {
+      const double plain = rig.StorePlainly(frames).GigabytesPerSecond();
+      const Run run = rig.Send(setup, {}, frames);
+      report["plain_gb_per_s"].push_back(plain);
+      report[setup.name]["gb_per_s"].push_back(run.GigabytesPerSecond());
+      report[setup.name]["of_plain"].push_back(run.GigabytesPerSecond() / plain);
+      AddCounts(run, report[setup.name]);
     }
   }
-  report["plain_gb_per_s"] = MedianOf(plain);
-  for (size_t i = 0; i < kRateSetups.size(); ++i) {
-    report[kRateSetups[i].name]["gb_per_s"] = MedianOf(rates[i]);
-    report[kRateSetups[i].name]["of_plain"] = MedianOf(ratios[i]);
-  }
-  return report;
+  return Medians(report);
 }
 
 Json Soak(RingRig& rig, uint64_t frames) {
   const Run run = rig.Send(kSoakSetup, {.mixed = true}, frames);
   Json report = {{"frames", frames},
                  {"mean_bytes", run.bytes / frames},
-                 {"us_per_frame", Rounded(run.seconds * 1e6 / static_cast<double>(frames))}};
+                 {"us_per_frame", Ratio(Microseconds(run.took), static_cast<double>(frames))}};
   AddCounts(run, report);
   return report;
 }
@@ -211,13 +194,12 @@ Json Soak(RingRig& rig, uint64_t frames) {
 }  // namespace
 
 Json Ring(const Options& options) {
-  const Bed bed(options);
-  RingRig rig(bed, options.cpu);
-  Json report = bed.Describe();
-  report["consumer"] = rig.on_gpu() ? "kernel" : "cpu, with the ring in host memory";
-  report["rate"] = MeasureRate(rig, options);
-  report["soak"] = Soak(rig, options.CountOr(10'000'000, 20'000));
-  return report;
+  const Testbed testbed(options);
+  RingRig rig(testbed);
+  return testbed.Report(
+      {{"consumer", testbed.runs_kernels() ? "kernel" : "cpu, with the ring in host memory"},
+       {"rate", MeasureRate(rig, options)},
+       {"soak", Soak(rig, options.CountOr(10'000'000, 20'000))}});
 }
 
 }  // namespace barlease::bench

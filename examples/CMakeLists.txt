@@ -1,4 +1,4 @@
-barlease_program(tokamak-sensor SOURCES tokamak/sensor.cc LINK barlease absl::str_format)
+barlease_program(tokamak-sensor SOURCES tokamak/sensor.cc LINK barlease)
 barlease_program(tokamak-actuator SOURCES tokamak/actuator.cc LINK barlease)
 barlease_program(tokamak-controller SOURCES tokamak/controller.cc LINK barlease)
 if(BARLEASE_HAVE_CUDA)

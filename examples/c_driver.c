@@ -1,8 +1,8 @@
-// A driver's skeleton in C. Copy it, and fill in the three functions that touch the device.
+// A driver's skeleton in C. Copy it, and fill in the three functions that touch the peer.
 //
 //   barlease buffer create adc 2MiB && c-driver adc [PCI-ADDRESS-OF-THE-DEVICE]
 //
-// With no device it takes physical addresses, which a `host` buffer lacks. It runs until Ctrl-C, or
+// With no peer it takes physical addresses, which a `host` buffer lacks. It runs until Ctrl-C, or
 // until the lease is taken away.
 
 #include <barlease.h>
@@ -19,7 +19,7 @@ static void add_descriptor(uint64_t address, uint64_t length) {
   printf("0x%" PRIx64 ", %" PRIu64 " bytes\n", address, length);
 }
 
-// Here the CPU stands in for the device.
+// Here the CPU stands in for the peer.
 static barlease_status_t transfer(const barlease_window_t* window, uint64_t sample) {
   poll(NULL, 0, 1);
   return barlease_window_write(window, 0, &sample, sizeof sample);
@@ -82,7 +82,7 @@ int main(int argc, char** argv) {
                  failed(barlease_acquire(session, &spec, BARLEASE_SECONDS(1), &lease));
   if (!failure) {
     failure = failed(drive(lease, spec.peer));
-    // Releasing is our word that the device has stopped. If it will not stop, only free the lease.
+    // Releasing is our word that the peer has stopped. If it will not stop, only free the lease.
     stop_device();
     failure = failed(barlease_release(lease, NULL)) || failure;
   }

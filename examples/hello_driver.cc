@@ -21,13 +21,13 @@ int main() {
 
     if (lease.info().device != "host") {
       for (const barlease::Extent extent : lease.PhysicalExtents({.alignment_bytes = 64})) {
-        // Here a driver fills in its device's descriptors.
+        // Here a driver fills in its peer's descriptors.
         std::printf("0x%" PRIx64 ", %" PRIu64 " bytes\n", static_cast<uint64_t>(extent.address),
                     extent.length);
       }
     }
 
-    // Here it stops its device. Only then may it release.
+    // Here it stops its peer. Only then may it release.
     lease.Release();
     return 0;
   } catch (const barlease::Error& error) {

@@ -11,32 +11,34 @@
 namespace barlease::bench {
 namespace {
 
-struct ExperimentOutcome {
-  Json result;
+// Runs an experiment, and adds its result or its failure to `report`. An experiment that hangs is
+// killed, so that the others' results are not lost with it.
+void RunExperiment(const std::string& name, const std::vector<std::string>& argv, Json& report) {
+  Json result = Json::object();
   std::string said;
-  // Empty unless it failed.
   std::string failure;
-};
-
-// One that hangs is killed, so that the others' results are not lost with it.
-ExperimentOutcome RunExperiment(const std::vector<std::string>& argv) {
-  ExperimentOutcome outcome;
-  try {
-    ChildProcess child(argv, {.error_fd = 1});
-    while (const std::optional<std::string> line = child.ReadLine(std::chrono::minutes(10))) {
-      if (Json parsed = Json::parse(*line, nullptr, /*allow_exceptions=*/false);
-          parsed.is_object()) {
-        outcome.result = std::move(parsed);
-      } else {
-        absl::StrAppend(&outcome.said, *line, "\n");
+  const Duration took = Time([&] {
+    try {
+      ChildProcess child(argv, {.error_fd = 1});
+      while (const std::optional<std::string> line = child.ReadLine(std::chrono::minutes(10))) {
+        const Json parsed = Json::parse(*line, nullptr, /*allow_exceptions=*/false);
+        if (parsed.is_object()) {
+          report["experiments"][name] = result = parsed;
+        } else {
+          absl::StrAppend(&said, *line, "\n");
+        }
       }
+      if (const int status = child.Wait(); status != 0)
+        failure = absl::StrCat("exit status ", status);
+    } catch (const std::runtime_error& error) {
+      failure = error.what();
     }
-    if (const int status = child.Wait(); status != 0)
-      outcome.failure = absl::StrCat("exit status ", status);
-  } catch (const std::runtime_error& error) {
-    outcome.failure = error.what();
-  }
-  return outcome;
+  });
+  absl::FPrintF(stderr, "%s %.0f s\n%s", failure.empty() ? "took" : "FAILED after", Seconds(took),
+                said);
+  for (const auto& [what, why] : result["not_run"].items())
+    absl::FPrintF(stderr, "      not run: %s: %s\n", what, why.get<std::string>());
+  if (!failure.empty()) report["failed"][name] = said + failure;
 }
 
 }  // namespace
@@ -44,7 +46,7 @@ ExperimentOutcome RunExperiment(const std::vector<std::string>& argv) {
 Json All(const Options& options) {
   constexpr std::array kExperiments = {"loop",       "plasma",   "matrix",
                                        "throughput", "transfer", "comm"};
-  Json report = Bed(options).Describe();
+  Json report = Testbed(options).Report();
   Duration whole{};
   for (size_t i = 0; i < kExperiments.size(); ++i) {
     const std::string name = kExperiments.at(i);
@@ -56,18 +58,7 @@ Json All(const Options& options) {
     if (name != "plasma" && name != "transfer")
       argv.insert(argv.end(), {"--rounds", absl::StrCat(options.rounds)});
     absl::FPrintF(stderr, "[%d/%d] %s ... ", i + 1, kExperiments.size(), name);
-
-    ExperimentOutcome outcome;
-    const Duration took = Time([&] { outcome = RunExperiment(argv); });
-    const auto& [result, said, failure] = outcome;
-    whole += took;
-    absl::FPrintF(stderr, "%s %.0f s\n%s", failure.empty() ? "took" : "FAILED after",
-                  Microseconds(took) / 1e6, said);
-    const Json not_run = result.contains("not_run") ? result["not_run"] : Json::object();
-    for (const auto& [what, why] : not_run.items())
-      absl::FPrintF(stderr, "      not run: %s: %s\n", what, why.get<std::string>());
-    if (!result.is_null()) report["experiments"][name] = result;
-    if (!failure.empty()) report["failed"][name] = said + failure;
+    whole += Time([&] { RunExperiment(name, argv, report); });
   }
   report["seconds"] = whole / std::chrono::seconds(1);
   return report;

@@ -59,7 +59,7 @@ __attribute__((target("avx2"))) void StreamWithAvx2(uint32_t* words, size_t coun
     _mm256_stream_si256(reinterpret_cast<__m256i*>(words + i),
                         reinterpret_cast<__m256i>(values ^ (values >> 15)));
   }
-  // The words reach memory before the device is told of them.
+  // The words reach memory before the GPU is told of them.
   _mm_sfence();
 }
 

@@ -1,5 +1,3 @@
-#include <utility>
-
 #include "bench/cuda_launch.cuh"
 #include "bench/papers/control_kernels.cuh"
 #include "bench/papers/kernels.h"

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <vector>
 
 #include "barlease/channel_layout.h"
 #include "common/tokamak/plant.h"
@@ -22,24 +21,14 @@ struct GainShape {
 inline constexpr std::array<GainShape, 5> kGainShapes = {
     {{96, 64}, {216, 64}, {256, 256}, {512, 512}, {1024, 1024}}};
 
-// Row by row.
-inline std::vector<int8_t> GainsOf(GainShape shape) {
-  std::vector<int8_t> gains;
-  for (int row = 0; row < shape.outputs; ++row) {
-    for (int i = 0; i < shape.inputs; ++i)
-      gains.push_back(static_cast<int8_t>(tokamak::Gain(row, i)));
-  }
-  return gains;
-}
-
 // A resident controller answers on one tagged channel for each tokamak::Currents, this far apart.
 inline constexpr size_t kAnswerStride = 256;
 
 struct GainJob {
   GainShape shape;
-  // Row by row.
+  // The gains lie row by row.
   const int8_t* gains = nullptr;
-  // Arrays of int16_t, or for a resident controller its channels.
+  // These are arrays of int16_t, or for a resident controller its channels.
   void* samples = nullptr;
   void* currents = nullptr;
 };
@@ -54,7 +43,7 @@ class Kernels {
   virtual void CopyIn(void* device, const void* host, size_t size) = 0;
   virtual void CopyOut(void* host, const void* device, size_t size) = 0;
 
-  // Of n × n matrices, modulo 2^32, with n even.
+  // These two work on n × n matrices, modulo 2^32, with n even.
   virtual void Add(const uint32_t* a, const uint32_t* b, uint32_t* c, uint32_t n) = 0;
   virtual void Multiply(const uint32_t* a, const uint32_t* b, uint32_t* c, uint32_t n) = 0;
   virtual void ApplyGains(const GainJob& job) = 0;
@@ -66,7 +55,7 @@ class Kernels {
   // ends after tokamak::kPatience with none.
   virtual void StartBareLoop(const GainJob& job, Format format, uint64_t frames) = 0;
 
-  // What `queue` queues, as one launch: on a GPU, a CUDA graph.
+  // Returns a function that launches at once all that `queue` queues. On a GPU it uses a graph.
   virtual std::function<void()> Record(const std::function<void()>& queue) = 0;
   virtual void Wait() = 0;
   // Destroys the GPU's context. Nothing of it may be left.
@@ -74,7 +63,7 @@ class Kernels {
 };
 
 std::unique_ptr<Kernels> CpuKernels();
-// Only in a build with nvcc.
+// This exists only in a build with nvcc.
 std::unique_ptr<Kernels> CudaKernels(int ordinal);
 
 }  // namespace barlease::bench

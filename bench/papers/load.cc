@@ -64,7 +64,7 @@ void StartChatter() {
 
 }  // namespace
 
-int Load(const Options& options) {
+void Load(const Options& options) {
   const std::vector<int> cores = AllowedCores();
   const std::string& kind = options.parts.at(0);
   for (size_t i = 0; i < cores.size(); ++i) {

@@ -4,7 +4,6 @@
 
 #include "barlease/channel.h"
 #include "bench/papers/processor.h"
-#include "common/tokamak/plant.h"
 
 namespace barlease::bench {
 
@@ -14,7 +13,7 @@ class LoopDriver {
     size_t frame_bytes = 0;
     // How many tokamak::Currents answer a frame.
     size_t answers = 1;
-    // In the processor's own memory, or else in the host's.
+    // These say whether a channel lies in the processor's own memory, or else in the host's.
     bool own_input = true;
     bool own_output = false;
   };
@@ -30,7 +29,7 @@ class LoopDriver {
       readers_.emplace_back(output_.window().Subwindow(i * kAnswerStride, kAnswerStride),
                             Start::kNext, tokamak::SpinTime());
     }
-    start(input_.As(), output_.As());
+    start(input_.ForKernels(), output_.ForKernels());
   }
   LoopDriver(const LoopDriver&) = delete;
   LoopDriver& operator=(const LoopDriver&) = delete;

@@ -22,51 +22,49 @@ class MatrixSweep {
  public:
   MatrixSweep(const Processor& processor, const Options& options) : options_(options) {
     for (const MatrixScheme& scheme : kMatrixSchemes)
-      rigs_[scheme.name] = std::make_unique<MatrixRig>(processor, scheme, LargestSide(options));
+      rigs_.try_emplace(scheme.name, processor, scheme, LargestSide(options));
   }
 
-  // Calls `run` with each scheme's name and rig, many times, in rounds in which they take turns.
+  // Calls `run` many times for each scheme and size, in rounds in which the schemes take turns.
+  // `run` adds its times to lists by name. Under each name, the result has each scheme's medians.
   template <class Run>
-  void AtSize(bool multiply, uint32_t n, Run run) {
-    const std::array problems = {MatrixProblem(multiply, n, 1), MatrixProblem(multiply, n, 2)};
-    const Pinned pinned(options_.cpu);
-    for (uint64_t round = 0; round < options_.rounds; ++round) {
-      for (const auto& [name, rig] : rigs_) {
-        rig->Run(problems[0]);
-        // An odd number, so that the next round's first follows the other problem.
-        const Deadline deadline(std::chrono::milliseconds(20));
-        for (uint64_t i = 0; i % 2 == 0 || (i < options_.CountOr(501, 3) && !deadline.Passed());
-             ++i)
-          run(name, *rig, problems.at((i + 1) % 2));
+  Json Measure(bool multiply, Run run) {
+    const auto now = std::chrono::steady_clock::now;
+    const uint64_t most = options_.CountOr(501, 3);
+    Json medians;
+    for (const uint32_t n : Sides(options_)) {
+      const std::array problems = {MatrixProblem(multiply, n, 1), MatrixProblem(multiply, n, 2)};
+      const Pinned pinned(options_.cpu);
+      Json times;
+      for (uint64_t round = 0; round < options_.rounds; ++round) {
+        for (auto& [scheme, rig] : rigs_) {
+          rig.Run(problems[0]);
+          const auto end = now() + std::chrono::milliseconds(20);
+          // The number of runs is odd, so that the next round begins with the other problem.
+          for (uint64_t i = 0; i % 2 == 0 || (i < most && now() < end); ++i)
+            run(rig, problems.at((i + 1) % 2), times[scheme]);
+        }
+      }
+      for (const MatrixScheme& scheme : kMatrixSchemes) {
+        for (const auto& [name, list] : times[scheme.name].items())
+          medians[name][scheme.name].push_back(Medians(list));
       }
     }
+    return medians;
   }
 
   uint64_t wrong() const {
     uint64_t wrong = 0;
-    for (const auto& [name, rig] : rigs_) wrong += rig->wrong();
+    for (const auto& [name, rig] : rigs_) wrong += rig.wrong();
     return wrong;
   }
 
  private:
   const Options& options_;
-  std::map<std::string, std::unique_ptr<MatrixRig>> rigs_;
+  std::map<std::string, MatrixRig> rigs_;
 };
 
-Json Totals(MatrixSweep& sweep, const Options& options, bool multiply) {
-  Json totals;
-  for (const uint32_t n : Sides(options)) {
-    std::map<std::string, std::vector<double>> times;
-    sweep.AtSize(multiply, n, [&](const std::string& name, MatrixRig& rig, const auto& problem) {
-      times[name].push_back(Microseconds(rig.Run(problem)));
-    });
-    for (const MatrixScheme& scheme : kMatrixSchemes)
-      totals[scheme.name].push_back(Rounded(Median(times[scheme.name])));
-  }
-  return totals;
-}
-
-// Of the best zero-copy scheme's time to that of H+D, at the size where it is highest.
+// Returns the best zero-copy scheme's time over that of H+D, at the size where this is highest.
 double WorstRatioToStaged(const Json& totals) {
   double worst = 0;
   for (size_t i = 0; i < totals["h+d"].size(); ++i) {
@@ -79,28 +77,23 @@ double WorstRatioToStaged(const Json& totals) {
   return Rounded(worst);
 }
 
-// Medians over fresh processes, as only those pay for Init and Close.
-Json PhasesOf(const Bed& bed, const Options& options, const char* operation, uint64_t& wrong) {
-  std::map<std::string, std::vector<Json>> runs;
+// Returns medians over fresh processes, because only a fresh process pays for Init and Close.
+Json PhasesOf(const Testbed& testbed, const char* operation, uint64_t& wrong) {
+  const Options& options = testbed.options();
+  const std::string side = absl::StrCat(LargestSide(options));
+  Json times;
   for (uint64_t round = 0; round < std::min<uint64_t>(options.rounds, 3); ++round) {
     for (const MatrixScheme& scheme : kMatrixSchemes) {
-      ChildProcess child(Helper("phases", bed,
-                                {"--part", operation, "--scheme", scheme.name, "--count",
-                                 absl::StrCat(LargestSide(options))},
-                                options.cpu));
+      ChildProcess child(testbed.Helper(
+          {"phases", "--part", operation, "--scheme", scheme.name, "--count", side}, options.cpu));
       const std::string output = child.ReadToEnd();
       if (child.Wait() != 0) throw std::runtime_error("a run of the eight phases failed");
       const Json run = Json::parse(output);
       wrong += run["wrong"].get<uint64_t>();
-      runs[scheme.name].push_back(run["us"]);
+      for (const auto& [phase, time] : run["us"].items()) times[scheme.name][phase].push_back(time);
     }
   }
-  Json phases;
-  for (const MatrixScheme& scheme : kMatrixSchemes) {
-    for (const auto& [phase, first] : runs[scheme.name].front().items())
-      phases[scheme.name][phase] = MedianOf(runs[scheme.name], phase);
-  }
-  return phases;
+  return Medians(times);
 }
 
 // Init and Close are the same for every scheme, and long enough to hide the rest.
@@ -118,18 +111,18 @@ Json SumsOf(const Json& phases) {
 
 }  // namespace
 
-int MatrixPhasesOnce(const Options& options) {
+void MatrixPhasesOnce(const Options& options) {
   const auto* scheme =
       std::ranges::find(kMatrixSchemes, options.schemes.at(0), &MatrixScheme::name);
   if (scheme == kMatrixSchemes.end()) throw std::invalid_argument("there is no such scheme");
   const MatrixProblem problem(options.parts.at(0) == "multiply",
                               static_cast<uint32_t>(options.count), 1);
-  const Bed bed(options);
+  const Testbed testbed(options);
   std::optional<Processor> processor;
   std::optional<MatrixRig> rig;
   Json times;
   const auto record = [&](const char* phase, Duration time) { times[phase] = Microseconds(time); };
-  record("init", Time([&] { processor.emplace(bed); }));
+  record("init", Time([&] { processor.emplace(testbed); }));
   const Pinned pinned(options.cpu);
   record("mem_alloc", Time([&] { rig.emplace(*processor, *scheme, problem.n); }));
   const MatrixPhases phases = rig->RunInPhases(problem);
@@ -144,61 +137,53 @@ int MatrixPhasesOnce(const Options& options) {
            (*processor)->Close();
          }));
   std::cout << Json{{"us", times}, {"wrong", wrong}} << "\n";
-  return 0;
 }
 
 Json Matrix(const Options& options) {
-  const Bed bed(options);
+  const Testbed testbed(options);
   uint64_t wrong = 0;
-  // Before this process has a context of its own, which would make theirs cheaper.
-  const Json add = PhasesOf(bed, options, "add", wrong);
-  const Json multiply = PhasesOf(bed, options, "multiply", wrong);
-  const Processor processor(bed);
+  // These run before this process has a CUDA context, which would make the children's cheaper.
+  const Json phases = {{"add", PhasesOf(testbed, "add", wrong)},
+                       {"multiply", PhasesOf(testbed, "multiply", wrong)}};
+  const Processor processor(testbed);
   MatrixSweep sweep(processor, options);
-  Json report = processor.Describe();
-  report["sides"] = Sides(options);
-  report["add"] = {{"phases_us", add}, {"total_us", Totals(sweep, options, /*multiply=*/false)}};
-  report["multiply"] = {{"phases_us", multiply},
-                        {"total_us", Totals(sweep, options, /*multiply=*/true)}};
-  for (const char* operation : {"add", "multiply"}) {
-    report[operation]["sum_of_phases_us"] = SumsOf(report[operation]["phases_us"]);
-    report[operation]["worst_zero_copy_ratio"] = WorstRatioToStaged(report[operation]["total_us"]);
+  Json report = processor.Report({{"sides", Sides(options)}});
+  const auto run = [](MatrixRig& rig, const MatrixProblem& problem, Json& times) {
+    times["total"].push_back(Microseconds(rig.Run(problem)));
+  };
+  for (const auto& [operation, times] : phases.items()) {
+    const Json totals = sweep.Measure(operation == "multiply", run)["total"];
+    report[operation] = {{"phases_us", times},
+                         {"total_us", totals},
+                         {"sum_of_phases_us", SumsOf(times)},
+                         {"worst_zero_copy_ratio", WorstRatioToStaged(totals)}};
   }
   report["wrong"] = wrong + sweep.wrong();
   return report;
 }
 
-// The two halves of an addition, whose checksum proves that every byte got there and back.
+// Times the two halves of an addition, whose checksum shows that every byte got there and back.
 Json Throughput(const Options& options) {
-  const Bed bed(options);
-  const Processor processor(bed);
+  const Testbed testbed(options);
+  const Processor processor(testbed);
   MatrixSweep sweep(processor, options);
-  Json write;
-  Json read;
-  for (const uint32_t n : Sides(options)) {
-    std::map<std::string, std::vector<double>> writes;
-    std::map<std::string, std::vector<double>> reads;
-    const size_t bytes = sizeof(uint32_t) * n * n;
-    sweep.AtSize(false, n, [&](const std::string& name, MatrixRig& rig, const auto& problem) {
-      const MatrixPhases phases = rig.RunInPhases(problem);
-      writes[name].push_back(Microseconds(phases.data_init + phases.h_to_d));
-      reads[name].push_back(Microseconds(phases.d_to_h + phases.data_read));
-    });
-    write["bytes"].push_back(2 * bytes);
-    read["bytes"].push_back(bytes);
-    for (const MatrixScheme& scheme : kMatrixSchemes) {
-      const auto rate = [&](size_t moved, auto& times) {
-        return Rounded(static_cast<double>(moved) / Median(times[scheme.name]));
-      };
-      write["mb_per_s"][scheme.name].push_back(rate(2 * bytes, writes));
-      read["mb_per_s"][scheme.name].push_back(rate(bytes, reads));
+  const Json medians = sweep.Measure(false, [](MatrixRig& rig, const auto& problem, Json& times) {
+    const MatrixPhases phases = rig.RunInPhases(problem);
+    times["write"].push_back(Microseconds(phases.data_init + phases.h_to_d));
+    times["read"].push_back(Microseconds(phases.d_to_h + phases.data_read));
+  });
+  Json report;
+  const std::vector<uint32_t> sides = Sides(options);
+  for (const auto& [direction, schemes] : medians.items()) {
+    for (size_t i = 0; i < sides.size(); ++i) {
+      const size_t bytes = (direction == "write" ? 2 : 1) * MatrixBytes(sides[i]);
+      report[direction]["bytes"].push_back(bytes);
+      for (const auto& [name, times] : schemes.items())
+        report[direction]["mb_per_s"][name].push_back(Ratio(static_cast<double>(bytes), times[i]));
     }
   }
-  Json report = processor.Describe();
-  report["write"] = write;
-  report["read"] = read;
   report["wrong"] = sweep.wrong();
-  return report;
+  return processor.Report(report);
 }
 
 }  // namespace barlease::bench

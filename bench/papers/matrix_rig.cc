@@ -5,11 +5,6 @@
 #include "bench/papers/cpu_math.h"
 
 namespace barlease::bench {
-namespace {
-
-size_t MatrixBytes(uint32_t side) { return sizeof(uint32_t) * side * side; }
-
-}  // namespace
 
 MatrixProblem::MatrixProblem(bool multiplies, uint32_t side, uint32_t its_seed)
     : multiply(multiplies), n(side), seed(its_seed) {
@@ -30,8 +25,8 @@ MatrixRig::Place::Place(const Processor& processor, Route route, size_t size) {
     return;
   }
   region.emplace(processor, size, /*own=*/route == Route::kWindow);
-  for_cpu = reinterpret_cast<uint32_t*>(region->window().data());
-  for_kernel = region->As<uint32_t>();
+  for_cpu = region->ForCpu<uint32_t>();
+  for_kernel = static_cast<uint32_t*>(region->ForKernels());
   // Pinned memory comes with its pages, so a window's are charged to the allocation too.
   if (route == Route::kHost) madvise(for_cpu, size, MADV_POPULATE_WRITE);
 }
@@ -41,7 +36,7 @@ MatrixRig::MatrixRig(const Processor& processor, const MatrixScheme& scheme, uin
       scheme_(scheme),
       in_(processor, scheme.in, 2 * MatrixBytes(largest_side)),
       out_(processor, scheme.out, MatrixBytes(largest_side)),
-      // Few enough to stay in the first-level cache.
+      // These are few enough to stay in the first-level cache.
       rows_(std::max<size_t>(largest_side, 4096)) {}
 
 Duration MatrixRig::Run(const MatrixProblem& problem) {
@@ -69,17 +64,17 @@ MatrixPhases MatrixRig::RunInPhases(const MatrixProblem& problem) {
           .data_read = Time([&] { Check(problem); })};
 }
 
-// Straight into the memory that the scheme gives, with no copy by the CPU.
+// Writes straight into the memory that the scheme gives, with no copy by the CPU.
 void MatrixRig::Fill(const MatrixProblem& problem) {
-  const size_t bytes = 2 * problem.bytes();
-  // From this size on it shortens the fill and the copy together, on a Xeon with an H200.
+  const size_t bytes = 2 * MatrixBytes(problem.n);
+  // From this size on, streaming shortens the fill and the copy together, on a Xeon with an H200.
   const bool stream = scheme_.in != Route::kWindow && bytes >= 32 << 10;
   (stream ? StreamWords : FillWords)(in_.for_cpu, bytes / sizeof(uint32_t), problem.seed);
   if (scheme_.in == Route::kWindow) in_.region->window().Flush();
 }
 
 void MatrixRig::Send(const MatrixProblem& problem) {
-  if (in_.pinned) processor_->CopyIn(in_.for_kernel, in_.for_cpu, 2 * problem.bytes());
+  if (in_.pinned) processor_->CopyIn(in_.for_kernel, in_.for_cpu, 2 * MatrixBytes(problem.n));
 }
 
 void MatrixRig::Compute(const MatrixProblem& problem) {
@@ -90,7 +85,7 @@ void MatrixRig::Compute(const MatrixProblem& problem) {
 }
 
 void MatrixRig::Fetch(const MatrixProblem& problem) {
-  if (out_.pinned) processor_->CopyOut(out_.for_cpu, out_.for_kernel, problem.bytes());
+  if (out_.pinned) processor_->CopyOut(out_.for_cpu, out_.for_kernel, MatrixBytes(problem.n));
 }
 
 // Reading the result is taking its checksum.

@@ -32,10 +32,11 @@ inline constexpr std::array<MatrixScheme, 5> kMatrixSchemes = {{
     {"bar1-host", Route::kWindow, Route::kHost},
 }};
 
+inline size_t MatrixBytes(uint32_t side) { return sizeof(uint32_t) * side * side; }
+
 // Runs take turns between two of these, so that a stale result is a wrong one.
 struct MatrixProblem {
   MatrixProblem(bool multiplies, uint32_t side, uint32_t its_seed);
-  size_t bytes() const { return size_t{n} * n * sizeof(uint32_t); }
 
   bool multiply;
   uint32_t n;
@@ -55,9 +56,9 @@ class MatrixRig {
  public:
   MatrixRig(const Processor& processor, const MatrixScheme& scheme, uint32_t largest_side);
 
-  // From the first element written to the last read, with one wait for the GPU.
+  // Times from the first element written to the last read, with one wait for the GPU.
   Duration Run(const MatrixProblem& problem);
-  // With a wait after each phase.
+  // Waits for the GPU after each phase, and times the phases apart.
   MatrixPhases RunInPhases(const MatrixProblem& problem);
   uint64_t wrong() const { return wrong_; }
 
@@ -66,9 +67,8 @@ class MatrixRig {
   struct Place {
     Place(const Processor& processor, Route route, size_t size);
 
-    // Unless staged.
+    // A staged place has `pinned` and `on_device`, and any other has `region`.
     std::optional<Region> region;
-    // If staged.
     std::shared_ptr<std::byte> pinned;
     std::shared_ptr<std::byte> on_device;
     uint32_t* for_cpu = nullptr;

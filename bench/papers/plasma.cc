@@ -28,11 +28,10 @@ Json DelayShot(const std::vector<Moment>& moments) {
 }  // namespace
 
 Json Plasma(const Options& options) {
-  const Bed bed(options);
-  const Processor processor(bed);
-  Json report = processor.Describe();
-  report["plant"] = "a model";
-  // One swing of the frequency takes 300.
+  const Testbed testbed(options);
+  const Processor processor(testbed);
+  Json report = processor.Report({{"plant", "a model"}});
+  // One swing of the frequency takes 300 frames.
   const size_t frames = std::max<uint64_t>(options.CountOr(12'000, 300), 300);
   const int step_degrees = options.quick ? 90 : 15;
 
@@ -50,11 +49,11 @@ Json Plasma(const Options& options) {
     return took;
   });
 
-  // The warm-up.
+  // The first shot is the warm-up.
   model.Shoot({.frames = frames});
   latencies = Latencies();
   const std::vector<Moment> plain = model.Shoot({.frames = frames});
-  report["timed"] = ToJson(latencies.Summarize());
+  report["timed"] = ToJson(latencies);
   report["plain"] = DelayShot(plain);
   report["with_lead"] =
       DelayShot(model.Shoot({.frames = frames, .lead_seconds = RecoverDelaySeconds(plain)}));

@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <iostream>
+#include <map>
 #include <thread>
 
 #include "bench/bench.h"
@@ -13,7 +14,7 @@
 namespace barlease::bench {
 namespace {
 
-// The same space through windows, for a host with no GPU.
+// Reaches the same space through windows, for a host with no GPU.
 class ThreadLink {
  public:
   ThreadLink(const Session& session, const SpaceSpec& spec, uint32_t rank) : rank_(rank) {
@@ -57,13 +58,12 @@ class ThreadLink {
 
  private:
   static bool Reaches(const uint64_t& word, uint64_t value) {
-    std::optional<Deadline> deadline;
-    for (;; std::this_thread::yield()) {
+    for (uint64_t deadline = 0;; std::this_thread::yield()) {
       for (int look = 0; look < 1000; ++look) {
         if (__atomic_load_n(&word, __ATOMIC_ACQUIRE) >= value) return true;
       }
-      if (!deadline) deadline.emplace(Duration(kCommPatienceNs));
-      if (deadline->Passed()) return false;
+      if (deadline == 0) deadline = NowNs() + kCommPatienceNs;
+      if (NowNs() >= deadline) return false;
     }
   }
 
@@ -75,16 +75,15 @@ class ThreadLink {
 
 using Player = std::function<CommOutcome(const CommOrder&)>;
 
-Player Join(const Bed& bed, const SpaceSpec& spec, uint32_t rank) {
+Player Join(const Testbed& testbed, const SpaceSpec& spec, uint32_t rank) {
 #if BARLEASE_HAVE_CUDA
-  if (bed.on_gpu()) {
-    return [member = std::make_shared<SpaceMember>(bed.session(), spec, rank)](
+  if (testbed.on_gpu()) {
+    return [member = std::make_shared<SpaceMember>(testbed.session(), spec, rank)](
                const CommOrder& order) { return ExchangeOnGpu(*member, order); };
   }
 #endif
-  return [link = std::make_shared<ThreadLink>(bed.session(), spec, rank)](const CommOrder& order) {
-    return Exchange<ThreadLink>(*link, order, 0, 1).Run();
-  };
+  return [link = std::make_shared<ThreadLink>(testbed.session(), spec, rank)](
+             const CommOrder& order) { return Exchange<ThreadLink>(*link, order, 0, 1).Run(); };
 }
 
 }  // namespace
@@ -96,20 +95,19 @@ SpaceSpec SpaceFor(const CommOrder& order) {
   return {.buffers = {"pair"}, .ranks = 2, .slot_bytes = kCommWindow * kLongestMessage};
 }
 
-int Rank(const Options& options) {
-  const Bed bed(options);
+void Rank(const Options& options) {
+  const Testbed testbed(options);
   std::map<std::string, Player> spaces;
   CommOrder order;
   for (int task = 0; std::cin >> task >> order.ranks >> order.bytes >> order.count >> order.base;) {
     order.task = static_cast<CommTask>(task);
     const SpaceSpec spec = SpaceFor(order);
     Player& player = spaces[spec.buffers[0]];
-    if (!player) player = Join(bed, spec, static_cast<uint32_t>(options.count));
+    if (!player) player = Join(testbed, spec, static_cast<uint32_t>(options.count));
     const CommOutcome outcome = player(order);
     if (!outcome.answered) throw std::runtime_error("another rank does not answer");
     std::cout << outcome.nanoseconds << " " << (outcome.right ? 0 : 1) << std::endl;
   }
-  return 0;
 }
 
 }  // namespace barlease::bench

@@ -10,17 +10,15 @@
 
 namespace barlease::bench {
 
-Team Team::InSpaces(const Bed& bed, uint32_t ranks) {
+Team Team::InSpaces(const Testbed& testbed, uint32_t ranks) {
   Team team;
-  for (uint32_t rank = 0; rank < ranks; ++rank) {
-    team.processes_.push_back(
-        std::make_unique<ChildProcess>(Helper("rank", bed, {"--count", absl::StrCat(rank)})));
-  }
+  for (uint32_t rank = 0; rank < ranks; ++rank)
+    team.processes_.emplace_back(testbed.Helper({"rank", "--count", absl::StrCat(rank)}));
   return team;
 }
 
-std::optional<Team> Team::OfMpi(const Bed& bed, uint32_t ranks, const TemporaryFolder& folder,
-                                std::string& why_not) {
+std::optional<Team> Team::OfMpi(const Testbed& testbed, uint32_t ranks,
+                                const TemporaryFolder& folder, std::string& why_not) {
   const std::string program = folder / "staged_mpi";
   std::ofstream(program + ".c") << kStagedMpiSource;
   ChildProcess compiler({"/usr/bin/env", "mpicc", "-O2", "-o", program, program + ".c", "-ldl"},
@@ -40,15 +38,16 @@ std::optional<Team> Team::OfMpi(const Bed& bed, uint32_t ranks, const TemporaryF
                       "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo",
                       "OMPI_MCA_plm_rsh_agent=/bin/false",
                       "OMPI_MCA_hwloc_base_use_hwthreads_as_cpus=1"}};
-  if (bed.on_gpu()) options.environment.push_back("CUDA_VISIBLE_DEVICES=" + bed.device().uuid);
-  // Else their kernels would take turns, while ours run side by side.
-  if (const std::string pipes = bed.MpsPipes(); !pipes.empty())
+  if (testbed.on_gpu())
+    options.environment.push_back("CUDA_VISIBLE_DEVICES=" + testbed.device().uuid);
+  // Without MPS their kernels would take turns, while ours run side by side.
+  if (const std::string pipes = testbed.MpsPipes(); !pipes.empty())
     options.environment.push_back("CUDA_MPS_PIPE_DIRECTORY=" + pipes);
   Team team;
-  team.processes_.push_back(std::make_unique<ChildProcess>(
+  team.processes_.emplace_back(
       std::vector<std::string>{"/usr/bin/env", "mpiexec", "-n", absl::StrCat(ranks), program,
-                               bed.on_gpu() ? "gpu" : "cpu"},
-      options));
+                               testbed.on_gpu() ? "gpu" : "cpu"},
+      options);
   try {
     team.Run({.task = CommTask::kBarrier, .ranks = ranks});
   } catch (const std::runtime_error& error) {
@@ -59,12 +58,8 @@ std::optional<Team> Team::OfMpi(const Bed& bed, uint32_t ranks, const TemporaryF
 }
 
 Team::~Team() {
-  for (const auto& process : processes_) process->CloseInput();
-  try {
-    for (const auto& process : processes_) process->Wait();
-  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
-    // One that hangs is killed after all.
-  }
+  for (ChildProcess& process : processes_) process.CloseInput();
+  for (ChildProcess& process : processes_) LetEnd(process);
 }
 
 Duration Team::Run(CommOrder order) {
@@ -72,14 +67,14 @@ Duration Team::Run(CommOrder order) {
   base_ += order.count + kCheckedBarriers + 1;
   const size_t asked = std::min<size_t>(order.ranks, processes_.size());
   for (size_t i = 0; i < asked; ++i) {
-    processes_[i]->Send(absl::StrFormat("%d %d %d %d %d\n", static_cast<int>(order.task),
-                                        order.ranks, order.bytes, order.count, order.base));
+    processes_[i].Send(absl::StrFormat("%d %d %d %d %d\n", static_cast<int>(order.task),
+                                       order.ranks, order.bytes, order.count, order.base));
   }
   Duration first{};
   for (size_t i = 0; i < asked; ++i) {
     uint64_t nanoseconds = 0;
     uint64_t wrong = 0;
-    if (!(std::istringstream(processes_[i]->ReadLine().value_or("")) >> nanoseconds >> wrong))
+    if (!(std::istringstream(processes_[i].ReadLine().value_or("")) >> nanoseconds >> wrong))
       throw std::runtime_error("a rank has ended without an answer; its own error is above");
     if (i == 0) first = Duration(nanoseconds);
     wrong_ += wrong;

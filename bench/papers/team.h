@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <deque>
+
 #include "bench/bench.h"
 #include "bench/papers/exchange.h"
 
@@ -9,25 +11,25 @@ namespace barlease::bench {
 
 class Team {
  public:
-  // Ranks that meet in spaces on the bed's device.
-  static Team InSpaces(const Bed& bed, uint32_t ranks);
-  // Ranks of the host's MPI, built in `folder`. Absent, with the reason, if they do not run.
-  static std::optional<Team> OfMpi(const Bed& bed, uint32_t ranks, const TemporaryFolder& folder,
-                                   std::string& why_not);
+  // Starts ranks that meet in spaces on the testbed's device.
+  static Team InSpaces(const Testbed& testbed, uint32_t ranks);
+  // Builds the MPI program in `folder`, and starts its ranks. If that fails, `why_not` says why.
+  static std::optional<Team> OfMpi(const Testbed& testbed, uint32_t ranks,
+                                   const TemporaryFolder& folder, std::string& why_not);
 
   Team(Team&&) = default;
-  // Lets each end by itself: killing one under MPS can harm the others.
+  // Lets each rank end by itself, because killing a client of MPS can harm the others.
   ~Team();
 
-  // Rank 0's time.
+  // Returns the time that rank 0 took.
   Duration Run(CommOrder order);
   uint64_t wrong() const { return wrong_; }
 
  private:
   Team() = default;
 
-  // One for each rank, or the one that speaks for all.
-  std::vector<std::unique_ptr<ChildProcess>> processes_;
+  // There is a process for each rank, or else one that speaks for all ranks.
+  std::deque<ChildProcess> processes_;
   uint64_t base_ = 0;
   uint64_t wrong_ = 0;
 };

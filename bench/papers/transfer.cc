@@ -17,53 +17,32 @@ struct NamedEngine {
 };
 
 // A lease, and pinned memory to copy from and to.
-class TransferStream {
- public:
-  TransferStream(const Bed& bed, size_t longest)
-      : lease_(bed.session().Acquire({.buffer = bed.NewBuffer(longest, bed.device().name),
-                                      .access = Access::kWrite,
-                                      .views = bed.on_gpu() ? std::vector{View::kCpu, View::kGpu}
-                                                            : std::vector{View::kCpu}})),
-        copier_(bed.session(), lease_, {.resident_kernel = bed.WhyNoKernels().empty()}),
-        sent_(copier_.AllocatePinned(longest)),
-        received_(copier_.AllocatePinned(longest)) {}
+struct TransferStream {
+  TransferStream(const Testbed& testbed, size_t longest)
+      : lease(testbed.NewLease(longest, /*on_device=*/true, WriteSpec(testbed.on_gpu()))),
+        copier(testbed.session(), lease, {.resident_kernel = testbed.runs_kernels()}),
+        sent(copier.AllocatePinned(longest)),
+        received(copier.AllocatePinned(longest)) {}
 
-  Copier& copier() { return copier_; }
-  std::byte* host(bool write) const { return (write ? sent_ : received_).get(); }
   Copier::Pending Start(bool write, size_t length, Engine engine) {
-    return write ? copier_.StartWrite(0, sent_.get(), length, engine)
-                 : copier_.StartRead(0, received_.get(), length, engine);
+    return write ? copier.StartWrite(0, sent.get(), length, engine)
+                 : copier.StartRead(0, received.get(), length, engine);
   }
 
-  // New bytes to write, which a read then has to bring back.
-  void Renew(size_t length, uint32_t seed) {
-    FillWords(reinterpret_cast<uint32_t*>(sent_.get()), length / sizeof(uint32_t), seed);
-  }
-  bool CameBack(size_t length) const {
-    return std::memcmp(sent_.get(), received_.get(), length) == 0;
-  }
-
- private:
-  const Lease lease_;
-  Copier copier_;
-  const std::shared_ptr<std::byte> sent_;
-  const std::shared_ptr<std::byte> received_;
+  const Lease lease;
+  Copier copier;
+  const std::shared_ptr<std::byte> sent;
+  const std::shared_ptr<std::byte> received;
 };
 
 class TransferRig {
  public:
-  TransferRig(const Bed& bed, const Options& options)
-      : bed_(bed),
-        options_(options),
-        sizes_(SizesOf(options)),
-        moved_along_(bed.NewBuffer(sizes_.back(), bed.device().name)),
-        first_(bed, sizes_.back()),
-        second_(bed, sizes_.back()) {
+  explicit TransferRig(const Testbed& testbed) : testbed_(testbed) {
     // The CPU's own copy is done when it returns, so in a pair it comes last.
-    if (bed.on_gpu()) engines_.push_back({"dma", Engine::kDma});
-    if (bed.WhyNoKernels().empty()) engines_.push_back({"kernel", Engine::kKernel});
+    if (testbed.on_gpu()) engines_.push_back({"dma", Engine::kDma});
+    if (testbed.runs_kernels()) engines_.push_back({"kernel", Engine::kKernel});
     engines_.push_back({"bar", Engine::kBar});
-    first_.copier().Calibrate();
+    first_.copier.Calibrate();
   }
 
   const std::vector<size_t>& sizes() const { return sizes_; }
@@ -84,7 +63,7 @@ class TransferRig {
     return results;
   }
 
-  // Until both have arrived.
+  // The time runs until both copies have arrived.
   Json TwoStreams() {
     Json results;
     for (const size_t length : sizes_) {
@@ -115,13 +94,13 @@ class TransferRig {
     const size_t step = options_.quick ? size_t{8} << 10 : size_t{2} << 20;
     for (size_t offset = 0; offset < length; offset += step) {
       const size_t part = std::min(step, length - offset);
-      Lease lease = bed_.session().Acquire(
+      Lease lease = testbed_.session().Acquire(
           {.buffer = moved_along_, .offset = offset, .length = part, .access = Access::kWrite});
       if (write) {
-        lease.window().Write(0, first_.host(write) + offset, part);
+        lease.window().Write(0, first_.sent.get() + offset, part);
         lease.window().Flush();
       } else {
-        lease.window().Read(0, first_.host(write) + offset, part);
+        lease.window().Read(0, first_.received.get() + offset, part);
       }
       lease.Release();
     }
@@ -131,14 +110,17 @@ class TransferRig {
   template <class CopyOnce>
   void Measure(Json& results, const std::string& name, size_t length,
                const std::vector<TransferStream*>& streams, CopyOnce copy) {
-    for (TransferStream* stream : streams) stream->Renew(length, ++seed_);
+    // The writes get new bytes, which the reads then have to bring back.
+    for (TransferStream* stream : streams)
+      FillWords(reinterpret_cast<uint32_t*>(stream->sent.get()), length / sizeof(uint32_t),
+                ++seed_);
     for (const bool write : {true, false}) {
       copy(write);
       const std::chrono::milliseconds least(options_.quick ? 0 : 40);
       uint64_t count = 0;
       Duration sum{};
       Duration worst{};
-      // One's end is the next one's start, so that no stall falls between them.
+      // Each copy's end is the next copy's start, so that no stall falls between them.
       for (auto start = std::chrono::steady_clock::now();
            count < options_.CountOr(3, 2) || sum < least; ++count) {
         copy(write);
@@ -152,58 +134,53 @@ class TransferRig {
       series["mean_us"].push_back(Rounded(Microseconds(sum) / static_cast<double>(count)));
       series["max_us"].push_back(Microseconds(worst));
     }
-    for (const TransferStream* stream : streams) wrong_ += stream->CameBack(length) ? 0 : 1;
+    for (const TransferStream* stream : streams)
+      wrong_ += std::memcmp(stream->sent.get(), stream->received.get(), length) == 0 ? 0 : 1;
   }
 
-  const Bed& bed_;
-  const Options& options_;
-  const std::vector<size_t> sizes_;
-  const std::string moved_along_;
-  TransferStream first_;
-  TransferStream second_;
+  const Testbed& testbed_;
+  const Options& options_ = testbed_.options();
+  const std::vector<size_t> sizes_ = SizesOf(options_);
+  const std::string moved_along_ = testbed_.NewBuffer(sizes_.back(), /*on_device=*/true);
+  TransferStream first_{testbed_, sizes_.back()};
+  TransferStream second_{testbed_, sizes_.back()};
   std::vector<NamedEngine> engines_;
   uint32_t seed_ = 0;
   uint64_t wrong_ = 0;
 };
 
-// Under each policy that is allowed, on a thread that takes it along when it ends.
+// Measures under each scheduling policy that is allowed, on a thread whose policy ends with it.
 Json UnderEachPolicy(const Options& options, Json& not_run, const std::function<Json()>& measure) {
-  return std::async(std::launch::async,
-                    [&] {
-                      const Pinned pinned(options.cpu);
-                      Json results = {{"normal", measure()}};
-                      if (const RealtimeResult fifo = RequestFifo(); fifo.granted) {
-                        results["fifo"] = measure();
-                      } else {
-                        not_run["fifo"] = fifo.message;
-                      }
-                      return results;
-                    })
-      .get();
+  const auto run = [&] {
+    const Pinned pinned(options.cpu);
+    Json results = {{"normal", measure()}};
+    if (const RealtimeResult fifo = RequestFifo(); fifo.granted) {
+      results["fifo"] = measure();
+    } else {
+      not_run["fifo"] = fifo.message;
+    }
+    return results;
+  };
+  return std::async(std::launch::async, run).get();
 }
 
 }  // namespace
 
 Json Transfer(const Options& options) {
-  const Bed bed(options);
-  TransferRig rig(bed, options);
-  Json report = bed.Describe();
+  const Testbed testbed(options);
+  TransferRig rig(testbed);
+  Json report = testbed.Report({{"bytes", rig.sizes()}});
   Json not_run = Json::object();
-  if (!bed.on_gpu()) not_run["gpu"] = bed.WhyNoKernels() + kStandIn;
-  if (!bed.WhyNoKernels().empty()) not_run["kernel"] = bed.WhyNoKernels();
-  report["bytes"] = rig.sizes();
+  if (!testbed.on_gpu()) not_run["gpu"] = testbed.WhyNoKernels() + kStandIn;
+  if (!testbed.runs_kernels()) not_run["kernel"] = testbed.WhyNoKernels();
   for (const std::string part : {"alone", "cpu", "memory", "hackbench"}) {
-    if (!Options::Chosen(options.parts, part)) continue;
+    if (!options.Runs(part)) continue;
     std::optional<ChildProcess> load;
-    if (part != "alone") {
-      load.emplace(
-          std::vector<std::string>{SiblingProgram("barlease-bench"), "load", "--part", part});
-      load->ReadLine();
-    }
+    if (part != "alone") load.emplace(testbed.Helper({"load", "--part", part})).ReadLine();
     report["loads"][part] = UnderEachPolicy(options, not_run, [&] { return rig.OneStream(); });
     if (load && !load->Running()) throw std::runtime_error("the load " + part + " has ended early");
   }
-  if (Options::Chosen(options.parts, "pairs"))
+  if (options.Runs("pairs"))
     report["pairs"] = UnderEachPolicy(options, not_run, [&] { return rig.TwoStreams(); });
   if (!not_run.empty()) report["not_run"] = not_run;
   report["wrong"] = rig.wrong();

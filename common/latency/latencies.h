@@ -1,28 +1,21 @@
 #pragma once
 
-#include <absl/strings/str_format.h>
-
 #include <algorithm>
 #include <chrono>
-#include <string>
 #include <vector>
 
 namespace barlease {
 
-// In microseconds.
+// The times are in microseconds.
 struct Percentiles {
   size_t count = 0;
   double p50 = 0;
   double p99 = 0;
   double p9999 = 0;
   double max = 0;
-
-  std::string Text() const {
-    return absl::StrFormat("p50 %.2f  p99 %.2f  p99.99 %.2f  max %.2f us", p50, p99, p9999, max);
-  }
 };
 
-// Every sample of a measurement.
+// Keeps every sample of a measurement.
 class Latencies {
  public:
   Latencies() = default;

@@ -54,20 +54,13 @@ void Drive(const Arguments& arguments) {
   const uint64_t frames = Number(arguments, 2);
   const VfioDevice nic(arguments[0], "82540EM", "v00008086d0000100E");
   Reset(nic);
-  barlease::Lease lease = barlease::Session().Acquire({
-      .buffer = arguments[1],
-      .length = kSlots * kSlotBytes,
-      .access = barlease::Access::kWrite,
-      .peer = arguments[0],
-      .vfio_container = nic.container(),
-      // So each extent is one slot. Linux too uses only 32 address bits with this chip.
-      .dma_limits = {.max_extents = kSlots,
-                     .max_extent_bytes = kSlotBytes,
-                     .alignment_bytes = kSlotBytes,
-                     .address_mask = UINT32_MAX},
-      .take_over = true,
-      .on_lost = OnLost,
-  });
+  // These limits make each extent one slot. Linux too uses only 32 address bits with this chip.
+  const barlease::DmaLimits limits = {.max_extents = kSlots,
+                                      .max_extent_bytes = kSlotBytes,
+                                      .alignment_bytes = kSlotBytes,
+                                      .address_mask = UINT32_MAX};
+  barlease::Lease lease = nic.Acquire(arguments[1], kSlots * kSlotBytes, barlease::Access::kWrite,
+                                      limits, {barlease::View::kCpu});
   Start(nic, lease.BusExtents());
   std::printf("listening\n");
 

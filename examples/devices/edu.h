@@ -9,30 +9,13 @@ namespace example {
 class Edu : public VfioDevice {
  public:
   static constexpr size_t kFrameBytes = 64;
+  // It takes one address, and silently drops the bits above the 28th.
+  static constexpr barlease::DmaLimits kLimits = {.max_extents = 1, .address_mask = (1 << 28) - 1};
 
-  explicit Edu(const std::string& address)
-      : VfioDevice(address, "edu", "v00001234d000011E8"), address_(address) {
+  explicit Edu(const std::string& address) : VfioDevice(address, "edu", "v00001234d000011E8") {
     // It has no reset, so a transfer that a crashed driver began must run out first.
     AwaitIdle();
     SetMastering(true);
-  }
-
-  // A lease for this device on the first bytes of a buffer.
-  barlease::LeaseSpec Spec(const std::string& buffer, uint64_t length,
-                           barlease::Access access) const {
-    return {
-        .buffer = buffer,
-        .length = length,
-        .access = access,
-        // Only the device touches the bytes, so this process needs no window.
-        .views = {},
-        .peer = address_,
-        .vfio_container = container(),
-        // It takes one address, and silently drops the bits above the 28th.
-        .dma_limits = {.max_extents = 1, .address_mask = (1 << 28) - 1},
-        .take_over = true,
-        .on_lost = OnLost,
-    };
   }
 
   // These move one frame, in 100 ms.
@@ -60,8 +43,6 @@ class Edu : public VfioDevice {
   void AwaitIdle() const {
     Await("edu's transfer", [&] { return (Read(kCommand) & kRun) == 0; });
   }
-
-  const std::string address_;
 };
 
 }  // namespace example

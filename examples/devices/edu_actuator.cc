@@ -22,9 +22,9 @@ std::string SettingOf(const Edu& edu) {
 void Drive(const Arguments& arguments) {
   const uint64_t reads = Number(arguments, 2);
   const Edu edu(arguments[0]);
-  // The IOMMU holds the device to reading.
-  barlease::Lease lease = barlease::Session().Acquire(
-      edu.Spec(arguments[1], Edu::kFrameBytes, barlease::Access::kRead));
+  // The IOMMU holds the peer to reading.
+  barlease::Lease lease =
+      edu.Acquire(arguments[1], Edu::kFrameBytes, barlease::Access::kRead, Edu::kLimits);
   const auto input = static_cast<uint64_t>(lease.BusExtents().front().address);
 
   std::optional<std::string> shown;

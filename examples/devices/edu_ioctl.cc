@@ -64,7 +64,7 @@ void Drive(const Arguments& arguments) {
   std::printf("bytes copied: %" PRIu64 "; enforcement: %s\n", bytes,
               Name(leases[1].info().views.at(barlease::View::kPeer)).c_str());
 
-  // This stops the device.
+  // This stops the peer.
   close(edu);
   for (barlease::Lease& lease : leases) lease.Release();
 }

@@ -13,8 +13,8 @@ constexpr uint64_t kSlots = 64;
 void Drive(const Arguments& arguments) {
   const uint64_t frames = Number(arguments, 2);
   const Edu edu(arguments[0]);
-  barlease::Lease lease = barlease::Session().Acquire(
-      edu.Spec(arguments[1], kSlots * Edu::kFrameBytes, barlease::Access::kWrite));
+  barlease::Lease lease =
+      edu.Acquire(arguments[1], kSlots * Edu::kFrameBytes, barlease::Access::kWrite, Edu::kLimits);
   const auto ring = static_cast<uint64_t>(lease.BusExtents().front().address);
   std::printf("lease %" PRIu64 " is at bus address 0x%" PRIx64 "\n", lease.info().id, ring);
 

@@ -80,18 +80,9 @@ void Drive(const Arguments& arguments) {
   const uint64_t first = Number(arguments, 2), count = Number(arguments, 3);
   const VfioDevice disk(arguments[0], "NVMe disk", "bc01sc08i02");
   const uint64_t block_bytes = Start(disk, first, count);
-  barlease::Lease lease = barlease::Session().Acquire({
-      .buffer = arguments[1],
-      .length = count * block_bytes,
-      .access = barlease::Access::kWrite,
-      .views = {},
-      .peer = arguments[0],
-      .vfio_container = disk.container(),
-      // So each extent is one PRP entry. NVMe has 64 address bits.
-      .dma_limits = {.max_extent_bytes = kPage, .alignment_bytes = kPage},
-      .take_over = true,
-      .on_lost = OnLost,
-  });
+  // These limits make each extent one PRP entry. NVMe has 64 address bits.
+  barlease::Lease lease = disk.Acquire(arguments[1], count * block_bytes, barlease::Access::kWrite,
+                                       {.max_extent_bytes = kPage, .alignment_bytes = kPage});
   const std::vector<barlease::BusExtent> pages = lease.BusExtents();
 
   Queue io{disk, 1};

@@ -1,4 +1,4 @@
-// What the example drivers share that has nothing to do with a device.
+// What the example drivers share that has nothing to do with a peer.
 
 #pragma once
 
@@ -19,11 +19,11 @@ namespace example {
 
 using Arguments = std::vector<std::string>;
 
-// Set by Ctrl-C, SIGTERM or a lost lease. The driver then stops its device and releases.
+// Set by Ctrl-C, SIGTERM or a lost lease. The driver then stops its peer and releases.
 inline std::atomic<bool> stop = false;
 inline std::atomic<bool> lost = false;
 
-// For LeaseSpec::on_lost. It runs on a thread of the library's, so it leaves the device alone.
+// For LeaseSpec::on_lost. It runs on a thread of the library's, so it leaves the peer alone.
 inline void OnLost(const barlease::LeaseInfo& lease) {
   std::fprintf(stderr, "the lease of %s is lost: %s\n", lease.buffer.c_str(),
                Name(lease.end_cause).c_str());

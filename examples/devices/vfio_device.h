@@ -1,4 +1,4 @@
-// A PCI device driven from user space, by a user who owns /dev/vfio/GROUP and has no privilege.
+// A peer driven from user space, by a user who owns /dev/vfio/GROUP and has no privilege.
 
 #pragma once
 
@@ -16,15 +16,16 @@
 
 namespace example {
 
-// The device stays open until the process ends; VFIO then turns its bus mastering off.
+// The peer stays open until the process ends; VFIO then turns its bus mastering off.
 class VfioDevice {
  public:
-  // The device finds memory() here. The broker places no lease below 1 MiB.
+  // The peer finds memory() here. The broker places no lease below 1 MiB.
   static constexpr uint64_t kMemoryAddress = 0x10000;
   static constexpr size_t kMemoryBytes = 0x8000;
 
   // `id` is a part of the modalias that only a `kind` has. Bus mastering starts out off.
-  VfioDevice(const std::string& address, const std::string& kind, const std::string& id) {
+  VfioDevice(const std::string& address, const std::string& kind, const std::string& id)
+      : address_(address) {
     const int group = OpenGroup(address, kind, id);
     container_ = Check(open("/dev/vfio/vfio", O_RDWR | O_CLOEXEC), "open /dev/vfio/vfio");
     Check(ioctl(group, VFIO_GROUP_SET_CONTAINER, &container_),
@@ -45,8 +46,23 @@ class VfioDevice {
     Check(ioctl(container_, VFIO_IOMMU_MAP_DMA, &map), "pin memory for DMA; see `ulimit -l`");
   }
 
-  // For LeaseSpec::vfio_container.
-  int container() const { return container_; }
+  // Leases the first bytes of a buffer for this peer, whose DMA engine has these `limits`. If only
+  // the peer touches the bytes, this process needs no `views`.
+  barlease::Lease Acquire(const std::string& buffer, uint64_t length, barlease::Access access,
+                          barlease::DmaLimits limits,
+                          std::vector<barlease::View> views = {}) const {
+    return barlease::Session().Acquire({
+        .buffer = buffer,
+        .length = length,
+        .access = access,
+        .views = std::move(views),
+        .peer = address_,
+        .vfio_container = container_,
+        .dma_limits = limits,
+        .take_over = true,
+        .on_lost = OnLost,
+    });
+  }
 
   // The driver's own zeroed memory, for rings and queues.
   template <class T>
@@ -58,18 +74,18 @@ class VfioDevice {
   template <class T = uint32_t>
   T Read(size_t offset) const {
     const T value = *reinterpret_cast<volatile T*>(registers_ + offset);
-    // Orders the register's "done" before loads of what the device has written.
+    // Orders the register's "done" before loads of what the peer has written.
     std::atomic_thread_fence(std::memory_order_acquire);
     return value;
   }
   template <class T = uint32_t>
   void Write(size_t offset, std::type_identity_t<T> value) const {
-    // Orders stores to memory() before the register that sends the device there.
+    // Orders stores to memory() before the register that sends the peer there.
     std::atomic_thread_fence(std::memory_order_release);
     *reinterpret_cast<volatile T*>(registers_ + offset) = value;
   }
 
-  // Once it is off the device starts no DMA, and its earlier writes are ahead of this call's end.
+  // Once it is off the peer starts no DMA, and its earlier writes are ahead of this call's end.
   void SetMastering(bool on) const {
     uint16_t word = PCI_COMMAND_MEMORY | PCI_COMMAND_INTX_DISABLE | (on ? PCI_COMMAND_MASTER : 0);
     Check(pwrite(device_, &word, sizeof word, config_ + PCI_COMMAND), "set bus mastering");
@@ -115,6 +131,7 @@ class VfioDevice {
     return static_cast<std::byte*>(data);
   }
 
+  const std::string address_;
   int container_ = -1;
   int device_ = -1;
   off_t config_ = 0;

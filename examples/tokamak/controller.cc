@@ -36,19 +36,6 @@ void ControlOnCpu(const barlease::Window& input, const barlease::Window& output)
   writer.Close();
 }
 
-void ControlOnGpu([[maybe_unused]] const barlease::Lease& input,
-                  [[maybe_unused]] const barlease::Lease& output, [[maybe_unused]] Format format) {
-#if BARLEASE_HAVE_CUDA
-  LaunchController(input.gpu_view(), output.gpu_view(), format);
-  std::printf("controller  resident kernel: reads device pointer %p, writes %p\n",
-              input.gpu_view().pointer.As(), output.gpu_view().pointer.As());
-  PrintReady();
-  AwaitController();
-#else
-  throw std::runtime_error("this build has no CUDA kernel; build it again with nvcc");
-#endif
-}
-
 int Control(const char* samples_buffer, const char* currents_buffer, bool gpu, Format format) {
   const barlease::Session session;
   const std::vector views = {gpu ? barlease::View::kGpu : barlease::View::kCpu};
@@ -59,7 +46,15 @@ int Control(const char* samples_buffer, const char* currents_buffer, bool gpu, F
         .access = barlease::Access::kWrite,
         .views = views}});
   if (gpu) {
-    ControlOnGpu(leases[0], leases[1], format);
+#if BARLEASE_HAVE_CUDA
+    LaunchController(leases[0].gpu_view(), leases[1].gpu_view(), format);
+    std::printf("controller  resident kernel: reads device pointer %p, writes %p\n",
+                leases[0].gpu_view().pointer.As(), leases[1].gpu_view().pointer.As());
+    PrintReady();
+    AwaitController();
+#else
+    throw std::runtime_error("this build has no CUDA kernel; build it again with nvcc");
+#endif
   } else {
     std::printf("controller  a CPU thread\n");
     (format == Format::kTagged

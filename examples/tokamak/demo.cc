@@ -26,13 +26,6 @@ void RelayUntilReady(barlease::ChildProcess& child) {
   throw std::runtime_error("one of the three processes did not start");
 }
 
-barlease::DeviceInfo FindDevice(const barlease::Session& session, const std::string& name) {
-  for (const barlease::DeviceInfo& device : session.Devices()) {
-    if (device.name == name) return device;
-  }
-  throw std::runtime_error(name + " has gone");
-}
-
 bool SecondWriterIsRefused(const barlease::Session& session, const std::string& buffer) {
   try {
     session.Acquire({.buffer = buffer, .length = 64, .access = barlease::Access::kWrite});
@@ -61,10 +54,12 @@ int Demo(Options options) {
   const barlease::BufferInfo samples = create("samples", options.device);
   const barlease::BufferInfo currents = create("currents", options.dmap ? samples.device : "host");
   const barlease::BufferInfo plasma = create("plasma", "host");
-  const barlease::DeviceInfo device = FindDevice(session, samples.device);
-  const bool gpu = device.kind == barlease::DeviceKind::kCuda;
+  const std::vector<barlease::DeviceInfo> devices = session.Devices();
+  const auto device = std::ranges::find(devices, samples.device, &barlease::DeviceInfo::name);
+  if (device == devices.end()) throw std::runtime_error(samples.device + " has gone");
+  const bool gpu = device->kind == barlease::DeviceKind::kCuda;
   std::printf("A tokamak's control loop, %d inputs and %d outputs, on %s (%s)\n\n", kSensors,
-              kCoils, device.name.c_str(), device.description.c_str());
+              kCoils, device->name.c_str(), device->description.c_str());
 
   const barlease::ChildOptions child{.environment = {"BARLEASE_SOCKET=" + options.socket}};
   using barlease::SiblingProgram;

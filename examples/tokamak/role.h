@@ -29,7 +29,7 @@ inline void PrintWindow(const char* role, barlease::Lease& lease) {
   std::printf("\n");
 }
 
-// The line for which whoever started this program waits.
+// Prints the line that the program's starter waits for.
 inline void PrintReady() {
   std::printf("ready\n");
   std::fflush(stdout);

@@ -39,14 +39,16 @@ int Sense(const char* samples_buffer, const char* plasma_buffer) {
       throw std::runtime_error("the actuator does not answer");
     }
     latencies.Add(arrival.time - sent);
-    // After the frame, so that the loop does not pay for it.
+    // The meter counts after the frame, so that the loop does not pay for it.
     meter.CountWritten();
     meter.RecordLatency(arrival.time - sent);
   }
   writer.Close();
   // A real driver stops its DMA engine here, and only then releases.
   output.Release();
-  std::printf("Latency from sensor to actuator: %s\n", latencies.Summarize().Text().c_str());
+  const barlease::Percentiles us = latencies.Summarize();
+  std::printf("Latency from sensor to actuator: p50 %.2f  p99 %.2f  p99.99 %.2f  max %.2f us\n",
+              us.p50, us.p99, us.p9999, us.max);
   return 0;
 }
 
