@@ -85,11 +85,12 @@ class ControlLoop final : public ShotDriver {
 
  private:
   Duration Trip(const tokamak::Samples& samples, tokamak::Currents& currents) override {
-    return Time([&] {
-      writer_.Write(samples);
-      if (reader_.Read(currents, tokamak::kPatience) != ReadStatus::kFrame)
-        throw std::runtime_error("the controller does not answer");
-    });
+    const auto start = std::chrono::steady_clock::now();
+    writer_.Write(samples);
+    const ReadStatus status = reader_.Read(currents, tokamak::kPatience);
+    const Duration took = std::chrono::steady_clock::now() - start;
+    if (status != ReadStatus::kFrame) throw std::runtime_error("the controller does not answer");
+    return took;
   }
 
   Lease samples_;

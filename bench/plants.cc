@@ -97,7 +97,7 @@ Json Plants(const Options& options) {
     const std::string key = percentile + "_us";
     double worst = 0;
     for (const Json& plant : report["plants"]) worst = std::max(worst, plant[key].get<double>());
-    report["worst_" + percentile + "_ratio"] = Ratio(worst, report["alone"][key]);
+    report[absl::StrCat("worst_", percentile, "_ratio")] = Ratio(worst, report["alone"][key]);
   }
   return report;
 }

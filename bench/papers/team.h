@@ -17,7 +17,7 @@ class Team {
   static std::optional<Team> OfMpi(const Testbed& testbed, uint32_t ranks,
                                    const TemporaryFolder& folder, std::string& why_not);
 
-  Team(Team&&) = default;
+  Team(Team&&) noexcept = default;
   // Lets each rank end by itself, because killing a client of MPS can harm the others.
   ~Team();
 
