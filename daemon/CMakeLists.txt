@@ -72,7 +72,7 @@ barlease_library(barlease_memory
     memory/cuda/gpu_agent.cc
     memory/cuda/gpu_context.cc
     memory/cuda/gpu_energy.cc
-    memory/cuda/self_test.cc
+    memory/cuda/selftest.cc
     memory/cuda/window_watch.cc
     memory/host/host_device.cc
     memory/pci/pci_bar.cc

@@ -11,7 +11,7 @@ namespace barlease::pci {
 namespace {
 
 // Each word costs a bus cycle, or an exit from a virtual machine, so only those needed are read.
-// Absent beyond what this user may read, and where the device does not answer.
+// Absent beyond what this user may read, and where the bridge does not answer.
 std::optional<uint32_t> ReadWord(int config, uint32_t offset) {
   uint32_t word = 0;
   if (pread(config, &word, sizeof word, offset) != sizeof word || word == UINT32_MAX) {

@@ -19,7 +19,7 @@ struct PciRange {
   bool prefetchable = false;
 };
 
-// What the kernel does with a device's DMA while no VFIO container has it.
+// What the kernel does with a peer's DMA while no VFIO container has it.
 enum class IommuMode { kNone, kPassThrough, kStrict, kLazy, kUnknown };
 
 // What a bridge is. Only root may read the config space that says so.
@@ -54,11 +54,11 @@ struct PciFunction {
   bool IsBridge() const { return class_code >> 8 == 0x0604; }
   // vfio-pci, or a vendor's variant of it.
   bool DrivenThroughVfio() const;
-  // A UIO driver that leaves the running of the device wholly to a process.
+  // A UIO driver that leaves the running of the peer wholly to a process.
   bool HasGenericUioDriver() const { return driver == "uio_pci_generic" || driver == "igb_uio"; }
   // pci-stub only keeps other drivers away.
   bool LacksDriver() const { return driver.empty() || driver == "pci-stub"; }
-  // A driver that stands in for one in user space, and so knows nothing of the device's DMA.
+  // A driver that stands in for one in user space, and so knows nothing of the peer's DMA.
   bool DrivenFromUserSpace() const;
 };
 
@@ -67,7 +67,7 @@ struct Bypass {
   enum class Cause {
     kUntranslated,
     kSharedGroup,
-    // The two meet inside one device or on one bus, where there is no port to redirect.
+    // The two meet inside one card or on one bus, where there is no port to redirect.
     kNoPortBetween,
     kRedirectOff,
     kRedirectUnsupported,
@@ -95,7 +95,7 @@ class Topology {
   // A loaded kernel module's folder.
   std::string PathOfModule(const std::string& name) const { return sysfs_ + "/module/" + name; }
   // As PciFunction::driver, but it still names a driver that is being unbound and may yet touch the
-  // device. Absent if that cannot be read.
+  // peer. Absent if that cannot be read.
   std::optional<std::string> ActiveDriver(const std::string& address) const;
   // `address` is in the form of PciFunction::address. Absent if the host has no such function.
   std::optional<PciFunction> Find(const std::string& address) const;

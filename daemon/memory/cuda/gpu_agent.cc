@@ -14,7 +14,7 @@
 #include "daemon/memory/cuda/agent.pb.h"
 #include "daemon/memory/cuda/gpu_context.h"
 #include "daemon/memory/cuda/gpu_energy.h"
-#include "daemon/memory/cuda/self_test.h"
+#include "daemon/memory/cuda/selftest.h"
 #include "daemon/os/system_error.h"
 
 namespace barlease::memory {

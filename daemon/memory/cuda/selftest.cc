@@ -1,4 +1,4 @@
-#include "daemon/memory/cuda/self_test.h"
+#include "daemon/memory/cuda/selftest.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
