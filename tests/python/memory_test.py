@@ -3,6 +3,7 @@
 import itertools
 import mmap
 import os
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -64,6 +65,16 @@ def test_a_bad_copy_or_array_is_named_and_changes_no_byte(session):
             with pytest.raises(barlease.InvalidArgumentError, match=words):
                 call()
         assert lease.read() == bytes(10)
+
+
+def test_a_read_makes_one_copy(session):
+    session.create_buffer("long", length := 8 << 20)
+    with session.lease("long") as lease:
+        tracemalloc.start()
+        data = lease.read()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert (type(data), data == bytes(length), peak // length) == (bytes, True, 1)
 
 
 def test_a_read_lease_gives_nothing_writable(session):

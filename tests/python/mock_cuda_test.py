@@ -168,6 +168,16 @@ def test_a_rings_large_frames_are_read_by_dma_with_a_gpu_view(gpu, cuda):
     assert cuda.copied_bytes.value == 4 * 600_000
 
 
+def test_a_raw_rings_large_reads_go_by_dma_also_round_its_end(gpu, cuda):
+    ring = gpu.lease("adc", 0, barlease.ring_bytes("64K"), "write", views=["cpu", "gpu"])
+    publisher, reader = barlease.RawRingPublisher(ring, 64), barlease.RawRingReader(ring)
+    ring.memory[: 64 << 10] = data = np.random.default_rng(1).bytes(64 << 10)
+    for expected in data[: 48 << 10], data[48 << 10 :] + data[: 32 << 10]:
+        publisher.advance("48K")
+        assert reader.read("48K", 0) == expected
+    assert cuda.copied_bytes.value == 96 << 10
+
+
 def test_plain_copies_load_no_cuda(broker, gpu, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(MOCK.parent))
     code = """

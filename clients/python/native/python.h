@@ -6,6 +6,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <span>
@@ -39,6 +40,10 @@ struct NewBytes {
       : object(nb::steal(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)))) {
     if (!object.is_valid()) throw nb::python_error();
     span = {reinterpret_cast<std::byte*>(PyBytes_AsString(object.ptr())), size};
+    // Page faults would take most of a long copy's time. NumPy does the same for its arrays.
+    constexpr size_t kHugePage = size_t{2} << 20;
+    const size_t skipped = -reinterpret_cast<uintptr_t>(span.data()) % kHugePage;
+    if (size >= 2 * kHugePage) madvise(span.data() + skipped, size - skipped, MADV_HUGEPAGE);
   }
 
   nb::object object;

@@ -178,28 +178,27 @@ void BindProducer(nb::module_& module) {
       .def("close", [](Producer& producer) { producer.Tell([](auto& side) { side.Close(); }); });
 }
 
+// With `gpu`, a long copy goes by DMA.
+void CopyFromRing(CpuView& ring, uint64_t position, std::span<std::byte> to, GpuView* gpu) {
+  const size_t capacity = ring.window().size() - kRingLine;
+  const size_t first = std::min(to.size(), capacity - position % capacity);
+  ring.Copy({false, position % capacity, to.data(), first}, gpu);
+  if (first != to.size()) ring.Copy({false, 0, to.data() + first, to.size() - first}, gpu);
+}
+
 struct SteppedConsumer : RingConsumer {
   using RingConsumer::Pass;
   using RingConsumer::Peek;
   using RingConsumer::position;
   using RingConsumer::Release;
   using RingConsumer::RingConsumer;
-  using RingConsumer::Take;
 };
 
 using Consumer = Placed<SteppedConsumer>;
 
-// Copies out and releases the frame that Peek found. With `gpu`, a long frame goes by DMA.
+// Copies out and releases the frame that Peek found.
 void Take(Consumer& consumer, std::span<std::byte> frame, GpuView* gpu) {
-  if (gpu == nullptr) {
-    consumer.Use(frame.size(), /*write=*/false, [&](auto& side) { return side.Take(frame), true; });
-    return;
-  }
-  const size_t capacity = consumer->max_length() + kRingLine;
-  const size_t offset = (consumer->position() + kRingLine) % capacity;
-  const size_t first = std::min(frame.size(), capacity - offset);
-  consumer.data().Copy({false, offset, frame.data(), first}, gpu);
-  consumer.data().Copy({false, 0, frame.data() + first, frame.size() - first}, gpu);
+  CopyFromRing(consumer.data(), consumer->position() + kRingLine, frame, gpu);
   consumer->Pass(frame.size());
   consumer.Tell([](auto& side) { side.Release(side.position()); }, /*in_index=*/true);
 }
@@ -233,9 +232,30 @@ void BindConsumer(nb::module_& module) {
       });
 }
 
+struct SteppedRawReader : RawRingReader {
+  using RawRingReader::Await;
+  using RawRingReader::Finish;
+  using RawRingReader::RawRingReader;
+};
+
+// Returns the next `length` bytes, or None if too few have come.
+nb::object ReadRaw(Placed<SteppedRawReader>& reader, size_t length, std::optional<GpuView*> gpu) {
+  const auto step = [&, lost_before = reader->lost_bytes()](const auto& call) {
+    const RingStatus status = reader.Use(0, /*write=*/false, call);
+    if (status != RingStatus::kOverrun) return Succeeded(status);
+    RaiseOurs("OverrunError", std::to_string(reader->lost_bytes() - lost_before) +
+                                  " bytes were passed over, as the device has overwritten some; "
+                                  "read on, and faster, or use a larger ring");
+  };
+  if (!step([&](auto& side) { return side.Await(length, kOnlyLook); })) return nb::none();
+  const NewBytes samples(length);
+  CopyFromRing(reader.data(), reader->position(), samples.span, gpu.value_or(nullptr));
+  return step([&](auto& side) { return side.Finish(length); }) ? samples.object : nb::none();
+}
+
 void BindRawRing(nb::module_& module) {
   using Publisher = Placed<RawRingPublisher>;
-  using Reader = Placed<RawRingReader>;
+  using Reader = Placed<SteppedRawReader>;
   nb::class_<Publisher>(module, "RawRingPublisher")
       .def("__init__", [](Publisher* self, CpuView& ring,
                           uint64_t lead) { new (self) Publisher(ring, ring, ring.window(), lead); })
@@ -252,19 +272,7 @@ void BindRawRing(nb::module_& module) {
       .def_prop_ro("position", [](const Reader& reader) { return reader->position(); })
       .def_prop_ro("overruns", [](const Reader& reader) { return reader->overruns(); })
       .def_prop_ro("lost_bytes", [](const Reader& reader) { return reader->lost_bytes(); })
-      .def("read", [](Reader& reader, size_t length) {
-        const NewBytes samples(length);
-        const uint64_t lost_before = reader->lost_bytes();
-        const RingStatus status = reader.Use(length, /*write=*/false, [&](auto& side) {
-          return side.Read(samples.span, kOnlyLook);
-        });
-        if (status == RingStatus::kOverrun) {
-          RaiseOurs("OverrunError", std::to_string(reader->lost_bytes() - lost_before) +
-                                        " bytes were passed over, as the device has overwritten "
-                                        "some; read on, and faster, or use a larger ring");
-        }
-        return Succeeded(status) ? samples.object : nb::none();
-      });
+      .def("read", ReadRaw);
 }
 
 }  // namespace

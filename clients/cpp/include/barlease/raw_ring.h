@@ -86,11 +86,10 @@ class RawRingReader {
   // Waits until it can fill `samples`. With any status but kOk, they hold nothing of use. A timeout
   // of zero only looks.
   [[nodiscard]] RingStatus Read(std::span<std::byte> samples, Duration timeout) {
-    const RingStatus status =
-        internal::AwaitRing(timeout, [&] { return cursor_.See(LoadLine(), samples.size()); });
+    const RingStatus status = Await(samples.size(), timeout);
     if (status != RingStatus::kOk) return status;
     internal::CopyFromRing(ring_, cursor_.position(), samples);
-    return cursor_.Finish(LoadLine(), samples.size());
+    return Finish(samples.size());
   }
 
   // Of the next byte to be read, in the device's stream.
@@ -98,6 +97,13 @@ class RawRingReader {
   // How often Read has returned kOverrun, and the bytes that it passed over then.
   uint64_t overruns() const { return cursor_.overruns(); }
   uint64_t lost_bytes() const { return cursor_.lost_bytes(); }
+
+ protected:
+  // The steps of Read before and after its copy.
+  RingStatus Await(size_t length, Duration timeout) {
+    return internal::AwaitRing(timeout, [&] { return cursor_.See(LoadLine(), length); });
+  }
+  RingStatus Finish(size_t length) { return cursor_.Finish(LoadLine(), length); }
 
  private:
   uint64_t Load(RawRingWord word) const {

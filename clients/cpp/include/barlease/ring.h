@@ -228,7 +228,9 @@ class RingConsumer {
     const RingStatus status = Peek(length, timeout);
     if (status != RingStatus::kOk) return status;
     if (length > buffer.size()) return RingStatus::kTooLong;
-    Take(buffer.first(length));
+    internal::CopyFromRing(ring_, position() + kRingLine, buffer.first(length));
+    Pass(length);
+    Release(position());
     return RingStatus::kOk;
   }
 
@@ -246,12 +248,6 @@ class RingConsumer {
     if (!cursor_.Accepts({.length = line[0], .position = line[1]})) return RingStatus::kCorrupt;
     length = line[0];
     return RingStatus::kOk;
-  }
-  // Copies out and releases the frame that Peek found. `frame` has its length.
-  void Take(std::span<std::byte> frame) {
-    internal::CopyFromRing(ring_, position() + kRingLine, frame);
-    Pass(frame.size());
-    Release(position());
   }
   // Moves on to the next frame, and releases nothing.
   void Pass(size_t length) { cursor_.Pass(length); }

@@ -77,7 +77,8 @@ class RawRingReader:
             raise errors.InvalidArgumentError(
                 f"{count} bytes are more than the ring's {capacity}; read fewer", Reason.BAD_SIZE
             )
-        return wait(lambda: self._side.read(count), limit, "too few samples came", self._place)
+        place, what = self._place, "too few samples came"
+        return wait(lambda: self._side.read(count, place.holding.gpu), limit, what, place)
 
     def __repr__(self) -> str:
         return f"<RawRingReader in {self._place.lease.buffer}, at position {self.position}>"
