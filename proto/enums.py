@@ -140,6 +140,7 @@ namespace barlease {{
 def c_header(enums: list[Enum]) -> str:
     text = (
         f"{HEADER}// The .proto files describe the values. Those of a proof and a view are bits.\n"
+        "// NOLINTBEGIN(modernize-use-using): this header is C.\n"
     )
     for enum in enums:
         prefix = "BARLEASE_" + C_PREFIXES.get(enum.name, enum.c_name.upper())
@@ -148,7 +149,7 @@ def c_header(enums: list[Enum]) -> str:
             number = 1 << value.number - 1 if enum.name in C_BITS else value.number
             constants.append(f"{prefix}_{value.name} = {number}")
         text += f"\ntypedef enum {{ {', '.join(constants)} }} barlease_{enum.c_name}_t;\n"
-    return text
+    return text + "\n// NOLINTEND(modernize-use-using)\n"
 
 
 def c_conversions(enums: list[Enum]) -> str:

@@ -45,8 +45,8 @@ endforeach()
 # This copy must load under several Pythons. So it uses the stable ABI, and lies beside nanobind's
 # ready-made back end for each of them.
 file(COPY ${BARLEASE_NANOBIND}/nanobind_backend DESTINATION ${PROJECT_BINARY_DIR}/python)
-nanobind_add_module(_native BACKEND_MODULE nanobind_backend STABLE_ABI_VERSION 3.11
-  NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_native BACKEND_MODULE nanobind_backend BACKEND_PYPI nanobind_backend
+  STABLE_ABI_VERSION 3.11 NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_native PRIVATE barlease_data_path)
 target_link_options(_native PRIVATE ${keep_inside})
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

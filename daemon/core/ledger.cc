@@ -13,6 +13,7 @@ void Collect(const Table& table, std::set<Id>& changed, std::map<Id, std::option
 
 }  // namespace
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the check misses a move into try_emplace.
 Buffer& Ledger::AddBuffer(BufferRecord record, DeviceEntry& device,
                           std::shared_ptr<Memory> memory) {
   const BufferId id = record.id;
@@ -100,6 +101,8 @@ Lease& Ledger::AddLease(LeaseRecord record, DmaHandles handles) {
   if (lease->terms.resident_loop) buffer.device.leases_of_loops.insert(id);
   return lease;
 }
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 void Ledger::EraseLease(Lease& lease) {
   const LeaseId id = lease->id;

@@ -182,10 +182,11 @@ Section Quarantines(const Snapshot& snapshot, size_t width) {
 Section Loops(const Snapshot& snapshot, size_t width) {
   std::vector<Loop> loops = snapshot.loops;
   // They are sorted by the totals, so that rows do not change places with each reading.
-  std::ranges::stable_sort(loops, {}, [](const Loop& loop) {
+  std::ranges::sort(loops, {}, [](const Loop& loop) {
     const MeterInfo& totals = loop.totals;
-    return std::pair(totals.open_count == 0,
-                     (totals.frames_dropped | totals.missed_deadlines) == 0);
+    return std::tuple(totals.open_count == 0,
+                      (totals.frames_dropped | totals.missed_deadlines) == 0, totals.tenant,
+                      totals.name);
   });
   const auto bound = [](const std::optional<Percentile>& bucket) -> std::string {
     if (!bucket) return "-";

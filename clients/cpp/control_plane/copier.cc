@@ -56,9 +56,9 @@ class __attribute__((visibility("hidden"))) Copier::Impl : public internal::Copy
               options.kernel_life);
   }
 
-  Engine Start(const CopyOrder& order, Engine engine) {
+  Engine StartIfLeased(const CopyOrder& order, Engine engine) {
     status_->CheckReserved();
-    return CopyEngines::Start(order, engine);
+    return Start(order, engine);
   }
 
   Crossovers Calibrate() {
@@ -128,19 +128,19 @@ Copier& Copier::operator=(Copier&& other) noexcept = default;
 Copier::~Copier() = default;
 
 void Copier::Write(size_t offset, const void* from, size_t length, Engine engine) {
-  impl_->Wait(impl_->Start(Writing(offset, from, length), engine), /*write=*/true);
+  impl_->Wait(impl_->StartIfLeased(Writing(offset, from, length), engine), /*write=*/true);
 }
 
 void Copier::Read(size_t offset, void* to, size_t length, Engine engine) {
-  impl_->Wait(impl_->Start(Reading(offset, to, length), engine), /*write=*/false);
+  impl_->Wait(impl_->StartIfLeased(Reading(offset, to, length), engine), /*write=*/false);
 }
 
 Copier::Pending Copier::StartWrite(size_t offset, const void* from, size_t length, Engine engine) {
-  return {impl_.get(), impl_->Start(Writing(offset, from, length), engine), /*write=*/true};
+  return {impl_.get(), impl_->StartIfLeased(Writing(offset, from, length), engine), /*write=*/true};
 }
 
 Copier::Pending Copier::StartRead(size_t offset, void* to, size_t length, Engine engine) {
-  return {impl_.get(), impl_->Start(Reading(offset, to, length), engine), /*write=*/false};
+  return {impl_.get(), impl_->StartIfLeased(Reading(offset, to, length), engine), /*write=*/false};
 }
 
 Crossovers Copier::Calibrate() { return impl_->Calibrate(); }

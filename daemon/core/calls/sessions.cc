@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "daemon/core/calls.h"
 
 #include "daemon/core/limits.h"
@@ -44,13 +46,15 @@ absl::Status CloseSession(Broker& broker, const Caller& caller, SessionId id) {
 
 void AfterCuts(Broker& broker, SessionId id, const std::function<void()>& done) {
   if (const Locked tx(broker); const Session* session = FindRow(tx->ledger.sessions, id)) {
-    const auto ask_again = [=, &broker](const auto&... /*lease*/) { AfterCuts(broker, id, done); };
+    const auto ask_again = [=, &broker] { AfterCuts(broker, id, done); };
     // Slices end the leases from the first, so a lease that still waits is found soonest at the
     // end.
-    for (auto it = session->leases.rbegin(); it != session->leases.rend(); ++it) {
-      Lease& lease = tx->ledger.leases.at(*it);
+    for (const LeaseId each : std::views::reverse(session->leases)) {
+      Lease& lease = tx->ledger.leases.at(each);
       if (lease.Doomed()) return tx->schedule.AfterSlices(ask_again);
-      if (AwaitsCut(lease->phase)) return lease.cut_waiters.push_back(ask_again);
+      if (!AwaitsCut(lease->phase)) continue;
+      lease.cut_waiters.emplace_back([ask_again](const LeaseInfo& /*lease*/) { ask_again(); });
+      return;
     }
   }
   done();

@@ -3,6 +3,7 @@
 #pragma once
 
 // The .proto files describe the values. Those of a proof and a view are bits.
+// NOLINTBEGIN(modernize-use-using): this header is C.
 
 typedef enum {
   BARLEASE_DEVICE_HOST = 1,
@@ -108,3 +109,5 @@ typedef enum {
   BARLEASE_REASON_SYSTEM_ERROR = 30,
   BARLEASE_REASON_PEER_NOT_FOUND = 31
 } barlease_reason_t;
+
+// NOLINTEND(modernize-use-using)
