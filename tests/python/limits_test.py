@@ -19,6 +19,12 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
 TWO_TENANTS = tenant("greedy") + tenant("other") + tenant("default", "admin = true")
 
 
+@pytest.fixture(autouse=True)
+def no_fork_handlers(monkeypatch):
+    """These tests fork beside raw gRPC channels, whose fork handlers can abort the process."""
+    monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")
+
+
 def capped(limit, value):
     return lambda: resource.setrlimit(limit, (value, value))
 
@@ -167,9 +173,11 @@ def test_a_tenant_whose_calls_are_used_up_can_still_release(start_broker):
         with grpc.insecure_channel(f"unix:{broker.socket}") as channel:
             acquire = channel.unary_unary("/barlease.v1.BrokerService/AcquireLease")
             waiting = [acquire.future(wait.SerializeToString()) for _ in range(500)]
-            assert "calls in flight" in waiting[-1].exception().details()
+            # The calls may reach the broker in any order.
+            refused = eventually(lambda: [call for call in waiting if call.done()])
+            assert "calls in flight" in refused[0].exception().details()
             lease.release()
-            assert waiting[0].result()
+            assert eventually(lambda: [c for c in waiting if c.done() and not c.exception()])
 
 
 def test_a_limit_that_the_broker_itself_does_not_fit_in_is_named(start_broker):
