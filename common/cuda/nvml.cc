@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <array>
+
 namespace barlease {
 
 template <class... Arguments>
@@ -27,12 +29,11 @@ std::optional<uint64_t> Nvml::Millijoules() {
 }
 
 std::optional<uint64_t> Nvml::Bar1UsedBytes() {
-  // This is NVML's nvmlBAR1Memory_t.
-  struct {
-    uint64_t total, free, used;
-  } bar1{};
-  if (!FindDevice() || !Call("nvmlDeviceGetBAR1MemoryInfo", device_, &bar1)) return std::nullopt;
-  return bar1.used;
+  // This is NVML's nvmlBAR1Memory_t: the total, the free and the used bytes.
+  std::array<uint64_t, 3> bar1{};
+  if (!FindDevice() || !Call("nvmlDeviceGetBAR1MemoryInfo", device_, bar1.data()))
+    return std::nullopt;
+  return bar1[2];
 }
 
 }  // namespace barlease

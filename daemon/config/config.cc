@@ -290,7 +290,7 @@ absl::StatusOr<core::Policy> ParsePolicy(const std::string& contents, const std:
   } catch (const toml::parse_error& error) {
     const std::string cause(error.description());
     policy =
-        ErrorAt(error.source(), absl::StrContains(cause, "utf-8")
+        ErrorAt(error.source(), absl::StrContains(cause, "utf-8") || absl::StrContains(text, '\0')
                                     ? absl::StrFormat("the text near column %d is not UTF-8; save "
                                                       "the file as UTF-8, or convert it with iconv",
                                                       error.source().begin.column)

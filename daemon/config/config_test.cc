@@ -71,6 +71,8 @@ TEST_CASE("a config that is not UTF-8 is refused, with the place") {
   std::string utf16 = "\xff\xfe";
   for (const char c : std::string(kLab)) utf16 += {c, '\0'};
   CHECK_THAT(message(utf16), Says("lab.toml:1: the text near column 1 is not UTF-8"));
+  // With no byte-order mark, in either order.
+  for (const size_t start : {2, 3}) CHECK_THAT(message(utf16.substr(start)), Says("is not UTF-8"));
 }
 
 TEST_CASE("root is an admin in any config and opens no GPU that it leaves out") {

@@ -301,6 +301,13 @@ def test_no_callback_or_caught_error_keeps_a_dropped_lease(session):
         gc.enable()
 
 
+@pytest.mark.parametrize("on_lost", [lambda: None, lambda info, more: None, "stop"])
+def test_a_callback_that_could_not_be_told_of_a_loss_is_refused(session, on_lost):
+    with pytest.raises(barlease.InvalidArgumentError, match="takes one argument"):
+        session.lease("adc", on_lost=on_lost)
+    assert session.leases() == []
+
+
 def test_a_revocable_window_makes_way_when_its_grace_period_is_cut_short(session):
     lost = queue.Queue()
     lease = session.lease("adc", access="write", on_lost=lost.put)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import inspect
 import math
 import operator
 import re
@@ -83,6 +85,18 @@ def stream(value: Any) -> int:
             f"stream is {value!r}; give a stream of PyTorch or CuPy, or its handle"
         )
     return handle
+
+
+def callback(name: str, value: Any) -> None:
+    """A function of one argument. A wrong one would fail only when it is needed."""
+    try:
+        # Some built-in functions have no signature.
+        with contextlib.suppress(ValueError):
+            inspect.signature(value).bind(None)
+    except TypeError:
+        raise InvalidArgumentError(
+            f"{name} is {value!r}; give a function that takes one argument, like `lambda info: ...`"
+        ) from None
 
 
 def choice(name: str, value: object, choices: Collection[str]) -> str:

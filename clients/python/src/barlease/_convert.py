@@ -129,8 +129,8 @@ def spec(given: types.LeaseSpec) -> api.LeaseSpec:
         raise InvalidArgumentError(f"a spec is {given!r}; give a barlease.LeaseSpec")
     if not isinstance(given.views, list | tuple | None):
         raise InvalidArgumentError(f"views is {given.views!r}; give a list, like ['cpu', 'gpu']")
-    if given.on_lost is not None and not callable(given.on_lost):
-        raise InvalidArgumentError(f"on_lost is {given.on_lost!r}; give a function")
+    if given.on_lost is not None:
+        _arguments.callback("on_lost", given.on_lost)
     for name in ("gpu_ordinal", "vfio_container"):
         if getattr(given, name) is not None:
             _arguments.whole(name, getattr(given, name), bits=31)
