@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from typing_extensions import Buffer
 
 LINE = 64
-_POSITIONS = (1 << 64) - 1
 RING_INDEX_BYTES = LINE
 """The least that the consumer's index needs. Give it a page of its own."""
 
@@ -162,7 +161,8 @@ class RingConsumer:
                     continue
                 lender = self._lender or _native.FrameLender.on_gpu(whole.ordinal, self.max_length)
                 self._lender = lender
-                capacity, start = self.max_length + LINE, self._side.position + LINE & _POSITIONS
+                capacity = self.max_length + LINE
+                start = (self._side.position + LINE) % capacity
                 pointer = lender.in_one_piece(whole.pointer, capacity, start, length)
                 frame = GpuArray(pointer, whole.ordinal, item, sizes, (whole, lender))
                 self._lent = True
