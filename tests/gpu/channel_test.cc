@@ -1,3 +1,4 @@
+#include <atomic>
 #include <future>
 
 #include "barlease/channel.h"
@@ -31,22 +32,26 @@ void RaceThroughKernel(const std::string& in_device, const std::string& out_devi
   writer.Write(RelayFrame::Of(1));
   REQUIRE(reader.Read(frame, 10s) == ReadStatus::kFrame);
 
-  // Bursts that overrun the readers, with gaps that let them catch a frame, past several wraps.
+  // Bursts overrun the readers, past several wraps. A fast CPU leaves the kernel no gap to catch a
+  // frame in, so now and then the writer waits for its frame to come back.
   constexpr uint64_t kFrames = 400'000;
+  std::atomic<uint64_t> last = 0;
   std::future<void> writing = std::async(std::launch::async, [&] {
     for (uint64_t number = 2; number <= kFrames; ++number) {
       writer.Write(RelayFrame::Of(number));
       if (number % 8 == 0) in.window().Flush();
+      while (number % 2000 == 0 && last < number) std::this_thread::yield();
     }
     writer.Close();
   });
   uint64_t received = 1;
   uint64_t torn = 0;
-  uint64_t last = 0;
   for (; reader.Read(frame, 10s) == ReadStatus::kFrame; ++received) {
     torn += frame.Whole() && frame.Number() > last ? 0 : 1;
     last = frame.Number();
   }
+  // This also ends the writer's wait if the kernel has stopped early.
+  const uint64_t last_read = last.exchange(UINT64_MAX);
   writing.get();
   const RelayResult relay = AwaitRelay();
   CHECK(relay.last == ReadStatus::kClosed);
@@ -54,7 +59,7 @@ void RaceThroughKernel(const std::string& in_device, const std::string& out_devi
   CHECK(relay.frames > 100);
   CHECK(relay.frames + relay.missed == kFrames);
   CHECK(torn == 0);
-  CHECK(last == kFrames);
+  CHECK(last_read == kFrames);
   CHECK(received + reader.missed() == relay.frames);
 }
 
