@@ -49,7 +49,7 @@ class LostView final : public core::PeerView {
 absl::Status NeedsShim(const std::string& peer, const char* why) {
   return Error(Reason::kViewUnsupported,
                "peer %s needs the kernel shim, %s; have an admin load it (see `barlease doctor`), "
-               "or drive the device through VFIO",
+               "or drive the peer through VFIO",
                peer, why);
 }
 
@@ -73,7 +73,7 @@ absl::Status CheckMasks(const core::PeerRequest& request, const pci::PciFunction
       route == PeerRoute::kDirect
           ? "only an IOMMU that translates can give it a low address, so see `barlease doctor`"
           : "the kernel chooses by the mask that the driver declares, so declare it "
-            "there, or drive the device through VFIO");
+            "there, or drive the peer through VFIO");
 }
 
 std::vector<core::BusExtent> AsBusExtents(const std::vector<core::Extent>& physical) {
@@ -147,7 +147,7 @@ absl::StatusOr<core::PeerPlan> HostPeers::Plan(const core::PeerRequest& request)
   if (!topology_.Translated(function)) {
     if (function.iommu == pci::IommuMode::kUnknown || !kBusAddressIsPhysical) {
       return Error(Reason::kViewUnsupported,
-                   "the broker cannot tell what address peer %s would need; put the device behind "
+                   "the broker cannot tell what address peer %s would need; put it behind "
                    "a translating IOMMU (see `barlease doctor`)",
                    request.peer);
     }

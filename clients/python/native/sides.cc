@@ -244,7 +244,7 @@ nb::object ReadRaw(Placed<SteppedRawReader>& reader, size_t length, std::optiona
     const RingStatus status = reader.Use(0, /*write=*/false, call);
     if (status != RingStatus::kOverrun) return Succeeded(status);
     RaiseOurs("OverrunError", std::to_string(reader->lost_bytes() - lost_before) +
-                                  " bytes were passed over, as the device has overwritten some; "
+                                  " bytes were passed over, as the peer has overwritten some; "
                                   "read on, and faster, or use a larger ring");
   };
   if (!step([&](auto& side) { return side.Await(length, kOnlyLook); })) return nb::none();
