@@ -51,7 +51,7 @@ class Environment:
 
     def example(self, broker, package, **variables):
         run(self.python, "-m", "pip", "uninstall", "-qqy", "barlease")
-        self.install("--no-cache-dir", package, **variables)
+        self.install(package, **variables)
         return run(self.python, "-c", EXAMPLE, BARLEASE_SOCKET=broker.socket)
 
 
@@ -83,12 +83,13 @@ def oldest(tmp_path_factory):
 @pytest.fixture(scope="module")
 def packages(clone, newest, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
+    commit = run("git", "-C", clone, "rev-parse", "HEAD").strip()
     run(newest.python, "-m", "build", "--outdir", folder, clone / "clients/python")
     return {
         "wheel": next(folder.glob("*.whl")),
-        "sdist": next(folder.glob("*.tar.gz")),
+        "sdist": f"barlease @ {next(folder.glob('*.tar.gz')).as_uri()}",
         "folder": clone / "clients/python",
-        "git": f"git+file://{clone}#subdirectory=clients/python",
+        "git": f"barlease @ git+file://{clone}@{commit}#subdirectory=clients/python",
     }
 
 
@@ -98,8 +99,13 @@ def packages(clone, newest, tmp_path_factory):
 )
 def test_each_form_installs_and_runs(request, broker, packages, versions, form):
     environment = request.getfixturevalue(versions)
-    # The wheel was built as users get it. Without optimisation the others take half the time.
-    assert environment.example(broker, packages[form], SKBUILD_CMAKE_BUILD_TYPE="None") == OUTPUT
+    # The wheel was built as users get it. Without optimisation the others take half the time, and
+    # with a cache, which starts empty, pip compiles each of them once.
+    quick = {
+        "SKBUILD_CMAKE_BUILD_TYPE": "None",
+        "PIP_CACHE_DIR": packages["wheel"].parent / "cache",
+    }
+    assert environment.example(broker, packages[form], **quick) == OUTPUT
     frozen = run(environment.python, "-m", "pip", "freeze").split()
     assert set(OLDEST) & set(frozen) == (set(OLDEST) if versions == "oldest" else set())
 
