@@ -89,7 +89,7 @@ def packages(clone, newest, tmp_path_factory):
         "wheel": next(folder.glob("*.whl")),
         "sdist": f"barlease @ {next(folder.glob('*.tar.gz')).as_uri()}",
         "folder": clone / "clients/python",
-        "git": f"barlease @ git+file://{clone}@{commit}#subdirectory=clients/python",
+        "git": f"barlease @ git+file://localhost{clone}@{commit}#subdirectory=clients/python",
     }
 
 

@@ -18,9 +18,9 @@ set(strict "[iommu],[shim]")
 set(lazy "[iommu],[restart],[routes],[examples]")
 set(pt "[direct],[pt]")
 set(off "[direct],[pci]")
-# These guests repeat a mode on the other kernel, so they run only under `ctest -C long`. The shim's
-# own tests, in strict mode, always run on both kernels, as its code differs between them.
-set(repeats 6.1-lazy 6.12-pt 6.1-off)
+# Each mode always runs on one kernel, and each kernel in a mode that has an IOMMU. These guests
+# repeat a mode on the other kernel, so they run only under `ctest -C long`.
+set(repeats 6.1-strict 6.12-lazy 6.12-pt 6.1-off)
 foreach(kernel 6.1 6.12)
   set(folder ${PROJECT_BINARY_DIR}/vm/${kernel})
   set(name "vm:the modules build clean for Linux ${kernel}")
