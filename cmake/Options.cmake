@@ -23,9 +23,9 @@ if(BARLEASE_WERROR)
   list(APPEND warnings -Werror)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>" $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
-# The linker drops what a program does not call, which keeps the bundle small.
+# To keep the bundle small, the linker drops what a program does not call, and packs its relocations.
 add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-ffunction-sections>)
-add_link_options(LINKER:--as-needed,--gc-sections)
+add_link_options(LINKER:--as-needed,--gc-sections,-z,pack-relative-relocs)
 
 # From 18 on, Clang mangles some templates unlike the GCC that built the distributions' abseil.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
@@ -54,6 +54,7 @@ if(BARLEASE_CUDA AND CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA_STANDARD 20)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
   set(BARLEASE_HAVE_CUDA ON)
 else()
   message(STATUS "No nvcc: the broker and library still serve GPUs, but no kernel is built")
