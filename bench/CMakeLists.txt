@@ -34,6 +34,7 @@ barlease_program(barlease-bench
     papers/transfer.cc
     plants.cc
     ring.cc
+    stream.cc
   LINK barlease barlease_bench_models barlease_launch CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS ${BARLEASE_QUICK_TO_COMPILE})
 if(BARLEASE_HAVE_CUDA)

@@ -39,6 +39,7 @@ struct Options {
   std::vector<std::string> formats;
   uint64_t plants = 8;
   bool no_mps = false;
+  std::string python = "python3";
 
   bool Runs(const std::string& part) const { return Chosen(parts, part); }
   uint64_t CountOr(uint64_t full, uint64_t when_quick) const {
@@ -154,6 +155,7 @@ Json Neighbor(const Options& options);
 Json Copy(const Options& options);
 Json Plants(const Options& options);
 Json Ring(const Options& options);
+Json Streams(const Options& options);
 Json Metering(const Options& options);
 
 // These and Loop are the papers' experiments.

@@ -57,6 +57,29 @@ class ShotDriver {
   uint64_t wrong_ = 0;
 };
 
+// Pools the rounds of one kind of loop.
+class LoopSeries {
+ public:
+  void RunRound(ShotDriver&& loop, uint64_t frames, int cpu) {
+    Latencies latencies = loop.TimeFrames(frames, cpu);
+    loop.Finish();
+    medians_.push_back(Rounded(latencies.Summarize().p50));
+    all_.Add(latencies);
+    wrong_ += loop.wrong();
+  }
+
+  Json Summarize() {
+    Json result = ToJson(all_);
+    result.update({{"p50_us_by_round", medians_}, {"wrong", wrong_}});
+    return result;
+  }
+
+ private:
+  Latencies all_;
+  std::vector<double> medians_;
+  uint64_t wrong_ = 0;
+};
+
 template <Format kFormat>
 class ControlLoop final : public ShotDriver {
  public:

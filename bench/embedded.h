@@ -7,5 +7,6 @@ namespace barlease::bench {
 // With "-dirty" if the checkout had changes, and "unknown" outside one.
 extern const char* const kCommit;
 extern const char* const kStagedMpiSource;
+extern const char* const kPythonStreamsSource;
 
 }  // namespace barlease::bench

@@ -40,29 +40,6 @@ class BareDriver final : public ShotDriver {
   const Region currents_{processor_, tokamak::kChannelPage, /*own=*/false};
 };
 
-// Pools the rounds of one kind of loop.
-class Series {
- public:
-  void RunRound(ShotDriver&& loop, uint64_t frames, int cpu) {
-    Latencies latencies = loop.TimeFrames(frames, cpu);
-    loop.Finish();
-    medians_.push_back(Rounded(latencies.Summarize().p50));
-    all_.Add(latencies);
-    wrong_ += loop.wrong();
-  }
-
-  Json Summarize() {
-    Json result = ToJson(all_);
-    result.update({{"p50_us_by_round", medians_}, {"wrong", wrong_}});
-    return result;
-  }
-
- private:
-  Latencies all_;
-  std::vector<double> medians_;
-  uint64_t wrong_ = 0;
-};
-
 // Each round has new buffers and a new controller. Where their pages and its kernel land moves the
 // median by a tenth, so one round is no measure.
 Json Formats(const Testbed& testbed, const Options& options, const Scheme& scheme) {
@@ -70,8 +47,8 @@ Json Formats(const Testbed& testbed, const Options& options, const Scheme& schem
   std::optional<Processor> processor;
   if (scheme.name == SchemesOf(testbed).front().name) processor.emplace(testbed);
   const uint64_t frames = options.CountOr(200'000, 400);
-  std::map<std::string, Series> ours;
-  std::map<std::string, Series> bare;
+  std::map<std::string, LoopSeries> ours;
+  std::map<std::string, LoopSeries> bare;
   const auto run = [&]<Format kFormat>(std::integral_constant<Format, kFormat>) {
     const std::string name = kFormatName<kFormat>;
     if (!Chosen(options.formats, name)) return;

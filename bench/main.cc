@@ -97,6 +97,12 @@ class CommandLine {
         kDevice | kCpu | kRounds, Neighbor);
     Add("ring", "A ring's rate against plain stores, and a soak", "Frames of the soak",
         kSocket | kDevice | kCpu | kRounds, Ring);
+    CLI::App* stream = Add("stream", "Streams against iceoryx2, bare channels and cuMemcpy",
+                           "Frames a round", kSocket | kDevice | kCpu | kRounds, Streams);
+    AddChoice(stream, "--part", options_.parts, {"trip", "readers", "idle", "loop", "copy"});
+    stream
+        ->add_option("--python", options_.python, "The Python for the first three parts (python3)")
+        ->type_name("PATH");
     Add("meter", "What a meter adds to a channel's frame", "Frames a round", kSocket | kRounds,
         Metering);
     Add("copy", "The copy call at each size, against each engine and cuMemcpy",

@@ -10,8 +10,10 @@ if(commit STREQUAL "" OR NOT EXISTS ${SOURCE}/.git)
   set(commit unknown)
 endif()
 file(READ ${SOURCE}/bench/papers/staged_mpi.c staged_mpi)
+file(READ ${SOURCE}/bench/python_streams.py python_streams)
 file(CONFIGURE OUTPUT ${OUTPUT} @ONLY CONTENT [[
 #include "bench/embedded.h"
 const char* const barlease::bench::kCommit = "@commit@";
 const char* const barlease::bench::kStagedMpiSource = R"source(@staged_mpi@)source";
+const char* const barlease::bench::kPythonStreamsSource = R"source(@python_streams@)source";
 ]])

@@ -37,7 +37,7 @@ layer(proto proto/include protobuf gRPC)
 
 layer(common/posix)
 layer(common/cuda)
-layer(common/tokamak)
+layer(common/tokamak proto/include)
 layer(common/text abseil)
 layer(common/latency abseil)
 layer(common/cli common/text)

@@ -9,10 +9,13 @@ barlease_library(barlease_core
     core/calls/peer_views.cc
     core/calls/restore.cc
     core/calls/sessions.cc
+    core/calls/sides.cc
+    core/calls/streams.cc
     core/calls/tenants.cc
     core/calls/views.cc
     core/device.cc
     core/device_states.cc
+    core/element_type.cc
     core/entries.cc
     core/errors.cc
     core/extents.cc
@@ -25,6 +28,8 @@ barlease_library(barlease_core
     core/policy.cc
     core/schedule.cc
     core/shares.cc
+    core/stream.cc
+    core/stream_description.cc
     core/teardown.cc
     core/watchers.cc
   LINK barlease_shared barlease_posix barlease_text absl::status absl::statusor absl::cord)
@@ -104,7 +109,7 @@ barlease_library(barlease_rpc
     rpc/server.cc
     rpc/service.cc
     rpc/sockets.cc
-    rpc/streams.cc
+    rpc/streaming_calls.cc
   LINK
     barlease_os barlease_api barlease_health_proto absl::synchronization
     gRPC::grpc++_reflection prometheus-cpp::pull)
@@ -122,6 +127,7 @@ barlease_tests(core
   SOURCES
     core/admission_test.cc
     core/broker_test.cc
+    core/element_type_test.cc
     core/extents_test.cc
     core/lifecycle_test.cc
     core/model_test.cc

@@ -142,6 +142,9 @@ void HostCapacity::Apply(core::Shares& shares, uint64_t keeper_capacity, uint64_
                                              Divided(memory, kBytesPerDescriptor)}));
   // The workers have the other half.
   shares.SetCapacity(kThreads, Divided(Threads(), 2));
+  // The kernel allows a process 65,530 mappings by default, and threads need theirs.
+  shares.SetCapacity(kStreamPages, Tightest({{16384, "the broker's limit of 16384 such pages"},
+                                             Divided(memory, 16 * kKiB)}));
   shares.SetCapacity(kCalls, Divided(memory, kBytesPerCall));
 }
 

@@ -8,6 +8,7 @@
 
 #include <csignal>
 
+#include "common/posix/futex.h"
 #include "common/posix/unix_socket.h"
 #include "daemon/capacity.h"
 #include "daemon/config/config.h"
@@ -218,7 +219,8 @@ absl::Status Daemon::StartCore(core::Changes stored, core::Policy policy) {
       .serial_floor = SerialFloor(),
       .audit = rpc::AuditEvent,
       .warn = [](const std::string& message) { log::Warn("%s", message); },
-      .observe = [this](core::Span span, core::Duration time) { metrics_->Record(span, time); }});
+      .observe = [this](core::Span span, core::Duration time) { metrics_->Record(span, time); },
+      .wake = FutexWake});
   sleep_guard_.emplace(*store_);
   exits_.emplace(*loop_,
                  [&broker](core::Process process) { core::ProcessExited(broker, process); });

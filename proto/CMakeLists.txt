@@ -9,7 +9,8 @@ barlease_protos(barlease_api
     barlease/v1/broker.proto
     barlease/v1/descriptors.proto
     barlease/v1/errors.proto
-    barlease/v1/resources.proto)
+    barlease/v1/resources.proto
+    barlease/v1/streams.proto)
 target_link_libraries(barlease_api PUBLIC barlease_shared gRPC::grpc++)
 
 install(DIRECTORY barlease DESTINATION ${CMAKE_INSTALL_DATADIR}/barlease/proto)

@@ -22,9 +22,19 @@ C_PREFIXES = {
     "DeviceState": "DEVICE",
     "LeaseState": "LEASE",
     "EndCause": "END",
+    "ReaderPolicy": "READER",
+    "StreamLayout": "LAYOUT",
 }
-# Where C has a use for zero: no such view, no filter, no end yet, and no reason that is known here.
-C_ZEROS = {"Enforcement": "NONE", "LeaseState": "ANY", "EndCause": "NONE", "Reason": "UNKNOWN"}
+# Where C has a use for zero: no such view, no filter, no end yet, no reason that is known here,
+# and no choice made.
+C_ZEROS = {
+    "Enforcement": "NONE",
+    "LeaseState": "ANY",
+    "EndCause": "NONE",
+    "Reason": "UNKNOWN",
+    "ReaderPolicy": "DEFAULT",
+    "StreamLayout": "DEFAULT",
+}
 # C has sets of these, so each value is a bit.
 C_BITS = ("Proof", "View")
 
@@ -129,6 +139,7 @@ def wire_header(enums: list[Enum]) -> str:
     return f"""{HEADER}#include "barlease/enums.h"
 #include "barlease/v1/errors.pb.h"
 #include "barlease/v1/resources.pb.h"
+#include "barlease/v1/streams.pb.h"
 
 namespace barlease {{
 

@@ -5,6 +5,7 @@
 #include "barlease/enums.h"
 #include "barlease/v1/errors.pb.h"
 #include "barlease/v1/resources.pb.h"
+#include "barlease/v1/streams.pb.h"
 
 namespace barlease {
 
@@ -26,6 +27,20 @@ constexpr v1::Enforcement ToWire(Enforcement value) { return static_cast<v1::Enf
 constexpr Enforcement FromWire(v1::Enforcement value) { return static_cast<Enforcement>(value); }
 constexpr v1::Resource ToWire(Resource value) { return static_cast<v1::Resource>(value); }
 constexpr Resource FromWire(v1::Resource value) { return static_cast<Resource>(value); }
+constexpr v1::StreamLayout ToWire(StreamLayout value) {
+  return static_cast<v1::StreamLayout>(value);
+}
+constexpr StreamLayout FromWire(v1::StreamLayout value) { return static_cast<StreamLayout>(value); }
+constexpr v1::WriterState ToWire(WriterState value) { return static_cast<v1::WriterState>(value); }
+constexpr WriterState FromWire(v1::WriterState value) { return static_cast<WriterState>(value); }
+constexpr v1::ReaderPolicy ToWire(ReaderPolicy value) {
+  return static_cast<v1::ReaderPolicy>(value);
+}
+constexpr ReaderPolicy FromWire(v1::ReaderPolicy value) { return static_cast<ReaderPolicy>(value); }
+constexpr v1::StreamPage ToWire(StreamPage value) { return static_cast<v1::StreamPage>(value); }
+constexpr StreamPage FromWire(v1::StreamPage value) { return static_cast<StreamPage>(value); }
+constexpr v1::SideKind ToWire(SideKind value) { return static_cast<v1::SideKind>(value); }
+constexpr SideKind FromWire(v1::SideKind value) { return static_cast<SideKind>(value); }
 constexpr v1::ErrorReason ToWire(Reason value) { return static_cast<v1::ErrorReason>(value); }
 constexpr Reason FromWire(v1::ErrorReason value) { return static_cast<Reason>(value); }
 

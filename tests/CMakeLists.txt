@@ -40,10 +40,11 @@ barlease_tests(gpu
     gpu/ring_test.cc
     gpu/sharing_test.cc
     gpu/space_test.cc
+    gpu/stream_test.cc
     gpu/window_test.cc
   LINK barlease_harness barlease_objects)
 if(BARLEASE_HAVE_CUDA AND NOT BARLEASE_SANITIZE)
-  target_sources(barlease-gpu-tests PRIVATE gpu/relay_kernel.cu gpu/ring_kernel.cu gpu/space_kernel.cu)
+  target_sources(barlease-gpu-tests PRIVATE gpu/relay_kernel.cu gpu/ring_kernel.cu gpu/space_kernel.cu gpu/stream_kernel.cu)
 endif()
 
 barlease_tests(process
@@ -56,6 +57,7 @@ barlease_tests(process
     programs_test.cc
     restart_test.cc
     space_test.cc
+    stream_test.cc
   LINK barlease_harness barlease_objects nlohmann_json::nlohmann_json)
 
 # The distribution's Python, which has its grpcio.

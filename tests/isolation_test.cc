@@ -8,6 +8,7 @@
 #include <future>
 
 #include "barlease/meter.h"
+#include "barlease/stream.h"
 #include "tests/support/harness.h"
 #include "tests/support/mock_gpu.h"
 #include "tests/support/raw_client.h"
@@ -73,6 +74,17 @@ TEST_CASE("no RPC shows or changes another tenant's buffer without a grant") {
       {"DeleteBuffer", {"name: 'victim/secret'", "BUFFER_NOT_FOUND"}},
       {"SetGrant",
        {"buffer: 'victim/secret' tenant: 'intruder' access: ACCESS_READ", "BUFFER_NOT_FOUND"}},
+      {"CreateStream",
+       {"name: 'victim/secret' description {element_type: 'u1'}", "BUFFER_NOT_FOUND"}},
+      {"CreateStream",
+       {"name: 'x' description {element_type: 'u1'} transient: true session_id: $V",
+        "SESSION_LOST"}},
+      {"GetStream", {"name: 'victim/secret'", "BUFFER_NOT_FOUND"}},
+      {"ListStreams", {"", "OK"}},
+      {"DeleteStream", {"name: 'victim/secret'", "BUFFER_NOT_FOUND"}},
+      {"JoinStream", {"session_id: $V lease_id: $L", "LEASE_LOST"}},
+      {"AddSide", {"session_id: $V lease_id: $L kind: SIDE_KIND_RING length: 1", "LEASE_LOST"}},
+      {"RemoveSide", {"session_id: $V lease_ids: $L", "SESSION_LOST"}},
       {"AcquireLease", {"session_id: $S spec " + spec, "BUFFER_NOT_FOUND"}},
       {"AcquireLease", {"session_id: $V spec " + spec, "SESSION_LOST"}},
       {"BatchAcquireLeases", {"session_id: $S specs " + spec, "BUFFER_NOT_FOUND"}},
@@ -97,6 +109,8 @@ TEST_CASE("no RPC shows or changes another tenant's buffer without a grant") {
                    OwnTenant("intruder", rights);
   const Lab lab(options);
   lab.Connect("victim").CreateBuffer("secret", 54321);
+  const StreamWriter stream(lab.Connect("victim"), "secret-stream",
+                            {.element_type = "u1", .shape = {54321}});
   Meter meter(lab.Connect("victim"), "secret");
   meter.CountRead(54321);
   Puppet victim(lab.broker, "victim");
@@ -105,7 +119,7 @@ TEST_CASE("no RPC shows or changes another tenant's buffer without a grant") {
   const uint64_t lease = victim.AskNumber("acquire secret 4096 1 write");
   const uint64_t victim_session = RawClient(lab.broker.socket())
                                       .Call(&RawClient::Stub::ListLeases, v1::ListLeasesRequest())
-                                      ->leases(0)
+                                      ->leases(1)
                                       .session_id();
   RawClient intruder(lab.broker.socket(), "intruder");
   const std::string before = lab.Snapshot();

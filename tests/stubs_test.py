@@ -6,6 +6,7 @@ Usage: stubs_test.py BARLEASED MOCK_GPU_BROKER GENERATED_DIR [unittest arguments
 import mmap
 import os
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ BROKER, MOCK_GPU_BROKER, GENERATED = sys.argv[1:4]
 sys.path.insert(0, GENERATED)
 
 from barlease.v1 import broker_pb2 as api  # noqa: E402
-from barlease.v1 import broker_pb2_grpc, descriptors_pb2  # noqa: E402
+from barlease.v1 import broker_pb2_grpc, descriptors_pb2, streams_pb2  # noqa: E402
 from barlease.v1 import resources_pb2 as nouns  # noqa: E402
 
 WRITE = api.LeaseSpec(buffer="adc", offset=4100, length=5, access=nouns.ACCESS_WRITE)
@@ -31,6 +32,9 @@ class StubsTest(unittest.TestCase):
         broker = subprocess.Popen(
             [program, "--socket", self.path, "--metrics", "off"], stderr=subprocess.PIPE, text=True
         )
+        # A keeper stays for as long as an address is out.
+        discard = [program, "--socket", self.path, "--discard", "--force"]
+        self.addCleanup(subprocess.run, discard, capture_output=True)
         self.addCleanup(broker.communicate)
         self.addCleanup(broker.terminate)
         self.assertTrue(any("listening" in line for line in broker.stderr))
@@ -44,6 +48,67 @@ class StubsTest(unittest.TestCase):
             call()
         return dict(refusal.exception.trailing_metadata())["barlease-reason"]
 
+    def redeem(self, **request):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as descriptors:
+            descriptors.connect(self.path + ".fd")
+            descriptors.send(descriptors_pb2.RedeemTicketRequest(**request).SerializeToString())
+            reply, (fd,), _, _ = socket.recv_fds(descriptors, 4096, 1)
+        return fd, descriptors_pb2.RedeemTicketResponse.FromString(reply).window
+
+    def mapped(self, **request):
+        fd, window = self.redeem(**request)
+        self.addCleanup(os.close, fd)
+        return mmap.mmap(fd, window.mmap_length, offset=window.mmap_offset)
+
+    def test_a_stream_is_written_as_its_layout_says_and_the_command_reads_it(self):
+        self.start(BROKER, "host")
+        frames = streams_pb2.StreamDescription(
+            element_type="uint8", shape=[5], slots=1, layout=streams_pb2.STREAM_LAYOUT_SLOTS
+        )
+        self.stub.CreateStream(
+            streams_pb2.CreateStreamRequest(name="cam", description=frames, device="host")
+        )
+        session = self.stub.OpenSession(api.OpenSessionRequest()).session.id
+        request = api.AcquireLeaseRequest(
+            session_id=session, spec=api.LeaseSpec(buffer="cam", access=nouns.ACCESS_WRITE)
+        )
+        lease = {
+            "session_id": session,
+            "lease_id": self.stub.AcquireLease(request).acquired.lease.id,
+        }
+        self.assertIn(
+            streams_pb2.STREAM_PAGE_BOARD,
+            self.stub.JoinStream(streams_pb2.JoinStreamRequest(**lease)).pages,
+        )
+        buffer = self.mapped(
+            ticket=self.stub.MapLease(api.MapLeaseRequest(view=nouns.VIEW_KIND_CPU, **lease)).ticket
+        )
+        board = self.mapped(
+            stream_page=descriptors_pb2.StreamPageRequest(
+                page=streams_pb2.STREAM_PAGE_BOARD, **lease
+            )
+        )
+
+        command = os.path.join(os.path.dirname(BROKER), "barlease")
+        tail = subprocess.Popen(
+            [command, "--socket", self.path, "stream", "tail", "cam", "--count", "1"],
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.addCleanup(tail.kill)
+        name = streams_pb2.GetStreamRequest(name="cam")
+        while not self.stub.GetStream(name).stream.reader_count:
+            self.assertIsNone(tail.poll())
+        buffer[8192:8197] = b"hello"
+        struct.pack_into("<qQQ", buffer, 4616, 0, 5, 0)
+        for page, offset in ((board, 1216), (buffer, 4608), (buffer, 0), (board, 0)):
+            page[offset] = 1
+        self.assertEqual(
+            tail.communicate(timeout=60)[0].split(),
+            ["1", "1970-01-01T00:00:00.000000Z", "5", "bytes", b"hello".hex()],
+        )
+        self.assertEqual(self.stub.GetStream(name).stream.frames_written, 1)
+
     def test_a_range_is_leased_mapped_and_released(self):
         self.start(BROKER, "host")
         session = self.stub.OpenSession(api.OpenSessionRequest()).session.id
@@ -55,11 +120,7 @@ class StubsTest(unittest.TestCase):
         self.assertEqual(self.reason(lambda: self.stub.AcquireLease(request)), "RANGE_CONFLICT")
 
         ticket = self.stub.MapLease(api.MapLeaseRequest(view=nouns.VIEW_KIND_CPU, **lease)).ticket
-        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as descriptors:
-            descriptors.connect(self.path + ".fd")
-            descriptors.send(descriptors_pb2.RedeemTicketRequest(ticket=ticket).SerializeToString())
-            reply, (fd,), _, _ = socket.recv_fds(descriptors, 4096, 1)
-        window = descriptors_pb2.RedeemTicketResponse.FromString(reply).window
+        fd, window = self.redeem(ticket=ticket)
         with mmap.mmap(fd, window.mmap_length, offset=window.mmap_offset) as memory:
             memory[window.lease_offset : window.lease_offset + 5] = b"hello"
         self.assertEqual(os.pread(fd, 5, 4100), b"hello")

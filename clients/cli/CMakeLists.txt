@@ -21,6 +21,8 @@ barlease_program(barlease_cli
     json.cc
     main.cc
     manage.cc
+    stream/frames.cc
+    stream/recording.cc
     tables.cc
     top.cc
     top/layout.cc

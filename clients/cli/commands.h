@@ -10,6 +10,17 @@
 
 namespace barlease::cli {
 
+// What only the subcommands of `barlease stream` take.
+struct StreamArguments {
+  std::string policy = "lossy";
+  uint64_t count = UINT64_MAX;
+  bool dma = false;
+  bool force = false;
+  bool progress = false;
+  double speed = 1;
+  uint32_t readers = 0;
+};
+
 // The command line. Each subcommand reads the fields that main.cc gives it options for.
 struct Arguments {
   SessionOptions session;
@@ -18,13 +29,13 @@ struct Arguments {
   std::string device;
   uint64_t size = 0;
   std::string grantee;
-  // "read", "write", "exclusive", or for a grant "none".
+  // "read", "write", "exclusive", or for a grant "lossless" or "none".
   std::string access = "write";
   uint64_t lease_id = 0;
   std::optional<Duration> grace_period;
   bool no_wait = false;
 
-  // Every subcommand that names a buffer has the name here.
+  // Every subcommand that names a buffer or a stream has the name here.
   LeaseSpec spec;
   Duration wait{};
   bool no_address = false;
@@ -38,6 +49,7 @@ struct Arguments {
   bool once = false;
 
   SurveyOptions survey;
+  StreamArguments stream;
 };
 
 int ListDevices(const Session& session, const Arguments& arguments);
@@ -48,6 +60,12 @@ int CreateBuffer(const Session& session, const Arguments& arguments);
 int ListBuffers(const Session& session, const Arguments& arguments);
 int DeleteBuffer(const Session& session, const Arguments& arguments);
 int GrantBuffer(const Session& session, const Arguments& arguments);
+int ListStreams(const Session& session, const Arguments& arguments);
+int ShowStream(const Session& session, const Arguments& arguments);
+int DeleteStream(const Session& session, const Arguments& arguments);
+int TailStream(const Session& session, const Arguments& arguments);
+int RecordStream(const Session& session, const Arguments& arguments);
+int ReplayStream(const Session& session, const Arguments& arguments);
 int ListLeases(const Session& session, const Arguments& arguments);
 int RevokeLease(const Session& session, const Arguments& arguments);
 int ListQuarantines(const Session& session, const Arguments& arguments);

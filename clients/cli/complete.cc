@@ -23,14 +23,18 @@ Candidates NamesFromBroker(const SessionOptions& options, const std::string& typ
                            const std::string& typed) {
   const Session session(options);
   Candidates names;
+  const auto offer = [&, own = session.tenant() + "/"](const std::string& name,
+                                                       const std::string& about) {
+    const std::string brief = name.substr(name.starts_with(own) ? own.size() : 0);
+    names[brief.starts_with(typed) ? brief : name] = about;
+  };
   if (type == "BUFFER") {
-    const std::string own = session.tenant() + "/";
     for (const BufferInfo& buffer : session.Buffers()) {
-      if (buffer.deleted) continue;
-      const std::string about = text::FormatSize(buffer.size_bytes) + " on " + buffer.device;
-      const std::string brief = buffer.name.substr(buffer.name.starts_with(own) ? own.size() : 0);
-      names[brief.starts_with(typed) ? brief : buffer.name] = about;
+      if (!buffer.deleted)
+        offer(buffer.name, text::FormatSize(buffer.size_bytes) + " on " + buffer.device);
     }
+  } else if (type == "STREAM") {
+    for (const StreamInfo& stream : session.Streams()) offer(stream.name, "on " + stream.device);
   } else if (type == "DEVICE") {
     for (const DeviceInfo& device : session.Devices()) names[device.name] = device.description;
   } else if (type == "TENANT" || type == "PEER") {
@@ -153,7 +157,8 @@ class Walk {
     if (type == "ADDRESS") {
       for (const std::string& address : pci::Topology("/sys").Addresses()) values[address] = "";
     }
-    for (const char* known : {"BUFFER", "DEVICE", "TENANT", "PEER", "LEASE", "QUARANTINE"}) {
+    for (const char* known :
+         {"BUFFER", "STREAM", "DEVICE", "TENANT", "PEER", "LEASE", "QUARANTINE"}) {
       if (type == known) values = NamesIfQuick(session_, type, typed);
     }
     Say(values, prefix, typed);

@@ -42,6 +42,22 @@ void to_json(Json& nlohmann_json_j, const BufferInfo& nlohmann_json_t) {
                       deleted, lease_count, grants);
 }
 
+void to_json(Json& nlohmann_json_j, const StreamDescription& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, element_type, shape, variable_length, slots, meta_bytes,
+                      layout, attributes);
+}
+
+static void to_json(Json& nlohmann_json_j, const StreamReaderInfo& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, number, lease_id, tenant, pid, policy, frames_read,
+                      frames_missed, lag, evicted);
+}
+
+void to_json(Json& nlohmann_json_j, const StreamInfo& nlohmann_json_t) {
+  NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, name, device, transient, description, frame_bytes,
+                      size_bytes, writer, writer_pid, frames_written, stalls, fill, reader_count,
+                      readers);
+}
+
 void to_json(Json& nlohmann_json_j, const LeaseInfo& nlohmann_json_t) {
   Json& json = nlohmann_json_j;
   const LeaseInfo& lease = nlohmann_json_t;

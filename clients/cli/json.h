@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "barlease/stream_info.h"
 #include "barlease/types.h"
 
 template <class T>
@@ -38,6 +39,8 @@ void to_json(Json&, const Extent&);
 void to_json(Json&, const BusExtent&);
 void to_json(Json&, const DeviceInfo&);
 void to_json(Json&, const BufferInfo&);
+void to_json(Json&, const StreamDescription&);
+void to_json(Json&, const StreamInfo&);
 void to_json(Json&, const LeaseInfo&);
 void to_json(Json&, const TenantInfo&);
 void to_json(Json&, const MeterInfo&);

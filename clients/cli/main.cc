@@ -1,6 +1,7 @@
 // The barlease command's grammar. The manual and the shells' completions are made from it, and read
 // the options' type names; see complete.h.
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 #include <unistd.h>
 
@@ -28,6 +29,7 @@ class Grammar {
     app_.require_subcommand(0, 1);
     AddCommonOptions(&app_);
     Command(&app_, "devices", "List the devices", ListDevices);
+    AddStreamCommands(Group("stream", "List, follow, record, replay and delete streams"));
     AddBufferCommands(Group("buffer", "Create, list, share and delete buffers"));
     AddLeaseCommands(Group("lease", "List, hold and revoke leases"));
     AddDataCommands();
@@ -130,8 +132,8 @@ class Grammar {
     top->add_flag("--once", arguments_.once, "Print all of it once, as for a pipe");
   }
 
-  CLI::Option* AddBuffer(CLI::App* command) {
-    return command->add_option("buffer", arguments_.spec.buffer, "NAME, or TENANT/NAME")
+  CLI::Option* AddBuffer(CLI::App* command, const char* name = "buffer") {
+    return command->add_option(name, arguments_.spec.buffer, "NAME, or TENANT/NAME")
         ->type_name("BUFFER");
   }
 
@@ -150,6 +152,61 @@ class Grammar {
   void AddGrace(CLI::App* command) {
     AddDuration(command, "--grace", arguments_.grace_period,
                 "The holders' time to stop (the config's)");
+  }
+
+  CLI::Option* AddStream(CLI::App* command) {
+    return AddBuffer(command, "stream")->type_name("STREAM");
+  }
+
+  CLI::App* AddReading(CLI::App* command) {
+    StreamArguments& stream = arguments_.stream;
+    AddStream(command)->required();
+    command->add_option("--policy", stream.policy, "What to do if the writer is faster (lossy)")
+        ->check(CLI::IsMember({"lossy", "lossless", "latest"}));
+    AddCount(command, "--count", stream.count, "Stop after so many frames", uint64_t{1});
+    AddDuration(command, "--wait", arguments_.wait,
+                "How long to wait for the stream and its writer");
+    return command;
+  }
+
+  void AddStreamCommands(CLI::App* group) {
+    StreamArguments& stream = arguments_.stream;
+    Command(group, "list", "List the streams", ListStreams);
+    AddStream(Command(group, "info", "Describe a stream and its readers", ShowStream))->required();
+    AddReading(Command(group, "tail", "Print a line for each frame", TailStream));
+
+    CLI::App* record = AddReading(
+        Command(group, "record", "Save frames in a file that numpy.load opens", RecordStream));
+    record->add_option("file", arguments_.file, "Like frames.npy")->type_name("FILE")->required();
+    record->add_flag("--force", stream.force, "Overwrite the file if it exists");
+    record->add_flag("--dma", stream.dma, "Read from a GPU by DMA, which needs CUDA");
+
+    CLI::App* replay =
+        Command(group, "replay", "Write a recording's frames into a stream", ReplayStream);
+    replay->add_option("file", arguments_.file, "From `barlease stream record`")
+        ->type_name("FILE")
+        ->required();
+    AddStream(replay)->description("NAME, or TENANT/NAME (the one that was recorded)");
+    replay
+        ->add_option("--device", arguments_.device, "Where to create it (the first GPU, else host)")
+        ->type_name("DEVICE");
+    const auto parse_speed = [](const std::string& input) {
+      double speed = 0;
+      return absl::SimpleAtod(input, &speed) && speed >= 0 ? std::optional(speed) : std::nullopt;
+    };
+    flags::AddParsed(replay, "--speed", stream.speed,
+                     "How many times as fast as recorded; 0 does not pause (1)", parse_speed,
+                     " is no number of 0 or more")
+        ->type_name("FACTOR");
+    AddCount(replay, "--readers", stream.readers, "Begin once the stream has so many readers (0)");
+    AddDuration(replay, "--wait", arguments_.wait, "How long to wait if it has another writer");
+    for (CLI::App* command : {record, replay})
+      command->add_flag("--progress", stream.progress,
+                        "Report each second, even if not to a terminal");
+
+    AddStream(
+        Command(group, "delete", "Delete a stream that has no writer and no reader", DeleteStream))
+        ->required();
   }
 
   void AddBufferCommands(CLI::App* group) {
@@ -172,9 +229,10 @@ class Grammar {
         ->required();
     grant
         ->add_option("access", arguments_.access,
-                     "none withdraws the grant, and revokes its leases")
+                     "lossless is read, with the right to hold a stream's writer back. none "
+                     "withdraws the grant, and revokes its leases")
         ->required()
-        ->check(CLI::IsMember({"read", "write", "none"}));
+        ->check(CLI::IsMember({"read", "lossless", "write", "none"}));
   }
 
   void AddLeaseCommands(CLI::App* group) {
@@ -249,7 +307,7 @@ class Grammar {
     AddDevice(Command(device, "resume", "Open a drained or failed device again", ResumeDevice));
   }
 
-  CLI::App app_{"Manages buffers and leases of GPU and host memory.", "barlease"};
+  CLI::App app_{"Manages streams, buffers and leases of GPU and host memory.", "barlease"};
   Arguments arguments_;
   std::function<int(const Arguments&)> command_;
 };

@@ -74,12 +74,38 @@ int DeleteBuffer(const Session& session, const Arguments& arguments) {
 }
 
 int GrantBuffer(const Session& session, const Arguments& arguments) {
+  if (arguments.access == "lossless") {
+    const BufferInfo stream = session.GrantLossless(arguments.spec.buffer, arguments.grantee);
+    return Report(arguments.json, stream,
+                  absl::StrFormat("tenant %s may read %s, and hold its writer back",
+                                  arguments.grantee, stream.name));
+  }
   std::optional<Access> access;
   if (arguments.access != "none") access = ValueNamed<Access>(arguments.access);
   const BufferInfo buffer = session.SetGrant(arguments.spec.buffer, arguments.grantee, access);
   return Report(arguments.json, buffer,
                 absl::StrFormat("tenant %s may %s %s", arguments.grantee,
                                 access ? Name(*access) : "no longer lease", buffer.name));
+}
+
+int ListStreams(const Session& session, const Arguments& arguments) {
+  return List(arguments, session.Streams());
+}
+
+int ShowStream(const Session& session, const Arguments& arguments) {
+  const StreamInfo stream = session.Stream(arguments.spec.buffer);
+  if (arguments.json) {
+    Print(stream);
+  } else {
+    PrintDetails(stream);
+  }
+  return 0;
+}
+
+int DeleteStream(const Session& session, const Arguments& arguments) {
+  session.DeleteStream(arguments.spec.buffer);
+  return Report(arguments.json, {{"deleted", arguments.spec.buffer}},
+                "deleted " + arguments.spec.buffer);
 }
 
 int ListLeases(const Session& session, const Arguments& arguments) {

@@ -63,7 +63,61 @@ std::string Use(const Quota& quota) {
                       format(quota.used), quota.limit ? " of " + format(*quota.limit) : "");
 }
 
+// "uint16 512x512", or "uint8 up to 9000".
+std::string FramesOf(const StreamDescription& frames) {
+  // The names of fields may be any text.
+  const std::string& type = frames.element_type;
+  return absl::StrCat(type.starts_with("[") ? text::Quote(type) : type,
+                      frames.shape.empty() ? "" : " ", frames.variable_length ? "up to " : "",
+                      absl::StrJoin(frames.shape, "x"));
+}
+
+std::string WriterOf(const StreamInfo& stream) {
+  return stream.writer_pid != 0
+             ? absl::StrCat(WordFor(stream.writer), " (pid ", stream.writer_pid, ")")
+             : WordFor(stream.writer);
+}
+
 }  // namespace
+
+void PrintTable(const std::vector<StreamInfo>& streams) {
+  std::vector<Row> rows = {{"STREAM", "DEVICE", "SLOTS", "WRITTEN", "READERS", "WRITER", "FRAMES"}};
+  for (const StreamInfo& stream : streams) {
+    rows.push_back({stream.name, stream.device, absl::StrCat(stream.description.slots),
+                    absl::StrCat(stream.frames_written), absl::StrCat(stream.reader_count),
+                    WriterOf(stream), FramesOf(stream.description)});
+  }
+  PrintRows(rows);
+}
+
+void PrintDetails(const StreamInfo& stream) {
+  const StreamDescription& frames = stream.description;
+  std::vector<Row> rows = {
+      {"stream", absl::StrCat(stream.name, ", ", stream.transient ? "transient" : "lasting")},
+      {"memory", FormatSize(stream.size_bytes) + " on " + stream.device},
+      {"frames",
+       absl::StrCat(FramesOf(frames), ", ", FormatSize(stream.frame_bytes), ", with up to ",
+                    frames.meta_bytes.value_or(0), " bytes of metadata")},
+      {"slots", absl::StrCat(frames.slots, ", of which ", stream.fill, " are unread")},
+      {"layout", WordFor(frames.layout.value_or(StreamLayout::kSlots))},
+      {"writer", WriterOf(stream)},
+      {"written",
+       absl::StrCat(stream.frames_written, " frame(s), with ", stream.stalls, " stall(s)")},
+      {"readers", absl::StrCat(stream.reader_count)}};
+  for (const auto& [key, value] : frames.attributes)
+    rows.push_back({"attribute", key + " = " + text::Quote(value)});
+  PrintRows(rows);
+  if (stream.readers.empty()) return;
+  absl::PrintF("\n");
+  rows = {{"READER", "LEASE", "TENANT", "PID", "READ", "MISSED", "LAG", "POLICY"}};
+  for (const StreamReaderInfo& reader : stream.readers) {
+    rows.push_back({absl::StrCat(reader.number), absl::StrCat(reader.lease_id), reader.tenant,
+                    absl::StrCat(reader.pid), absl::StrCat(reader.frames_read),
+                    absl::StrCat(reader.frames_missed), absl::StrCat(reader.lag),
+                    absl::StrCat(WordFor(reader.policy), reader.evicted ? ", evicted" : "")});
+  }
+  PrintRows(rows);
+}
 
 void PrintTable(const std::vector<DeviceInfo>& devices) {
   std::vector<Row> rows = {{"DEVICE", "STATE", "MEMORY", "BAR1", "LEASED", "PCI", "DESCRIPTION"}};

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "barlease/stream_info.h"
 #include "barlease/types.h"
 
 namespace barlease::cli {
@@ -13,6 +14,8 @@ void PrintTable(const std::vector<DeviceInfo>& devices);
 void PrintTable(const std::vector<BufferInfo>& buffers);
 void PrintTable(const std::vector<LeaseInfo>& leases);
 void PrintTable(const std::vector<TenantInfo>& tenants);
+void PrintTable(const std::vector<StreamInfo>& streams);
+void PrintDetails(const StreamInfo& stream);
 
 // One line each.
 std::string Describe(const LeaseInfo& lease);

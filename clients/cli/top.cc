@@ -29,6 +29,11 @@ static void to_json(Json& json, const Loop& loop) {
   json["recent"] = loop.recent;
 }
 
+static void to_json(Json& json, const Feed& feed) {
+  json = feed.info;
+  json["written_per_second"] = feed.written_per_second;
+}
+
 static void to_json(Json& json, const Snapshot& snapshot) {
   json = {{"tenant", snapshot.tenant},
           {"devices", snapshot.devices},
@@ -36,6 +41,7 @@ static void to_json(Json& json, const Snapshot& snapshot) {
           {"buffers", snapshot.buffers},
           {"leases", snapshot.leases},
           {"meters", snapshot.loops},
+          {"streams", snapshot.feeds},
           {"shares", snapshot.status.shares},
           {"config_problem", OrNull(snapshot.status.config_problem)},
           {"keeper_problem", OrNull(snapshot.status.keeper_problem)}};
@@ -64,7 +70,8 @@ Snapshot TakeSnapshotOrGiveUp(const Session& session) {
 void PrintOnce(const Session& session, const Arguments& arguments) {
   Snapshot snapshot = TakeSnapshotOrGiveUp(session);
   const auto open = [](const Loop& loop) { return loop.totals.open_count != 0; };
-  if (std::ranges::any_of(snapshot.loops, open)) {
+  const auto live = [](const Feed& feed) { return feed.info.writer == WriterState::kLive; };
+  if (std::ranges::any_of(snapshot.loops, open) || std::ranges::any_of(snapshot.feeds, live)) {
     std::this_thread::sleep_for(arguments.interval);
     const Snapshot earlier = std::exchange(snapshot, TakeSnapshotOrGiveUp(session));
     AddRates(earlier, snapshot);

@@ -19,7 +19,11 @@ add_library(barlease_objects OBJECT
   control_plane/realtime.cc
   control_plane/session.cc
   control_plane/session_state.cc
+  control_plane/sides.cc
   control_plane/space.cc
+  control_plane/stream_reader.cc
+  control_plane/stream_side.cc
+  control_plane/stream_writer.cc
   control_plane/transport.cc
   control_plane/warnings.cc)
 target_link_libraries(barlease_objects PUBLIC barlease_data_path barlease_api barlease_text)
@@ -36,6 +40,7 @@ add_library(barlease SHARED
   c_api/realtime.cc
   c_api/ring.cc
   c_api/session.cc
+  c_api/stream.cc
   c_api/window.cc)
 target_link_libraries(barlease PUBLIC $<BUILD_INTERFACE:barlease_headers> PRIVATE barlease_objects)
 target_compile_definitions(barlease PRIVATE BARLEASE_VERSION="${PROJECT_VERSION}")
@@ -52,6 +57,7 @@ barlease_tests(client
     data_path/copier/choice_test.cc
     data_path/copy_test.cc
     data_path/ring_test.cc
+    data_path/stream/stream_test.cc
   LINK barlease_fake_host barlease_objects)
 if(BARLEASE_TESTS)
   target_compile_definitions(barlease-client-tests PRIVATE BARLEASE_VECTORS="${PROJECT_SOURCE_DIR}/tests")

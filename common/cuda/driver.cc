@@ -51,6 +51,17 @@ const Driver* LoadDriver(std::string& problem) {
   return driver ? &*driver : nullptr;
 }
 
+bool HasStarted() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  if (library == nullptr) return false;
+  // This call fails until cuInit has been called.
+  const Driver driver(library);
+  int count = 0;
+  const bool started = driver.missing() == nullptr && driver.cuDeviceGetCount(&count) == kSuccess;
+  dlclose(library);
+  return started;
+}
+
 std::string FormatUuid(const Uuid& uuid) {
   std::string text = "GPU";
   for (size_t i = 0; i < uuid.size(); ++i) {

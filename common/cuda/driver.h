@@ -173,6 +173,8 @@ struct Driver : Library {
 // Loads libcuda and calls cuInit, unless that has succeeded before. On failure it returns null,
 // with the cause in `problem`.
 const Driver* LoadDriver(std::string& problem);
+// Whether anything in this process has started CUDA. It does not start it.
+bool HasStarted();
 
 // "GPU-" and the usual 8-4-4-4-12 digits.
 std::string FormatUuid(const Uuid& uuid);

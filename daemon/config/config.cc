@@ -14,6 +14,7 @@
 
 #include "common/text/text.h"
 #include "daemon/config/reader.h"
+#include "daemon/core/element_type.h"
 #include "daemon/core/limits.h"
 #include "daemon/os/files.h"
 
@@ -77,9 +78,21 @@ absl::Status ReadIds(const Value& list, Find find, uint32_t Record::* id,
   });
 }
 
+// Gives an error of the core the value's line.
+absl::Status Placed(const Value& value, const absl::Status& status) {
+  return status.ok() ? status : ErrorAt(value.node.source(), std::string(status.message()));
+}
+
 absl::Status CheckKeyIsName(const char* what, const Value& entry) {
-  const absl::Status status = core::CheckName(what, entry.key);
-  return status.ok() ? status : ErrorAt(entry.node.source(), std::string(status.message()));
+  return Placed(entry, core::CheckName(what, entry.key));
+}
+
+absl::Status ReadUpTo(const Value& value, uint32_t least, uint32_t most, uint32_t& out) {
+  uint64_t count = 0;
+  RETURN_IF_ERROR(value.ReadCount(count));
+  out = static_cast<uint32_t>(count);
+  if (count >= least && count <= most) return absl::OkStatus();
+  return value.Error(absl::StrFormat("must be from %d to %d", least, most));
 }
 
 constexpr const char* kRootHint = ", and a tenant's keys go below its [tenants.NAME] line";
@@ -149,6 +162,10 @@ class PolicyReader {
          [&](const Value& v) {
            return v.ForEachEntry([&](const Value& buffer) { return ReadBuffer(buffer, tenant); });
          }},
+        {"streams",
+         [&](const Value& v) {
+           return v.ForEachEntry([&](const Value& stream) { return ReadStream(stream, tenant); });
+         }},
     }));
     if (tenant.uids.empty() && tenant.gids.empty()) {
       return entry.Error("has no members; give it `users` or `groups`" +
@@ -213,6 +230,60 @@ class PolicyReader {
     if (buffer.size == 0 || buffer.size > core::limits::kBufferBytes) {
       return entry.Error("needs a `size` of 1 byte to 1 EiB");
     }
+    return Declare(entry, std::move(buffer));
+  }
+
+  absl::Status ReadStream(const Value& entry, const core::Tenant& owner) {
+    RETURN_IF_ERROR(CheckKeyIsName("stream", entry));
+    core::DeclaredBuffer buffer{.name = {owner.name, entry.key},
+                                .stream = core::CheckedDescription()};
+    StreamDescription asked;
+    RETURN_IF_ERROR(entry.ReadTable({
+        {"element_type",
+         [&](const Value& v) {
+           RETURN_IF_ERROR(v.Read(asked.element_type));
+           return Placed(v, core::ParseElementType(asked.element_type).status());
+         }},
+        {"shape",
+         [&](const Value& v) {
+           return v.ForEachItem(
+               [&](const Value& size) { return size.ReadCount(asked.shape.emplace_back()); });
+         }},
+        {"variable_length", [&](const Value& v) { return v.Read(asked.variable_length); }},
+        {"slots",
+         [&](const Value& v) { return ReadUpTo(v, 1, core::limits::kSlots, asked.slots); }},
+        {"meta_bytes",
+         [&](const Value& v) {
+           return ReadUpTo(v, 0, core::limits::kMetaBytes, asked.meta_bytes.emplace());
+         }},
+        {"layout",
+         [&](const Value& v) {
+           asked.layout = ValueNamed<StreamLayout>(v.node.value_or(std::string()));
+           return asked.layout != StreamLayout{} ? absl::OkStatus()
+                                                 : v.Error(R"(must be "slots" or "tagged")");
+         }},
+        {"attributes",
+         [&](const Value& v) {
+           return v.ForEachEntry(
+               [&](const Value& one) { return one.Read(asked.attributes[one.key]); });
+         }},
+        {"device", [&](const Value& v) { return ReadDevice(v, buffer.device); }},
+        {"grants",
+         [&](const Value& v) {
+           return v.ForEachEntry([&](const Value& grant) { return ReadGrant(grant, buffer); });
+         }},
+    }));
+    if (asked.element_type.empty()) return entry.Error(R"(needs an `element_type`, like "uint16")");
+    const absl::StatusOr<core::CheckedDescription> checked = core::CheckDescription(asked);
+    RETURN_IF_ERROR(Placed(entry, checked.status()));
+    buffer.stream = *checked;
+    buffer.size = checked->geometry().size_bytes();
+    return Declare(entry, std::move(buffer));
+  }
+
+  absl::Status Declare(const Value& entry, core::DeclaredBuffer buffer) {
+    if (policy_.Declared(buffer.name) != nullptr)
+      return entry.Error("is both a buffer and a stream; give one of them another name");
     policy_.buffers.push_back(std::move(buffer));
     return absl::OkStatus();
   }
@@ -223,8 +294,12 @@ class PolicyReader {
                          SimilarTenant(grant.key, buffer.name.tenant));
     }
     const std::string access = grant.node.value_or(std::string());
-    if (access != "read" && access != "write") return grant.Error(R"(must be "read" or "write")");
-    buffer.grants[grant.key] = access == "read" ? Access::kRead : Access::kWrite;
+    const bool lossless = buffer.stream && access == "lossless";
+    if (access != "read" && access != "write" && !lossless) {
+      return grant.Error(buffer.stream ? R"(must be "read", "lossless" or "write")"
+                                       : R"(must be "read" or "write")");
+    }
+    buffer.grants[grant.key] = {access == "write" ? Access::kWrite : Access::kRead, lossless};
     return absl::OkStatus();
   }
 

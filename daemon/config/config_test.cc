@@ -47,7 +47,7 @@ void CheckIsLab(const core::Policy& policy) {
   CHECK(optics.peers == std::vector<std::string>{"0000:3b:00.0"});
   CHECK((policy.tenants[1].admin && !policy.tenants[1].physical_addresses));
   CHECK(policy.buffers.at(0).size == 2 << 20);
-  CHECK(policy.buffers.at(0).grants == core::Grants{{"daq", Access::kWrite}});
+  CHECK(policy.buffers.at(0).grants == core::Grants{{"daq", {Access::kWrite}}});
 }
 
 TEST_CASE("a config is read in the file's order") { CheckIsLab(Parse(kLab).value()); }
@@ -144,6 +144,17 @@ TEST_CASE("each mistake is an error with its line") {
       {"[tenants.'a b']", ":3: \"a b\" is no tenant name"},
       {"buffers.x = {}", ":3: \"x\" needs a `size`"},
       {"buffers.x = {size = 1, grants = {b = 'read'}}", ":3: \"b\" is no other tenant"},
+      {"buffers.x = {size = 1, grants = {b = 'lossless'}}\n[tenants.b]\nusers = [2]",
+       R"(:3: "b" must be "read" or "write")"},
+      {"streams.x = {shape = [2]}", ":3: \"x\" needs an `element_type`"},
+      {"streams.x = {element_type = 'uint17'}", ":3: \"uint17\" is no element type"},
+      {"streams.x = {element_type = 'uint8', shape = 2}", ":3: \"shape\" must be a list"},
+      {"streams.x = {element_type = 'uint8', slots = 0}", ":3: \"slots\" must be from 1 to"},
+      {"streams.x = {element_type = 'uint8', layout = 'ring'}",
+       R"(:3: "layout" must be "slots" or)"},
+      {"streams.x.element_type = 'uint8'\nbuffers.x.size = 1", "is both a buffer and a stream"},
+      {"memory_quota = '1MiB'\nstreams.x = {element_type = 'uint8', shape = [65536]}",
+       "more than its `memory_quota`"},
       {"grace_period = '1s'", "move it above the first [table]"},
       {"memory_quota = 1\nbuffers.x.size = 2", "more than its `memory_quota`"},
       {"devices = ['host']\nbuffers.x = {size = 1, device = 'cuda:0'}", "that its `devices` lack"},

@@ -35,6 +35,8 @@ void Transaction::End() {
   StopIdleDevices(*this);
   StartJobs();
   if (const auto changes = parts.ledger.TakeChanges(parts.now())) world.journal.Append(*changes);
+  ForEach(parts.ledger.buffers, std::exchange(parts.effects.boards_to_post, {}),
+          [&](const Buffer& buffer) { PostBoard(parts.ledger, buffer, world.wake); });
   for (const Event& event : std::exchange(parts.effects.events, {})) world.audit(event);
   for (const auto& [span, time] : std::exchange(parts.effects.spans, {})) world.observe(span, time);
 

@@ -42,6 +42,8 @@ struct Environment {
   std::function<void(const std::string&)> warn = [](const std::string&) {};
   // Runs under the lock.
   std::function<void(Span, Duration)> observe = [](Span, Duration) {};
+  // Wakes all who sleep on a futex. It runs under the lock.
+  Wake wake = [](const std::atomic<uint32_t>&) {};
 };
 
 // Everything that the broker's lock guards.

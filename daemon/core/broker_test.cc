@@ -137,7 +137,7 @@ TEST_CASE_METHOD(Fixture, "a caller in several tenants may choose one") {
 }
 
 TEST_CASE_METHOD(Fixture, "declared buffers are created and a contradiction changes nothing") {
-  policy.buffers = {{{"optics", "dac"}, kPage, "host", {{"daq", kRead}}}};
+  policy.buffers = {{{"optics", "dac"}, kPage, "host", {{"daq", {kRead}}}}};
   Reload();
   CHECK(Acquire(guest, {.buffer = "optics/dac"}).ok());
   const Changes before = machine.stored;
@@ -149,18 +149,18 @@ TEST_CASE_METHOD(Fixture, "declared buffers are created and a contradiction chan
 }
 
 TEST_CASE_METHOD(Fixture, "only what changes in the config overrides an owner's grants") {
-  policy.buffers = {{{"optics", "dac"}, kPage, "host", {{"daq", kRead}}}};
+  policy.buffers = {{{"optics", "dac"}, kPage, "host", {{"daq", {kRead}}}}};
   Reload();
   REQUIRE(SetGrant(*broker, owner.caller, "dac", "daq", std::nullopt).ok());
   REQUIRE(SetGrant(*broker, owner.caller, "dac", "admin", kRead).ok());
   Restart();
-  CHECK(GetBuffer(*broker, owner.caller, "dac").value().grants == Grants{{"admin", kRead}});
-  policy.buffers[0].grants = {{"daq", kWrite}};
+  CHECK(GetBuffer(*broker, owner.caller, "dac").value().grants == Grants{{"admin", {kRead}}});
+  policy.buffers[0].grants = {{"daq", {kWrite}}};
   Reload();
   CHECK_THAT(Text(Acquire(guest, {.buffer = "dac"})), Says("name it \"optics/dac\""));
   policy.buffers[0].grants = {};
   Reload();
-  CHECK(GetBuffer(*broker, owner.caller, "dac").value().grants == Grants{{"admin", kRead}});
+  CHECK(GetBuffer(*broker, owner.caller, "dac").value().grants == Grants{{"admin", {kRead}}});
 
   REQUIRE(DeleteBuffer(*broker, owner.caller, "dac").ok());
   CHECK(Why(Create(owner, "dac", 1, "host")) == Reason::kBufferExists);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/core/broker.h"
+#include "daemon/core/lookup.h"
 
 namespace barlease::core {
 
@@ -68,12 +69,39 @@ absl::StatusOr<Page<BufferInfo>> ListBuffers(Broker& broker, const Caller& calle
                                              PageRequest page);
 absl::Status DeleteBuffer(Broker& broker, const Caller& caller, const std::string& name);
 absl::StatusOr<BufferInfo> SetGrant(Broker& broker, const Caller& caller, const std::string& name,
-                                    const std::string& grantee, std::optional<Access> access);
+                                    const std::string& grantee, std::optional<Access> access,
+                                    bool lossless = false);
 
+// Slow. With an `allocation`, the buffer is made of that.
+Found<Buffer> MakeBuffer(Transaction& tx, const Tenant& tenant, const BufferSpec& spec,
+                         UniqueFd* allocation = nullptr);
+absl::Status DeleteIfUnused(Parts& parts, const Tenant& tenant, Buffer& buffer);
 // Slow. Creates those of the policy's buffers that do not exist, and warns of any that it cannot.
 void CreateDeclaredBuffers(Transaction& tx);
 // Revokes the buffer's leases that the policy or the grants no longer allow.
 void RevokeUnauthorized(Parts& parts, Buffer& buffer);
+
+// streams.cc: streams, and joining one as its writer or a reader.
+
+// Slow.
+absl::StatusOr<CreatedStream> CreateStream(Broker& broker, const Caller& caller,
+                                           const StreamSpec& spec);
+absl::StatusOr<StreamInfo> GetStream(Broker& broker, const Caller& caller, const std::string& name);
+absl::StatusOr<Page<StreamInfo>> ListStreams(Broker& broker, const Caller& caller,
+                                             PageRequest page);
+absl::Status DeleteStream(Broker& broker, const Caller& caller, const std::string& name);
+// Slow.
+absl::StatusOr<Joined> JoinStream(Broker& broker, const Caller& caller, LeaseRef ref,
+                                  const JoinRequest& request);
+// Slow.
+absl::StatusOr<Redeemed> OpenStreamPage(Broker& broker, const Identity& identity, LeaseRef ref,
+                                        StreamPage kind);
+
+// sides.cc: checking the sides of channels and rings against each other.
+
+absl::Status AddSide(Broker& broker, const Caller& caller, LeaseRef ref, const SideSpec& spec);
+absl::Status RemoveSide(Broker& broker, const Caller& caller, SessionId session,
+                        const std::set<LeaseId>& leases, uint64_t id);
 
 // leases.cc: getting leases, and ending them.
 

@@ -19,6 +19,7 @@ struct Effects {
   std::set<SessionId> closed_sessions;
 
   // These are reported under the lock.
+  std::set<BufferId> boards_to_post;
   std::vector<Event> events;
   std::vector<std::pair<Span, Duration>> spans;
 

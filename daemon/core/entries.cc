@@ -51,7 +51,7 @@ absl::Status Buffer::CheckRight(const Tenant& tenant, Access access, bool writab
   if (name.tenant != tenant.name) {
     const auto grant = grants.find(tenant.name);
     const bool needs_write = access != Access::kRead || writable_view;
-    if (grant == grants.end() || (needs_write && grant->second != Access::kWrite)) {
+    if (grant == grants.end() || (needs_write && grant->second.access != Access::kWrite)) {
       return Error(Reason::kRightMissing,
                    "tenant %s has no %s grant on \"%s\"%s; ask tenant %s for one", tenant.name,
                    needs_write ? "write" : "read", name.Full(),
@@ -70,15 +70,29 @@ absl::Status Buffer::CheckRight(const Tenant& tenant, Access access, bool writab
   return absl::OkStatus();
 }
 
+absl::Status Buffer::CheckLossless(const Tenant& tenant) const {
+  const BufferName& name = (*this)->name;
+  const auto grant = (*this)->grants.find(tenant.name);
+  if (name.tenant == tenant.name ||
+      (grant != (*this)->grants.end() &&
+       (grant->second.lossless || grant->second.access == Access::kWrite))) {
+    return absl::OkStatus();
+  }
+  return Error(Reason::kRightMissing,
+               "tenant %s may not hold the writer of \"%s\" back; read it lossy, or ask tenant %s "
+               "to run `barlease buffer grant %s %s lossless`",
+               tenant.name, name.Full(), name.tenant, name.name, tenant.name);
+}
+
 void Buffer::Declare(const Grants& declared) {
   BufferRecord& record = Edit();
-  for (const auto& [tenant, access] : record.declared_grants) {
+  for (const auto& [tenant, grant] : record.declared_grants) {
     if (!declared.contains(tenant)) record.grants.erase(tenant);
   }
-  for (const auto& [tenant, access] : declared) {
+  for (const auto& [tenant, grant] : declared) {
     const auto before = record.declared_grants.find(tenant);
-    if (before == record.declared_grants.end() || before->second != access)
-      record.grants[tenant] = access;
+    if (before == record.declared_grants.end() || before->second != grant)
+      record.grants[tenant] = grant;
   }
   record.declared_grants = declared;
 }

@@ -13,6 +13,7 @@
 #include "daemon/core/messages.h"
 #include "daemon/core/range_index.h"
 #include "daemon/core/stored.h"
+#include "daemon/core/stream.h"
 
 namespace barlease::core {
 
@@ -89,6 +90,8 @@ struct Buffer : Stored<BufferRecord> {
   std::set<LeaseId> quarantines;
   Account watched_windows;
   RangeIndex index;
+  std::set<LeaseId> leases_with_sides;
+  StreamState stream_state;
 
   bool VisibleTo(const Tenant& tenant) const {
     return tenant.admin || (*this)->name.tenant == tenant.name ||
@@ -96,6 +99,8 @@ struct Buffer : Stored<BufferRecord> {
   }
   // Whether `tenant` may hold such a lease, with or without a view that is AlwaysWritable.
   absl::Status CheckRight(const Tenant& tenant, Access access, bool writable_view) const;
+  // Whether `tenant` may hold the stream's writer back.
+  absl::Status CheckLossless(const Tenant& tenant) const;
   // Applies what has changed in the config's grants, and leaves the owner's other changes.
   void Declare(const Grants& declared);
   BufferInfo Describe(const Tenant& viewer) const;

@@ -37,6 +37,8 @@ struct Machine final : Clock, Journal {
   // While set, a broker's destructors leave memory and anchors for the next.
   bool handing_over = false;
   std::set<BufferId> memory;
+  // The bytes of those that are a stream's pages.
+  std::map<BufferId, std::shared_ptr<std::byte>> pages;
   // Each anchor's buffer.
   std::map<HandleId, BufferId> anchors;
   // Those that a holder has open.
@@ -87,7 +89,9 @@ class FakeMemory final : public Memory {
  public:
   FakeMemory(Machine& machine, BufferId id, bool gpu) : machine_(machine), id_(id), gpu_(gpu) {}
   ~FakeMemory() override {
-    if (!machine_.handing_over) machine_.memory.erase(id_);
+    if (machine_.handing_over) return;
+    machine_.memory.erase(id_);
+    machine_.pages.erase(id_);
   }
 
   // The window is open once whoever redeems it puts `last_window` into `windows`.
@@ -108,6 +112,11 @@ class FakeMemory final : public Memory {
       machine_.windows.erase(id);
   }
   absl::StatusOr<Exposed> Expose(Range /*pages*/, HandleId id) override {
+    if (id == HandleId{}) {
+      struct alignas(64) Bytes : std::array<std::byte, kStreamPageBytes> {};
+      const auto fresh = std::make_shared<Bytes>();
+      return Exposed{.data = machine_.pages.try_emplace(id_, fresh, fresh->data()).first->second};
+    }
     if (gpu_) machine_.anchors[id] = id_;
     return Exposed{.anchor = RestoreAnchor(id)};
   }

@@ -111,6 +111,18 @@ DmaHandles Lease::RemovePeerView() {
   return {.view_anchor = std::move(handles_.view_anchor), .view = std::move(handles_.view)};
 }
 
+void Lease::AddSide(SideRecord side) {
+  Edit().sides.push_back(std::move(side));
+  target.leases_with_sides.insert((*this)->id);
+  Recharge();
+}
+
+void Lease::RemoveSide(uint64_t id) {
+  if (std::ranges::count((*this)->sides, id, &SideRecord::id) == 0) return;
+  std::erase_if(Edit().sides, [&](const SideRecord& side) { return side.id == id; });
+  Recharge();
+}
+
 void Lease::Recharge() {
   const LeaseRecord& record = **this;
   uint64_t aperture_bytes = 0;
@@ -132,6 +144,7 @@ void Lease::Recharge() {
     if (view->route == PeerRoute::kVfio) ++descriptors;
     records += view->extents.size() / limits::kExtentsPerRecord;
   }
+  records += record.sides.size();
   charge_ = target.device.aperture.Take(holder->tenant, aperture_bytes);
   charge_.stored = shares_.Force(Pool::kStoredDescriptors, holder->tenant, descriptors);
   charge_.records = shares_.Force(Pool::kRecords, holder->tenant, records);

@@ -50,12 +50,16 @@ class Lease : public Stored<LeaseRecord> {
   void AddPeerView(PeerRecord record, Attached attached);
   // Returns the view and its anchor, which must be destroyed without the lock.
   DmaHandles RemovePeerView();
+  void AddSide(SideRecord side);
+  void RemoveSide(uint64_t id);
 
   Session& holder;
   Buffer& target;
   // The range, rounded out to whole pages.
   const Range pages;
   Charge count_charge;
+  // The page of a stream's reader.
+  PagePointer report;
   // When the schedule next looks at the lease. For an active lease, this is when it expires.
   Time alarm = kNever;
   Jobs jobs;

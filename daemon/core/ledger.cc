@@ -1,5 +1,9 @@
 #include "daemon/core/ledger.h"
 
+#include <algorithm>
+
+#include "daemon/core/limits.h"
+
 namespace barlease::core {
 namespace {
 
@@ -24,7 +28,8 @@ Buffer& Ledger::AddBuffer(BufferRecord record, DeviceEntry& device,
   buffer.charge = device.memory.Take(owner, buffer->footprint);
   buffer.charge.stored =
       shares.Force(Pool::kStoredDescriptors, owner, device.DescriptorsToKeepAlive());
-  buffer.charge.records = shares.Force(Pool::kRecords, owner);
+  buffer.charge.records =
+      shares.Force(Pool::kRecords, owner, buffer->stream ? limits::kRecordsPerStream : 1);
   buffer.count_charge = tenant_accounts[owner].buffers.Take(1);
   if (!buffer->deleted) {
     buffers_by_name.emplace(buffer->name, buffer);
@@ -50,6 +55,7 @@ void Ledger::MarkDeleted(Buffer& buffer) {
 void Ledger::EraseIfUnused(Buffer& buffer) {
   if (!buffer->deleted || !buffer.leases.empty()) return;
   effects_.garbage.push_back(std::move(buffer.memory));
+  for (const auto& [kind, page] : buffer.stream_state.pages) effects_.garbage.push_back(page);
   buffers.erase(BufferId{buffer->id});
 }
 
@@ -98,11 +104,32 @@ Lease& Ledger::AddLease(LeaseRecord record, DmaHandles handles) {
   buffer.leases.insert(id);
   buffer.index.Insert(lease.pages, lease->access, id);
   if (lease.state() == LeaseState::kQuarantined) buffer.quarantines.insert(id);
+  if (!lease->sides.empty()) buffer.leases_with_sides.insert(id);
   if (lease->terms.resident_loop) buffer.device.leases_of_loops.insert(id);
   return lease;
 }
 
 // NOLINTEND(performance-unnecessary-value-param)
+
+void Ledger::AddMember(Lease& lease, PagePointer report) {
+  const Membership& member = *lease->membership;
+  StreamState& stream = lease.target.stream_state;
+  lease.report = std::move(report);
+  if (!member.policy || member.lossless()) stream.seated.insert(lease->id);
+  if (member.policy && lease->phase == Phase::kActive) stream.readers[member.number] = lease->id;
+  effects_.boards_to_post.insert(lease->buffer);
+}
+
+void Ledger::PhaseChanged(const Lease& lease) {
+  if (!lease->membership) return;
+  effects_.boards_to_post.insert(lease->buffer);
+  if (!lease.report) return;
+  lease.report->As<ReaderReport>().ending = 1;
+  // By a later phase, the number may be another reader's.
+  auto& readers = lease.target.stream_state.readers;
+  const auto found = readers.find(lease->membership->number);
+  if (found != readers.end() && found->second == lease->id) readers.erase(found);
+}
 
 void Ledger::EraseLease(Lease& lease) {
   const LeaseId id = lease->id;
@@ -113,12 +140,20 @@ void Ledger::EraseLease(Lease& lease) {
   buffer.leases.erase(id);
   buffer.index.Erase(lease.pages, lease->access, id);
   buffer.quarantines.erase(id);
+  buffer.leases_with_sides.erase(id);
+  buffer.stream_state.seated.erase(id);
   buffer.device.leases_of_loops.erase(id);
   effects_.buffers_to_recheck.insert(buffer->id);
   if (lease.handles().anchor) effects_.garbage.push_back(lease.handles().anchor);
+  if (lease.report) effects_.garbage.push_back(lease.report);
   leases.erase(id);
   EraseIfUnused(buffer);
   EraseIfUnused(session);
+}
+
+const std::shared_ptr<Device>& Ledger::host() const {
+  const auto kind = [](const DeviceEntry& device) { return device.identity.kind; };
+  return std::ranges::find(devices, DeviceKind::kHost, kind)->device;
 }
 
 void Ledger::SetDrained(const std::string& key, bool drained) {

@@ -50,8 +50,14 @@ class Ledger {
   std::vector<SessionId> SessionsOf(Process process) const;
 
   Lease& AddLease(LeaseRecord record, DmaHandles handles);
+  // Call this once a lease has a membership, and its stream has pages. `report` is a reader's page.
+  void AddMember(Lease& lease, PagePointer report);
+  // Call this when a lease changes its phase, so that the other sides of its stream hear of it.
+  void PhaseChanged(const Lease& lease);
   // Frees the range. Only Lifecycle may call this.
   void EraseLease(Lease& lease);
+
+  const std::shared_ptr<Device>& host() const;
 
   // Whether an admin has drained the device with this key.
   bool IsDrained(const std::string& key) const { return drained_.contains(key); }

@@ -186,6 +186,7 @@ void Lifecycle::Enter(Lease& lease, Phase phase, EndCause cause, Time deadline) 
   record.phase = phase;
   record.deadline = deadline;
   schedule_.SetAlarm(lease, deadline);
+  ledger_.PhaseChanged(lease);
   if (from == to) return;
 
   if (IsRevocation(cause) && from != LeaseState::kQuarantined && to != LeaseState::kRevoking) {

@@ -29,6 +29,19 @@ inline constexpr size_t kWatchesPerSession = 4;
 inline constexpr size_t kWatchesPerUid = 32;
 inline constexpr uint64_t kBufferBytes = uint64_t{1} << 60;
 inline constexpr uint64_t kBuffersPerTenant = 1024;
+inline constexpr size_t kElementTypeLength = 2048;
+inline constexpr size_t kDimensions = 16;
+inline constexpr uint32_t kSlots = 1 << 20;
+inline constexpr uint32_t kMetaBytes = 1 << 16;
+inline constexpr size_t kAttributes = 32;
+inline constexpr size_t kAttributeBytes = 2048;
+// A stream's description can take as much room as this many leases do, and is charged as those.
+inline constexpr size_t kRecordsPerStream = 5;
+inline constexpr size_t kStreamsPerPage = 100;
+inline constexpr size_t kListedReaders = 64;
+// The metrics show a tenant's oldest streams, as Prometheus keeps every series that it has seen.
+inline constexpr size_t kMeasuredStreamsPerTenant = 64;
+inline constexpr size_t kSidesPerLease = 4096;
 inline constexpr size_t kMetersPerTenant = 256;
 inline constexpr size_t kMeterNamesPerTenant = 64;
 // Prometheus keeps every series that it has seen, so a closed meter's name is not replaced sooner.
@@ -39,7 +52,7 @@ inline constexpr uint64_t kWaitersPerUid = 512;
 inline constexpr uint64_t kConnectionsPerUid = 2048;
 // For a uid that is in no tenant.
 inline constexpr uint64_t kConnectionsPerStranger = 8;
-// Streams and waiting requests count too.
+// Watches and waiting requests count too.
 inline constexpr uint64_t kCallsPerUid = 4096;
 // A slow call takes a thread, for a driver or a long list. It counts until its reply is sent.
 inline constexpr uint64_t kSlowCallsPerUid = 512;

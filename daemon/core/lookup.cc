@@ -36,8 +36,9 @@ absl::StatusOr<DeviceEntry*> DefaultDevice(const Tenant& tenant,
 
 }  // namespace
 
-Found<Buffer> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name) {
-  ASSIGN_OR_RETURN(const BufferName parsed, ParseBufferName(name, tenant.name));
+Found<Buffer> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name,
+                         const char* what) {
+  ASSIGN_OR_RETURN(const BufferName parsed, ParseBufferName(name, tenant.name, what));
   Buffer* buffer = FindRow(ledger.buffers_by_name, parsed);
   if (buffer != nullptr && buffer->VisibleTo(tenant)) return *buffer;
   if (parsed.tenant == tenant.name) {
@@ -45,17 +46,28 @@ Found<Buffer> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string
       const auto shared = ledger.buffers_by_name.find({other.name, parsed.name});
       if (shared == ledger.buffers_by_name.end() || !shared->second.VisibleTo(tenant)) continue;
       return Error(Reason::kBufferNotFound,
-                   "there is no buffer \"%s\"; to use tenant %s's, name it \"%s\"", parsed.Full(),
+                   "there is no %s \"%s\"; to use tenant %s's, name it \"%s\"", what, parsed.Full(),
                    other.name, shared->first.Full());
     }
     return Error(Reason::kBufferNotFound,
-                 "there is no buffer \"%s\"; create it, or see `barlease buffer list`",
-                 parsed.Full());
+                 "there is no %s \"%s\"; create it, or see `barlease %s list`", what, parsed.Full(),
+                 what);
   }
   return Error(Reason::kBufferNotFound,
-               "there is no buffer \"%s\" that tenant %s has a grant on; check the name, or ask "
+               "there is no %s \"%s\" that tenant %s has a grant on; check the name, or ask "
                "tenant %s for a grant",
-               parsed.Full(), tenant.name, parsed.tenant);
+               what, parsed.Full(), tenant.name, parsed.tenant);
+}
+
+absl::StatusOr<Tenant> ActingTenant(Ledger& ledger, const Caller& caller,
+                                    std::optional<SessionId> id) {
+  Caller acting = caller;
+  if (id) {
+    ASSIGN_OR_RETURN(const Session& session, FindSession(ledger, caller, *id));
+    acting = session.AsCaller();
+  }
+  ASSIGN_OR_RETURN(const Tenant* tenant, ledger.policy.Authenticate(acting));
+  return *tenant;
 }
 
 absl::StatusOr<const Tenant*> FindAdmin(const Ledger& ledger, const Caller& caller,

@@ -15,7 +15,14 @@ namespace barlease::core {
 template <class Row>
 using Found = absl::StatusOr<std::reference_wrapper<Row>>;
 
-Found<Buffer> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name);
+// `what` is the error's word for it.
+Found<Buffer> FindBuffer(Ledger& ledger, const Tenant& tenant, const std::string& name,
+                         const char* what = "buffer");
+
+// The tenant of the session, or with no session the caller's. It is a copy, since a reload may
+// replace the policy during a slow call.
+absl::StatusOr<Tenant> ActingTenant(Ledger& ledger, const Caller& caller,
+                                    std::optional<SessionId> id);
 
 // `action` completes "only an admin may".
 absl::StatusOr<const Tenant*> FindAdmin(const Ledger& ledger, const Caller& caller,

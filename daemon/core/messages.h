@@ -34,6 +34,45 @@ struct BufferSpec {
   std::optional<SessionId> session;
   std::string request_id;
   bool exist_ok = false;
+  std::optional<CheckedDescription> stream;
+};
+
+struct StreamSpec {
+  std::string name;
+  StreamDescription description;
+  std::string device;
+  // Set for a transient stream.
+  std::optional<SessionId> session;
+};
+
+struct CreatedStream {
+  StreamInfo stream;
+  bool created = false;
+};
+
+struct JoinRequest {
+  // Absent for the writer.
+  std::optional<ReaderPolicy> policy;
+  Expectation expectation;
+};
+
+struct Joined {
+  StreamInfo stream;
+  std::vector<StreamPage> pages;
+  uint32_t seat = 0;
+};
+
+struct SideSpec {
+  uint64_t id = 0;
+  SideKind kind = SideKind::kTaggedChannel;
+  bool writes = false;
+  // These are bytes of the lease.
+  Range range;
+  uint64_t size = 0;
+  std::string element_type;
+  std::vector<uint64_t> shape;
+  LeaseId index_lease{};
+  uint64_t index_offset = 0;
 };
 
 struct BufferInfo : BufferRecord {
@@ -204,6 +243,7 @@ struct Inventory {
   std::vector<std::pair<DeviceInfo, std::shared_ptr<Device>>> devices;
   std::vector<TenantInfo> tenants;
   std::map<Key, Holding> holdings;
+  std::map<BufferName, StreamInfo> streams;
 };
 
 // What the core times, with how it came out.

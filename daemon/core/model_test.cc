@@ -133,6 +133,9 @@ class Model : public Fixture {
       if (OneIn(4)) spec.terms.time_to_live = 50ms + Below(2000) * 1ms;
       if (client.caller.identity.uid == kDaq && OneIn(2)) spec.terms.peer = kPeers.at(Below(3));
     }
+    // As a stream's side does.
+    if (OneIn(8))
+      specs[0] = {.buffer = specs[0].buffer, .access = OneIn(3) ? Access::kWrite : Access::kRead};
     if (!held_.empty() && OneIn(4)) {
       const LeaseInfo& other = std::next(held_.begin(), Below(held_.size()))->second.granted;
       specs[0] = {
@@ -176,7 +179,7 @@ class Model : public Fixture {
     const auto grant = buffer.grants.find(lease.tenant);
     Promise(buffer.name.tenant == lease.tenant ||
                 (grant != buffer.grants.end() &&
-                 (grant->second == Access::kWrite || lease.access == Access::kRead)),
+                 (grant->second.access == Access::kWrite || lease.access == Access::kRead)),
             "no reach beyond the grant");
     const auto pages = [](const LeaseInfo& info) {
       return std::pair(info.range.offset / kPage, (info.range.end() - 1) / kPage);
@@ -217,6 +220,10 @@ class Model : public Fixture {
       RevokeLease(*broker, admin.caller, id, Below(3) * 300ms).IgnoreError();
     } else if (dice < 32) {
       Clear(held);
+    } else if (alive && dice < 36) {
+      AddChannelSide(held);
+    } else if (alive && held.granted.range.length > kGranule && OneIn(2)) {
+      Join(held);
     } else if (alive && dice < 50) {
       OpenView(held, OneIn(4) ? View::kGpu : View::kCpu);
     } else if (alive && dice < 65) {
@@ -262,6 +269,26 @@ class Model : public Fixture {
     machine.windows.insert(machine.last_window);
   }
 
+  void Join(const Held& held) {
+    JoinRequest request;
+    if (held.granted.access == Access::kRead || OneIn(4))
+      request.policy = OneIn(2) ? ReaderPolicy::kLossless : ReaderPolicy::kLossy;
+    if (!Atomic([&] { return JoinStream(*broker, held.client.caller, held.ref(), request); }).ok())
+      return;
+    ++tally["joined"];
+    Promise(held.standing, "no side of a lease that has ended");
+  }
+
+  void AddChannelSide(const Held& held) {
+    const SideSpec side{
+        .id = 1 + Below(3), .writes = OneIn(2), .range = {0, 64}, .size = 8 + Below(2)};
+    if (OneIn(4))
+      RemoveSide(*broker, held.client.caller, held.client.session, {held.granted.id}, side.id)
+          .IgnoreError();
+    else
+      tally["sides"] += AddSide(*broker, held.client.caller, held.ref(), side).ok() ? 1 : 0;
+  }
+
   void AskAddress(Held& held) {
     const auto extents =
         Atomic([&] { return Address(held.client, held.ref(), {.max_extents = Below(3)}); });
@@ -303,8 +330,16 @@ class Model : public Fixture {
                       .size = 1 + kGranule + Below(kGranule),
                       .device = OneIn(4) ? "host" : ""};
       if (OneIn(5)) spec.session = client.session;
-      tally["created"] +=
-          Atomic([&] { return CreateBuffer(*broker, client.caller, spec); }).ok() ? 1 : 0;
+      const StreamSpec stream{spec.name,
+                              {.element_type = "uint8", .shape = {spec.size}, .slots = 1},
+                              spec.device,
+                              spec.session};
+      // CreateStream waits for another creation of its name, which one thread cannot do.
+      const bool created =
+          depth_ > 1 || OneIn(2)
+              ? Atomic([&] { return CreateBuffer(*broker, client.caller, spec); }).ok()
+              : Atomic([&] { return CreateStream(*broker, client.caller, stream); }).ok();
+      tally["created"] += created ? 1 : 0;
     } else if (dice < 6) {
       DeleteBuffer(*broker, client.caller, AnyName()).IgnoreError();
     } else {
@@ -361,6 +396,28 @@ class Model : public Fixture {
     }
   }
 
+  void CheckStreams() {
+    size_t pages = 0;
+    std::map<BufferId, std::set<uint64_t>> lossless;
+    for (const auto& [id, lease] : machine.stored.leases) {
+      const std::optional<Membership>& member = lease.value().membership;
+      pages += member && member->policy ? 1 : 0;
+      if (member && member->lossless() && lease.value().phase == Phase::kActive)
+        lossless[lease.value().buffer].insert(Raw(id));
+    }
+    for (const auto& [id, buffer] : machine.stored.buffers) {
+      const std::optional<StreamRecord>& stream = buffer.value().stream;
+      if (!stream || stream->pages.empty()) continue;
+      pages += stream->pages.size();
+      const auto& board = *reinterpret_cast<const Board*>(
+          machine.pages.at(stream->pages.at(StreamPage::kBoard)).get());
+      std::set<uint64_t> seated(board.seats.begin(), board.seats.end());
+      seated.erase(0);
+      Promise(seated == lossless[id], "a writer waits for just its active lossless readers");
+    }
+    Promise(pages == machine.pages.size() || !machine.stalled.empty(), "no page leaks");
+  }
+
   void CheckMemory() {
     for (const auto& [id, held] : held_) {
       Promise(machine.memory.contains(held.buffer), "memory lives while it can be reached");
@@ -368,9 +425,11 @@ class Model : public Fixture {
       Promise(!held.peer_view || held.isolated || machine.peer_views.contains(*held.peer_view),
               "bus addresses stay valid until the proof");
     }
-    Promise(machine.memory.size() == machine.stored.buffers.size() || !machine.stalled.empty(),
+    Promise(machine.memory.size() == machine.stored.buffers.size() + machine.pages.size() ||
+                !machine.stalled.empty(),
             "no memory leaks");
     if (!OneIn(16)) return;
+    CheckStreams();
     // What the broker says is used, against the sum over its records.
     std::map<std::pair<std::string, Resource>, uint64_t> expected;
     for (const auto& [id, buffer] : machine.stored.buffers) {
@@ -415,7 +474,7 @@ TEST_CASE("a million random operations break no promise and return every charge"
     FAIL("seed " << seed << ", operation " << step << ": " << model.broken);
   // A run in which the hard cases never came up would show nothing.
   for (const char* what : {"granted", "waited", "views", "addresses", "quarantined", "taken over",
-                           "created", "restarts", "peer views"}) {
+                           "created", "restarts", "peer views", "joined", "sides"}) {
     INFO(what);
     CHECK(model.tally[what] > operations / 2000);
   }

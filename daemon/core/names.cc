@@ -23,14 +23,14 @@ absl::Status CheckName(const char* what, const std::string& name) {
                text::Quote(name), what, limits::kNameLength);
 }
 
-absl::StatusOr<BufferName> ParseBufferName(const std::string& input,
-                                           const std::string& own_tenant) {
+absl::StatusOr<BufferName> ParseBufferName(const std::string& input, const std::string& own_tenant,
+                                           const char* what) {
   const size_t slash = input.find('/');
   BufferName parsed = slash == std::string::npos
                           ? BufferName{own_tenant, input}
                           : BufferName{input.substr(0, slash), input.substr(slash + 1)};
   RETURN_IF_ERROR(CheckName("tenant", parsed.tenant));
-  RETURN_IF_ERROR(CheckName("buffer", parsed.name));
+  RETURN_IF_ERROR(CheckName(what, parsed.name));
   return parsed;
 }
 

@@ -14,11 +14,12 @@ struct BufferName {
   auto operator<=>(const BufferName&) const = default;
 };
 
-// `what` is "buffer", "tenant" or "meter". Names are plain ASCII, so they are safe in logs and
+// `what` is like "buffer" or "tenant". Names are plain ASCII, so they are safe in logs and
 // labels.
 absl::Status CheckName(const char* what, const std::string& name);
 
 // Reads "adc" as `own_tenant`'s, and "optics/adc" as anyone's.
-absl::StatusOr<BufferName> ParseBufferName(const std::string& input, const std::string& own_tenant);
+absl::StatusOr<BufferName> ParseBufferName(const std::string& input, const std::string& own_tenant,
+                                           const char* what = "buffer");
 
 }  // namespace barlease::core

@@ -17,6 +17,11 @@ bool Tenant::MayUse(const DeviceIdentity& device) const {
 
 bool Tenant::Owns(const std::string& peer) const { return absl::c_linear_search(peers, peer); }
 
+const DeclaredBuffer* Policy::Declared(const BufferName& name) const {
+  const auto found = std::ranges::find(buffers, name, &DeclaredBuffer::name);
+  return found == buffers.end() ? nullptr : &*found;
+}
+
 const Tenant* Policy::Find(const std::string& name) const {
   for (const Tenant& tenant : tenants) {
     if (tenant.name == name) return &tenant;

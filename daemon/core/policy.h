@@ -11,6 +11,7 @@
 #include "daemon/core/device.h"
 #include "daemon/core/errors.h"
 #include "daemon/core/names.h"
+#include "daemon/core/stream_description.h"
 #include "daemon/core/types.h"
 
 namespace barlease::core {
@@ -38,17 +39,29 @@ struct Tenant {
   bool Owns(const std::string& peer) const;
 };
 
-// Tenant name -> kRead or kWrite.
-using Grants = std::map<std::string, Access>;
+// What a buffer's owner allows another tenant.
+struct Grant {
+  // kRead or kWrite.
+  Access access = Access::kRead;
+  // A read grant on a stream allows lossless readers only with this.
+  bool lossless = false;
+  bool operator==(const Grant&) const = default;
+};
+// By the tenants' names.
+using Grants = std::map<std::string, Grant>;
 
 struct DeclaredBuffer {
   BufferName name;
   uint64_t size = 0;
   std::string device;
   Grants grants;
+  std::optional<CheckedDescription> stream;
 
-  bool Fits(uint64_t actual_size, const DeviceIdentity& actual_device) const {
-    return size == actual_size && (device.empty() || actual_device.Matches(device));
+  // `actual_stream` is null for a plain buffer.
+  bool Fits(uint64_t actual_size, const DeviceIdentity& actual_device,
+            const CheckedDescription* actual_stream) const {
+    return size == actual_size && (device.empty() || actual_device.Matches(device)) &&
+           (actual_stream != nullptr ? stream && stream->SameFrames(*actual_stream) : !stream);
   }
 };
 
@@ -62,6 +75,7 @@ struct Policy {
   std::vector<std::string> mps;
 
   const Tenant* Find(const std::string& name) const;
+  const DeclaredBuffer* Declared(const BufferName& name) const;
   bool WantsMps(const DeviceIdentity& device) const { return device.MatchesAny(mps); }
   // The tenant that `caller` acts as.
   absl::StatusOr<const Tenant*> Authenticate(const Caller& caller) const;

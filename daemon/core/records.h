@@ -16,6 +16,13 @@
 
 namespace barlease::core {
 
+struct StreamRecord {
+  CheckedDescription description;
+  // What `host` knows the stream's own pages by, once they have been made.
+  std::map<StreamPage, BufferId> pages;
+  bool operator==(const StreamRecord&) const = default;
+};
+
 struct BufferRecord {
   BufferId id{};
   BufferName name;
@@ -33,6 +40,7 @@ struct BufferRecord {
   Grants declared_grants;
   // See Memory::Placement.
   uint64_t placement = 0;
+  std::optional<StreamRecord> stream;
   bool operator==(const BufferRecord&) const = default;
 };
 
@@ -45,6 +53,37 @@ struct SessionRecord {
   // What ended the session's last few leases, for a holder that was cut off from the broker then.
   std::map<LeaseId, EndCause> end_causes;
   bool operator==(const SessionRecord&) const = default;
+};
+
+// A lease's part in its buffer's stream.
+struct Membership {
+  // Absent for the writer, which has none of the other fields.
+  std::optional<ReaderPolicy> policy;
+  uint32_t number = 0;
+  // Only a lossless reader has one.
+  uint32_t seat = 0;
+  // What `host` knows the reader's page by.
+  BufferId report{};
+
+  bool lossless() const { return policy == ReaderPolicy::kLossless; }
+  bool operator==(const Membership&) const = default;
+};
+
+// One side of a channel or a ring.
+struct SideRecord {
+  uint64_t id = 0;
+  SideKind kind = SideKind::kTaggedChannel;
+  bool writes = false;
+  // These are bytes of the buffer.
+  Range range;
+  // The length of a channel's frame, or a ring's capacity.
+  uint64_t size = 0;
+  // Their type and shape, if the side has stated those: "int16 (96,)".
+  std::string frames;
+  // Where a ring's index lies, or an index's ring: a buffer and an offset.
+  std::optional<std::pair<BufferId, uint64_t>> partner;
+
+  bool operator==(const SideRecord&) const = default;
 };
 
 struct LeaseRecord {
@@ -70,6 +109,9 @@ struct LeaseRecord {
   Windows windows;
   GpuAccess gpu;
   Dma dma;
+
+  std::optional<Membership> membership;
+  std::vector<SideRecord> sides;
   bool operator==(const LeaseRecord&) const = default;
 };
 

@@ -26,6 +26,9 @@ PoolWords WordsOf(Pool pool) {
     case Pool::kThreads:
       return {"threads", "threads, one for each session that has mapped something",
               "close some sessions"};
+    case Pool::kStreamPages:
+      return {"stream_pages", "pages for streams and their readers",
+              "delete a stream or close a reader"};
     case Pool::kCalls:
       break;
   }
@@ -53,7 +56,8 @@ void Shares::SetCapacity(Pool pool, Capacity capacity) {
 uint64_t Shares::ReserveOf(Pool pool, const std::string& payer) {
   const uint64_t all = pools_[pool].capacity.count;
   if (tenants_.contains(payer)) return all / 2 / tenants_.size();
-  const bool for_callers = pool != Pool::kStoredDescriptors && pool != Pool::kRecords;
+  const bool for_callers =
+      pool == Pool::kDescriptors || pool == Pool::kThreads || pool == Pool::kCalls;
   return for_callers && (payer == kRoot || payer == kStrangers) ? std::min(kSmallReserve, all / 8)
                                                                 : 0;
 }

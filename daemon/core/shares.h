@@ -23,7 +23,7 @@
 namespace barlease::core {
 
 enum class Pool {
-  // One for each buffer, anchor and VFIO container.
+  // One for each buffer, anchor, VFIO container and page of a stream.
   kStoredDescriptors,
   // One for each buffer, session and lease, in the broker's memory and in the state file.
   kRecords,
@@ -33,9 +33,11 @@ enum class Pool {
   kThreads,
   // Calls in flight, and the events that are queued for them.
   kCalls,
+  // Three for each stream, and one for each of its readers. The broker has each one mapped.
+  kStreamPages,
 };
 inline constexpr std::array kPools = {Pool::kStoredDescriptors, Pool::kRecords, Pool::kDescriptors,
-                                      Pool::kThreads, Pool::kCalls};
+                                      Pool::kThreads,           Pool::kCalls,   Pool::kStreamPages};
 
 // Returns the name that the API and the metrics use, like "stored_descriptors".
 const char* Name(Pool pool);

@@ -108,6 +108,35 @@ void AddDevice(const core::DeviceInfo& device, const Reading& reading, Families&
           device.aperture_leased);
 }
 
+void AddStream(const core::BufferName& name, const StreamInfo& stream, Families& out) {
+  using enum WriterState;
+  const Labels labels = {{"tenant", name.tenant}, {"stream", name.name}};
+  out.Add("stream_frames_written_total", "Frames that a stream's writers have written.", labels,
+          stream.frames_written);
+  out.Add("stream_stalls_total", "Frames that had to wait for a lossless reader.", labels,
+          stream.stalls);
+  out.Add("stream_fill_ratio", "The part of the slots that some reader has yet to read.", labels,
+          static_cast<double>(stream.fill) / stream.description.slots);
+  out.Add("stream_readers", "A stream's readers.", labels, stream.reader_count);
+  for (const WriterState state : {kAbsent, kLive, kClosed, kLost}) {
+    out.Add("stream_writer_state", "1 for the state that a stream's writer is in.",
+            {labels[0], labels[1], {"state", WordFor(state)}}, state == stream.writer);
+  }
+  for (const StreamReaderInfo& reader : stream.readers) {
+    const Labels own = {labels[0],
+                        labels[1],
+                        {"reader", std::to_string(reader.number)},
+                        {"reader_tenant", reader.tenant},
+                        {"policy", WordFor(reader.policy)}};
+    out.Add("stream_reader_lag_frames", "Frames that a reader has neither read nor missed.", own,
+            reader.lag);
+    out.Add("stream_reader_frames_read_total", "Frames that a reader has read.", own,
+            reader.frames_read);
+    out.Add("stream_reader_frames_missed_total", "Frames that a reader did not get.", own,
+            reader.frames_missed);
+  }
+}
+
 void AddShare(const core::ShareInfo& share, Families& out) {
   const Labels labels = {{"tenant", share.tenant}, {"pool", Name(share.pool)}};
   out.Add("tenant_share_used", "What a tenant uses of one of the broker's pools.", labels,
@@ -155,6 +184,7 @@ class InventoryCollector final : public prometheus::Collectable {
     std::map<std::string, Reading> readings = ReadDevices(inventory);
     for (const auto& [info, device] : inventory.devices)
       AddDevice(info, readings[info.identity.name], out);
+    for (const auto& [name, stream] : inventory.streams) AddStream(name, stream, out);
     for (const core::ShareInfo& share : broker_.shares().List()) AddShare(share, out);
     AddHealth(health_(), out);
     AddVersions(out);

@@ -25,8 +25,8 @@ struct Health {
 std::shared_ptr<prometheus::Collectable> MakeInventory(core::Broker& broker,
                                                        std::function<Health()> health);
 
-// Serves the Prometheus metrics. The only text of a caller that gets into a label is a meter's
-// checked name. It is thread-safe.
+// Serves the Prometheus metrics. The only text of a caller that gets into a label is the checked
+// name of a meter or a stream. It is thread-safe.
 class Metrics {
  public:
   Metrics();

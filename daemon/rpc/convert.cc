@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 #include <google/protobuf/util/time_util.h>
 
+#include "barlease/stream_message.h"
 #include "common/text/text.h"
 #include "daemon/core/limits.h"
 
@@ -52,10 +53,38 @@ void Fill(const core::BufferInfo& in, v1::Buffer& out) {
   out.set_transient(in.session.has_value());
   out.set_deleted(in.deleted);
   out.set_lease_count(static_cast<uint32_t>(in.lease_count));
-  for (const auto& [tenant, access] : in.grants) {
+  for (const auto& [tenant, given] : in.grants) {
     v1::Grant& grant = *out.add_grants();
     grant.set_tenant(tenant);
-    grant.set_access(ToWire(access));
+    grant.set_access(ToWire(given.access));
+    grant.set_lossless(given.lossless);
+  }
+}
+
+void Fill(const StreamInfo& in, v1::Stream& out) {
+  out.set_name(in.name);
+  out.set_device(in.device);
+  out.set_transient(in.transient);
+  WriteDescription(in.description, *out.mutable_description());
+  out.set_frame_bytes(in.frame_bytes);
+  out.set_size_bytes(in.size_bytes);
+  out.set_writer(ToWire(in.writer));
+  out.set_writer_pid(in.writer_pid);
+  out.set_frames_written(in.frames_written);
+  out.set_stalls(in.stalls);
+  out.set_fill(in.fill);
+  out.set_reader_count(in.reader_count);
+  for (const StreamReaderInfo& info : in.readers) {
+    v1::StreamReader& reader = *out.add_readers();
+    reader.set_number(info.number);
+    reader.set_lease_id(info.lease_id);
+    reader.set_tenant(info.tenant);
+    reader.set_pid(info.pid);
+    reader.set_policy(ToWire(info.policy));
+    reader.set_frames_read(info.frames_read);
+    reader.set_frames_missed(info.frames_missed);
+    reader.set_lag(info.lag);
+    reader.set_evicted(info.evicted);
   }
 }
 
@@ -227,6 +256,41 @@ absl::StatusOr<core::BufferSpec> Read(const v1::CreateBufferRequest& request) {
                        .exist_ok = request.exist_ok()};
   if (request.transient()) out.session = core::SessionId{request.session_id()};
   return out;
+}
+
+core::StreamSpec Read(const v1::CreateStreamRequest& request) {
+  core::StreamSpec out{request.name(), ReadDescription(request.description()), request.device()};
+  if (request.transient()) out.session = core::SessionId{request.session_id()};
+  return out;
+}
+
+absl::StatusOr<core::JoinRequest> Read(const v1::JoinStreamRequest& request) {
+  if (!v1::ReaderPolicy_IsValid(request.policy())) {
+    return Error(Reason::kBadRequest, "%d is no policy; use one of ReaderPolicy", request.policy());
+  }
+  core::JoinRequest out{.expectation = {request.element_type()}};
+  if (request.policy() != v1::READER_POLICY_UNSPECIFIED) out.policy = FromWire(request.policy());
+  if (request.has_shape())
+    out.expectation.shape.emplace(request.shape().sizes().begin(), request.shape().sizes().end());
+  return out;
+}
+
+absl::StatusOr<core::SideSpec> Read(const v1::AddSideRequest& request) {
+  const v1::SideKind kind = request.kind();
+  if (!v1::SideKind_IsValid(kind) || kind == v1::SIDE_KIND_UNSPECIFIED ||
+      kind == v1::SIDE_KIND_RING_INDEX) {
+    return Error(Reason::kBadRequest, "the kind is %d; set it to a channel or a ring of SideKind",
+                 kind);
+  }
+  return core::SideSpec{.id = request.side_id(),
+                        .kind = FromWire(kind),
+                        .writes = request.writes(),
+                        .range = {request.offset(), request.length()},
+                        .size = request.size_bytes(),
+                        .element_type = request.element_type(),
+                        .shape = {request.shape().begin(), request.shape().end()},
+                        .index_lease = core::LeaseId{request.index_lease_id()},
+                        .index_offset = request.index_offset()};
 }
 
 absl::Status CheckRequestId(const std::string& id) {

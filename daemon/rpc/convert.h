@@ -17,6 +17,7 @@ namespace barlease::rpc {
 
 void Fill(const core::DeviceInfo& in, v1::Device& out);
 void Fill(const core::BufferInfo& in, v1::Buffer& out);
+void Fill(const StreamInfo& in, v1::Stream& out);
 void Fill(const core::LeaseInfo& in, v1::Lease& out);
 void Fill(const core::Acquired& in, v1::AcquiredLease& out);
 void Fill(const core::TenantInfo& in, v1::Tenant& out);
@@ -49,6 +50,9 @@ absl::StatusOr<View> Read(v1::ViewKind view);
 absl::StatusOr<std::optional<LeaseState>> Read(v1::LeaseState state);
 absl::StatusOr<core::LeaseSpec> Read(const v1::LeaseSpec& spec);
 absl::StatusOr<core::BufferSpec> Read(const v1::CreateBufferRequest& request);
+core::StreamSpec Read(const v1::CreateStreamRequest& request);
+absl::StatusOr<core::JoinRequest> Read(const v1::JoinStreamRequest& request);
+absl::StatusOr<core::SideSpec> Read(const v1::AddSideRequest& request);
 absl::Status CheckRequestId(const std::string& id);
 core::DmaLimits Read(const v1::DmaLimits& limits);
 absl::StatusOr<std::optional<core::Duration>> ReadDuration(const char* field, bool present,

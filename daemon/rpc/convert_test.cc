@@ -24,7 +24,7 @@ TEST_CASE("the core's enums have the API's numbers") {
   SAME(Reason, ErrorReason, kRangeConflict);
   SAME(Reason, ErrorReason, kQuotaExceeded);
   SAME(Reason, ErrorReason, kSystemError);
-  CHECK(static_cast<int>(Reason::kPeerNotFound) == v1::ErrorReason_MAX);
+  CHECK(static_cast<int>(Reason::kFramesDiffer) == v1::ErrorReason_MAX);
   SAME(Access, Access, kWrite);
   SAME(Access, Access, kExclusive);
   SAME(View, ViewKind, kGpu);

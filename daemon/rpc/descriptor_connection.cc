@@ -114,6 +114,14 @@ class DescriptorConnection final : public Connection {
     } else if (request.has_register_meter()) {
       RETURN_IF_ERROR(Register(request.register_meter(), packet.fd));
       response.mutable_meter();
+    } else if (request.has_stream_page()) {
+      const v1::StreamPageRequest& asked = request.stream_page();
+      const core::LeaseRef ref{core::SessionId{asked.session_id()},
+                               core::LeaseId{asked.lease_id()}};
+      ASSIGN_OR_RETURN(core::Redeemed page, core::OpenStreamPage(backend_.broker, identity_, ref,
+                                                                 FromWire(asked.page())));
+      Fill(page, response);
+      return std::move(page.handout.fd);
     } else if (request.has_vfio_container()) {
       RETURN_IF_ERROR(core::PassContainer(backend_.broker, identity_, ticket, std::move(packet.fd),
                                           Read(request.vfio_container().limits())));

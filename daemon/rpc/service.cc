@@ -214,11 +214,84 @@ class Service final : public v1::BrokerService::CallbackService {
       if (in->access() != v1::ACCESS_UNSPECIFIED) {
         ASSIGN_OR_RETURN(access, Read(in->access()));
       }
-      RETURN_IF_ERROR(FillFrom(core::SetGrant(broker_, caller, in->buffer(), in->tenant(), access),
-                               out->mutable_buffer()));
+      RETURN_IF_ERROR(FillFrom(
+          core::SetGrant(broker_, caller, in->buffer(), in->tenant(), access, in->lossless()),
+          out->mutable_buffer()));
       return Audited(caller,
                      absl::StrFormat("shared buffer=%s with=%s access=%s", out->buffer().name(),
-                                     in->tenant(), access ? WordFor(*access) : "none"));
+                                     in->tenant(), access ? WordFor(*access) : "none") +
+                         (in->lossless() ? " lossless=true" : ""));
+    });
+  }
+
+  Reactor* CreateStream(Context* context, const v1::CreateStreamRequest* in,
+                        v1::CreateStreamResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::CreatedStream made,
+                       core::CreateStream(broker_, caller, Read(*in)));
+      Fill(made.stream, *out->mutable_stream());
+      out->set_created(made.created);
+      return Audited(caller, absl::StrFormat("%s stream=%s device=%s size=%d",
+                                             made.created ? "created" : "reused", made.stream.name,
+                                             made.stream.device, made.stream.size_bytes));
+    });
+  }
+
+  Reactor* GetStream(Context* context, const v1::GetStreamRequest* in,
+                     v1::GetStreamResponse* out) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      return FillFrom(core::GetStream(broker_, caller, in->name()), out->mutable_stream());
+    });
+  }
+
+  Reactor* ListStreams(Context* context, const v1::ListStreamsRequest* in,
+                       v1::ListStreamsResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::PageRequest request,
+                       ReadPage(in->page_size(), in->page_token()));
+      ASSIGN_OR_RETURN(const auto page, core::ListStreams(broker_, caller, request));
+      Fill(page.items, *out->mutable_streams());
+      out->set_next_page_token(PageToken(page.next));
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* DeleteStream(Context* context, const v1::DeleteStreamRequest* in,
+                        v1::DeleteStreamResponse* /*out*/) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      RETURN_IF_ERROR(core::DeleteStream(broker_, caller, in->name()));
+      return Audited(caller, "deleted stream=" + in->name());
+    });
+  }
+
+  Reactor* JoinStream(Context* context, const v1::JoinStreamRequest* in,
+                      v1::JoinStreamResponse* out) override {
+    return Slow(context, __func__, [=, this](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::JoinRequest request, Read(*in));
+      ASSIGN_OR_RETURN(const core::Joined joined,
+                       core::JoinStream(broker_, caller, RefOf(*in), request));
+      Fill(joined.stream, *out->mutable_stream());
+      for (const StreamPage page : joined.pages) out->add_pages(ToWire(page));
+      out->set_seat(joined.seat);
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* AddSide(Context* context, const v1::AddSideRequest* in,
+                   v1::AddSideResponse* /*out*/) override {
+    return Quick(context, __func__, [&](const Caller& caller) -> Status {
+      ASSIGN_OR_RETURN(const core::SideSpec spec, Read(*in));
+      return core::AddSide(broker_, caller, RefOf(*in), spec);
+    });
+  }
+
+  Reactor* RemoveSide(Context* context, const v1::RemoveSideRequest* in,
+                      v1::RemoveSideResponse* /*out*/) override {
+    return Quick(context, __func__, [&](const Caller& caller) {
+      std::set<core::LeaseId> leases;
+      for (const uint64_t id : in->lease_ids()) leases.insert(core::LeaseId{id});
+      return core::RemoveSide(broker_, caller, core::SessionId{in->session_id()}, leases,
+                              in->side_id());
     });
   }
 

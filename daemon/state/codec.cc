@@ -1,5 +1,8 @@
 #include "daemon/state/codec.h"
 
+#include <algorithm>
+
+#include "barlease/stream_message.h"
 #include "daemon/state/state.pb.h"
 
 namespace barlease::state {
@@ -7,14 +10,71 @@ namespace {
 
 using core::Raw;
 using StoredGrants = google::protobuf::Map<std::string, uint32_t>;
+using Names = google::protobuf::RepeatedPtrField<std::string>;
 
-void WriteGrants(const core::Grants& in, StoredGrants& out) {
-  for (const auto& [tenant, access] : in) out[tenant] = static_cast<uint32_t>(access);
+void WriteGrants(const core::Grants& in, StoredGrants& out, Names& lossless) {
+  for (const auto& [tenant, grant] : in) {
+    out[tenant] = static_cast<uint32_t>(grant.access);
+    if (grant.lossless) *lossless.Add() = tenant;
+  }
 }
 
-core::Grants ReadGrants(const StoredGrants& in) {
+core::Grants ReadGrants(const StoredGrants& in, const Names& lossless) {
   core::Grants out;
-  for (const auto& grant : in) out[grant.first] = static_cast<Access>(grant.second);
+  for (const auto& grant : in) {
+    out[grant.first] = {static_cast<Access>(grant.second),
+                        std::count(lossless.begin(), lossless.end(), grant.first) != 0};
+  }
+  return out;
+}
+
+void Write(const core::StreamRecord& in, stored::Stream& out) {
+  WriteDescription(in.description, out);
+  out.set_frame_bytes(in.description.frame_bytes);
+  for (const auto& [kind, id] : in.pages)
+    (*out.mutable_pages())[static_cast<uint32_t>(kind)] = Raw(id);
+}
+
+core::StreamRecord Read(const stored::Stream& in) {
+  core::StreamRecord out{{ReadDescription(in), in.frame_bytes()}};
+  for (const auto& page : in.pages())
+    out.pages[static_cast<StreamPage>(page.first)] = core::BufferId{page.second};
+  return out;
+}
+
+void Write(const core::Membership& in, stored::Membership& out) {
+  if (in.policy) out.set_policy(static_cast<uint32_t>(*in.policy));
+  out.set_number(in.number);
+  out.set_seat(in.seat);
+  out.set_report(Raw(in.report));
+}
+
+core::Membership Read(const stored::Membership& in) {
+  core::Membership out{
+      .number = in.number(), .seat = in.seat(), .report = core::BufferId{in.report()}};
+  if (in.policy() != 0) out.policy = static_cast<ReaderPolicy>(in.policy());
+  return out;
+}
+
+void Write(const core::SideRecord& in, stored::Side& out) {
+  out.set_id(in.id);
+  out.set_kind(static_cast<uint32_t>(in.kind));
+  out.set_writes(in.writes);
+  out.set_offset(in.range.offset);
+  out.set_length(in.range.length);
+  out.set_size(in.size);
+  out.set_frames(in.frames);
+  if (!in.partner) return;
+  out.set_partner_buffer(Raw(in.partner->first));
+  out.set_partner_offset(in.partner->second);
+}
+
+core::SideRecord Read(const stored::Side& in) {
+  core::SideRecord out{in.id(),     static_cast<SideKind>(in.kind()),
+                       in.writes(), {in.offset(), in.length()},
+                       in.size(),   in.frames()};
+  if (in.has_partner_buffer())
+    out.partner = {core::BufferId{in.partner_buffer()}, in.partner_offset()};
   return out;
 }
 
@@ -64,8 +124,10 @@ void Write(const core::BufferRecord& in, stored::Buffer& out) {
   out.set_size(in.size);
   out.set_footprint(in.footprint);
   if (in.session) out.set_session(Raw(*in.session));
-  WriteGrants(in.grants, *out.mutable_grants());
-  WriteGrants(in.declared_grants, *out.mutable_declared_grants());
+  WriteGrants(in.grants, *out.mutable_grants(), *out.mutable_lossless_grants());
+  WriteGrants(in.declared_grants, *out.mutable_declared_grants(),
+              *out.mutable_declared_lossless_grants());
+  if (in.stream) Write(*in.stream, *out.mutable_stream());
   out.set_deleted(in.deleted);
   out.set_placement(in.placement);
   out.set_request_id(in.request_id);
@@ -81,8 +143,9 @@ core::BufferRecord Read(const stored::Buffer& in) {
                          .request_id = in.request_id(),
                          .placement = in.placement()};
   if (in.has_session()) out.session = core::SessionId{in.session()};
-  out.grants = ReadGrants(in.grants());
-  out.declared_grants = ReadGrants(in.declared_grants());
+  out.grants = ReadGrants(in.grants(), in.lossless_grants());
+  out.declared_grants = ReadGrants(in.declared_grants(), in.declared_lossless_grants());
+  if (in.has_stream()) out.stream = Read(in.stream());
   return out;
 }
 
@@ -178,6 +241,8 @@ void Write(const core::LeaseRecord& in, stored::Lease& out) {
   out.set_gpu_view(in.gpu.held());
   Write(in.terms, out);
   Write(in.dma, out);
+  if (in.membership) Write(*in.membership, *out.mutable_membership());
+  for (const core::SideRecord& side : in.sides) Write(side, *out.add_sides());
 }
 
 core::LeaseRecord Read(const stored::Lease& in) {
@@ -201,6 +266,8 @@ core::LeaseRecord Read(const stored::Lease& in) {
                         window.aperture_bytes(), window.revocable(), window.on_holders_word()});
   }
   if (in.gpu_view()) out.gpu.HandedOut();
+  if (in.has_membership()) out.membership = Read(in.membership());
+  for (const stored::Side& side : in.sides()) out.sides.push_back(Read(side));
   return out;
 }
 

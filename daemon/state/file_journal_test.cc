@@ -21,8 +21,9 @@ using testing::Says;
 Changes Everything() {
   Changes state{.now = Time(Duration(99)), .counters = {1, 2, 3, 4}, .drained = {"0000:65:00.0"}};
   state.sessions[SessionId{4}] = {SessionId{4}, {{812, 7}, 1000, {5, 6}}, "daq", true};
-  state.buffers[BufferId{1}] = {BufferId{1},  {"optics", "adc"},         "0000:17:00.0", 5000, 8192,
-                                SessionId{4}, {{"daq", Access::kWrite}}, true,           "r1"};
+  state.buffers[BufferId{1}] = {
+      BufferId{1},  {"optics", "adc"},           "0000:17:00.0", 5000, 8192,
+      SessionId{4}, {{"daq", {Access::kWrite}}}, true,           "r1"};
   LeaseRecord lease{.id = LeaseId{2},
                     .fencing_number = 3,
                     .session = SessionId{4},
@@ -106,6 +107,12 @@ TEST_CASE_METHOD(StateFile, "peers and placements are stored, in bytes that must
   lease.holder_gone = lease.terms.resident_loop = view.has_driver = true;
   lease.dma.ReleasedOnPurpose();
   lease.dma.ViewAttached(view);
+  lease.membership = {ReaderPolicy::kLossless, 1, 2, BufferId{3}};
+  lease.sides = {{1, SideKind::kRing, true, {64, 192}, 128, "int16 (2,)", {{BufferId{4}, 64}}}};
+  BufferRecord& buffer = *state.buffers.begin()->second;
+  buffer.grants["archive"] = buffer.declared_grants["viewer"] = {Access::kRead, true};
+  buffer.stream = {{{"uint16", {4, 5}, true, 6, 0, StreamLayout::kSlots, {{"unit", "V"}}}, 40},
+                   {{StreamPage::kBell, BufferId{8}}}};
   Open()->Append(state);
   CHECK(Open()->state() == state);
 }

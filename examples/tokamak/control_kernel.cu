@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "barlease/channel.cuh"
+#include "barlease/stream.cuh"
 #include "common/tokamak/plant.h"
 
 namespace tokamak {
@@ -17,39 +17,73 @@ constexpr unsigned kReadingWarp = 0;
 constexpr unsigned kWritingWarp = 1;
 constexpr int kSensorsPerThread = kSensors / kThreadsPerCoil;
 
-// The loop's two channels, in each format. Every warp calls Answer, once the currents are whole.
+using TimedSamples = barlease::Timed<Samples>;
+using TimedCurrents = barlease::Timed<Currents>;
+
+// The loop's input and output: two streams, or two bare channels in either format. Every warp
+// builds them, and calls Answer once the currents are whole.
+struct Streams {
+  using Place = barlease::GpuStream;
+  __device__ Streams(const Place& input, const Place& output) : reader(input), writer(output) {}
+
+  __device__ bool Read(TimedSamples& samples, uint64_t timeout_ns) {
+    return reader.Read(samples, timeout_ns) == barlease::StreamStatus::kOk;
+  }
+  __device__ void Answer(const TimedCurrents& currents, unsigned warp, uint64_t timeout_ns) {
+    if (warp == kWritingWarp)
+      answered = writer.Write(currents, timeout_ns) == barlease::StreamStatus::kOk;
+  }
+
+  barlease::WarpLatestReader<Samples> reader;
+  barlease::WarpStreamWriter<Currents> writer;
+  // It is false once a lossless reader has held an answer up for too long.
+  bool answered = true;
+};
+
+// The sensor may be quicker with its first frame than the launch is, so these begin with the
+// latest.
 struct Tagged {
+  using Place = void*;
+  __device__ Tagged(Place input, Place output)
+      : reader(input, barlease::Start::kLatest), writer(output) {}
+
+  __device__ bool Read(TimedSamples& samples, uint64_t timeout_ns) {
+    return reader.Read(samples.frame, timeout_ns) == barlease::ReadStatus::kFrame;
+  }
+  __device__ void Answer(const TimedCurrents& currents, unsigned warp, uint64_t /*timeout_ns*/) {
+    if (warp == kWritingWarp) writer.Write(currents.frame);
+  }
+
   barlease::WarpReader<Samples> reader;
   barlease::WarpWriter<Currents> writer;
-
-  __device__ barlease::ReadStatus Read(Samples& samples, uint64_t timeout_ns) {
-    return reader.Read(samples, timeout_ns);
-  }
-  __device__ void Answer(const Currents& currents, unsigned warp) {
-    if (warp == kWritingWarp) writer.Write(currents);
-  }
+  static constexpr bool answered = true;
 };
 
 struct Trailer {
-  barlease::WarpGuesser<Samples> reader;
-  barlease::WarpWriter<Currents, barlease::Format::kTrailer> writer;
+  using Place = void*;
+  __device__ Trailer(Place input, Place output)
+      : reader(input, barlease::Start::kLatest), writer(output) {}
 
-  __device__ barlease::ReadStatus Read(Samples& samples, uint64_t timeout_ns) {
-    return reader.Guess(samples, timeout_ns);
+  __device__ bool Read(TimedSamples& samples, uint64_t timeout_ns) {
+    return reader.Guess(samples.frame, timeout_ns) == barlease::ReadStatus::kFrame;
   }
-  __device__ void Answer(const Currents& currents, unsigned warp) {
-    if (warp == kWritingWarp) writer.Stage(currents);
+  __device__ void Answer(const TimedCurrents& currents, unsigned warp, uint64_t /*timeout_ns*/) {
+    if (warp == kWritingWarp) writer.Stage(currents.frame);
     const bool right = __syncthreads_and(warp != kReadingWarp || reader.Confirm());
     if (right && warp == kWritingWarp) writer.Publish();
   }
+
+  barlease::WarpGuesser<Samples> reader;
+  barlease::WarpWriter<Currents, barlease::Format::kTrailer> writer;
+  static constexpr bool answered = true;
 };
 
 // One warp reads, one writes, and all of them multiply.
-template <class Channels>
+template <class Sides>
 __global__ void __launch_bounds__(kThreads, 1)
-    Control(void* input, void* output, uint64_t patience_ns) {
-  __shared__ Samples samples;
-  __shared__ Currents currents;
+    Control(typename Sides::Place input, typename Sides::Place output, uint64_t patience_ns) {
+  __shared__ TimedSamples samples;
+  __shared__ TimedCurrents currents;
   const int coil = static_cast<int>(threadIdx.x) / kThreadsPerCoil;
   const int first = static_cast<int>(threadIdx.x) % kThreadsPerCoil * kSensorsPerThread;
   // This thread's part of the matrix stays in registers, four 8-bit gains to each.
@@ -61,13 +95,11 @@ __global__ void __launch_bounds__(kThreads, 1)
 
   // From the shuffle, the compiler knows that a branch on this keeps each warp together.
   const unsigned warp = __shfl_sync(0xffffffff, threadIdx.x / 32, 0);
-  // Every warp builds these. The sensor may be quicker with its first frame than the launch is.
-  Channels channels{decltype(Channels::reader)(input, barlease::Start::kLatest),
-                    decltype(Channels::writer)(output)};
+  Sides sides(input, output);
   __syncthreads();
-  while (__syncthreads_and(warp != kReadingWarp ||
-                           channels.Read(samples, patience_ns) == barlease::ReadStatus::kFrame)) {
-    const auto* vectors = reinterpret_cast<const int4*>(samples.sensor + first);
+  while (
+      __syncthreads_and(warp == kReadingWarp ? sides.Read(samples, patience_ns) : sides.answered)) {
+    const auto* vectors = reinterpret_cast<const int4*>(samples.frame.sensor + first);
     // Two sums, so that each multiply-add need not wait for the last.
     int even = 0;
     int odd = 0;
@@ -79,16 +111,27 @@ __global__ void __launch_bounds__(kThreads, 1)
     }
     const int part = even + odd;
     const int sum = part + __shfl_xor_sync(0xffffffff, part, 1);
-    if (first == 0) currents.coil[coil] = Scale(sum);
+    if (first == 0) currents.frame.coil[coil] = Scale(sum);
+    if (std::is_same_v<Sides, Streams> && threadIdx.x == 1) currents.time_ns = samples.time_ns;
     __syncthreads();
-    channels.Answer(currents, warp);
+    sides.Answer(currents, warp, patience_ns);
   }
-  if (warp == kWritingWarp) channels.writer.Close();
+  if (warp == kWritingWarp) sides.writer.Close();
 }
 
 void Check(cudaError_t error) {
   if (error != cudaSuccess)
     throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(error));
+}
+
+template <class Sides>
+void Launch(int ordinal, typename Sides::Place input, typename Sides::Place output) {
+  Check(cudaSetDevice(ordinal));
+  Check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+  uint64_t patience_ns = std::chrono::nanoseconds(kPatience).count();
+  // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): as CUDA takes them.
+  void* arguments[] = {&input, &output, &patience_ns};
+  Check(cudaLaunchKernel(Control<Sides>, 1, kThreads, arguments));
 }
 
 }  // namespace
@@ -99,15 +142,14 @@ void LaunchController(const barlease::GpuView& samples, const barlease::GpuView&
     throw std::runtime_error(
         "this GPU may show a kernel a frame's trailer before its samples; use the tagged format");
   }
-  Check(cudaSetDevice(samples.ordinal));
-  Check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
-  void* input = samples.pointer.As();
-  void* output = currents.pointer.As();
-  uint64_t patience_ns = std::chrono::nanoseconds(kPatience).count();
-  // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): as CUDA takes them.
-  void* arguments[] = {&input, &output, &patience_ns};
-  Check(cudaLaunchKernel(format == barlease::Format::kTagged ? Control<Tagged> : Control<Trailer>,
-                         1, kThreads, arguments));
+  (format == barlease::Format::kTagged ? Launch<Tagged> : Launch<Trailer>)(samples.ordinal,
+                                                                           samples.pointer.As(),
+                                                                           currents.pointer.As());
+}
+
+void LaunchController(const barlease::GpuView& samples, const barlease::GpuView& /*currents*/,
+                      const barlease::GpuStream& input, const barlease::GpuStream& output) {
+  Launch<Streams>(samples.ordinal, input, output);
 }
 
 void AwaitController() { Check(cudaDeviceSynchronize()); }

@@ -1,11 +1,16 @@
-// tokamak-controller SAMPLES CURRENTS gpu|cpu tagged|trailer: multiplies each frame of samples by
-// the gain matrix, in a resident kernel or on a CPU thread, until the sensor closes its channel.
+// tokamak-controller SAMPLES CURRENTS gpu|cpu stream|tagged|trailer [DEVICE]: multiplies each frame
+// of samples by the gain matrix, in a resident kernel or on a CPU thread, until the sensor closes.
+//
+// The demo gives it two streams, and it creates the second on DEVICE, or else on `host`. The
+// benchmarks also give it two buffers with bare channels, in either format.
 
 #include <array>
 #include <string>
 
 #include "barlease/channel.h"
+#include "barlease/stream.h"
 #include "common/tokamak/plant.h"
+#include "common/tokamak/streams.h"
 #include "examples/tokamak/control_kernel.h"
 #include "examples/tokamak/role.h"
 
@@ -14,29 +19,87 @@ namespace {
 
 using barlease::Format;
 
-template <Format kFormat>
-void ControlOnCpu(const barlease::Window& input, const barlease::Window& output) {
-  std::array<Samples, kCoils> gains{};
-  for (int coil = 0; coil < kCoils; ++coil) {
-    for (int i = 0; i < kSensors; ++i) gains[coil].sensor[i] = static_cast<int16_t>(Gain(coil, i));
+class CpuController {
+ public:
+  CpuController() {
+    for (int coil = 0; coil < kCoils; ++coil) {
+      for (int i = 0; i < kSensors; ++i)
+        gains_[coil].sensor[i] = static_cast<int16_t>(Gain(coil, i));
+    }
+    std::printf("controller  a CPU thread\n");
+    PrintReady();
   }
-  barlease::ChannelReader<Samples, kFormat> reader(input, barlease::Start::kNext, SpinTime());
-  barlease::ChannelWriter<Currents, kFormat> writer(output);
-  PrintReady();
-  Samples samples;
-  Currents currents;
-  while (reader.Read(samples, kPatience) == barlease::ReadStatus::kFrame) {
+
+  const Currents& Answer(const Samples& samples) {
     for (int coil = 0; coil < kCoils; ++coil) {
       int sum = 0;
-      for (int i = 0; i < kSensors; ++i) sum += gains[coil].sensor[i] * samples.sensor[i];
-      currents.coil[coil] = Scale(sum);
+      for (int i = 0; i < kSensors; ++i) sum += gains_[coil].sensor[i] * samples.sensor[i];
+      currents_.coil[coil] = Scale(sum);
     }
-    writer.Write(currents);
+    return currents_;
   }
+
+ private:
+  std::array<Samples, kCoils> gains_{};
+  Currents currents_{};
+};
+
+// Returns once the kernel has ended.
+void ControlOnGpu([[maybe_unused]] const barlease::GpuView& input,
+                  [[maybe_unused]] const barlease::GpuView& output,
+                  [[maybe_unused]] const auto&... how) {
+#if BARLEASE_HAVE_CUDA
+  LaunchController(input, output, how...);
+  std::printf("controller  resident kernel: reads device pointer %p, writes %p\n",
+              input.pointer.As(), output.pointer.As());
+  PrintReady();
+  AwaitController();
+#else
+  throw std::runtime_error("this build has no CUDA kernel; build it again with nvcc");
+#endif
+}
+
+int ControlStreams(const std::string& input, const std::string& output, bool gpu,
+                   const std::string& device) {
+  const barlease::Session session;
+  const std::vector views = {gpu ? barlease::View::kGpu : barlease::View::kCpu};
+  barlease::StreamReader reader(session, input,
+                                {.policy = barlease::ReaderPolicy::kLatest,
+                                 .element_type = "int16",
+                                 .shape = {{kSensors}},
+                                 .spin = SpinTime() + std::chrono::microseconds(5),
+                                 .lease = {.views = views, .resident_loop = gpu}});
+  barlease::StreamWriter writer(session, output, DescriptionOf(kCoils),
+                                {.device = device, .transient = true, .lease = {.views = views}});
+  if (gpu) {
+    ControlOnGpu(reader.lease().gpu_view(), writer.lease().gpu_view(), reader.gpu_stream(),
+                 writer.gpu_stream());
+  } else {
+    CpuController controller;
+    Samples samples;
+    barlease::FrameInfo frame;
+    while (reader.Read(BytesOf(samples), frame, kPatience) == barlease::StreamStatus::kOk &&
+           writer.Write(BytesOf(controller.Answer(samples)), kPatience, {frame.time_ns}) ==
+               barlease::StreamStatus::kOk) {
+    }
+  }
+  writer.Close();
+  return 0;
+}
+
+template <Format kFormat>
+void ControlOnCpu(const barlease::Window& input, const barlease::Window& output) {
+  barlease::ChannelReader<Samples, kFormat> reader(input, barlease::Start::kNext, SpinTime());
+  barlease::ChannelWriter<Currents, kFormat> writer(output);
+  CpuController controller;
+  Samples samples;
+  while (reader.Read(samples, kPatience) == barlease::ReadStatus::kFrame)
+    writer.Write(controller.Answer(samples));
   writer.Close();
 }
 
-int Control(const char* samples_buffer, const char* currents_buffer, bool gpu, Format format) {
+int ControlChannels(const char* samples_buffer, const char* currents_buffer, bool gpu,
+                    Format format) {
   const barlease::Session session;
   const std::vector views = {gpu ? barlease::View::kGpu : barlease::View::kCpu};
   const std::vector<barlease::Lease> leases = session.AcquireAll(
@@ -46,17 +109,8 @@ int Control(const char* samples_buffer, const char* currents_buffer, bool gpu, F
         .access = barlease::Access::kWrite,
         .views = views}});
   if (gpu) {
-#if BARLEASE_HAVE_CUDA
-    LaunchController(leases[0].gpu_view(), leases[1].gpu_view(), format);
-    std::printf("controller  resident kernel: reads device pointer %p, writes %p\n",
-                leases[0].gpu_view().pointer.As(), leases[1].gpu_view().pointer.As());
-    PrintReady();
-    AwaitController();
-#else
-    throw std::runtime_error("this build has no CUDA kernel; build it again with nvcc");
-#endif
+    ControlOnGpu(leases[0].gpu_view(), leases[1].gpu_view(), format);
   } else {
-    std::printf("controller  a CPU thread\n");
     (format == Format::kTagged
          ? ControlOnCpu<Format::kTagged>
          : ControlOnCpu<Format::kTrailer>)(leases[0].window(), leases[1].window());
@@ -70,12 +124,15 @@ int Control(const char* samples_buffer, const char* currents_buffer, bool gpu, F
 int main(int argc, char** argv) {
   return tokamak::RunRole("tokamak-controller", [&] {
     const std::vector<std::string> words(argv, argv + argc);
-    if (argc != 5 || (words[3] != "gpu" && words[3] != "cpu") ||
-        (words[4] != "tagged" && words[4] != "trailer")) {
+    if (argc < 5 || argc > 6 || (words[3] != "gpu" && words[3] != "cpu") ||
+        (words[4] != "stream" && words[4] != "tagged" && words[4] != "trailer")) {
       throw std::runtime_error(
-          "give SAMPLES CURRENTS gpu|cpu tagged|trailer; or run barlease-demo");
+          "give SAMPLES CURRENTS gpu|cpu stream|tagged|trailer [DEVICE]; or run barlease-demo");
     }
-    return tokamak::Control(
+    if (words[4] == "stream")
+      return tokamak::ControlStreams(words[1], words[2], words[3] == "gpu",
+                                     argc == 6 ? words[5] : "host");
+    return tokamak::ControlChannels(
         argv[1], argv[2], words[3] == "gpu",
         words[4] == "tagged" ? barlease::Format::kTagged : barlease::Format::kTrailer);
   });

@@ -1,9 +1,10 @@
 // barlease-demo: starts a broker, then a sensor's driver, a controller and an actuator's driver as
-// three processes, and lets a control loop run through their leases.
+// three processes, and lets a control loop run through their streams.
 
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
+#include "barlease/stream.h"
 #include "common/cli/flags.h"
 #include "common/launch/private_broker.h"
 #include "common/tokamak/plant.h"
@@ -18,17 +19,19 @@ struct Options {
   bool dmap = false;
 };
 
-void RelayUntilReady(barlease::ChildProcess& child) {
+// Returns what the child prints before it is ready.
+std::string AwaitReady(barlease::ChildProcess& child) {
+  std::string text;
   while (const std::optional<std::string> line = child.ReadLine()) {
-    if (line == "ready") return;
-    std::printf("  %s\n", line->c_str());
+    if (line == "ready") return text;
+    text += "  " + *line + "\n";
   }
   throw std::runtime_error("one of the three processes did not start");
 }
 
-bool SecondWriterIsRefused(const barlease::Session& session, const std::string& buffer) {
+bool SecondWriterIsRefused(const barlease::Session& session, const std::string& stream) {
   try {
-    session.Acquire({.buffer = buffer, .length = 64, .access = barlease::Access::kWrite});
+    const barlease::StreamWriter second(session, stream);
   } catch (const barlease::ConflictError& error) {
     std::printf("\nA second writer is refused:\n  %s\n\n", error.what());
     return true;
@@ -45,34 +48,34 @@ int Demo(Options options) {
     options.device = "host";
   }
 
-  // A store crosses PCIe without waiting and a load waits, so each frame is stored where its
-  // reader is: the samples in the GPU, the currents in the host.
-  const auto create = [&](const char* name, const std::string& device) {
-    return session.CreateBuffer(broker ? name : absl::StrCat(name, "-", getpid()), kChannelPage,
-                                {.device = device, .transient = true});
+  const auto named = [&](const char* name) {
+    return broker ? name : absl::StrCat(name, "-", getpid());
   };
-  const barlease::BufferInfo samples = create("samples", options.device);
-  const barlease::BufferInfo currents = create("currents", options.dmap ? samples.device : "host");
-  const barlease::BufferInfo plasma = create("plasma", "host");
+  const std::string currents = named("currents");
+  const std::string plasma = named("plasma");
+  const barlease::ChildOptions child{.environment = {"BARLEASE_SOCKET=" + options.socket}};
+  using barlease::SiblingProgram;
+  barlease::ChildProcess sensor(
+      {SiblingProgram("tokamak-sensor"), named("samples"), plasma, options.device}, child);
+  const std::string of_sensor = AwaitReady(sensor);
+  const barlease::StreamInfo samples = session.Stream(named("samples"));
   const std::vector<barlease::DeviceInfo> devices = session.Devices();
   const auto device = std::ranges::find(devices, samples.device, &barlease::DeviceInfo::name);
   if (device == devices.end()) throw std::runtime_error(samples.device + " has gone");
   const bool gpu = device->kind == barlease::DeviceKind::kCuda;
   std::printf("A tokamak's control loop, %d inputs and %d outputs, on %s (%s)\n\n", kSensors,
               kCoils, device->name.c_str(), device->description.c_str());
+  std::printf("%s", of_sensor.c_str());
 
-  const barlease::ChildOptions child{.environment = {"BARLEASE_SOCKET=" + options.socket}};
-  using barlease::SiblingProgram;
-  barlease::ChildProcess sensor({SiblingProgram("tokamak-sensor"), samples.name, plasma.name},
-                                child);
-  RelayUntilReady(sensor);
-  barlease::ChildProcess controller({SiblingProgram("tokamak-controller"), samples.name,
-                                     currents.name, gpu ? "gpu" : "cpu", "tagged"},
-                                    child);
-  RelayUntilReady(controller);
-  barlease::ChildProcess actuator({SiblingProgram("tokamak-actuator"), currents.name, plasma.name},
-                                  child);
-  RelayUntilReady(actuator);
+  // A store crosses PCIe without waiting and a load waits, so each frame is stored where its
+  // reader is: the samples in the GPU, the currents in the host.
+  barlease::ChildProcess controller(
+      {SiblingProgram("tokamak-controller"), samples.name, currents, gpu ? "gpu" : "cpu", "stream",
+       options.dmap ? samples.device : "host"},
+      child);
+  std::printf("%s", AwaitReady(controller).c_str());
+  barlease::ChildProcess actuator({SiblingProgram("tokamak-actuator"), currents, plasma}, child);
+  std::printf("%s", AwaitReady(actuator).c_str());
   if (!SecondWriterIsRefused(session, samples.name))
     throw std::runtime_error("a second writer got in");
 
@@ -89,7 +92,7 @@ int main(int argc, char** argv) {
   return tokamak::RunRole("barlease-demo", [&] {
     setvbuf(stdout, nullptr, _IOLBF, 0);
     tokamak::Options options;
-    CLI::App app("Runs a plasma control loop through leased windows.", "barlease-demo");
+    CLI::App app("Runs a plasma control loop through streams.", "barlease-demo");
     app.add_option("--socket", options.socket, "Use this broker, not a private one")
         ->type_name("PATH");
     app.add_option("--device", options.device, "Where the samples go (the first GPU, else host)");

@@ -16,3 +16,5 @@ endif()
 
 barlease_program(barlease-c-actor COMPONENT never SOURCES actor.c LINK barlease)
 barlease_program(barlease-cpp-actor COMPONENT never SOURCES actor.cc LINK barlease)
+barlease_program(barlease-c-streamer COMPONENT never SOURCES streamer.c LINK barlease)
+barlease_program(barlease-cpp-streamer COMPONENT never SOURCES streamer.cc LINK barlease)

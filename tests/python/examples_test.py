@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from lab import BUILD, SOURCE, eventually
@@ -76,3 +77,13 @@ def test_grpcurl_alone_gets_addresses_and_the_same_again(start_broker, monkeypat
 def test_the_benchmark_runs(broker):
     report = run(broker, sys.executable, SOURCE / "bench/python_calls.py", "--count", "10")
     assert json.loads(report)["lease_write_us"] > 0
+
+
+def test_the_streams_pages_writer_and_reader_meet(broker):
+    page = (SOURCE / "docs/streams.md").read_text()
+    writer, reader = re.findall(r"```python\n(.*?)```", page, re.S)[:2]
+    with ThreadPoolExecutor() as pool:
+        outputs = list(
+            pool.map(lambda code: run(broker, sys.executable, "-c", code), (writer, reader))
+        )
+    assert outputs[1].splitlines() == [f"{n + 1} (480, 640) {n} b'exposure=0.01'" for n in range(3)]

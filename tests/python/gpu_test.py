@@ -201,3 +201,31 @@ def test_the_energy_metric_lies_between_two_of_nvmls_own_readings(start_broker):
         # A scrape may give the last one's reading.
         joules = eventually(lambda: (now := broker.scrape().get(name, 0)) > before and now)  # noqa: B023
         assert joules <= nvml.nvmlDeviceGetTotalEnergyConsumption(card) / 1000
+
+
+@pytest.mark.parametrize("own_stream", [False, True])
+def test_pytorch_reads_a_stream_in_place_and_the_borrow_waits_for_its_work(
+    start_broker, own_stream
+):
+    torch = pytest.importorskip("torch")
+    sent = torch.empty(1 << 20, dtype=torch.bfloat16).pin_memory()
+    with barlease.connect(start_broker(config="").socket) as session:
+        writer = session.create_stream("cam", torch.bfloat16, 1 << 20, slots=1)
+        reader = session.open_stream("cam", policy="lossless")
+        assert "gpu" in writer.lease.info.views
+        stream, sums = torch.cuda.Stream(), []
+        for value in range(1, 9):
+            writer.write(sent.fill_(value), timeout=0)
+            with (
+                reader.borrow(0, stream=stream if own_stream else None) as frame,
+                torch.cuda.stream(stream),
+            ):
+                tensor = torch.from_dlpack(frame)
+                assert (tensor.dtype, tensor.data_ptr()) == (
+                    torch.bfloat16,
+                    frame.gpu_array.pointer,
+                )
+                # The next frame would overwrite this one before the sum begins.
+                torch.cuda._sleep(20_000_000)
+                sums.append(tensor.float().mean())
+        assert [float(each) for each in sums] == list(range(1, 9))

@@ -64,7 +64,9 @@ def test_the_config_page_has_every_key_and_a_valid_example(tmp_path):
     reader = (SOURCE / "daemon" / "config" / "config.cc").read_text()
     keys = set(re.findall(r'\{"(\w+)",\s+\[&\]', reader))
     page = plain("barlease.toml.5")
-    assert set(re.findall(r"^\.TP\n(\w+) =", page, re.M)) | {"tenants", "buffers"} == keys
+    assert (
+        set(re.findall(r"^\.TP\n(\w+) =", page, re.M)) | {"tenants", "buffers", "streams"} == keys
+    )
     (tmp_path / "config").write_text(re.search(r"\.EX\n(.*)\.EE", page, re.S)[1])
     output(BUILD / "bin" / "barleased", "--check-config", "--config", tmp_path / "config")
 

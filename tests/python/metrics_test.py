@@ -51,7 +51,8 @@ def test_the_values_are_what_the_clients_did_and_each_name_is_documented(broker)
         now = whole_scrape(broker)
         held.clear()
         optics.revoke(waiting.result().id, 0)
-    later = whole_scrape(broker)
+    with optics.create_stream("cam", "uint8"), optics.open_stream("cam"):
+        later = whole_scrape(broker)
 
     own, guest = ('tenant="optics",device="cuda:0"', 'tenant="daq",device="cuda:0"')
     expected = {

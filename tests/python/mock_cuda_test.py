@@ -346,3 +346,43 @@ def test_a_slot_stays_taken_for_as_long_as_the_stream_stands_still(gpu):
         assert (index.array("u8")[0], leaving.done()) == (128, False)
         stream[1] = 2
     assert consumer.read(0) == b"c"
+
+
+def test_a_borrow_for_the_gpu_is_the_slot_itself_and_ends_after_the_gpus_work(gpu, cuda):
+    writer = gpu.create_stream("cam", "bfloat16", (4, 8), slots=2)
+    reader = gpu.open_stream("cam", policy="lossless")
+    with writer.reserve(gpu=True) as array:
+        kernel_view(array).view("uint16")[:] = 0x3F80
+        assert (cuda.synchronizations.value, writer.written) == (0, 0)
+    assert (cuda.synchronizations.value, writer.written) == (1, 1)
+    with reader.borrow(0) as frame:
+        assert frame.__dlpack_device__() == (2, 0)
+        tensor = consume(frame.__dlpack__(stream=1))
+        assert (tensor.code, tensor.bits, tensor.shape[1]) == (4, 16, 8)
+        assert tensor.data == frame.gpu_array.pointer
+        assert ctypes.string_at(tensor.data, 64) == frame.array.tobytes() == b"\x80\x3f" * 32
+        tensor.deleter(ctypes.addressof(tensor))
+    assert (cuda.synchronizations.value, cuda.copied_bytes.value) == (2, 0)
+    with pytest.raises(barlease.ConflictError, match="given back"):
+        frame.__dlpack__()
+    del array
+    writer.close()
+    reader.close()
+    assert (gpu.leases(), cuda.mappings.value) == ([], 0)
+
+
+def test_long_frames_of_a_stream_go_by_dma_for_who_asks_and_others_are_warned_once(gpu, cuda):
+    sent = np.random.default_rng(1).integers(0, 256, 1 << 20, "uint8")
+    writer = gpu.create_stream("cam", "uint8", sent.shape, slots=2, dma=True)
+    by_dma, by_cpu = gpu.open_stream("cam", dma=True), gpu.open_stream("cam")
+    writer.write(sent, meta=b"note")
+    writer.write(sent)
+    assert cuda.copied_bytes.value == 2 << 20
+    frame = by_dma.read(0)
+    assert (frame.array == sent).all() and (frame.meta, cuda.copied_bytes.value) == (
+        b"note",
+        3 << 20,
+    )
+    with pytest.warns(barlease.PerformanceWarning, match="dma=True") as given:
+        assert all((by_cpu.read(0).array == sent).all() for _ in range(2))
+    assert (len(given), cuda.copied_bytes.value) == (1, 3 << 20)

@@ -35,6 +35,7 @@ def load_yaml(name):
 
 RULES = [rule for group in load_yaml("barlease.rules.yml")["groups"] for rule in group["rules"]]
 ALERTS = {rule["alert"] for rule in RULES if "alert" in rule}
+REVOKED = 'barlease_revocation_duration_seconds_count{outcome="ended"}'
 DASHBOARD = json.loads((DEPLOY / "grafana/barlease.json").read_text())
 
 
@@ -88,12 +89,18 @@ def lab(tmp_path_factory):
 def put_under_load(lab, broker, optics):
     optics.create_buffer("adc", 4 * MIB)
     meter = optics.meter("plant", deadline=1e-3)
+    admin = barlease.connect(broker.socket)
+    camera = admin.create_stream("cam", "uint8", 4, slots=2, device="host")
+    lab.sides = camera, admin.open_stream("cam")
+    camera.write(b"next")
     lab.prometheus.until(lab.prometheus.ready)
     # A rate needs a sample from before.
     lab.prometheus.until(lambda: lab.prometheus.query("barlease_meters"))
 
     demo = run(BUILD / "bin/barlease-demo", "--socket", broker.socket, "--device", "host")
     lab.demo_frames = int(re.search(r"Checked (\d+) frames", demo)[1])
+    # A reader's lease is revoked if its transient stream ends before it closes.
+    lab.revoked_in_demo = broker.scrape().get(REVOKED, 0)
     wait_refuse_and_revoke(broker, optics)
     with pytest.raises(barlease.QuotaError):
         optics.create_buffer("more", 1)
@@ -215,18 +222,20 @@ def test_the_values_are_what_the_clients_did(lab):
     expected = {
         f'barlease_leases{{{held}, state="active"}}': 1,
         f'barlease_leases{{{held}, state="quarantined"}}': 1,
-        "sum(barlease_leases)": 2,
+        "sum(barlease_leases)": 4,
         f"barlease_leased_bytes{{{held}}}": 12288,
         f"barlease_quarantined_bytes{{{held}}}": 8192,
-        "sum(barlease_buffers)": 1,
-        "barlease_sessions": 1,
+        "sum(barlease_buffers)": 2,
+        "barlease_sessions": 2,
+        'barlease_stream_frames_written_total{stream="cam"}': 1,
+        'barlease_stream_reader_lag_frames{stream="cam"}': 1,
         "barlease_waiting_requests": 0,
         # One is the demo's second writer.
         'barlease_refusals_total{reason="RANGE_CONFLICT"}': 3,
         'barlease_refusals_total{reason="QUOTA_EXCEEDED"}': 1,
         'barlease_wait_duration_seconds_count{outcome="granted"}': 1,
         'barlease_wait_duration_seconds_count{outcome="refused"}': 1,
-        'barlease_revocation_duration_seconds_count{outcome="ended"}': 1,
+        REVOKED: lab.revoked_in_demo + 1,
         'barlease_meter_missed_deadlines_total{meter="plant"}': 3,
         'barlease_meter_frames_dropped_total{meter="plant"}': 5,
         'tenant:barlease_quota_used:ratio{tenant="optics", quota="memory_quota"}': 1,

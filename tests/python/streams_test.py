@@ -1,244 +1,520 @@
-"""Channels and rings in Python."""
+"""Streams from Python. stream_soak_test.py has the kills, and stream_tools_test.py the command."""
+
+import asyncio
+import gc
+import select
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from lab import python, vectors
+from lab import eventually, python, tenant
 
 import barlease
 
-
-def test_channels_lie_in_memory_as_the_shared_vectors_say(session):
-    lease = session.lease("adc", access="write")
-    for step, *words in vectors("channel_vectors.txt"):
-        if step == "channel":
-            frames = ("u1", int(words[1], 16), words[0])
-            assert barlease.channel_bytes(*frames) == int(words[2], 16)
-            lease.array()[:] = 0
-        elif step == "put":
-            lease.write(int(words[0], 16), bytes.fromhex(words[1]))
-        elif step == "at":
-            assert lease.read(int(words[0], 16), len(words[1]) // 2).hex() == words[1]
-        elif step == "writer":
-            writer = barlease.ChannelWriter(lease, *frames)
-        elif step == "reader":
-            reader = barlease.ChannelReader(lease, *frames, start=words[0])
-        elif step == "write":
-            assert writer.write(bytes.fromhex(words[0])) == int(words[1], 16)
-        elif step == "close":
-            writer.close()
-        elif step == "read":
-            assert [
-                reader.read(0).tobytes().hex(),
-                f"{reader.sequence:x}",
-                f"{reader.missed:x}",
-            ] == words
-        else:
-            with pytest.raises({"nothing": TimeoutError, "closed": EOFError}[step]):
-                reader.read(0)
+IQ = np.dtype([("i", ">i2"), ("q", ">i2")])
+PADDED = np.dtype([("kind", "u1"), ("at", "M8[ns]"), ("inner", [("x", "<f4", (2, 3))])], align=True)
 
 
-def lease_ring(session, capacity):
-    return (
-        session.lease("adc", 4096, barlease.ring_bytes(capacity), "write"),
-        session.lease("adc", 0, barlease.RING_INDEX_BYTES, "write"),
+@pytest.fixture
+def broker(start_broker):
+    return start_broker(config=tenant("optics", "memory_quota = '64MiB'") + tenant("guest"))
+
+
+@pytest.fixture
+def session(broker):
+    with barlease.connect(broker.socket) as session:
+        yield session
+
+
+@pytest.fixture
+def guest(broker):
+    with barlease.connect(broker.socket, "guest") as session:
+        yield session
+
+
+def numbers(reader):
+    found = []
+    while True:
+        try:
+            found.append(reader.read(0).number)
+        except TimeoutError:
+            return found
+
+
+def readable(reader, timeout=0):
+    return bool(select.select([reader], [], [], timeout)[0])
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    ["uint16", ">f4", "bool", "complex64", "S5", "<U3", "m8[25us]", IQ, PADDED, barlease.bfloat16],
+)
+@pytest.mark.parametrize("shape", [(), (3, 700)])
+def test_a_reader_needs_only_the_name(session, dtype, shape):
+    sent = np.zeros(shape, dtype)
+    sent.reshape(-1).view("uint8")[::4] = 1
+    writer = session.create_stream(
+        "cam", dtype, shape, attributes={"unit": "µV", "by": 'it\'s "me"'}
     )
+    reader = session.open_stream("cam")
+    before = time.time_ns()
+    assert writer.write(sent, meta=b"exposure=0.01") == 1
+    frame = reader.read(0)
+    assert (reader.dtype, reader.shape, reader.attributes["unit"]) == (np.dtype(dtype), shape, "µV")
+    assert (frame.array.dtype, frame.array.shape) == (np.dtype(dtype), shape)
+    assert frame.array.tobytes() == sent.tobytes()
+    assert (frame.number, frame.meta) == (1, b"exposure=0.01")
+    assert before <= frame.time_ns <= time.time_ns()
+    assert session.open_stream("cam", dtype, shape).name == "optics/cam"
 
 
-def test_rings_lie_in_memory_as_the_shared_vectors_say(session):
-    leases = ()
-    for step, *words in vectors("ring_vectors.txt"):
-        if step in ("ring", "raw"):
-            for lease in leases:
-                lease.array()[:] = 0
-                lease.release()
-            capacity, position, *lead = (int(word, 16) for word in words)
-            ring, index = leases = lease_ring(session, capacity)
-            ring.array("u8", 1 + len(lead), offset=capacity)[:] = np.uint64(position)
-            index.array("u8")[0] = position
-            publisher = lead and barlease.RawRingPublisher(ring, *lead)
-        elif step == "write":
-            barlease.RingProducer(*leases).write(bytes.fromhex(words[0].strip("-")), 0)
-        elif step == "read":
-            assert barlease.RingConsumer(*leases).read(0).hex() == words[0].strip("-")
-        elif step == "close":
-            barlease.RingProducer(*leases).close()
-        elif step == "advance":
-            publisher.advance(int(words[0], 16))
-        elif step == "close-raw":
-            publisher.close()
-        else:
-            lease, offset = {"at": (ring, int(words[0], 16)), "index": (index, 0)}[step]
-            assert lease.read(offset, len(words[-1]) // 2).hex() == words[-1]
+@pytest.mark.parametrize(
+    ("dtype", "shape", "words"),
+    [
+        ("int16", None, r"int16 \(4, 6\)"),
+        (">u2", None, ">u2"),
+        (None, (6, 4), r"uint16 \(6, 4\)"),
+        (None, (), r"uint16 \(\)"),
+    ],
+)
+def test_a_reader_that_states_other_frames_is_told_both(session, dtype, shape, words):
+    writer = session.create_stream("cam", "uint16", (4, 6))
+    with pytest.raises(
+        barlease.ConflictError, match=r"are uint16 \(4, 6\), and you asked for " + words
+    ) as refusal:
+        session.open_stream("cam", dtype, shape)
+    assert refusal.value.reason == "FRAMES_DIFFER"
+    assert [lease.id for lease in session.leases()] == [writer.lease.id]
 
 
-@pytest.mark.parametrize("format", ["tagged", "trailer"])
-def test_a_reader_takes_no_torn_frame_from_another_process(broker, session, format):
-    reader = barlease.ChannelReader(session.lease("adc"), "i4", 700, format)
-    code = f"""
-import barlease, numpy
-with barlease.connect().lease("adc", access="write") as lease:
-    with barlease.ChannelWriter(lease, "i4", 700, "{format}") as writer:
-        for number in range(1, 30_001):
-            writer.write(numpy.full(700, number, "i4"))
-"""
-    with python(code, broker):
-        whole = [(frame == reader.sequence).all() for frame in reader.frames(timeout=60)]
-    assert all(whole) and len(whole) + reader.missed == 30_000
+@pytest.mark.parametrize(
+    ("frame", "options", "words"),
+    [
+        (np.zeros(4, "int32"), {}, "is of int32"),
+        (np.zeros(5, "int16"), {}, r"shape \(5,\)"),
+        (np.zeros((2, 2), "int16"), {}, r"shape \(2, 2\)"),
+        (b"short", {}, "has 5 bytes"),
+        ([1, 2, 3, 1.5], {}, "would change"),
+        (bytes(8), {"meta": bytes(257)}, "257 bytes"),
+        (bytes(8), {"meta": "text"}, "encode"),
+        (bytes(8), {"time_ns": 1.5}, "whole nanoseconds"),
+        (bytes(8), {"timeout": -1}, "from 0 up"),
+    ],
+)
+def test_a_wrong_frame_is_refused_and_costs_no_other(session, frame, options, words):
+    writer = session.create_stream("adc", "int16", 4, slots=1)
+    reader = session.open_stream("adc")
+    writer.write([1, 2, 3, 4])
+    with pytest.raises(barlease.InvalidArgumentError, match=words):
+        writer.write(frame, **options)
+    assert (list(reader.read(0).array), writer.written) == ([1, 2, 3, 4], 1)
 
 
-def test_a_channel_refuses_what_does_not_fit_it(session):
-    lease = session.lease("adc", length=128, access="write")
-    writer = barlease.ChannelWriter(lease, "int16", 2, offset=64)
-    reader = barlease.ChannelReader(lease, "int16", 2, offset=64)
-    for words, call in [
-        ("of float64", lambda: writer.write(np.zeros(2))),
-        ("6 bytes", lambda: writer.write(bytes(6))),
-        ("shape", lambda: writer.write(np.zeros((2, 1), "int16"))),
-        ("would change", lambda: writer.write([1.7, 2.9])),
-        ("no array of int16", lambda: writer.write(["a", "b"])),
-        ("timeout", lambda: reader.read(-1)),
-        ("multiple of 64", lambda: barlease.ChannelReader(lease, "u1", offset=8)),
-        ("do not fit", lambda: barlease.ChannelReader(lease, "u1", 100)),
-        ("format='trailer'", lambda: barlease.channel_bytes("u1", 3073)),
-        ("format is", lambda: barlease.channel_bytes("u1", 1, "plain")),
-    ]:
-        with pytest.raises(barlease.InvalidArgumentError, match=words):
-            call()
-    assert writer.write([1, -2]) == 1
-    assert list(reader.read(0)) == [1, -2]
-    lease.release()
-    for call in (reader.read, lambda: writer.write([1, 2])):
-        with pytest.raises(barlease.LeaseLostError):
-            call()
+@pytest.mark.parametrize(
+    ("arguments", "options", "words"),
+    [
+        (("object",), {}, "no plain data"),
+        (("uint8", (4, 0)), {}, "are empty"),
+        (("uint8", (1 << 40, 1 << 40)), {}, "fit in no buffer"),
+        (("uint8", "1G"), {}, "no NumPy dtype and shape"),
+        (("uint8", 1 << 30), {}, "memory_quota"),
+        ((), {}, 'no stream "optics/cam"'),
+        (("uint8",), {"slots": 0}, "at least 1"),
+        (("uint8",), {"variable_length": True}, "need a shape"),
+        (("uint8", 4000), {"layout": "tagged"}, "up to 3064 bytes"),
+        (("uint8",), {"attributes": {"gain": 3}}, "dict of strings"),
+        (("uint8",), {"attributes": {"note": "a\nb"}}, "control character"),
+        (("uint8",), {"attributes": {"note": "x" * 100_000}}, "at most 2048 bytes"),
+        (("uint8",), {"peer": "0000:3b:00.0"}, "does not own the peer"),
+    ],
+)
+def test_a_creation_that_fails_says_why_and_leaves_nothing(session, arguments, options, words):
+    with pytest.raises(barlease.Error, match=words):
+        session.create_stream("cam", *arguments, **options)
+    assert (session.buffers(), session.leases()) == ([], [])
 
 
-def test_a_ring_loses_nothing_between_processes(broker, session):
-    code = """
-import barlease
-session = barlease.connect()
-ring, index = session.lease("adc", 4096, 4096 + 64, "write"), session.lease("adc", 0, 64)
-with barlease.RingProducer(ring, index) as producer:
-    for number in range(5000):
-        producer.write(bytes([number % 251]) * (number * 7 % 1500), timeout=60)
-    producer.drain(60)
-"""
-    consumer = barlease.RingConsumer(
-        session.lease("adc", 4096, 4096 + 64), session.lease("adc", 0, 64, "write")
-    )
-    with python(code, broker) as producer:
-        frames = [frame.tobytes() for frame in consumer.frames(timeout=60)]
-    assert frames == [bytes([number % 251]) * (number * 7 % 1500) for number in range(5000)]
-    assert producer.returncode == 0
+def test_frames_of_a_stream_that_is_longer_than_any_cache_arrive_whole(session):
+    writer = session.create_stream("cam", "uint8", (1 << 20) + 3, slots=40, variable_length=True)
+    reader = session.open_stream("cam")
+    for length in (1 << 20) + 3, 70_001, 5:
+        sent = np.random.default_rng(length).integers(0, 256, length + 1, "uint8")[1:]
+        writer.write(sent)
+        assert np.array_equal(reader.read(0).array, sent)
 
 
-def test_a_full_ring_holds_its_producer_back_and_a_wrong_type_loses_no_frame(session):
-    leases = lease_ring(session, 256)
-    producer, consumer = barlease.RingProducer(*leases), barlease.RingConsumer(*leases)
-    producer.write(b"abc")
-    producer.write(b"de")
+def test_an_array_that_is_not_in_one_piece_is_written_by_its_values(session):
+    writer = session.create_stream("cam", "uint8", (3, 3))
+    reader = session.open_stream("cam")
+    square = np.arange(9, dtype="uint8").reshape(3, 3)
+    for sent in square, square.T, square[::-1]:
+        writer.write(sent)
+        with reader.borrow(0) as frame:
+            assert np.array_equal(frame.array, sent)
+
+
+def test_frames_may_vary_in_their_first_dimension(session):
+    writer = session.create_stream("packets", IQ, (100, 2), variable_length=True)
+    reader = session.open_stream("packets")
+    for rows in (3, 0, 100):
+        writer.write(np.ones((rows, 2), IQ))
+    slot = writer.reserve()
+    with slot as array:
+        array[:7] = np.ones((7, 2), IQ)
+        slot.length, slot.time_ns = 7, -5
+    for wrong in np.ones((101, 2), IQ), np.ones((3, 1), IQ), bytes(9):
+        with pytest.raises(barlease.InvalidArgumentError):
+            writer.write(wrong)
+    assert [reader.read(0).array.shape for _ in range(3)] == [(3, 2), (0, 2), (100, 2)]
+    with reader.borrow(0) as frame:
+        assert (frame.array.shape, frame.time_ns) == ((7, 2), -5)
+
+
+@pytest.mark.parametrize("shape", [4, 4096])
+def test_each_policy_gets_what_it_promises(session, shape):
+    writer = session.create_stream("adc", "int16", shape, slots=4)
+    lossy, latest = session.open_stream("adc"), session.open_stream("adc", policy="latest")
+    for number in range(1, 11):
+        writer.write(np.full(shape, number, "int16"))
+    assert (numbers(lossy), lossy.missed) == ([7, 8, 9, 10], 6)
+    assert (numbers(latest), latest.missed) == ([10], 9)
+    assert numbers(session.open_stream("adc", policy="latest")) == [10]
+    assert numbers(session.open_stream("adc")) == []
+
+    lossless = session.open_stream("adc", policy="lossless")
+    frame = np.zeros(shape, "int16")
+    assert [writer.write(frame, timeout=0) for _ in range(4)] == [11, 12, 13, 14]
+    with pytest.raises(TimeoutError, match="lossless reader"):
+        writer.write(frame, timeout=0.01)
+    about = session.stream("adc")
+    assert (about.fill, about.stalls, about.readers[-1].lag) == (4, 1, 4)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(writer.write, frame, timeout=20)
+        assert lossless.read(0).number == 11
+        assert waiting.result() == 15
+    assert (numbers(lossless), lossless.missed) == ([12, 13, 14, 15], 0)
+
+
+def test_a_latest_reader_gets_the_time_and_the_metadata_of_small_frames(session):
+    writer = session.create_stream("adc", "uint8", 5)
+    reader = session.open_stream("adc", policy="latest")
+    for time_ns, meta in (7, b""), (8, b"note"), (9, b""):
+        writer.write(b"hello", time_ns=time_ns, meta=meta)
+        frame = reader.read(0)
+        assert (bytes(frame.array), frame.time_ns, frame.meta) == (b"hello", time_ns, meta)
+    assert (numbers(reader), reader.missed) == ([], 0)
+
+
+def test_another_tenant_needs_a_grant_and_for_lossless_the_owners_leave(session, guest):
+    writer = session.create_stream("cam", "uint8", slots=1)
+    with pytest.raises(barlease.NotFoundError, match="ask tenant optics for a grant"):
+        guest.open_stream("optics/cam")
+    assert guest.streams() == []
+    session.set_grant("cam", "guest", "read")
+    lossy = guest.open_stream("optics/cam")
+    with pytest.raises(barlease.AccessDeniedError, match="grant cam guest lossless"):
+        guest.open_stream("optics/cam", policy="lossless")
+    with pytest.raises(barlease.AccessDeniedError):
+        guest.create_stream("optics/cam")
+
+    session.set_grant("cam", "guest", "lossless")
+    lossless = guest.open_stream("optics/cam", policy="lossless")
+    writer.write(1)
     with pytest.raises(TimeoutError):
-        producer.write(b"f", timeout=0.001)
-    with pytest.raises(barlease.InvalidArgumentError, match="can have 192"):
-        producer.write(bytes(193))
-    with pytest.raises(barlease.InvalidArgumentError, match="2-byte items"):
-        next(consumer.frames("int16"))
-    for shape in (2, 4):
-        with pytest.raises(barlease.InvalidArgumentError, match="stays in the ring"):
-            next(consumer.frames("u1", shape))
-    assert (consumer.read(), consumer.read(), producer.stalls) == (b"abc", b"de", 1)
-    with pytest.raises(barlease.InvalidArgumentError, match="power of two"):
-        barlease.ring_bytes(1000)
+        writer.write(2, timeout=0)
+    session.set_grant("cam", "guest", "read")
+    assert writer.write(2, timeout=0) == 2
+    eventually(lambda: lossless.lease.state != "active")
+    with pytest.raises(barlease.LeaseLostError):
+        lossless.read(0)
+    assert lossy.read(0).array == 2
 
 
-@pytest.mark.parametrize(("offset", "word"), [(256, 1024), (256, 130), (0, 65), (8, 256)])
-def test_a_consumer_trusts_no_word_of_the_producers(session, offset, word):
-    ring, index = lease_ring(session, 256)
-    barlease.RingProducer(ring, index).write(b"abc")
-    ring.array("u8")[offset // 8] = word
-    with pytest.raises(barlease.CorruptRingError):
-        barlease.RingConsumer(ring, index).read(0)
-    index.array("u8")[0] = 4096
-    with pytest.raises(barlease.CorruptRingError):
-        barlease.RingProducer(ring, index).write(b"")
-
-
-def test_a_write_after_a_close_opens_a_channel_or_a_ring_again(session):
-    ring = lease_ring(session, 4096)
-    channel = (session.lease("adc", 32768, 4096, "write"), "u1", 8)
-    for writer, reader in (
-        (barlease.RingProducer(*ring), barlease.RingConsumer(*ring)),
-        (barlease.ChannelWriter(*channel), barlease.ChannelReader(*channel)),
-    ):
-        writer.close()
-        with pytest.raises(EOFError):
-            reader.read(timeout=0)
-        writer.write(b"12345678")
-        assert bytes(reader.read(timeout=0)) == b"12345678"
+@pytest.mark.parametrize("end", ["kill", "close", "drop"])
+def test_a_lossless_reader_that_ends_frees_the_writer(broker, session, end):
+    writer = session.create_stream("cam", "uint8", slots=1)
+    code = "import barlease, sys\nr = barlease.connect().open_stream('cam', policy='lossless')\nfor line in sys.stdin: exec(line)"
+    with python(code, broker) as reader:
+        writer.wait_for_readers(timeout=20)
+        writer.write(1)
         with pytest.raises(TimeoutError):
-            reader.read(timeout=0)
+            writer.write(2, timeout=0)
+        if end == "kill":
+            reader.kill()
+        else:
+            print({"close": "r.close()", "drop": "del r"}[end], file=reader.stdin, flush=True)
+        assert writer.write(2, timeout=20) == 2
 
 
-def test_a_raw_reader_counts_what_the_device_overran(session):
-    ring, _ = lease_ring(session, 256)
-    publisher, reader = barlease.RawRingPublisher(ring, lead=64), barlease.RawRingReader(ring)
-    ring.array()[:256] = range(256)
-    publisher.advance(192)
-    assert reader.read(10) == bytes(range(10))
-    publisher.advance(11)
-    with pytest.raises(barlease.OverrunError):
-        reader.read(10)
-    assert (reader.overruns, reader.lost_bytes, publisher.offset) == (1, 193, 203)
-    publisher.advance(60)
-    publisher.close()
-    assert reader.read(55) == bytes([*range(203, 256), 0, 1])
-    with pytest.raises(EOFError):
-        reader.read(6)
+def test_a_reader_that_stalls_past_the_patience_is_evicted_and_told(session):
+    writer = session.create_stream("cam", "uint8", slots=2, patience=0.05)
+    stalled, steady = (session.open_stream("cam", policy="lossless") for _ in range(2))
+    for number in range(1, 6):
+        writer.write(number, timeout=20)
+        assert steady.read(0).array == number
+    assert [reader.evicted for reader in session.stream("cam").readers] == [True, False]
+    for _ in range(2):
+        with pytest.raises(barlease.EvictedError, match="patience"):
+            stalled.read(0)
 
 
-def test_a_second_writer_on_one_lease_replaces_the_first(session):
-    lease = session.lease("adc", access="write")
-    first = barlease.ChannelWriter(lease, "int32")
-    beside = barlease.ChannelWriter(lease, "int32", offset=64)
-    reader = barlease.ChannelReader(lease, "int32")
-    first.write(1)
-    second = barlease.ChannelWriter(lease, "int32")
-    assert (second.write(2), beside.write(7)) == (2, 1)
-    with pytest.raises(barlease.ConflictError, match="a newer writer"):
-        first.write(3)
-    first.close()
-    assert reader.read(0) == 2
-    with pytest.raises(TimeoutError):
-        reader.read(0)
+def test_a_read_frame_is_the_callers_and_a_borrowed_one_is_checked(session):
+    writer = session.create_stream("cam", "uint8", 8192, slots=2)
+    reader = session.open_stream("cam")
+    writer.write(bytes([1]) * 8192)
+    own = reader.read(0)
+    with writer.reserve() as array:
+        array[:] = 2
+    with pytest.raises(ValueError, match="read-only"):
+        array[0] = 9
+    with reader.borrow(0) as frame:
+        assert (frame.array == 2).all() and not frame.array.flags.writeable
+        assert np.from_dlpack(frame).ctypes.data == frame.array.ctypes.data
+        with pytest.raises(barlease.ConflictError, match="still borrowed"):
+            reader.read(0)
+    with pytest.raises(barlease.ConflictError, match="given back"):
+        _ = frame.array
+
+    writer.write(bytes(8192))
+    with pytest.raises(barlease.OverrunError), reader.borrow(0):
+        writer.write(bytes(8192))
+        writer.reserve()
+    assert (numbers(reader), reader.missed) == ([4], 1)
+    reader.close()
+    assert (own.array == 1).all() and own.array.flags.writeable
 
 
-def test_a_rings_second_producer_and_consumer_replace_the_first(session):
-    session.create_buffer("ring", barlease.ring_bytes(1024))
-    ring, index = session.lease("ring", access="write"), session.lease("adc", access="write")
-    old_producer, producer = (barlease.RingProducer(ring, index) for _ in range(2))
-    old_consumer, consumer = (barlease.RingConsumer(ring, index) for _ in range(2))
-    producer.write(b"kept")
-    for stale in lambda: old_producer.write(b"lost"), lambda: old_consumer.read(0):
-        with pytest.raises(barlease.ConflictError, match="a newer writer"):
-            stale()
-    old_producer.close()
-    assert consumer.read(0) == b"kept"
-
-
-def test_a_producer_closes_its_ring_after_its_lease_of_the_index_has_ended(session):
-    ring, index = lease_ring(session, 256)
-    producers_index = session.lease("adc", 0, barlease.RING_INDEX_BYTES)
-    with barlease.RingProducer(ring, producers_index) as producer:
-        producer.write(b"last")
-        producers_index.release()
-    assert [bytes(frame) for frame in barlease.RingConsumer(ring, index).frames(timeout=0)] == [
-        b"last"
+def test_a_slot_that_is_left_by_an_exception_is_not_published(session):
+    writer = session.create_stream("cam", "uint8", 4, slots=2)
+    reader = session.open_stream("cam")
+    with pytest.raises(ZeroDivisionError), writer.reserve() as array:
+        array[:] = 1
+        _ = 1 / 0
+    first, second = writer.reserve(), writer.reserve()
+    for refused in writer.reserve, second.publish, first.withdraw, lambda: writer.write(b"late"):
+        with pytest.raises(barlease.ConflictError, match="reserved"):
+            refused()
+    first.array[:], second.array[:] = 2, 3
+    assert numbers(reader) == []
+    first.publish()
+    second.publish()
+    assert [(frame.number, frame.array[0]) for frame in (reader.read(0), reader.read(0))] == [
+        (1, 2),
+        (2, 3),
     ]
 
 
-def test_frames_of_dates_pass_through_channels_and_rings(session):
-    dates = np.array(["2026-01-01", "2026-12-31"], "M8[s]")
-    channel = (session.lease("adc", 32768, 4096, "write"), dates.dtype, 2)
-    reader, ring = barlease.ChannelReader(*channel), lease_ring(session, 256)
-    barlease.ChannelWriter(*channel).write(dates)
-    barlease.RingProducer(*ring).write(reader.read(0))
-    assert list(next(barlease.RingConsumer(*ring).frames(dates.dtype))) == list(dates)
+@pytest.mark.parametrize("policy", ["lossy", "lossless", "latest"])
+def test_readers_tell_a_closed_stream_from_a_dead_writer_and_a_quiet_one(broker, session, policy):
+    with python(
+        "import barlease\nw = barlease.connect().create_stream('cam', 'uint8')\nw.wait_for_readers()\nw.write(7)\ninput()",
+        broker,
+    ) as first:
+        reader = session.open_stream("cam", policy=policy, wait=20)
+        assert reader.read(20).array == 7
+        with pytest.raises(TimeoutError):
+            reader.read(0.01)
+        with pytest.raises(barlease.ConflictError, match=f"pid {first.pid}"):
+            session.create_stream("cam", "uint8")
+        first.kill()
+    with pytest.raises(barlease.WriterLostError):
+        next(iter(reader))
+    newcomer = session.open_stream("cam", policy=policy)
+    assert (reader.writer, session.stream("cam").writer) == ("lost", "lost")
+
+    with session.create_stream("cam", wait=20) as successor:
+        assert numbers(session.open_stream("cam", policy=policy)) == []
+        assert successor.write(8) == 2
+    for each in reader, newcomer:
+        assert [(frame.number, frame.array) for frame in each] == [(2, 8)]
+    assert list(session.open_stream("cam", policy=policy)) == []
+    with pytest.raises(ZeroDivisionError), session.create_stream("cam"):
+        _ = 1 / 0
+    assert reader.writer == "lost"
+
+
+def test_a_successor_must_have_the_same_frames(session):
+    session.create_stream("cam", "uint16", (4, 6), slots=3, attributes={"gain": "1"}).close()
+    for arguments, options in (("uint16", (4, 7)), {}), (("int16", (4, 6)), {}), ((), {"slots": 4}):
+        with pytest.raises(
+            barlease.ConflictError, match=r"of uint16 \(4, 6\), in 3 slots.*barlease stream delete"
+        ):
+            session.create_stream("cam", *arguments, **options)
+    with session.create_stream("cam", "uint16", (4, 6), attributes={"gain": "2"}) as writer:
+        assert (writer.slots, writer.attributes) == (3, {"gain": "2"})
+        with pytest.raises(barlease.ConflictError, match="1 lease"):
+            session.delete_stream("cam")
+    session.delete_stream("cam")
+    session.create_buffer("cam", 10)
+    for call in (
+        session.open_stream,
+        session.delete_stream,
+        lambda name: session.create_stream(name, "uint8"),
+    ):
+        with pytest.raises(barlease.ConflictError, match="a plain buffer"):
+            call("cam")
+
+
+def test_the_last_frames_of_a_transient_stream_can_be_read_after_its_end(broker, session):
+    with (
+        barlease.connect(broker.socket) as other,
+        other.create_stream("cam", "uint8", transient=True) as writer,
+    ):
+        reader = session.open_stream("cam", policy="lossless")
+        writer.write(1)
+        writer.write(2)
+    eventually(lambda: reader.lease.state == "quarantined")
+    assert ([frame.array for frame in reader], session.streams()) == ([1, 2], [])
+    reader.close()
+    assert session.buffers() == []
+
+
+def test_a_stream_goes_on_while_the_broker_is_dead_and_after_it(broker, session, guest):
+    writer = session.create_stream("cam", IQ, 3, slots=2, attributes={"unit": "V"})
+    session.set_grant("cam", "guest", "lossless")
+    reader = guest.open_stream("optics/cam", policy="lossless")
+    broker.stop(9)
+    for number in range(1, 20):
+        assert writer.write(np.ones(3, IQ), timeout=0) == reader.read(0).number == number
+    broker.start()
+    about = session.stream("cam")
+    assert (about.dtype, about.attributes, about.writer, about.frames_written) == (
+        IQ,
+        {"unit": "V"},
+        "live",
+        19,
+    )
+    assert [(each.policy, each.frames_read) for each in about.readers] == [("lossless", 19)]
+    second = guest.open_stream("optics/cam", policy="lossless")
+    reader.close()
+    writer.write(bytes(12))
+    writer.write(bytes(12))
+    with pytest.raises(TimeoutError):
+        writer.write(bytes(12), timeout=0)
+    assert numbers(second) == [20, 21]
+
+
+def test_a_declared_stream_can_be_read_before_a_grantee_writes_it(start_broker):
+    declared = "[tenants.optics.streams.adc]\nelement_type = '>i2'\nshape = [96]\nslots = 4\nattributes = {unit = 'V'}\ngrants = {driver = 'write', guest = 'lossless'}\n"
+    broker = start_broker(config=tenant("optics") + tenant("driver") + tenant("guest") + declared)
+    reader = barlease.connect(broker.socket, "guest").open_stream("optics/adc", policy="lossless")
+    assert (reader.dtype, reader.shape, reader.slots, reader.writer) == (">i2", (96,), 4, "absent")
+    with pytest.raises(TimeoutError):
+        reader.read(0)
+    with barlease.connect(broker.socket, "driver").create_stream("optics/adc", ">i2", 96) as writer:
+        writer.write(range(96))
+    assert [frame.array[95] for frame in reader] == [95]
+
+
+def test_the_descriptor_is_readable_just_while_a_read_has_an_answer(session):
+    writer = session.create_stream("cam", "uint8")
+    reader = session.open_stream("cam")
+    assert not readable(reader)
+    for _ in range(3):
+        writer.write(1)
+        writer.write(2)
+        assert readable(reader, 20) and reader.read(0) and readable(reader)
+        assert reader.read(0) and not readable(reader)
+    writer.close()
+    assert readable(reader, 20)
+
+
+def test_a_cancelled_wait_in_asyncio_loses_no_frame(session):
+    writer = session.create_stream("cam", "uint8", slots=64)
+    reader = session.open_stream("cam")
+
+    async def main():
+        got = []
+        for turns in range(24):
+            waiting = asyncio.ensure_future(reader.read_async())
+            await asyncio.sleep(0)
+            writer.write(turns)
+            for _ in range(turns % 6):
+                await asyncio.sleep(0)
+            if not waiting.cancel():
+                got.append(waiting.result().number)
+        asyncio.get_running_loop().call_later(0.01, writer.close)
+        return got + [frame.number async for frame in reader]
+
+    assert asyncio.run(main()) == list(range(1, 25))
+
+
+def test_a_closed_or_forgotten_side_holds_nothing(session):
+    writer = session.create_stream("cam", "uint8", 8)
+    reader = session.open_stream("cam")
+    reader.fileno()
+    writer.write(bytes(8))
+    with reader.borrow(0) as frame:
+        assert frame.array.size == 8
+    writer.close()
+    writer.close()
+    with pytest.raises(barlease.LeaseLostError, match="is closed"):
+        writer.write(bytes(8))
+    gc.disable()
+    try:
+        del reader
+        session.delete_stream("cam")
+    finally:
+        gc.enable()
+
+
+def test_a_forked_child_is_told_that_the_sides_are_its_parents(broker):
+    code = """
+import barlease, os, sys
+session = barlease.connect()
+writer = session.create_stream("cam", "uint8")
+reader = session.open_stream("cam")
+reader.fileno()
+if os.fork() == 0:
+    for call in lambda: writer.write(1), reader.read, lambda: reader.writer, writer.close, reader.close:
+        try:
+            call()
+        except barlease.UnsupportedError:
+            print("refused", flush=True)
+    del writer, reader
+    os._exit(0)
+print(os.wait()[1], writer.write(5), reader.read(0).array)
+"""
+    with python(code, broker) as parent:
+        assert parent.stdout.read() == "refused\n" * 5 + "0 1 5\n"
+
+
+@pytest.mark.parametrize("policy", ["lossy", "lossless", "latest"])
+def test_a_burst_that_begins_as_a_reader_joins_is_all_read_or_counted(broker, session, policy):
+    code = """
+import barlease
+with barlease.connect() as broker, broker.create_stream("cam", "int32", slots=4) as stream:
+    stream.wait_for_readers()
+    for value in range(100):
+        stream.write(value)
+"""
+    with python(code, broker):
+        reader = session.open_stream("cam", policy=policy, wait=20)
+        values = [int(frame.array) for frame in reader]
+    assert (len(values) + reader.missed, values[-1]) == (100, 99)
+    assert policy != "lossless" or reader.missed == 0
+
+
+@pytest.mark.parametrize("transient", [False, True])
+def test_a_successor_that_has_waited_brings_its_attributes(start_broker, transient):
+    broker = start_broker(metrics=True)
+    first, session = barlease.connect(broker.socket), barlease.connect(broker.socket)
+    old = first.create_stream("cam", "uint8", attributes={"unit": "V"}, transient=transient)
+    with pytest.raises(barlease.ConflictError):
+        session.create_stream("cam", attributes={"unit": "kV"})
+    assert session.stream("cam").attributes == {"unit": "V"}
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(
+            session.create_stream,
+            "cam",
+            "uint8",
+            attributes={"unit": "mV"},
+            transient=transient,
+            wait=60,
+        )
+        eventually(lambda: broker.scrape()["barlease_waiting_requests"] == 1)
+        first.close()
+        assert waiting.result().write(1) == 1
+    assert old.lease.state == "ended"
+    assert session.open_stream("cam").attributes == {"unit": "mV"}

@@ -183,7 +183,7 @@ def test_json_is_one_object_with_the_rates_of_an_interval(broker, session):
             session.ping()
         report = json.load(top.stdout)
     assert list(report) == [
-        *("tenant", "devices", "tenants", "buffers", "leases", "meters"),
+        *("tenant", "devices", "tenants", "buffers", "leases", "meters", "streams"),
         *("shares", "config_problem", "keeper_problem"),
     ]
     assert [lease["buffer"] for lease in report["leases"]] == ["default/adc"]

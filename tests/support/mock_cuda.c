@@ -18,7 +18,7 @@
 // NOLINTBEGIN(readability-*, performance-no-int-to-ptr, misc-unused-parameters)
 
 // A test's stream is a pointer to this. It queues work by raising `queued`, and runs it by raising
-// `finished`.
+// `finished`. A wait for the stream runs it too.
 struct CUstream_st {
   atomic_long queued;
   atomic_long finished;
@@ -269,7 +269,10 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   *stream = calloc(1, sizeof **stream);
   return valid_if(flags == CU_STREAM_NON_BLOCKING);
 }
-CUresult cuStreamSynchronize(CUstream stream) { return unsafe_in_context(); }
+CUresult cuStreamSynchronize(CUstream stream) {
+  if (stream > CU_STREAM_PER_THREAD) stream->finished = stream->queued;
+  return unsafe_in_context();
+}
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   *event = calloc(1, sizeof **event);
   return valid_if(flags == CU_EVENT_DISABLE_TIMING);
@@ -310,7 +313,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstre
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
   return cuMemcpyAsync((CUdeviceptr)to, from, size, stream);
 }
-CUresult cuStreamQuery(CUstream stream) { return cuStreamSynchronize(stream); }
+CUresult cuStreamQuery(CUstream stream) { return unsafe_in_context(); }
 CUresult cuStreamDestroy(CUstream stream) {
   free(stream);
   return CUDA_SUCCESS;

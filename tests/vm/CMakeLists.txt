@@ -12,6 +12,7 @@ barlease_program(barlease-vm-tests COMPONENT never
     ring_test.cc
     routes_test.cc
     shim_test.cc
+    stream_test.cc
   LINK barlease_harness barlease_objects barlease_mastering nlohmann_json::nlohmann_json)
 
 set(strict "[iommu],[shim]")

@@ -224,6 +224,47 @@ Section Loops(const Snapshot& snapshot, size_t width) {
                   rows, width);
 }
 
+Section Streams(const Snapshot& snapshot, size_t width) {
+  Rows rows;
+  for (const auto& [stream, rate] : snapshot.feeds) {
+    rows.push_back({stream.name,
+                    {WordFor(stream.writer),
+                     stream.writer == WriterState::kLost ? Style::kRed : Style::kPlain},
+                    rate ? Amount(*rate) : "-",
+                    absl::StrCat(stream.fill, "/", stream.description.slots),
+                    Amount(static_cast<double>(stream.stalls)),
+                    absl::StrCat(stream.reader_count)});
+  }
+  return Tabulate("stream",
+                  {{"STREAM", kName},
+                   {"WRITER", kWord, 1},
+                   {"WRITTEN/s", kNumber},
+                   {"FILL", kNumber, 2},
+                   {"STALLS", kNumber, 3},
+                   {"READERS", kNumber, 4}},
+                  rows, width);
+}
+
+Section Readers(const Snapshot& snapshot, size_t width) {
+  Rows rows;
+  for (const Feed& feed : snapshot.feeds) {
+    for (const StreamReaderInfo& reader : feed.info.readers) {
+      rows.push_back({feed.info.name, reader.tenant, absl::StrCat(reader.pid),
+                      reader.evicted ? Text("evicted", Style::kRed) : WordFor(reader.policy),
+                      Amount(static_cast<double>(reader.lag)),
+                      Amount(static_cast<double>(reader.frames_missed))});
+    }
+  }
+  return Tabulate("reader",
+                  {{"READER OF", kName},
+                   {"TENANT", kName, 4},
+                   {"PID", kNumber, 3},
+                   {"POLICY", kWord, 2},
+                   {"LAG", kNumber, 1},
+                   {"MISSED", kNumber}},
+                  rows, width);
+}
+
 // A lease marks every cell that it touches, however little. Marks that would meet in a cell get
 // lines of their own, so that none covers another.
 Lines MapOf(uint64_t size, const Leases& leases, size_t width) {
@@ -356,7 +397,8 @@ Lines Compose(const Snapshot& snapshot, const std::string& trouble, Size size) {
   const size_t width = std::max(size.columns, kSmallestScreen.columns);
   return Fit(Header(snapshot, trouble, width),
              {Faults(snapshot, width), Limits(snapshot, width), Quarantines(snapshot, width),
-              Loops(snapshot, width), Buffers(snapshot, width), Holders(snapshot, width)},
+              Streams(snapshot, width), Readers(snapshot, width), Loops(snapshot, width),
+              Buffers(snapshot, width), Holders(snapshot, width)},
              size);
 }
 

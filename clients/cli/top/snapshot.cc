@@ -47,6 +47,7 @@ Snapshot TakeSnapshot(const Session& session) {
   Snapshot snapshot{session.tenant(),  session.Devices(), session.Tenants(),
                     session.Buffers(), session.Leases(),  session.Status()};
   for (MeterInfo& meter : session.Meters()) snapshot.loops.push_back({std::move(meter)});
+  for (StreamInfo& stream : session.Streams()) snapshot.feeds.push_back({std::move(stream)});
   snapshot.time = Clock::now();
   return snapshot;
 }
@@ -58,6 +59,12 @@ void AddRates(const Snapshot& earlier, Snapshot& later) {
   const double seconds = std::chrono::duration<double>(later.time - earlier.time).count();
   for (Loop& loop : later.loops) {
     loop.recent = Subtract(loop.totals, before[{loop.totals.tenant, loop.totals.name}], seconds);
+  }
+  std::map<std::string, uint64_t> written;
+  for (const Feed& feed : earlier.feeds) written[feed.info.name] = feed.info.frames_written;
+  for (Feed& feed : later.feeds) {
+    if (const uint64_t then = written[feed.info.name]; then <= feed.info.frames_written)
+      feed.written_per_second = static_cast<double>(feed.info.frames_written - then) / seconds;
   }
 }
 

@@ -36,6 +36,12 @@ struct Loop {
   std::optional<Recent> recent;
 };
 
+struct Feed {
+  StreamInfo info;
+  // Absent at the first reading, and when the stream has been created anew.
+  std::optional<double> written_per_second;
+};
+
 // It comes from several calls, so a lease may name a buffer that is not listed, or is too short.
 struct Snapshot {
   std::string tenant;
@@ -45,13 +51,14 @@ struct Snapshot {
   std::vector<LeaseInfo> leases;
   BrokerStatus status;
   std::vector<Loop> loops;
-  // When the meters were read.
+  std::vector<Feed> feeds;
+  // When the meters and the streams were read.
   Clock::time_point time;
 };
 
 Snapshot TakeSnapshot(const Session& session);
 
-// Fills in each loop's `recent`.
+// Fills in each loop's `recent`, and each stream's rate.
 void AddRates(const Snapshot& earlier, Snapshot& later);
 
 }  // namespace barlease::cli::top

@@ -28,6 +28,19 @@ inline barlease_enforcement_t ToC(Enforcement value) {
   return static_cast<barlease_enforcement_t>(value);
 }
 inline barlease_resource_t ToC(Resource value) { return static_cast<barlease_resource_t>(value); }
+inline barlease_stream_layout_t ToC(StreamLayout value) {
+  return static_cast<barlease_stream_layout_t>(value);
+}
+inline barlease_writer_state_t ToC(WriterState value) {
+  return static_cast<barlease_writer_state_t>(value);
+}
+inline barlease_reader_policy_t ToC(ReaderPolicy value) {
+  return static_cast<barlease_reader_policy_t>(value);
+}
+inline barlease_stream_page_t ToC(StreamPage value) {
+  return static_cast<barlease_stream_page_t>(value);
+}
+inline barlease_side_kind_t ToC(SideKind value) { return static_cast<barlease_side_kind_t>(value); }
 inline barlease_reason_t ToC(Reason value) { return static_cast<barlease_reason_t>(value); }
 
 }  // namespace barlease

@@ -39,6 +39,8 @@ inline const Session& SessionOf(const barlease_session_t* session) {
 // The lease is const if its handle is.
 auto& LeaseOf(auto* lease) { return *NotNull(lease, "lease")->lease; }
 
+LeaseSpec ReadSpec(const barlease_lease_spec_t& in);
+
 // The result's strings point into `info`.
 barlease_lease_info_t Describe(const LeaseInfo& info);
 

@@ -25,6 +25,8 @@ DmaLimits ReadLimits(const barlease_dma_limits_t& in) {
   return {in.max_extents, in.max_extent_bytes, in.alignment_bytes, in.address_mask};
 }
 
+}  // namespace
+
 LeaseSpec ReadSpec(const barlease_lease_spec_t& in) {
   LeaseSpec out{.buffer = NotNull(in.buffer, "the spec's buffer"),
                 .offset = in.offset,
@@ -58,6 +60,8 @@ LeaseSpec ReadSpec(const barlease_lease_spec_t& in) {
   }
   return out;
 }
+
+namespace {
 
 void Acquire(const Session& session, std::span<const barlease_lease_spec_t> in, Duration wait,
              barlease_lease_t** out) {

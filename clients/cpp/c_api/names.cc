@@ -17,9 +17,9 @@ const char* Word(const auto& value, const char* for_zero = "unknown") {
 
 const char* barlease_status_name(barlease_status_t status) {
   static constexpr std::array kWords{
-      "system",    "unavailable",   "lease_lost", "unsupported", "invalid_argument",
-      "not_found", "access_denied", "quota",      "conflict",    "ok",
-      "timed_out", "closed",        "too_long",   "overrun",     "corrupt"};
+      "system",        "unavailable", "lease_lost", "unsupported", "invalid_argument", "not_found",
+      "access_denied", "quota",       "conflict",   "ok",          "timed_out",        "closed",
+      "too_long",      "overrun",     "corrupt",    "writer_lost", "evicted"};
   const int64_t index = int64_t{c::Number(status)} - BARLEASE_ERROR_SYSTEM;
   return index >= 0 && index < std::ssize(kWords) ? kWords[index] : "unknown";
 }

@@ -150,6 +150,16 @@ barlease_status_t barlease_raw_ring_read(barlease_raw_ring_reader_t* reader, voi
   });
 }
 
+barlease_status_t barlease_raw_ring_read_up_to(barlease_raw_ring_reader_t* reader, void* samples,
+                                               size_t size, size_t* length,
+                                               barlease_duration_t timeout) {
+  return c::Call([&] {
+    size_t& count = c::Out(length, "length");
+    return c::Outcome(c::NotNull(reader, "reader")
+                          ->ReadUpTo(c::Bytes(samples, size, "samples"), count, Duration(timeout)));
+  });
+}
+
 uint64_t barlease_raw_ring_position(const barlease_raw_ring_reader_t* reader) {
   return reader == nullptr ? 0 : reader->position();
 }

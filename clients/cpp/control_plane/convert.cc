@@ -3,6 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 
+#include "barlease/stream_message.h"
+#include "clients/cpp/data_path/fail.h"
+
 namespace barlease {
 
 std::string Name(Access value) { return WordFor(value); }
@@ -51,6 +54,32 @@ BufferInfo Read(const v1::Buffer& in) {
     out.grants[grant.tenant()] = FromWire(grant.access());
   }
   return out;
+}
+
+StreamInfo Read(const v1::Stream& in) {
+  StreamInfo out{.name = in.name(),
+                 .device = in.device(),
+                 .transient = in.transient(),
+                 .description = ReadDescription(in.description()),
+                 .frame_bytes = in.frame_bytes(),
+                 .size_bytes = in.size_bytes(),
+                 .writer = FromWire(in.writer()),
+                 .writer_pid = in.writer_pid(),
+                 .frames_written = in.frames_written(),
+                 .stalls = in.stalls(),
+                 .fill = in.fill(),
+                 .reader_count = in.reader_count()};
+  for (const v1::StreamReader& reader : in.readers()) {
+    out.readers.push_back({reader.number(), reader.lease_id(), reader.tenant(), reader.pid(),
+                           FromWire(reader.policy()), reader.frames_read(), reader.frames_missed(),
+                           reader.lag(), reader.evicted()});
+  }
+  return out;
+}
+
+void CheckText(const char* what, const std::string& text) {
+  if (!google::protobuf::internal::IsStructurallyValidUTF8(text))
+    Fail(Reason::kBadRequest, "{} is not UTF-8: {}; convert it", what, Sendable(text));
 }
 
 LeaseInfo Read(const v1::Lease& in) {

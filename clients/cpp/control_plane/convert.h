@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "barlease/lease.h"
+#include "barlease/stream_info.h"
 #include "barlease/v1/broker.pb.h"
 #include "proto/wire_enums.h"
 
@@ -13,6 +14,7 @@ namespace barlease::internal {
 
 DeviceInfo Read(const v1::Device& in);
 BufferInfo Read(const v1::Buffer& in);
+StreamInfo Read(const v1::Stream& in);
 LeaseInfo Read(const v1::Lease& in);
 TenantInfo Read(const v1::Tenant& in);
 MeterInfo Read(const v1::Meter& in);
@@ -33,5 +35,7 @@ void Fill(const DmaLimits& in, v1::DmaLimits& out);
 // Leaves a valid name alone. Makes any other short and printable, so that it is the broker that
 // refuses it, with its reason, and not protobuf or HTTP/2.
 std::string Sendable(const std::string& name);
+// Throws unless protobuf can send `text`. `what` is the error's word for it.
+void CheckText(const char* what, const std::string& text);
 
 }  // namespace barlease::internal

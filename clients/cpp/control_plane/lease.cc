@@ -7,6 +7,7 @@
 #include "clients/cpp/control_plane/convert.h"
 #include "clients/cpp/control_plane/lease_impl.h"
 #include "clients/cpp/control_plane/mps.h"
+#include "clients/cpp/control_plane/sides.h"
 #include "clients/cpp/data_path/fail.h"
 
 namespace barlease {
@@ -203,6 +204,7 @@ bool Lease::Impl::TryMap(View view, v1::RedeemTicketRequest& request) {
     if (enforcement == Enforcement::kRevocable) TryLoad(mapping_.data());
     SetLent(window_, Window(mapping_.data() + window.lease_offset(), length, window.writable(),
                             window.write_combined()));
+    listing_ = internal::ListWindow(*window_, session_, status_);
   } else if (view == View::kDmaBuf) {
     dma_buf_ = std::move(allocation);
     SetLent(dma_buf_view_, DmaBufView{dma_buf_.get(), answer.dma_buf().lease_offset(), length});
@@ -223,6 +225,7 @@ void Lease::Impl::DropView(View view) {
   if (view == View::kCpu) {
     if (window_ && window_->write_combined() && window_->writable()) DrainStores(mapping_.data());
     SetLent(window_, std::nullopt);
+    listing_.reset();
     mapping_.Reset();
   } else if (view == View::kDmaBuf) {
     SetLent(dma_buf_view_, std::nullopt);
@@ -246,6 +249,11 @@ void Lease::Impl::ReportUnmapped(View view, const internal::CallOptions& options
   request.set_view(ToWire(view));
   // It is never left for later, when it would vouch for a window that has been mapped since.
   session_->transport().Call(&Stub::UnmapLease, request, options);
+}
+
+void Lease::Impl::AwaitCudaStream(cuda::Stream stream) {
+  const auto lock = Lock();
+  if (gpu_) gpu_->WaitForStream(stream);
 }
 
 void Lease::Impl::Unmap(View view) {

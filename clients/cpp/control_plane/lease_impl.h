@@ -28,12 +28,16 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   void SetUp(const LeaseSpec& spec, const v1::AcquiredLease& acquired);
   // The caller gets the lease, and may give its addresses to a peer.
   void HandOver() { peer_may_know_ = true; }
+  // The caller is not to get the lease after all.
+  void TakeBack() { peer_may_know_ = false; }
   Window window() const;
   GpuView gpu_view() const;
   DmaBufView dma_buf() const;
   // With a `ticket` of zero, it asks the broker for one.
   void Map(View view, uint64_t ticket);
   void Unmap(View view);
+  // Waits for the work on a stream of the GPU view's context, if the lease still has that view.
+  void AwaitCudaStream(cuda::Stream stream);
   std::vector<BusExtent> BusExtents();
   std::vector<Extent> PhysicalExtents(const DmaLimits& limits);
   // Unless `patient`, a broker that is away gets the release later.
@@ -92,6 +96,8 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   bool peer_may_know_;
   bool through_vfio_ = false;
   Mapping mapping_;
+  // It lets the sides of channels and rings find this lease.
+  std::shared_ptr<void> listing_;
   std::unique_ptr<internal::GpuMapping> gpu_;
   UniqueFd dma_buf_;
   // These keep the addresses valid if the broker dies together with its keeper.

@@ -159,6 +159,32 @@ BufferInfo Session::SetGrant(const std::string& buffer, const std::string& tenan
   return Read(state_->transport().Call(&Stub::SetGrant, request).buffer());
 }
 
+BufferInfo Session::GrantLossless(const std::string& stream, const std::string& tenant) const {
+  v1::SetGrantRequest request;
+  request.set_buffer(Sendable(stream));
+  request.set_tenant(Sendable(tenant));
+  request.set_access(v1::ACCESS_READ);
+  request.set_lossless(true);
+  return Read(state_->transport().Call(&Stub::SetGrant, request).buffer());
+}
+
+StreamInfo Session::Stream(const std::string& name) const {
+  v1::GetStreamRequest request;
+  request.set_name(Sendable(name));
+  return Read(state_->transport().Call(&Stub::GetStream, request).stream());
+}
+
+std::vector<StreamInfo> Session::Streams() const {
+  return ReadAllPages<StreamInfo>(state_->transport(), &Stub::ListStreams, v1::ListStreamsRequest(),
+                                  [](const auto& page) -> auto& { return page.streams(); });
+}
+
+void Session::DeleteStream(const std::string& name) const {
+  v1::DeleteStreamRequest request;
+  request.set_name(Sendable(name));
+  CallToRemove(state_->transport(), &Stub::DeleteStream, request);
+}
+
 Lease Session::Acquire(const LeaseSpec& spec, Duration wait) const {
   return std::move(AcquireAll({spec}, wait).front());
 }

@@ -227,14 +227,19 @@ bool Transport::Redeem(const v1::RedeemTicketRequest& request, int passed,
   return true;
 }
 
+void Transport::RedeemPatiently(const v1::RedeemTicketRequest& request, int passed,
+                                const UseDescriptor& use, const CallOptions& options) {
+  if (Redeem(request, passed, use)) return;
+  Call(&Stub::Ping, v1::PingRequest(), options);
+  if (!Redeem(request, passed, use)) ThrowNoDescriptorSocket();
+}
+
 v1::RedeemTicketResponse Transport::Register(const v1::RedeemTicketRequest& request, int passed,
                                              const CallOptions& options) {
   v1::RedeemTicketResponse answer;
-  const auto keep = [&](const auto& response, const UniqueFd&) { answer = response; };
-  if (Redeem(request, passed, keep)) return answer;
-  Call(&Stub::Ping, v1::PingRequest(), options);
-  if (Redeem(request, passed, keep)) return answer;
-  ThrowNoDescriptorSocket();
+  RedeemPatiently(
+      request, passed, [&](const auto& response, const UniqueFd&) { answer = response; }, options);
+  return answer;
 }
 
 }  // namespace barlease::internal

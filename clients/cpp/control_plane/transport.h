@@ -71,7 +71,10 @@ class Transport {
   using UseDescriptor = std::function<void(const v1::RedeemTicketResponse&, UniqueFd)>;
   bool Redeem(const v1::RedeemTicketRequest& request, int passed, const UseDescriptor& use);
 
-  // Sends a request that has a descriptor and no ticket, and so rides out a restart.
+  // As Redeem, for a request that has no ticket, and so rides out a restart.
+  void RedeemPatiently(const v1::RedeemTicketRequest& request, int passed, const UseDescriptor& use,
+                       const CallOptions& options = {});
+  // The same, for a request that passes a descriptor and gets none.
   v1::RedeemTicketResponse Register(const v1::RedeemTicketRequest& request, int passed,
                                     const CallOptions& options = {});
 

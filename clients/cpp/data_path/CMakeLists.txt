@@ -11,5 +11,11 @@ add_library(barlease_data_path STATIC
   gpu_mapping.cc
   meter.cc
   own_memory.cc
+  stream/alarm.cc
+  stream/holdback.cc
+  stream/pages.cc
+  stream/reading.cc
+  stream/slots.cc
+  stream/writing.cc
   window.cc)
 target_link_libraries(barlease_data_path PUBLIC barlease_headers barlease_cuda barlease_posix)

@@ -296,6 +296,21 @@ TEST_CASE("channels lie in memory as the shared vectors say") {
   PlayVectors("channel_vectors.txt", ChannelPlayer<Format::kTrailer>());
 }
 
+TEST_CASE("a tagged frame of any length arrives whole, and no byte beyond it is touched") {
+  for (size_t size = 1; size < 100; ++size) {
+    alignas(kChannelAlignment) std::array<std::byte, 256> memory{};
+    const Window window(memory.data(), memory.size(), /*writable=*/true, /*write_combined=*/false);
+    ByteChannelReader<> reader(window, size);
+    std::vector<uint8_t> sent(size);
+    for (size_t i = 0; i < size; ++i) sent[i] = static_cast<uint8_t>(130 + i);
+    ByteChannelWriter<>(window, size).Write(sent.data());
+    std::vector<uint8_t> got(size + 1, 7);
+    REQUIRE(reader.Read(got.data(), {}) == ReadStatus::kFrame);
+    sent.push_back(7);
+    CHECK(got == sent);
+  }
+}
+
 TEST_CASE("a frame of no bytes, or too many for its format, is refused") {
   Tagged channel;
   CHECK_THROWS_WITH(ByteChannelWriter(channel.window, 0), Says("cannot have 0 bytes"));

@@ -104,6 +104,11 @@ bool GpuMapping::WaitForQueuedWork() const {
          Cuda().cuMemFreeHost(pinned) == cuda::kSuccess;
 }
 
+void GpuMapping::WaitForStream(cuda::Stream stream) const {
+  const CudaContext::Scope scope(context_);
+  CheckCuda(Cuda().cuStreamSynchronize(stream), "wait for the stream's work");
+}
+
 bool GpuMapping::Unmap() {
   const CudaContext::Scope scope(context_);
   if (imported_ && imported_->Unmap() != cuda::kSuccess) return false;

@@ -28,6 +28,7 @@ class GpuMapping {
   std::optional<bool> UnderMps() const;
   // Waits for the work of every stream in the view's context. False if CUDA has failed.
   bool WaitForQueuedWork() const;
+  void WaitForStream(cuda::Stream stream) const;
   // False if CUDA refused, and so kernels may still reach the memory.
   bool Unmap();
 

@@ -16,8 +16,7 @@
 // - A call that fails has changed nothing, and leaves its out-parameters NULL or zero.
 // - A pointer may be NULL only where the contract says so. Each *_free takes NULL.
 // - The library keeps no pointer that it is given, except callbacks, their `user`, a window's
-// bytes,
-//   a channel's meter, and the host memory of a copy under way.
+//   bytes, a channel's meter, and the host memory of a copy under way.
 // - In a struct of options, zero is each field's default and `reserved` must be zero. Later
 //   releases put their fields there.
 // - A callback must return: no longjmp, and no exception.
@@ -33,6 +32,7 @@
 #include "barlease/c/realtime.h"
 #include "barlease/c/ring.h"
 #include "barlease/c/session.h"
+#include "barlease/c/stream.h"
 #include "barlease/c/window.h"
 
 #ifdef __cplusplus

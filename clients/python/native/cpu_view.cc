@@ -42,7 +42,7 @@ CpuView::CpuView(int fd, uint64_t mmap_offset, size_t mmap_length, size_t lease_
 
 void CpuView::Use(CpuView& other, size_t bytes, bool write, const std::function<void()>& work) {
   CheckOpen();
-  other.CheckOpen();
+  if (&other != this) other.CheckOpen();
   const Pages* faulted = nullptr;
   if (bytes < (window_.write_combined() && !write ? kLongCombinedLoad : kLongCopy)) {
     faulted = RunGuarded(*this, other, work);
@@ -66,7 +66,7 @@ void CpuView::Use(CpuView& other, size_t bytes, bool write, const std::function<
 
 void CpuView::Copy(const internal::CopyOrder& order, GpuView* gpu) {
   window_.Check(order.offset, order.length, order.write);
-  if (gpu != nullptr && window_.write_combined() && GpuView::IsFaster(order)) {
+  if (gpu != nullptr && window_.write_combined() && internal::DmaIsFaster(order)) {
     // This thread's earlier stores arrive before the DMA begins.
     Use([&] { window_.Flush(); });
     if (gpu->Copy(order)) return;

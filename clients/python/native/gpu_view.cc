@@ -64,13 +64,6 @@ std::vector<std::string> GpuUuids() {
 
 }  // namespace
 
-bool GpuView::IsFaster(const internal::CopyOrder& order) {
-  constexpr Crossovers kCrossovers;
-  return internal::ChooseEngine({.bar = true, .dma = true},
-                                order.write ? kCrossovers.write : kCrossovers.read,
-                                order.length) == Engine::kDma;
-}
-
 bool GpuView::Copy(const internal::CopyOrder& order) {
   const WithoutGil without_gil;
   const std::lock_guard lock(mutex_);
@@ -80,6 +73,16 @@ bool GpuView::Copy(const internal::CopyOrder& order) {
   }
   engines_->Wait(engines_->Start(order, Engine::kDma), order.write);
   return true;
+}
+
+void GpuView::AwaitWork(std::optional<uintptr_t> stream) {
+  const WithoutGil without_gil;
+  const std::lock_guard lock(mutex_);
+  if (mapping_ == nullptr) return;
+  if (stream) return mapping_->WaitForStream(std::bit_cast<cuda::Stream>(*stream));
+  if (!mapping_->WaitForQueuedWork())
+    internal::Fail(Reason::kSystemError,
+                   "cannot wait for the GPU's work, as after a fault in a kernel");
 }
 
 bool GpuView::Unmap(bool after_queued_work) {
@@ -103,6 +106,7 @@ void BindGpuView(nb::module_& module) {
       .def_prop_ro("pointer", [](const GpuView& gpu) { return gpu.view().pointer.value; })
       .def_prop_ro("ordinal", [](const GpuView& gpu) { return gpu.view().ordinal; })
       .def_prop_ro("under_mps", &GpuView::under_mps)
+      .def("await_work", &GpuView::AwaitWork, nb::arg("stream").none())
       .def("unmap", &GpuView::Unmap, nb::arg("after_queued_work"));
 
   const auto mark = [](FrameLender& lender, uintptr_t stream, uint64_t end) {
@@ -115,6 +119,7 @@ void BindGpuView(nb::module_& module) {
       .def("mark", mark, without_gil)
       .def("finished", &FrameLender::Finished, without_gil);
 
+  module.def("cuda_has_started", cuda::HasStarted);
   module.def("gpu_uuids", GpuUuids, without_gil);
   module.def(
       "export_own_memory",
@@ -124,11 +129,12 @@ void BindGpuView(nb::module_& module) {
         return std::tuple(own.fd.Release(), own.size, own.gpu_uuid);
       },
       without_gil);
-  module.def("dlpack_exporter", [](uintptr_t pointer, int ordinal, uint8_t code, uint8_t bits,
-                                   const std::vector<size_t>& shape, nb::handle owner) {
-    return nb::ndarray<nb::array_api>(std::bit_cast<void*>(pointer), shape.size(), shape.data(),
-                                      owner, nullptr, {code, bits, 1}, nb::device::cuda::value,
-                                      ordinal);
+  module.def("dlpack_exporter", [](uintptr_t pointer, std::optional<int> ordinal, uint8_t code,
+                                   uint8_t bits, const std::vector<size_t>& shape,
+                                   nb::handle owner) {
+    return nb::ndarray<nb::array_api>(
+        std::bit_cast<void*>(pointer), shape.size(), shape.data(), owner, nullptr, {code, bits, 1},
+        ordinal ? nb::device::cuda::value : nb::device::cpu::value, ordinal.value_or(0));
   });
 }
 

@@ -19,14 +19,13 @@ class GpuView {
         under_mps_(mapping->UnderMps()),
         mapping_(mapping.release()) {}
 
-  // Whether DMA beats this thread's own loads or stores through BAR1.
-  static bool IsFaster(const internal::CopyOrder& order);
-
   const barlease::GpuView& view() const { return view_; }
   std::optional<bool> under_mps() const { return under_mps_; }
 
   // Waits for the bytes, and for nobody's kernel. False if the view has been unmapped.
   bool Copy(const internal::CopyOrder& order);
+  // Waits for the work that is queued on `stream`, or with none on any stream of the context.
+  void AwaitWork(std::optional<uintptr_t> stream);
   // False if CUDA refused, and so kernels may still reach the memory. Call it on one thread at a
   // time.
   bool Unmap(bool after_queued_work);

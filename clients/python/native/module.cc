@@ -28,6 +28,7 @@ NB_MODULE(_native, module) {
   BindGpuView(module);
   BindCpuView(module);
   BindSides(module);
+  BindStreams(module);
 }
 
 }  // namespace barlease::python

@@ -103,12 +103,14 @@ bool Pages::ReplaceWithCopy(const std::function<bool(std::byte*)>& fill) {
 const Pages* Pages::RunGuarded(const Pages& first, const Pages& second,
                                const std::function<void()>& work) {
   struct Entered : Guard {
-    ~Entered() { guard = nullptr; }
+    ~Entered() { *current = nullptr; }
+    // In a shared library, each use of a thread's variable by its name is a call.
+    Guard* volatile* volatile current = &guard;
   } here;
   here.pages = {&first, &second};
   here.faulted = nullptr;
   if (sigsetjmp(here.way_out, 0) == 0) {
-    guard = &here;
+    *here.current = &here;
     // These fences keep the compiler from moving a load or a store out of the guard.
     std::atomic_signal_fence(std::memory_order_seq_cst);
     work();

@@ -4,22 +4,20 @@
 #include "barlease/raw_ring.h"
 #include "clients/cpp/data_path/any_format.h"
 #include "clients/cpp/data_path/fail.h"
-#include "clients/python/native/cpu_view.h"
-#include "clients/python/native/python.h"
+#include "clients/python/native/placed.h"
+
+// The package's own control plane makes its sides known to the broker.
+std::shared_ptr<barlease::internal::SideEntry> barlease::AddSide(SideKind /*kind*/, bool /*writes*/,
+                                                                 const Window& /*bytes*/,
+                                                                 uint64_t /*size*/,
+                                                                 const void* /*index*/) {
+  return std::make_shared<internal::SideEntry>();
+}
 
 namespace barlease::python {
 namespace {
 
 constexpr Duration kOnlyLook{};
-
-[[noreturn]] void Raise(nb::handle kind, const std::string& message) {
-  PyErr_SetString(kind.ptr(), message.c_str());
-  throw nb::python_error();
-}
-
-[[noreturn]] void RaiseOurs(const char* kind, const std::string& message) {
-  Raise(nb::module_::import_("barlease.errors").attr(kind), message);
-}
 
 // Returns false if the call must look again, and raises if the ring is closed or corrupt.
 bool Succeeded(RingStatus status) {
@@ -30,42 +28,6 @@ bool Succeeded(RingStatus status) {
   }
   return status == RingStatus::kOk;
 }
-
-// One of the library's sides, with the views that it lies in. Python keeps those alive.
-template <class Side>
-class Placed {
- public:
-  Placed(CpuView& data, CpuView& index, const auto&... arguments) : data_(data), index_(index) {
-    data_.Use(index_, 0, /*write=*/true, [&] { side_.emplace(arguments...); });
-  }
-
-  // For a side of a ring, whose constructor takes the two windows.
-  Placed(CpuView& ring, CpuView& index) : Placed(ring, index, ring.window(), index.window()) {}
-
-  CpuView& data() const { return data_; }
-  // For calls that touch no window.
-  const Side* operator->() const { return &*side_; }
-  Side* operator->() { return &*side_; }
-
-  // Returns what `call` does with the side. The other arguments are as for CpuView::Use.
-  auto Use(size_t bytes, bool write, const auto& call) {
-    decltype(call(*side_)) result{};
-    const auto work = [&] { result = call(*side_); };
-    data_.Use(index_, bytes, write, std::cref(work));
-    return result;
-  }
-  // Stores a word for the other side, in the data or in the index. It does nothing once that one
-  // view has gone.
-  void Tell(const auto& call, bool in_index = false) {
-    CpuView& view = in_index ? index_ : data_;
-    if (!view.retired()) view.Use([&] { call(*side_); });
-  }
-
- private:
-  CpuView& data_;
-  CpuView& index_;
-  std::optional<Side> side_;
-};
 
 struct OwnMeter : Meter {
   explicit OwnMeter(std::optional<int64_t> deadline_ns)
@@ -154,6 +116,10 @@ void BindChannels(nb::module_& module) {
 
 void BindProducer(nb::module_& module) {
   using Producer = Placed<RingProducer>;
+  module.def("ring_capacity", [](const CpuView& ring, std::optional<const CpuView*> index) {
+    if (index) internal::RingIndex((*index)->window(), /*for_writing=*/false);
+    return internal::RingCapacity(ring.window(), /*for_writing=*/false);
+  });
   nb::class_<Producer>(module, "RingProducer")
       .def(nb::init<CpuView&, CpuView&>())
       .def_prop_ro("max_length", [](const Producer& producer) { return producer->max_length(); })
@@ -233,12 +199,12 @@ void BindConsumer(nb::module_& module) {
 }
 
 struct SteppedRawReader : RawRingReader {
-  using RawRingReader::Await;
+  using RawRingReader::AwaitUpTo;
   using RawRingReader::Finish;
   using RawRingReader::RawRingReader;
 };
 
-// Returns the next `length` bytes, or None if too few have come.
+// Returns the next `length` bytes, or a closed ring's last, or None if too few have come.
 nb::object ReadRaw(Placed<SteppedRawReader>& reader, size_t length, std::optional<GpuView*> gpu) {
   const auto step = [&, lost_before = reader->lost_bytes()](const auto& call) {
     const RingStatus status = reader.Use(0, /*write=*/false, call);
@@ -247,7 +213,7 @@ nb::object ReadRaw(Placed<SteppedRawReader>& reader, size_t length, std::optiona
                                   " bytes were passed over, as the peer has overwritten some; "
                                   "read on, and faster, or use a larger ring");
   };
-  if (!step([&](auto& side) { return side.Await(length, kOnlyLook); })) return nb::none();
+  if (!step([&](auto& side) { return side.AwaitUpTo(length, kOnlyLook); })) return nb::none();
   const NewBytes samples(length);
   CopyFromRing(reader.data(), reader->position(), samples.span, gpu.value_or(nullptr));
   return step([&](auto& side) { return side.Finish(length); }) ? samples.object : nb::none();

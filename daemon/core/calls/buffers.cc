@@ -60,9 +60,10 @@ Found<Buffer> Reuse(Ledger& ledger, Buffer& buffer, const Tenant& tenant, const 
   return buffer;
 }
 
-// Slow. With an `allocation`, the buffer is made of that.
-Found<Buffer> Create(Transaction& tx, const Tenant& tenant, const BufferSpec& spec,
-                     UniqueFd* allocation = nullptr) {
+}  // namespace
+
+Found<Buffer> MakeBuffer(Transaction& tx, const Tenant& tenant, const BufferSpec& spec,
+                         UniqueFd* allocation) {
   ASSIGN_OR_RETURN(const BufferName name, ParseBufferName(spec.name, tenant.name));
   if (name.tenant != tenant.name) {
     return Error(Reason::kRightMissing,
@@ -89,13 +90,15 @@ Found<Buffer> Create(Transaction& tx, const Tenant& tenant, const BufferSpec& sp
                  name.Full());
   }
   ASSIGN_OR_RETURN(DeviceEntry * device, FindDevice(tx->ledger, tenant, spec.device));
-  for (const DeclaredBuffer& declared : tx->ledger.policy.buffers) {
-    if (declared.name == name && !declared.Fits(spec.size, device->identity)) {
-      return Error(Reason::kBufferExists,
-                   "the config declares \"%s\" with another size or device; create it as declared, "
-                   "with %d bytes, or choose another name",
-                   name.Full(), declared.size);
-    }
+  const DeclaredBuffer* declared = tx->ledger.policy.Declared(name);
+  if (declared != nullptr &&
+      !declared->Fits(spec.size, device->identity, spec.stream ? &*spec.stream : nullptr)) {
+    return Error(Reason::kBufferExists,
+                 "the config declares \"%s\" with another size or device; create it as declared, "
+                 "%s, or choose another name",
+                 name.Full(),
+                 declared->stream ? "as a stream of " + declared->stream->Format()
+                                  : absl::StrFormat("with %d bytes", declared->size));
   }
   RETURN_IF_ERROR(device->CheckReady());
   const uint64_t footprint = RoundUp(spec.size, device->traits.granule);
@@ -107,7 +110,9 @@ Found<Buffer> Create(Transaction& tx, const Tenant& tenant, const BufferSpec& sp
                  "tenant %s has %d buffers, the most allowed; lease ranges of fewer, larger ones",
                  tenant.name, limits::kBuffersPerTenant);
   }
-  ASSIGN_OR_RETURN(const Charge record, tx->ledger.shares.Take(Pool::kRecords, {tenant.name}));
+  ASSIGN_OR_RETURN(const Charge record,
+                   tx->ledger.shares.Take(Pool::kRecords, {tenant.name},
+                                          spec.stream ? limits::kRecordsPerStream : 1));
   ASSIGN_OR_RETURN(const Charge stored,
                    tx->ledger.shares.Take(Pool::kStoredDescriptors, {tenant.name},
                                           device->DescriptorsToKeepAlive()));
@@ -130,6 +135,8 @@ Found<Buffer> Create(Transaction& tx, const Tenant& tenant, const BufferSpec& sp
   RETURN_IF_ERROR(device->CheckReady());
   RETURN_IF_ERROR(CheckSessionStands(tx->ledger, spec));
   const uint64_t placement = (*memory)->Placement();
+  std::optional<StreamRecord> stream;
+  if (spec.stream) stream = {*spec.stream};
   return tx->ledger.AddBuffer({.id = id,
                                .name = name,
                                .device_key = device->key(),
@@ -137,25 +144,17 @@ Found<Buffer> Create(Transaction& tx, const Tenant& tenant, const BufferSpec& sp
                                .footprint = footprint,
                                .session = spec.session,
                                .request_id = spec.request_id,
-                               .placement = placement},
+                               .placement = placement,
+                               .stream = stream},
                               *device, *std::move(memory));
 }
-
-}  // namespace
 
 absl::StatusOr<BufferInfo> CreateBuffer(Broker& broker, const Caller& caller,
                                         const BufferSpec& spec) {
   Transaction tx(broker);
-  Caller acting = caller;
-  if (spec.session) {
-    ASSIGN_OR_RETURN(const Session& session, FindSession(tx->ledger, caller, *spec.session));
-    acting = session.AsCaller();
-  }
-  ASSIGN_OR_RETURN(const Tenant* found, tx->ledger.policy.Authenticate(acting));
-  // A copy, as a reload may replace the policy meanwhile.
-  const Tenant tenant = *found;
+  ASSIGN_OR_RETURN(const Tenant tenant, ActingTenant(tx->ledger, caller, spec.session));
   const BufferId newest{tx->ledger.counters.buffer};
-  ASSIGN_OR_RETURN(const Buffer& buffer, Create(tx, tenant, spec));
+  ASSIGN_OR_RETURN(const Buffer& buffer, MakeBuffer(tx, tenant, spec));
   BufferInfo info = buffer.Describe(tenant);
   info.existed = buffer->id <= newest;
   return info;
@@ -170,7 +169,7 @@ absl::StatusOr<BufferInfo> RegisterBuffer(Broker& broker, const Identity& identi
                  "`register_buffer` needs the allocation's descriptor; see descriptors.proto");
   }
   const Tenant tenant = TenantOf(tx->ledger, session);
-  ASSIGN_OR_RETURN(const Buffer& buffer, Create(tx, tenant, spec, &allocation));
+  ASSIGN_OR_RETURN(const Buffer& buffer, MakeBuffer(tx, tenant, spec, &allocation));
   return buffer.Describe(tenant);
 }
 
@@ -195,24 +194,29 @@ absl::Status DeleteBuffer(Broker& broker, const Caller& caller, const std::strin
   const Transaction tx(broker);
   ASSIGN_OR_RETURN(const Tenant* tenant, tx->ledger.policy.Authenticate(caller));
   ASSIGN_OR_RETURN(Buffer & buffer, FindBuffer(tx->ledger, *tenant, name));
-  if (!tenant->admin && tenant->name != buffer->name.tenant) {
-    return NotTheOwner(*tenant, buffer, "delete");
+  return DeleteIfUnused(*tx, *tenant, buffer);
+}
+
+absl::Status DeleteIfUnused(Parts& parts, const Tenant& tenant, Buffer& buffer) {
+  if (!tenant.admin && tenant.name != buffer->name.tenant) {
+    return NotTheOwner(tenant, buffer, "delete");
   }
   if (buffer.leases.size() != buffer.quarantines.size()) {
     const LeaseId id = *std::ranges::mismatch(buffer.leases, buffer.quarantines).in1;
-    const Session& holder = tx->ledger.leases.at(id).holder;
+    const Session& holder = parts.ledger.leases.at(id).holder;
     return Error(Reason::kBufferInUse,
                  "\"%s\" has %d lease(s), among them lease %d of pid %d (tenant %s); release or "
                  "revoke them first",
                  buffer->name.Full(), buffer.leases.size() - buffer.quarantines.size(), Raw(id),
                  holder->identity.process.pid, holder->tenant);
   }
-  EndBuffer(*tx, buffer, EndCause::kBufferDeleted, Duration::zero());
+  EndBuffer(parts, buffer, EndCause::kBufferDeleted, Duration::zero());
   return absl::OkStatus();
 }
 
 absl::StatusOr<BufferInfo> SetGrant(Broker& broker, const Caller& caller, const std::string& name,
-                                    const std::string& grantee, std::optional<Access> access) {
+                                    const std::string& grantee, std::optional<Access> access,
+                                    bool lossless) {
   const Transaction tx(broker);
   ASSIGN_OR_RETURN(const Tenant* tenant, tx->ledger.policy.Authenticate(caller));
   ASSIGN_OR_RETURN(Buffer & buffer, FindBuffer(tx->ledger, *tenant, name));
@@ -221,6 +225,11 @@ absl::StatusOr<BufferInfo> SetGrant(Broker& broker, const Caller& caller, const 
   if (access == Access::kExclusive) {
     return Error(Reason::kBadRequest,
                  "a grant is read or write; grant write, which allows exclusive leases too");
+  }
+  if (lossless && (!access || !buffer->stream)) {
+    return Error(
+        Reason::kBadRequest, "`lossless` goes with a grant on a stream, and %s; leave it out",
+        access ? "\"" + buffer->name.Full() + "\" is a plain buffer" : "this withdraws one");
   }
   if (grantee == tenant->name) {
     return Error(Reason::kBadRequest, "tenant %s owns \"%s\" and needs no grant; name another",
@@ -233,7 +242,7 @@ absl::StatusOr<BufferInfo> SetGrant(Broker& broker, const Caller& caller, const 
   }
   if (access) {
     RETURN_IF_ERROR(tx->world.journal.CheckRoom());
-    buffer.Edit().grants[grantee] = *access;
+    buffer.Edit().grants[grantee] = {*access, lossless};
   } else {
     buffer.Edit().grants.erase(grantee);
   }
@@ -246,9 +255,11 @@ void CreateDeclaredBuffers(Transaction& tx) {
   const Policy policy = tx->ledger.policy;
   for (const DeclaredBuffer& declared : policy.buffers) {
     if (tx->ledger.buffers_by_name.contains(declared.name)) continue;
-    const Found<Buffer> buffer =
-        Create(tx, *policy.Find(declared.name.tenant),
-               {.name = declared.name.name, .size = declared.size, .device = declared.device});
+    const Found<Buffer> buffer = MakeBuffer(tx, *policy.Find(declared.name.tenant),
+                                            {.name = declared.name.name,
+                                             .size = declared.size,
+                                             .device = declared.device,
+                                             .stream = declared.stream});
     if (buffer.ok()) {
       buffer->get().Declare(declared.grants);
     } else {
@@ -268,6 +279,8 @@ void RevokeUnauthorized(Parts& parts, Buffer& buffer) {
     const bool raw_address =
         lease->dma->anchor || (lease->dma->view && lease->dma->view->route == PeerRoute::kDirect);
     if (!lease.target.CheckRight(tenant, lease->access, writable_view).ok() ||
+        (lease->membership && lease->membership->lossless() &&
+         !lease.target.CheckLossless(tenant).ok()) ||
         (raw_address && !tenant.physical_addresses) ||
         (!lease->terms.peer.empty() && !tenant.Owns(lease->terms.peer))) {
       parts.lifecycle.Revoke(lease, EndCause::kRightWithdrawn, parts.ledger.policy.grace_period);

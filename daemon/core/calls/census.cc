@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "daemon/core/limits.h"
+
 namespace barlease::core {
 namespace {
 
@@ -51,7 +53,11 @@ Inventory TakeInventory(Broker& broker) {
       const TenantInfo& info = inventory.tenants.emplace_back(DescribeTenant(tx->ledger, tenant));
       for (const std::string& device : info.devices) inventory.holdings[{tenant.name, device}];
     }
+    std::map<std::string, size_t> streams;
     for (const auto& [id, buffer] : tx->ledger.buffers) {
+      if (buffer->stream && !buffer->deleted &&
+          ++streams[buffer->name.tenant] <= limits::kMeasuredStreamsPerTenant)
+        inventory.streams[buffer->name] = DescribeStream(tx->ledger, buffer);
       ++inventory.holdings[{buffer->name.tenant, buffer.device.identity.name}].buffers;
     }
   }

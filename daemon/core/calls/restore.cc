@@ -5,13 +5,45 @@
 namespace barlease::core {
 namespace {
 
+// Returns null if the page did not survive.
+PagePointer RestorePage(Ledger& ledger, BufferId id, const std::string& payer) {
+  std::shared_ptr<Memory> memory = ledger.host()->RestoreMemory(id, kStreamPageBytes, 0);
+  PagePointer page = memory ? MapPage(id, std::move(memory)).value_or(nullptr) : nullptr;
+  if (!page) return nullptr;
+  page->mapping_charge = ledger.shares.Force(Pool::kStreamPages, payer);
+  page->descriptor_charge = ledger.shares.Force(Pool::kStoredDescriptors, payer);
+  return page;
+}
+
+// A stream on a `pci` device can outlast its pages. The next side to join then makes new ones.
+void RestoreStream(Ledger& ledger, Buffer& buffer) {
+  auto& pages = buffer.stream_state.pages;
+  for (const auto& [kind, id] : buffer->stream->pages)
+    pages[kind] = RestorePage(ledger, id, buffer->name.tenant);
+  if (std::ranges::all_of(pages, [](const auto& page) { return page.second != nullptr; })) return;
+  pages.clear();
+  buffer.Edit().stream->pages.clear();
+}
+
+// A side whose pages are lost no longer hears of the others, so it is revoked.
+void RestoreMember(Parts& parts, Lease& lease) {
+  const Membership& member = *lease->membership;
+  const PagePointer report =
+      member.policy ? RestorePage(parts.ledger, member.report, lease.holder->tenant) : nullptr;
+  if (!lease.target.stream_state.pages.empty() && (report || !member.policy))
+    return parts.ledger.AddMember(lease, report);
+  lease.Edit().membership.reset();
+  parts.lifecycle.Revoke(lease, EndCause::kBrokerRestarted, parts.ledger.policy.grace_period);
+}
+
 // Returns false if the buffer's memory did not survive.
 bool RestoreBuffer(Ledger& ledger, const BufferRecord& record) {
   const auto device = std::ranges::find(ledger.devices, record.device_key, &DeviceEntry::key);
   if (device == ledger.devices.end()) return false;
   auto memory = device->device->RestoreMemory(record.id, record.footprint, record.placement);
   if (!memory) return false;
-  ledger.AddBuffer(record, *device, std::move(memory));
+  Buffer& buffer = ledger.AddBuffer(record, *device, std::move(memory));
+  if (record.stream) RestoreStream(ledger, buffer);
   return true;
 }
 
@@ -75,6 +107,9 @@ Restored Restore(Broker& broker, const Changes& state) {
   }
 
   // Only now may rows be erased, since a session or a deleted buffer goes with its last lease.
+  ForEach(ledger.leases, [&](Lease& lease) {
+    if (lease->membership) RestoreMember(*tx, lease);
+  });
   ForEach(ledger.leases, without_addresses,
           [&](Lease& lease) { tx->lifecycle.AddressesLost(lease); });
   ForEach(ledger.sessions, [&](Session& session) {

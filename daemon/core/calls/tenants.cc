@@ -11,11 +11,16 @@ namespace {
 absl::Status CheckDeclaredBuffers(const Ledger& ledger, const Policy& policy) {
   for (const DeclaredBuffer& declared : policy.buffers) {
     const Buffer* buffer = FindRow(ledger.buffers_by_name, declared.name);
-    if (buffer != nullptr && !declared.Fits((*buffer)->size, buffer->device.identity)) {
+    if (buffer == nullptr) continue;
+    const CheckedDescription* stream =
+        (*buffer)->stream ? &(*buffer)->stream->description : nullptr;
+    if (!declared.Fits((*buffer)->size, buffer->device.identity, stream)) {
       return Error(Reason::kBufferExists,
                    "the config declares \"%s\" differently from the buffer that exists, which has "
                    "%s on %s; delete that buffer first, or declare it as it is",
-                   declared.name.Full(), text::FormatSize((*buffer)->size),
+                   declared.name.Full(),
+                   stream != nullptr ? "frames of " + stream->Format() + ","
+                                     : text::FormatSize((*buffer)->size),
                    buffer->device.identity.name);
     }
   }
@@ -70,8 +75,11 @@ absl::Status ApplyPolicy(Broker& broker, Policy policy) {
 
   EndUnauthorizedSessions(*tx);
   for (const DeclaredBuffer& declared : ledger.policy.buffers) {
-    if (Buffer* buffer = FindRow(ledger.buffers_by_name, declared.name))
-      buffer->Declare(declared.grants);
+    Buffer* buffer = FindRow(ledger.buffers_by_name, declared.name);
+    if (buffer == nullptr) continue;
+    buffer->Declare(declared.grants);
+    if (declared.stream && (*buffer)->stream && !declared.stream->attributes.empty())
+      buffer->Edit().stream->description.attributes = declared.stream->attributes;
   }
   ForEach(ledger.buffers, [&](Buffer& buffer) { RevokeUnauthorized(*tx, buffer); });
   StartWantedDevices(tx);

@@ -70,6 +70,27 @@ template <>
 inline constexpr std::array kWords<Resource>{"unspecified", "memory", "aperture", "leases",
                                              "connections"};
 
+enum class StreamLayout { kSlots = 1, kTagged };
+template <>
+inline constexpr std::array kWords<StreamLayout>{"unspecified", "slots", "tagged"};
+
+enum class WriterState { kAbsent = 1, kLive, kClosed, kLost };
+template <>
+inline constexpr std::array kWords<WriterState>{"unspecified", "absent", "live", "closed", "lost"};
+
+enum class ReaderPolicy { kLossy = 1, kLossless, kLatest };
+template <>
+inline constexpr std::array kWords<ReaderPolicy>{"unspecified", "lossy", "lossless", "latest"};
+
+enum class StreamPage { kBoard = 1, kBell, kGate, kReport };
+template <>
+inline constexpr std::array kWords<StreamPage>{"unspecified", "board", "bell", "gate", "report"};
+
+enum class SideKind { kTaggedChannel = 1, kTrailerChannel, kRing, kRawRing, kRingIndex };
+template <>
+inline constexpr std::array kWords<SideKind>{"unspecified", "tagged_channel", "trailer_channel",
+                                             "ring",        "raw_ring",       "ring_index"};
+
 enum class Reason {
   kBadRequest = 1,
   kBadName,
@@ -101,7 +122,8 @@ enum class Reason {
   kDeviceUnavailable,
   kBrokerUnavailable,
   kSystemError,
-  kPeerNotFound
+  kPeerNotFound,
+  kFramesDiffer
 };
 template <>
 inline constexpr std::array kWords<Reason>{
@@ -112,7 +134,8 @@ inline constexpr std::array kWords<Reason>{
     "LEASE_LOST",         "SESSION_LOST",        "DEVICE_FULL",      "APERTURE_FULL",
     "QUOTA_EXCEEDED",     "LIMIT_EXCEEDED",      "NOT_A_TENANT",     "RIGHT_MISSING",
     "TICKET_FOREIGN",     "NO_PHYSICAL_ADDRESS", "DMA_LIMITS_UNMET", "VIEW_UNSUPPORTED",
-    "DEVICE_UNAVAILABLE", "BROKER_UNAVAILABLE",  "SYSTEM_ERROR",     "PEER_NOT_FOUND"};
+    "DEVICE_UNAVAILABLE", "BROKER_UNAVAILABLE",  "SYSTEM_ERROR",     "PEER_NOT_FOUND",
+    "FRAMES_DIFFER"};
 
 // "holder_exited", or for a reason "RANGE_CONFLICT". A value from a newer broker is "unspecified".
 template <class Enum>
@@ -131,8 +154,8 @@ constexpr Enum ValueNamed(std::string_view word) {
 
 // The canonical gRPC code of a call that fails for this reason.
 constexpr int CodeOf(Reason reason) {
-  constexpr std::array kCodes{2, 3, 3, 3, 11, 5, 5, 5, 5, 5,  6,  10, 10, 9,  9,  9,
-                              9, 9, 8, 8, 8,  8, 7, 7, 7, 12, 12, 12, 14, 14, 13, 5};
+  constexpr std::array kCodes{2, 3, 3, 3, 11, 5, 5, 5, 5,  5,  6,  10, 10, 9,  9, 9, 9,
+                              9, 8, 8, 8, 8,  7, 7, 7, 12, 12, 12, 14, 14, 13, 5, 9};
   const auto number = static_cast<size_t>(reason);
   return kCodes[number < kCodes.size() ? number : 0];
 }

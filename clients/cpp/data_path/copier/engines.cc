@@ -23,6 +23,13 @@ void CopyByBar(const Window& window, const CopyOrder& order) {
   if (window.write_combined()) window.Flush();
 }
 
+bool DmaIsFaster(const CopyOrder& order) {
+  constexpr Crossovers kCrossovers;
+  return ChooseEngine({.bar = true, .dma = true},
+                      order.write ? kCrossovers.write : kCrossovers.read,
+                      order.length) == Engine::kDma;
+}
+
 CopyEngines::CopyEngines(const CopyTarget& target, const Crossovers& crossovers)
     : target_(target), crossovers_(crossovers) {
   if (!target_.gpu) return;

@@ -32,6 +32,9 @@ struct CopyOrder {
 // Carries out an order with this thread's own stores or loads, and returns once they have arrived.
 void CopyByBar(const Window& window, const CopyOrder& order);
 
+// Whether DMA beats this thread's own loads or stores through BAR1.
+bool DmaIsFaster(const CopyOrder& order);
+
 // One thread at a time may call it.
 class CopyEngines {
  public:

@@ -1,4 +1,4 @@
-// Generated from kernel.cu by ./dev format. Do not edit. Sources: 67368c62b4fbd232
+// Generated from kernel.cu by ./dev format. Do not edit. Sources: 46c47472f3f1affe
 R"ptx(
 .version 7.0
 .target sm_75

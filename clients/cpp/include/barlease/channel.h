@@ -7,7 +7,8 @@
 //   while (reader.Read(samples, 10ms) == barlease::ReadStatus::kFrame) Use(samples);
 //
 // ByteChannelWriter and ByteChannelReader do the same for a size that is known only at run time.
-// Each object belongs to one thread. Only the constructors throw, and no call allocates or locks.
+// Each object belongs to one thread. Only the constructors throw. They and the destructors call the
+// broker, which refuses a side that disagrees with another. No other call allocates or locks.
 
 #pragma once
 
@@ -24,13 +25,14 @@
 #include "barlease/channel_layout.h"
 #include "barlease/error.h"
 #include "barlease/meter.h"
+#include "barlease/side.h"
 #include "barlease/window.h"
 
 // nvcc warns of GCC's pragma.
 #ifdef __CUDACC__
 #define BARLEASE_UNROLL
 #else
-#define BARLEASE_UNROLL _Pragma("GCC unroll 64")
+#define BARLEASE_UNROLL _Pragma("GCC unroll 8")
 #endif
 
 namespace barlease {
@@ -55,6 +57,7 @@ inline void StoreWords(const Window& window, size_t offset, const uint64_t* from
     return;
   }
   auto* to = reinterpret_cast<uint64_t*>(window.data() + offset);
+  BARLEASE_UNROLL
   for (size_t i = 0; i < count; ++i) __atomic_store_n(to + i, from[i], __ATOMIC_RELEASE);
 }
 
@@ -64,6 +67,7 @@ inline void LoadWords(const Window& window, size_t offset, uint64_t* to, size_t 
     return;
   }
   const auto* from = reinterpret_cast<const uint64_t*>(window.data() + offset);
+  // Unrolled, a reader that polls would take the lines from their writer more often.
   for (size_t i = 0; i < count; ++i) to[i] = __atomic_load_n(from + i, __ATOMIC_ACQUIRE);
 }
 
@@ -111,6 +115,9 @@ struct ChannelShape : Size {
 
   size_t channel_bytes() const { return ChannelBytes(this->bytes(), kFormat); }
   size_t payload_words() const { return (this->bytes() + 5) / 6; }
+  // Each of the first so many words has eight bytes of the frame from its start on. One to seven
+  // bytes follow them.
+  size_t inner_words() const { return this->bytes() < 8 ? 0 : (this->bytes() - 2) / 6; }
   size_t slot_bytes() const { return InWholeLines(this->bytes()); }
   size_t slot_offset(uint64_t sequence) const { return sequence % Layout::kSlots * slot_bytes(); }
   size_t sequence_offset() const {
@@ -118,11 +125,19 @@ struct ChannelShape : Size {
   }
 };
 
+inline std::shared_ptr<SideEntry> AddChannelSide(const Window& window, size_t frame_bytes,
+                                                 Format format, bool writes) {
+  return AddSide(format == Format::kTagged ? SideKind::kTaggedChannel : SideKind::kTrailerChannel,
+                 writes, window.Subwindow(0, ChannelBytes(frame_bytes, format)), frame_bytes);
+}
+
 template <class Size, Format kFormat>
 class WritingSide {
  public:
-  WritingSide(const Window& window, Size size)
+  // The broker knows a stream's own channel already, so that one is not `checked`.
+  WritingSide(const Window& window, Size size, bool checked = true)
       : shape_{size}, window_(ChannelWindow(window, shape_.channel_bytes(), /*for_writing=*/true)) {
+    if (checked) entry_ = AddChannelSide(window_, size.bytes(), kFormat, /*writes=*/true);
     LoadWords(window_, shape_.sequence_offset(), &sequence_word_, 1);
     sequence_ = Layout::Sequence(sequence_word_);
     if constexpr (kFormat == Format::kTagged) {
@@ -144,26 +159,35 @@ class WritingSide {
   uint64_t sequence() const { return sequence_; }
 
   // Tells the readers that no frame follows. The next writer opens the channel again.
-  void Close() { Announce(sequence_word_ | Layout::kClosed); }
+  void Close() {
+    Announce(sequence_word_ | Layout::kClosed);
+    if (entry_) entry_->closed = true;
+  }
 
  protected:
   uint64_t WriteBytes(const std::byte* frame) {
     if (meter_ != nullptr) meter_->Begin();
+    if ((sequence_word_ & Layout::kClosed) != 0 && entry_) [[unlikely]]
+      entry_->closed = false;
     ++sequence_;
     if constexpr (kFormat == Format::kTagged) {
       // Whole lines, which leave the write-combining buffers at once.
       alignas(kChannelAlignment) typename Shape::TaggedWords words;
       const size_t count = shape_.channel_bytes() / 8;
       std::fill_n(words.data() + count - 8, 8, 0);
-      const size_t payload = shape_.payload_words();
+      const uint64_t tag = Layout::Tag(sequence_);
+      const size_t inner = shape_.inner_words();
       BARLEASE_UNROLL
-      for (size_t i = 0; i < payload; ++i) {
+      for (size_t i = 0; i < inner; ++i) {
         uint64_t word = 0;
-        // Eight bytes are one load, where there are eight left.
-        const size_t left = shape_.bytes() - 6 * i;
-        left >= 8 ? std::memcpy(&word, frame + 6 * i, 8) : std::memcpy(&word, frame + 6 * i, left);
-        words[i] = (word << 16 >> 16) | Layout::Tag(sequence_);
+        std::memcpy(&word, frame + 6 * i, 8);
+        words[i] = (word << 16 >> 16) | tag;
       }
+      uint64_t rest = 0;
+      for (size_t at = shape_.bytes(); at > 6 * inner; --at)
+        rest = rest << 8 | std::to_integer<uint64_t>(frame[at - 1]);
+      words[inner] = (rest << 16 >> 16) | tag;
+      words[inner + 1] = rest >> 48 | tag;
       words[shape_.payload_words()] = sequence_word_ = Layout::SequenceWord(sequence_);
       StoreWords(window_, 0, words.data(), count);
     } else {
@@ -188,17 +212,20 @@ class WritingSide {
   uint64_t sequence_ = 0;
   uint64_t sequence_word_ = 0;
   Meter* meter_ = nullptr;
+  std::shared_ptr<SideEntry> entry_;
 };
 
 template <class Size, Format kFormat>
 class ReadingSide {
  public:
-  ReadingSide(const Window& window, Size size, Start start, Duration spin)
+  ReadingSide(const Window& window, Size size, Start start, Duration spin, bool checked = true)
       : shape_{size},
         window_(ChannelWindow(window, shape_.channel_bytes(), /*for_writing=*/false)),
         spin_(spin),
         last_word_(LoadSequenceWord()),
-        progress_(last_word_, start) {}
+        progress_(last_word_, start) {
+    if (checked) entry_ = AddChannelSide(window_, size.bytes(), kFormat, /*writes=*/false);
+  }
 
   // Each frame is counted, with those missed before it, and stops the meter's clock. A wait that
   // times out is a missed deadline. Null takes the meter away again.
@@ -262,16 +289,17 @@ class ReadingSide {
     const uint64_t sequence = Layout::Sequence(last_word_);
     if (progress_.IsNew(sequence) && Layout::TagsAreUnique(before, last_word_)) {
       uint64_t differences = 0;
-      for (size_t i = 0; i < shape_.payload_words(); ++i) differences |= words[i] ^ last_word_;
+      const size_t payload = shape_.payload_words();
+      BARLEASE_UNROLL
+      for (size_t i = 0; i < payload; ++i) differences |= words[i] ^ last_word_;
       if (Layout::SameTag(differences, 0)) {
-        const size_t payload = shape_.payload_words();
+        const size_t inner = shape_.inner_words();
+        // The next word overwrites this one's tag.
         BARLEASE_UNROLL
-        for (size_t i = 0; i < payload; ++i) {
-          // The next word overwrites this one's tag.
-          const size_t left = shape_.bytes() - 6 * i;
-          left >= 8 ? std::memcpy(frame + 6 * i, &words[i], 8)
-                    : std::memcpy(frame + 6 * i, &words[i], left);
-        }
+        for (size_t i = 0; i < inner; ++i) std::memcpy(frame + 6 * i, &words[i], 8);
+        uint64_t rest = (words[inner] << 16 >> 16) | words[inner + 1] << 48;
+        for (size_t at = 6 * inner; at < shape_.bytes(); ++at, rest >>= 8)
+          frame[at] = static_cast<std::byte>(rest);
         progress_.Advance(sequence);
         return ReadStatus::kFrame;
       }
@@ -313,6 +341,7 @@ class ReadingSide {
   uint64_t last_word_;
   ReadProgress<Layout> progress_;
   Meter* meter_ = nullptr;
+  std::shared_ptr<SideEntry> entry_;
 };
 
 }  // namespace internal
@@ -320,7 +349,7 @@ class ReadingSide {
 // How long a wait spins before it offers its core to other threads between looks.
 inline constexpr Duration kChannelSpin = std::chrono::microseconds(100);
 
-// There must be one at a time, as a write lease ensures. It goes on from the last writer's frames.
+// There can be one at a time, until it is closed. It goes on from the last writer's frames.
 // It also has Close, sequence and set_meter.
 template <class Frame, Format kFormat = Format::kTagged>
 class ChannelWriter : public internal::WritingSide<internal::FixedSize<sizeof(Frame)>, kFormat> {

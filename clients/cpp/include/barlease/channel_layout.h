@@ -11,11 +11,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#ifdef __CUDACC__
-#define BARLEASE_ANYWHERE __host__ __device__
-#else
-#define BARLEASE_ANYWHERE
-#endif
+#include "barlease/anywhere.h"
 
 namespace barlease {
 

@@ -68,6 +68,10 @@ struct DmaBufView {
   uint64_t length = 0;
 };
 
+namespace internal {
+class StreamSide;
+}
+
 // The right to a byte range. It keeps its session open. Any thread may call it, also beside a
 // Release, until it is moved or destroyed. A Lease that was moved from can only be destroyed
 // or assigned to.
@@ -116,6 +120,7 @@ class BARLEASE_API Lease {
  private:
   friend class Copier;
   friend class Session;
+  friend class internal::StreamSide;
   class Impl;
   explicit Lease(std::unique_ptr<Impl> impl);
 

@@ -7,7 +7,8 @@
 //   barlease::RawRingReader reader(other_lease.window());
 //   if (reader.Read(samples, 1s) == barlease::RingStatus::kOk) Use(samples);
 //
-// Each object belongs to one thread. Only the constructors throw, and no call allocates or locks.
+// Each object belongs to one thread. Only the constructors throw. They and the destructors call the
+// broker, which refuses a side that disagrees with another. No other call allocates or locks.
 
 #pragma once
 
@@ -31,6 +32,7 @@ class RawRingPublisher {
   RawRingPublisher(const Window& ring, uint64_t lead)
       : ring_(ring),
         capacity_(internal::RingCapacity(ring, /*for_writing=*/true)),
+        entry_(AddSide(SideKind::kRawRing, /*writes=*/true, ring, capacity_)),
         lead_(lead),
         head_(internal::LoadRingWord(ring, capacity_ + 8 * kRawHead)),
         limit_(internal::LoadRingWord(ring, capacity_ + 8 * kRawLimit)) {
@@ -61,7 +63,10 @@ class RawRingPublisher {
   }
 
   // Tells the readers that no sample follows.
-  void Close() const { Store(kRawClosed, 1); }
+  void Close() const {
+    Store(kRawClosed, 1);
+    entry_->closed = true;
+  }
 
  private:
   void Store(RawRingWord word, uint64_t value) const {
@@ -70,6 +75,7 @@ class RawRingPublisher {
 
   Window ring_;
   uint64_t capacity_;
+  std::shared_ptr<internal::SideEntry> entry_;
   uint64_t lead_;
   uint64_t head_;
   uint64_t limit_;
@@ -81,6 +87,7 @@ class RawRingReader {
   explicit RawRingReader(const Window& ring)
       : ring_(ring),
         capacity_(internal::RingCapacity(ring, /*for_writing=*/false)),
+        entry_(AddSide(SideKind::kRawRing, /*writes=*/false, ring, capacity_)),
         cursor_(capacity_, Load(kRawHead)) {}
 
   // Waits until it can fill `samples`. With any status but kOk, they hold nothing of use. A timeout
@@ -90,6 +97,17 @@ class RawRingReader {
     if (status != RingStatus::kOk) return status;
     internal::CopyFromRing(ring_, cursor_.position(), samples);
     return Finish(samples.size());
+  }
+
+  // As Read, but it also returns the last bytes of a closed ring, which may be too few to fill
+  // `samples`. With kOk, `length` says how many it has read.
+  [[nodiscard]] RingStatus ReadUpTo(std::span<std::byte> samples, size_t& length,
+                                    Duration timeout) {
+    length = samples.size();
+    const RingStatus status = AwaitUpTo(length, timeout);
+    if (status == RingStatus::kOk) return Read(samples.first(length), Duration());
+    length = 0;
+    return status;
   }
 
   // Of the next byte to be read, in the device's stream.
@@ -103,6 +121,13 @@ class RawRingReader {
   RingStatus Await(size_t length, Duration timeout) {
     return internal::AwaitRing(timeout, [&] { return cursor_.See(LoadLine(), length); });
   }
+  // As Await, but it shortens `length` to what a closed ring has left.
+  RingStatus AwaitUpTo(size_t& length, Duration timeout) {
+    const RingStatus status = Await(length, timeout);
+    if (status != RingStatus::kClosed) return status;
+    length = std::min<uint64_t>(length, Load(kRawHead) - position());
+    return length == 0 ? status : Await(length, Duration());
+  }
   RingStatus Finish(size_t length) { return cursor_.Finish(LoadLine(), length); }
 
  private:
@@ -113,6 +138,7 @@ class RawRingReader {
 
   Window ring_;
   uint64_t capacity_;
+  std::shared_ptr<internal::SideEntry> entry_;
   internal::RawCursor cursor_;
 };
 

@@ -6,8 +6,9 @@
 //   barlease::RingConsumer consumer(ring.window(), index.window());
 //   while (consumer.Read(buffer, length, 1s) == barlease::RingStatus::kOk) Use(buffer, length);
 //
-// Each object belongs to one thread. Only the constructors throw, and no call allocates or locks.
-// A timeout of zero only looks.
+// Each object belongs to one thread. Only the constructors throw. They and the destructors call the
+// broker, which refuses a side that disagrees with another. No other call allocates or locks. A
+// timeout of zero only looks.
 
 #pragma once
 
@@ -111,7 +112,7 @@ inline GpuRing MakeGpuRing(const GpuView& ring, const GpuView& index) {
   return {ring.pointer.As<std::byte>(), internal::RingCapacity(ring), index.pointer.As<uint64_t>()};
 }
 
-// There must be one at a time, as a write lease on the ring ensures. It goes on after the last
+// There can be one at a time, until it is closed. It goes on after the last
 // frame that was published, and opens a closed ring again. Only its constructor loads from the
 // ring, and it loads the index only when the room that it knows of has run out.
 class RingProducer {
@@ -120,6 +121,7 @@ class RingProducer {
       : ring_(ring),
         index_(internal::RingIndex(index, /*for_writing=*/false)),
         capacity_(internal::RingCapacity(ring, /*for_writing=*/true)),
+        entry_(AddSide(SideKind::kRing, /*writes=*/true, ring, capacity_, index.data())),
         head_word_(internal::LoadRingWord(ring, capacity_)),
         cursor_(capacity_, head_word_) {
     Publish();
@@ -199,18 +201,20 @@ class RingProducer {
     if (ring_.write_combined()) std::atomic_thread_fence(std::memory_order_seq_cst);
     head_word_ = word;
     internal::StoreWords(ring_, capacity_, &word, 1);
+    entry_->closed.store((word & kRingClosed) != 0, std::memory_order_release);
   }
 
   Window ring_;
   Window index_;
   uint64_t capacity_;
+  std::shared_ptr<internal::SideEntry> entry_;
   // As it lies in the ring.
   uint64_t head_word_;
   internal::ProducerCursor cursor_;
   uint64_t stalls_ = 0;
 };
 
-// There must be one at a time, as a write lease on the index ensures. It begins with the first
+// There can be one at a time. It begins with the first
 // frame that the last consumer did not release.
 class RingConsumer {
  public:
@@ -218,6 +222,7 @@ class RingConsumer {
       : ring_(ring),
         index_(internal::RingIndex(index, /*for_writing=*/true)),
         capacity_(internal::RingCapacity(ring, /*for_writing=*/false)),
+        entry_(AddSide(SideKind::kRing, /*writes=*/false, ring, capacity_, index.data())),
         cursor_(capacity_, internal::LoadRingWord(index, 0)) {}
 
   uint64_t max_length() const { return capacity_ - kRingLine; }
@@ -264,6 +269,7 @@ class RingConsumer {
   Window ring_;
   Window index_;
   uint64_t capacity_;
+  std::shared_ptr<internal::SideEntry> entry_;
   internal::ConsumerCursor cursor_;
 };
 

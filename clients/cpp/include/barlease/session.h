@@ -16,6 +16,7 @@
 
 #include "barlease/error.h"
 #include "barlease/lease.h"
+#include "barlease/stream_info.h"
 #include "barlease/types.h"
 
 namespace barlease {
@@ -99,6 +100,14 @@ class BARLEASE_API Session {
   BufferInfo SetGrant(const std::string& buffer, const std::string& tenant,
                       std::optional<Access> access) const;
 
+  // A stream is created by its StreamWriter (stream.h), and granted as a buffer is.
+  StreamInfo Stream(const std::string& name) const;
+  std::vector<StreamInfo> Streams() const;
+  // The stream must have no writer and no reader.
+  void DeleteStream(const std::string& name) const;
+  // Gives a read grant that allows lossless readers, which hold the stream's writer back.
+  BufferInfo GrantLossless(const std::string& stream, const std::string& tenant) const;
+
   // Waits up to `wait` for the range, in order of arrival.
   Lease Acquire(const LeaseSpec& spec, Duration wait = {}) const;
   // All or none.
@@ -124,6 +133,7 @@ class BARLEASE_API Session {
 
  private:
   friend class Meter;
+  friend class internal::StreamSide;
 
   std::shared_ptr<internal::SessionState> state_;
 };

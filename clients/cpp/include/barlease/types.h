@@ -146,7 +146,7 @@ struct TenantInfo {
 // A tenant's use of something that the broker has only so much of.
 struct Share {
   std::string tenant;
-  // "stored_descriptors", "records", "descriptors", "threads" or "calls".
+  // "stored_descriptors", "records", "descriptors", "threads", "calls" or "stream_pages".
   std::string pool;
   uint64_t used = 0;
   uint64_t limit = 0;

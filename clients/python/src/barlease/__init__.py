@@ -1,18 +1,22 @@
-"""Lease windows of GPU memory from a barlease broker.
+"""Streams of frames and windows of GPU memory, from a barlease broker.
 
-with barlease.connect() as broker:
-    broker.create_buffer("adc", "2MiB")
-    with broker.lease("adc", length=4096, access="write") as lease:
-        lease.write(0, b"hello")
+with barlease.connect() as broker, broker.create_stream("cam", "uint16", (512, 512)) as camera:
+    camera.write(image)
+
+with barlease.connect() as broker, broker.open_stream("cam", wait=5) as frames:
+    for frame in frames:
+        process(frame.array)
 """
 
 from barlease._enums import Reason
+from barlease._frames import bfloat16
 from barlease.channel import ChannelReader, ChannelWriter, channel_bytes
 from barlease.errors import (
     AccessDeniedError,
     ConflictError,
     CorruptRingError,
     Error,
+    EvictedError,
     InvalidArgumentError,
     LeaseLostError,
     NotFoundError,
@@ -21,6 +25,7 @@ from barlease.errors import (
     QuotaError,
     UnavailableError,
     UnsupportedError,
+    WriterLostError,
 )
 from barlease.events import Events
 from barlease.gpu_array import GpuArray
@@ -29,6 +34,8 @@ from barlease.meter import Meter
 from barlease.raw_ring import RawRingPublisher, RawRingReader
 from barlease.ring import RING_INDEX_BYTES, RingConsumer, RingProducer, ring_bytes
 from barlease.session import Session, connect
+from barlease.stream_reader import BorrowedFrame, Frame, StreamReader
+from barlease.stream_writer import Slot, StreamWriter
 from barlease.types import (
     Aperture,
     BufferInfo,
@@ -42,6 +49,8 @@ from barlease.types import (
     LeaseSpec,
     MeterInfo,
     Quota,
+    StreamInfo,
+    StreamReaderInfo,
     TenantInfo,
 )
 
@@ -86,6 +95,16 @@ __all__ = [
     "TenantInfo",
     "UnavailableError",
     "UnsupportedError",
+    "BorrowedFrame",
+    "EvictedError",
+    "Frame",
+    "Slot",
+    "StreamInfo",
+    "StreamReader",
+    "StreamReaderInfo",
+    "StreamWriter",
+    "WriterLostError",
+    "bfloat16",
     "channel_bytes",
     "connect",
     "ring_bytes",

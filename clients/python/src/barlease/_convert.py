@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 from google.protobuf.duration_pb2 import Duration
 
 from barlease import _arguments, types
+from barlease._frames import Frames
 from barlease.errors import InvalidArgumentError
 from barlease.v1 import broker_pb2 as api
 from barlease.v1 import resources_pb2 as nouns
+from barlease.v1 import streams_pb2 as streams
 
 T = TypeVar("T")
 
@@ -33,12 +35,19 @@ class _Words:
         return self._numbers[_arguments.choice(name, word, self._numbers)]
 
 
-_ENUMS = {name: _Words(enum) for name, enum in nouns.DESCRIPTOR.enum_types_by_name.items()}
+_ENUMS = {
+    name: _Words(enum)
+    for file in (nouns, streams)
+    for name, enum in file.DESCRIPTOR.enum_types_by_name.items()
+}
 ACCESS = _ENUMS["Access"]
 VIEW = _ENUMS["ViewKind"]
 STATE = _ENUMS["LeaseState"]
 ENFORCEMENT = _ENUMS["Enforcement"]
 CAUSE = _ENUMS["EndCause"]
+POLICY = _ENUMS["ReaderPolicy"]
+LAYOUT = _ENUMS["StreamLayout"]
+SIDE = _ENUMS["SideKind"]
 
 
 def read(kind: type[T], message: Any, **others: Any) -> T:
@@ -83,8 +92,28 @@ def device(message: nouns.Device) -> types.DeviceInfo:
 
 
 def buffer(message: nouns.Buffer) -> types.BufferInfo:
-    grants = {grant.tenant: ACCESS.word(grant.access) for grant in message.grants}
+    grants = {
+        grant.tenant: "lossless" if grant.lossless else ACCESS.word(grant.access)
+        for grant in message.grants
+    }
     return read(types.BufferInfo, message, grants=grants)
+
+
+def stream(message: streams.Stream) -> types.StreamInfo:
+    about = message.description
+    frames = Frames.of_stream(about.element_type, tuple(about.shape), about.variable_length)
+    return read(
+        types.StreamInfo,
+        message,
+        dtype=frames.dtype,
+        shape=frames.shape,
+        variable_length=about.variable_length,
+        slots=about.slots,
+        meta_bytes=about.meta_bytes,
+        layout=LAYOUT.word(about.layout),
+        attributes=dict(sorted(about.attributes.items())),
+        readers=tuple(read(types.StreamReaderInfo, reader) for reader in message.readers),
+    )
 
 
 def lease(message: nouns.Lease) -> types.LeaseInfo:

@@ -26,6 +26,11 @@ Proof = Literal["window_closed", "gpu_view_released", "device_stopped"]
 View = Literal["cpu", "gpu", "peer", "dma_buf"]
 Enforcement = Literal["revocable", "quarantine"]
 Resource = Literal["memory", "aperture", "leases", "connections"]
+StreamLayout = Literal["slots", "tagged"]
+WriterState = Literal["absent", "live", "closed", "lost"]
+ReaderPolicy = Literal["lossy", "lossless", "latest"]
+StreamPage = Literal["board", "bell", "gate", "report"]
+SideKind = Literal["tagged_channel", "trailer_channel", "ring", "raw_ring", "ring_index"]
 
 
 class Reason(str, enum.Enum):
@@ -62,6 +67,7 @@ class Reason(str, enum.Enum):
     BROKER_UNAVAILABLE = "BROKER_UNAVAILABLE"
     SYSTEM_ERROR = "SYSTEM_ERROR"
     PEER_NOT_FOUND = "PEER_NOT_FOUND"
+    FRAMES_DIFFER = "FRAMES_DIFFER"
 
     __str__ = str.__str__
     __repr__ = str.__repr__

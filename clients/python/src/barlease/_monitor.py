@@ -34,9 +34,13 @@ def ended(lease: LeaseInfo, cause: EndCause, state: LeaseState = "ended") -> Lea
 class Status:
     """How one lease stands, as last heard."""
 
+    __slots__ = ("info", "lost_to", "on_news", "on_range_lost", "usable")
+
     def __init__(self, granted: LeaseInfo) -> None:
         self.info = granted
         self.usable = True
+        # Why the broker has ended it. It is set before `usable` says so.
+        self.lost_to: EndCause | None = None
         # Told of each step of a loss, and whether it is the first, under the monitor's lock.
         self.on_news: Callable[[LeaseInfo, bool], object] | None = None
         # Called with the cause once the range may be another's, before `info` says so.
@@ -51,7 +55,7 @@ class Status:
         before = self.info
         if now.state not in _MAY_FOLLOW[before.state]:
             return
-        cause = before.end_cause or now.end_cause
+        self.lost_to = cause = before.end_cause or now.end_cause
         self.usable = False
         try:
             if now.state == "ended" and not reserved and self.on_range_lost:

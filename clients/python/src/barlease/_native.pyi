@@ -2,9 +2,12 @@
 
 import enum
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from typing_extensions import Buffer
+from numpy.typing import NDArray
+from typing_extensions import Buffer, Self
+
+from barlease._enums import WriterState
 
 class CpuView:
     """A lease's bytes. Its copies raise once it is retired, and if the shim has cut it off."""
@@ -54,6 +57,8 @@ class GpuView:
         writable: bool,
         ordinal: int | None,
     ) -> GpuView: ...
+    def await_work(self, stream: int | None) -> None:
+        """Waits for that stream, or for all of the context's."""
     def unmap(self, after_queued_work: bool) -> bool:
         """False if CUDA refused, and so kernels may still reach the memory."""
 
@@ -65,12 +70,13 @@ class FrameLender:
     def mark(self, stream: int, end: int) -> None: ...
     def finished(self) -> int | None: ...
 
+def cuda_has_started() -> bool: ...
 def gpu_uuids() -> list[str]: ...
 def export_own_memory(pointer: int, size: int | None) -> tuple[int, int, str]:
     """A descriptor of the allocation, its size, and its GPU's UUID."""
 
 def dlpack_exporter(
-    pointer: int, ordinal: int, code: int, bits: int, shape: Sequence[int], owner: object
+    pointer: int, ordinal: int | None, code: int, bits: int, shape: Sequence[int], owner: object
 ) -> Any: ...
 
 class Meter:
@@ -118,6 +124,9 @@ class ChannelReader:
     ) -> None: ...
     def read_into(self, frame: Any) -> bool: ...
 
+def ring_capacity(ring: CpuView, index: CpuView | None) -> int:
+    """Raises unless the two can be a ring and its index."""
+
 class RingProducer:
     max_length: int
     def __init__(self, ring: CpuView, index: CpuView) -> None: ...
@@ -149,3 +158,80 @@ class RawRingReader:
     lost_bytes: int
     def __init__(self, ring: CpuView) -> None: ...
     def read(self, length: int, gpu: GpuView | None) -> bytes | None: ...
+
+# A frame's number, time, length and metadata.
+Found = tuple[int, int, int, bytes]
+
+class StreamGeometry:
+    def __init__(
+        self, frame_bytes: int, slots: int, meta_bytes: int, tagged: bool, row_bytes: int
+    ) -> None: ...
+    def slot_of(self, number: int) -> int: ...
+    def slot_offset(self, slot: int) -> int: ...
+    def slot_extents(
+        self,
+        slot: int,
+        whole: Sequence[tuple[int, int]],
+        max_extents: int,
+        max_extent_bytes: int,
+        alignment_bytes: int,
+    ) -> list[tuple[int, int]]: ...
+
+class StreamPages:
+    readers: int
+    writer: WriterState
+    def __init__(self, lease_id: int, seat: int) -> None: ...
+    def map(self, page: int, fd: int, writable: bool) -> None: ...
+
+class StreamWriter:
+    written: int
+    reserved: int
+    def __init__(
+        self, view: CpuView, geometry: StreamGeometry, pages: StreamPages, patience_ns: int | None
+    ) -> None: ...
+    def write(self, frame: Any, meta: Buffer, time_ns: int | None, gpu: GpuView | None) -> int:
+        """Returns the frame's number, or zero if there is no room. So does `reserve`."""
+    def expect(self, array_type: type, dtype: object, shape: Sequence[int]) -> None: ...
+    def write_usual(self, frame: object) -> int:
+        """As `write` with no notes. It also returns zero for a frame that it does not `expect`."""
+    def check_frame(self, length: int, meta: Buffer) -> None: ...
+    def reserve(self) -> int: ...
+    def publish(self, length: int, meta: Buffer, time_ns: int | None) -> None: ...
+    def withdraw(self) -> None: ...
+    def sleep_for_room(self, seconds: float) -> None: ...
+    def sleep_for_news(self, seconds: float, readers: int) -> None: ...
+    def close(self) -> None: ...
+
+class Loan:
+    """Its subclass has `_array()` and `_end(kind)`, for all but the usual way through a borrow."""
+
+    number: int
+    time_ns: int
+    meta: bytes
+    slot: int
+    _length: int
+    _on_gpu: bool
+    _stream: int | None
+    @property
+    def array(self) -> NDArray[Any]: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, kind: object, value: object, traceback: object) -> None: ...
+    def _give_back(self) -> None: ...
+
+L = TypeVar("L", bound=Loan)
+
+class StreamReader:
+    missed: int
+    has_writer_or_frames: bool
+    def __init__(
+        self, view: CpuView, geometry: StreamGeometry, pages: StreamPages, policy: int
+    ) -> None: ...
+    def read_into(self, frame: Any, gpu: GpuView | None) -> Found | None: ...
+    def lend(
+        self, kind: type[L], reader: object, status: object, arrays: dict[int, NDArray[Any]]
+    ) -> L | None:
+        """`reader` keeps this alive. `arrays` has any that are ready-made, by their slots."""
+    def sleep_for_frame(self, seconds: float) -> None: ...
+    def sleep_for_writer(self, seconds: float) -> None: ...
+    def fileno(self) -> int: ...
+    def close(self) -> None: ...

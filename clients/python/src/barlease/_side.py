@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import os
 import time
+import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from barlease import _native, errors
+from barlease import _convert, _native, errors
+from barlease._enums import SideKind
+from barlease._shield import shielded
 from barlease.lease import Lease, holding_of
+from barlease.v1 import streams_pb2 as streams
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -19,29 +25,75 @@ T = TypeVar("T")
 _SPIN = 2e-3
 _NAP = 50e-6
 
+_side_ids = itertools.count(1)
+
 
 class Place:
     """A lease's window, for as long as it is the one that a side was made on."""
 
-    def __init__(self, lease: Lease, for_writing: bool, offset: int = 0) -> None:
+    def __init__(self, lease: Lease, for_writing: bool, start: int = 0) -> None:
+        self.start = start
         self.holding = holding_of(lease)
         self._status = self.holding.status
-        self._offset = offset
         self.lease = lease
         self.window = self.holding.cpu_window(for_writing)
+        # A writer that has closed makes way for the next one, and is then replaced.
+        self.closed = False
         self.replaced = False
+        self.remove: Callable[[], object] = lambda: None
 
-    def claim(self) -> None:
-        """Makes this the one side that writes here. Two would give two frames the same number."""
-        if earlier := self.window.writers.get(self._offset):
-            earlier.replaced = True
-        self.window.writers[self._offset] = self
+    @shielded
+    def register(
+        self, kind: SideKind, writes: bool, index: Place | None = None, **fields: Any
+    ) -> None:
+        """Has the broker compare this side with the others on its bytes. `fields` are AddSide's."""
+        monitor, ids = self.holding.monitor, self.holding.ids
+        for earlier in list(self.window.places):
+            if writes and earlier.closed and earlier.start == self.start:
+                earlier.replaced = True
+                earlier.remove()
+        side_id, leases = next(_side_ids), [ids["lease_id"]]
+        if index and index.holding.monitor is monitor:
+            leases.append(index.lease.id)
+            fields["index_lease_id"] = index.lease.id
+        removal = streams.RemoveSideRequest(
+            session_id=monitor.session_id, lease_ids=leases, side_id=side_id
+        )
+        chore = functools.partial(
+            monitor.transport.call_hastily, removal, streams.RemoveSideResponse
+        )
+        # If the call fails with no answer, this takes back what it may have done.
+        self.remove = finalizer = weakref.finalize(self, monitor.later, chore)
+        finalizer.atexit = False
+        self.window.places.add(self)
+        request = streams.AddSideRequest(
+            side_id=side_id,
+            kind=_convert.SIDE.number("kind", kind),
+            writes=writes,
+            offset=self.start,
+            **ids,
+            **fields,
+        )
+
+        def catch_up() -> None:
+            monitor.chores.do()
+
+        catch_up()
+        monitor.transport.call(request, streams.AddSideResponse, on_retry=catch_up)
+
+    def made(self, make: Callable[[], T]) -> T:
+        """Returns the native side. If that fails, a traceback must not keep this one registered."""
+        try:
+            return make()
+        except BaseException:
+            self.remove()
+            raise
 
     def check(self) -> None:
         if self.replaced or not self._status.usable:
             self.holding.check_active()
             raise errors.ConflictError(
-                "a newer writer or consumer has been made on the same bytes of this lease; use "
+                "this side has been closed, and a newer one has been made on the same bytes; use "
                 "that one"
             )
 
@@ -56,6 +108,7 @@ class Writing:
         """Tells the readers that nothing follows. It also works in a grace period."""
         if not self._place.replaced:
             self._side.close()
+        self._place.closed = True
 
     def __enter__(self) -> Self:
         return self
@@ -63,6 +116,7 @@ class Writing:
     def __exit__(self, kind: object, *_: object) -> None:
         if kind is None:
             self.close()
+        self._place.closed = True
 
 
 def wait(look: Callable[[], T | None], limit: float, what: str, *places: Place) -> T:

@@ -284,17 +284,28 @@ class Transport:
                 use(answer, fds[0] if fds else None)
                 return True
 
+    def redeem_patiently(
+        self,
+        request: descriptors.RedeemTicketRequest,
+        use: Callable[[descriptors.RedeemTicketResponse, int | None], object],
+        passed: int | None = None,
+        patience: float | None = None,
+    ) -> None:
+        """As `redeem`, for a request that has no ticket, and so rides out a restart."""
+        for _ in range(2):
+            self.check_open()
+            if self.redeem(request, use, passed):
+                return
+            self.call(api.PingRequest(), api.PingResponse, patience=patience)
+        raise no_descriptor_socket()
+
     def register(
         self, request: descriptors.RedeemTicketRequest, passed: int, patience: float | None = None
     ) -> descriptors.RedeemTicketResponse:
-        """Sends a request that has a descriptor and no ticket, and so rides out a restart."""
+        """The same, for a request that passes a descriptor and gets none."""
         answers: list[descriptors.RedeemTicketResponse] = []
-        for _ in range(2):
-            self.check_open()
-            if self.redeem(request, lambda answer, _: answers.append(answer), passed):
-                return answers[0]
-            self.call(api.PingRequest(), api.PingResponse, patience=patience)
-        raise no_descriptor_socket()
+        self.redeem_patiently(request, lambda answer, _: answers.append(answer), passed, patience)
+        return answers[0]
 
     def disconnect(self) -> None:
         """Closes both sockets. The next call opens them again."""

@@ -36,8 +36,8 @@ class Window(_native.CpuView):
         self._name = name
         # The bytes that each living array covers.
         self._arrays: dict[weakref.ref[ArrayUse], Span] = {}
-        # The place of the newest side that writes at each offset.
-        self.writers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        # The places of the sides that the broker knows of.
+        self.places: weakref.WeakSet[Any] = weakref.WeakSet()
         self._ending = threading.RLock()
         if mapping.enforcement == nouns.ENFORCEMENT_REVOCABLE:
             # The shim can cut the window off before this process hears of it.
@@ -62,6 +62,8 @@ class Window(_native.CpuView):
             if not self.mapped:
                 return
             self.retire(lost=with_lease)
+            for place in () if with_lease else list(self.places):
+                place.remove()
             # Another thread's copy must neither run into a trap, nor change the kept values.
             self.await_copies()
             if spans := _merged(list(self._arrays.values())):

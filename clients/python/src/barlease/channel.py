@@ -5,14 +5,15 @@ Each object belongs to one thread. The other side may be Python, C, C++ or a ker
 
 from __future__ import annotations
 
-import math
+import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from barlease import _arguments, _native, errors
-from barlease._enums import Reason
+from barlease._enums import Reason, SideKind
+from barlease._frames import Frames, FrameShape
 from barlease._side import Place, Writing, wait
 from barlease.lease import Lease
 from barlease.meter import Meter, counts_of
@@ -22,18 +23,15 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Format = Literal["tagged", "trailer"]
-FrameShape = int | tuple[int, ...]
 
 _LONGEST_TAGGED = 3072
 
 
-class _Frames:
+class _Frames(Frames):
     """The type, shape and format of a channel's frames."""
 
     def __init__(self, dtype: DTypeLike, shape: FrameShape, format: Format) -> None:
-        item, sizes = _arguments.layout(dtype, shape, None)
-        self.dtype, self.shape = item.base, sizes + item.shape
-        self.bytes = self.dtype.itemsize * math.prod(self.shape)
+        super().__init__("channel", dtype, shape)
         self.tagged = _arguments.choice("format", format, ("tagged", "trailer")) == "tagged"
         if not 0 < self.bytes <= (_LONGEST_TAGGED if self.tagged else 1 << 60):
             raise errors.InvalidArgumentError(
@@ -42,28 +40,16 @@ class _Frames:
                 Reason.BAD_SIZE,
             )
 
-    def convert(self, frame: Any) -> Any:
-        """`frame` as bytes in one piece. The native side checks their number."""
-        if isinstance(frame, bytes | bytearray | memoryview):
-            return _arguments.flat_bytes(frame)
-        if isinstance(frame, np.ndarray | np.generic) and frame.dtype != self.dtype:
-            raise errors.InvalidArgumentError(
-                f"the frame is of {frame.dtype}, and the channel of {self.dtype}; convert it "
-                "with astype"
-            )
-        try:
-            array = np.asarray(frame, self.dtype, order="C")
-            if array is not frame and array.dtype.kind in "iu" and np.any(array != frame):
-                raise ValueError("a value would change")
-        except (TypeError, ValueError, OverflowError) as error:
-            raise errors.InvalidArgumentError(
-                f"the frame is no array of {self.dtype} ({error}); give one, or bytes"
-            ) from None
-        if array.shape != self.shape:
-            raise errors.InvalidArgumentError(
-                f"the frame has the shape {array.shape}; give one of {self.shape}", Reason.BAD_SIZE
-            )
-        return array
+    def register(self, place: Place, writes: bool) -> None:
+        length = _native.channel_bytes(self.bytes, self.tagged)
+        if place.start + length > place.lease.length:
+            raise _arguments.past_end(place.start, length, place.lease.length)
+        # Fields that overlap have no spelling. The size is compared all the same.
+        stated: dict[str, Any] = {}
+        with contextlib.suppress(ValueError):
+            stated = {"element_type": self.element_type[:8192], "shape": self.shape}
+        kind: SideKind = "tagged_channel" if self.tagged else "trailer_channel"
+        place.register(kind, writes, length=length, size_bytes=self.bytes, **stated)
 
 
 def channel_bytes(dtype: DTypeLike, shape: FrameShape = (), format: Format = "tagged") -> int:
@@ -109,16 +95,19 @@ class ChannelWriter(_ChannelSide, Writing):
     ) -> None:
         self._frames = frames = _Frames(dtype, shape, format)
         start = _arguments.size("offset", offset)
-        self._place = Place(lease, for_writing=True, offset=start)
+        self._place = Place(lease, for_writing=True, start=start)
+        frames.register(self._place, writes=True)
         self._meter = meter
-        self._side = _native.ChannelWriter(
-            self._place.window, start, frames.bytes, frames.tagged, counts_of(meter)
+        self._side = self._place.made(
+            lambda: _native.ChannelWriter(
+                self._place.window, start, frames.bytes, frames.tagged, counts_of(meter)
+            )
         )
-        self._place.claim()
 
     def write(self, frame: ArrayLike | bytes) -> int:
         """Takes an array of the channel's dtype, a list, or bytes. Returns the frame's number."""
         self._place.check()
+        self._place.closed = False
         frames = self._frames
         ready = type(frame) is bytes or (
             type(frame) is np.ndarray
@@ -151,11 +140,12 @@ class ChannelReader(_ChannelSide):
         self._frames = frames = _Frames(dtype, shape, format)
         first = _native.Start[_arguments.choice("start", start, ("next", "latest"))]
         place = _arguments.size("offset", offset)
-        self._place = Place(lease, for_writing=False)
+        self._place = Place(lease, for_writing=False, start=place)
         self._meter = meter
         self._side = _native.ChannelReader(
             self._place.window, place, frames.bytes, frames.tagged, counts_of(meter), first
         )
+        frames.register(self._place, writes=False)
 
     @property
     def missed(self) -> int:

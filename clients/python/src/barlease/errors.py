@@ -74,15 +74,25 @@ class UnavailableError(Error):
 
 
 class CorruptRingError(Error):
-    """The ring's other side has written what the layout rules out."""
+    """The other side of a ring or a stream has written what the layout rules out."""
 
     _default = (Reason.WRONG_STATE, 15)
 
 
 class OverrunError(Error):
-    """A raw ring's samples were overwritten unread. The next read begins with new ones."""
+    """A raw ring's samples, or a frame that was still needed, were overwritten. Reading can go on."""
 
     _default = (Reason.WRONG_STATE, 15)
+
+
+class WriterLostError(Error):
+    """A stream's writer has gone without closing it, and all of its frames have been read."""
+
+    _default = (Reason.WRONG_STATE, 10)
+
+
+class EvictedError(LeaseLostError):
+    """A lossless reader has stalled past the writer's patience, and gets no more frames."""
 
 
 class PerformanceWarning(UserWarning):

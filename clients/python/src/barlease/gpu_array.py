@@ -8,10 +8,48 @@ from typing import Any
 import numpy as np
 
 from barlease import _native, errors
+from barlease._frames import bfloat16
 
-_DLPACK_CUDA = 2
-# DLPack's type code for each of NumPy's kinds.
-_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5}
+DLPACK_CPU = 1
+DLPACK_CUDA = 2
+# DLPack's type code for each of NumPy's kinds, and for bfloat16.
+_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
+_DLPACK_BFLOAT = 4
+
+
+def _dlpack_code(dtype: np.dtype[Any]) -> int:
+    if dtype == bfloat16:
+        return _DLPACK_BFLOAT
+    if dtype.kind not in _DLPACK_CODES or not dtype.isnative or dtype.char in "gG":
+        raise errors.InvalidArgumentError(
+            f"a GPU array or a tensor cannot have the dtype {dtype}; give a plain number type"
+        )
+    return _DLPACK_CODES[dtype.kind]
+
+
+def export(
+    pointer: int,
+    ordinal: int | None,
+    dtype: np.dtype[Any],
+    shape: tuple[int, ...],
+    owner: object,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    """Serves `__dlpack__` for an array on that GPU, or with no ordinal in host memory.
+
+    No work of ours is ever queued on the array, so `stream` has nothing to wait for.
+    """
+    device = (DLPACK_CPU, 0) if ordinal is None else (DLPACK_CUDA, ordinal)
+    if copy or (dl_device is not None and tuple(dl_device) != device):
+        raise BufferError("the array is shared as it is, where it lies; copy it afterwards")
+    exporter = _native.dlpack_exporter(
+        pointer, ordinal, _dlpack_code(dtype), 8 * dtype.itemsize, shape, owner
+    )
+    return exporter.__dlpack__(max_version=max_version)
 
 
 class GpuArray:
@@ -29,10 +67,7 @@ class GpuArray:
         shape: tuple[int, ...],
         owner: object,
     ) -> None:
-        if dtype.kind not in _DLPACK_CODES or not dtype.isnative or dtype.char in "gG":
-            raise errors.InvalidArgumentError(
-                f"a GPU array cannot have the dtype {dtype}; give a plain number type"
-            )
+        _dlpack_code(dtype)
         if pointer % dtype.itemsize:
             raise errors.InvalidArgumentError(
                 f"a kernel would fault on {dtype} at an address that is no multiple of "
@@ -59,22 +94,10 @@ class GpuArray:
         }
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_CUDA, self.ordinal
+        return DLPACK_CUDA, self.ordinal
 
-    def __dlpack__(
-        self,
-        *,
-        stream: int | None = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        """No work of ours is ever queued on the array, so `stream` has nothing to wait for."""
-        if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
-            raise BufferError("a GpuArray is shared as it is, on its GPU; copy it afterwards")
-        code, bits = _DLPACK_CODES[self.dtype.kind], 8 * self.dtype.itemsize
-        exporter = _native.dlpack_exporter(self.pointer, self.ordinal, code, bits, self.shape, self)
-        return exporter.__dlpack__(max_version=max_version)
+    def __dlpack__(self, **options: Any) -> Any:
+        return export(self.pointer, self.ordinal, self.dtype, self.shape, self, **options)
 
     def __array__(self, *_: object, **__: object) -> Any:
         raise TypeError("a GpuArray is for kernels; for NumPy use the lease's array or read")

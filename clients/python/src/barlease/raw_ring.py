@@ -9,7 +9,7 @@ from barlease import _arguments, _native, errors
 from barlease._enums import Reason
 from barlease._side import Place, Writing, wait
 from barlease.lease import Lease
-from barlease.ring import LINE
+from barlease.ring import LINE, register_ring
 from barlease.types import Seconds, Size
 
 
@@ -23,8 +23,10 @@ class RawRingPublisher(Writing):
 
     def __init__(self, ring: Lease, lead: Size) -> None:
         self._place = Place(ring, for_writing=True)
-        self._side = _native.RawRingPublisher(self._place.window, _arguments.size("lead", lead))
-        self._place.claim()
+        register_ring(self._place, "raw_ring", writes=True)
+        self._side = self._place.made(
+            lambda: _native.RawRingPublisher(self._place.window, _arguments.size("lead", lead))
+        )
 
     @property
     def head(self) -> int:
@@ -50,6 +52,7 @@ class RawRingReader:
 
     def __init__(self, ring: Lease) -> None:
         self._place = Place(ring, for_writing=False)
+        register_ring(self._place, "raw_ring", writes=False)
         self._side = _native.RawRingReader(self._place.window)
 
     @property
@@ -68,9 +71,9 @@ class RawRingReader:
         return self._side.lost_bytes
 
     def read(self, length: Size, timeout: Seconds | None = None) -> bytes:
-        """Waits for the next `length` bytes.
+        """Waits for the next `length` bytes. The last read of a closed ring may return fewer.
 
-        Raises OverrunError, TimeoutError, or EOFError once the ring is closed and has too few.
+        Raises OverrunError, TimeoutError, or EOFError once the ring is closed and empty.
         """
         count, limit = _arguments.size("length", length), _arguments.timeout(timeout)
         if count > (capacity := self._place.lease.length - LINE):

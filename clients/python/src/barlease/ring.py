@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from barlease import _arguments, _native, errors
-from barlease._enums import Reason
+from barlease._enums import Reason, SideKind
 from barlease._side import Place, Writing, wait
 from barlease.gpu_array import GpuArray
 from barlease.lease import Lease, Shape
@@ -35,6 +35,11 @@ def ring_bytes(capacity: Size) -> int:
     if size < 2 * LINE or size.bit_count() != 1:
         raise errors.InvalidArgumentError(f"capacity is {size}; give a power of two from 128 up")
     return size + LINE
+
+
+def register_ring(place: Place, kind: SideKind, writes: bool, index: Place | None = None) -> None:
+    capacity = _native.ring_capacity(place.window, index and index.window)
+    place.register(kind, writes, index, length=capacity + LINE, size_bytes=capacity)
 
 
 def _layout_of_frame(
@@ -62,8 +67,10 @@ class RingProducer(Writing):
     def __init__(self, ring: Lease, index: Lease) -> None:
         self._place = Place(ring, for_writing=True)
         self._index = Place(index, for_writing=False)
-        self._side = _native.RingProducer(self._place.window, self._index.window)
-        self._place.claim()
+        register_ring(self._place, "ring", writes=True, index=self._index)
+        self._side = self._place.made(
+            lambda: _native.RingProducer(self._place.window, self._index.window)
+        )
         self.max_length = self._side.max_length
         self.stalls = 0
 
@@ -73,6 +80,7 @@ class RingProducer(Writing):
         self._index.check()
         limit = _arguments.timeout(timeout)
         data = _arguments.flat_bytes(frame)
+        self._place.closed = False
         if not self._side.write(data):
             self.stalls += 1
             places = self._place, self._index
@@ -96,8 +104,8 @@ class RingConsumer:
     def __init__(self, ring: Lease, index: Lease) -> None:
         self._ring = Place(ring, for_writing=False)
         self._index = Place(index, for_writing=True)
+        register_ring(self._ring, "ring", writes=False, index=self._index)
         self._side = _native.RingConsumer(self._ring.window, self._index.window)
-        self._index.claim()
         self.max_length = self._side.max_length
         # The lender knows the frames that a stream may still be at work on.
         self._lender: _native.FrameLender | None = None
@@ -203,6 +211,6 @@ class RingConsumer:
         """True once no stream is at work on a frame."""
         if not self._lender:
             return True
-        if (end := self._lender.finished()) is not None and not self._index.replaced:
+        if (end := self._lender.finished()) is not None:
             self._side.release(end)
         return not self._lender.busy or None

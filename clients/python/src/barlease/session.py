@@ -11,11 +11,12 @@ import threading
 import time
 import warnings
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from barlease import _arguments, _convert, _fork, _loss, _mps, _native, errors
+from barlease import _arguments, _convert, _fork, _loss, _mps, _native, _stream_calls, errors
 from barlease._enums import Reason
+from barlease._frames import FrameShape
 from barlease._holding import Holding
 from barlease._monitor import Monitor
 from barlease._shield import raise_if_interrupted, shielded
@@ -24,7 +25,12 @@ from barlease._undo import UndoAcquire
 from barlease.events import Events
 from barlease.lease import Lease, holding_of
 from barlease.meter import Meter
+from barlease.stream_reader import StreamReader
+from barlease.stream_writer import StreamWriter
 from barlease.types import (
+    ReaderPolicy,
+    StreamInfo,
+    StreamLayout,
     Access,
     BufferInfo,
     DeviceInfo,
@@ -39,8 +45,10 @@ from barlease.types import (
 )
 from barlease.v1 import broker_pb2 as api
 from barlease.v1 import descriptors_pb2 as descriptors
+from barlease.v1 import streams_pb2 as stream_api
 
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
     from typing_extensions import Unpack
 
 # Every session of this process. One lives for as long as any of its leases.
@@ -170,15 +178,90 @@ class Session(contextlib.AbstractContextManager["Session"]):
         self._remove(request, api.DeleteBufferResponse)
 
     def set_grant(
-        self, buffer: str, tenant: str, access: Literal["read", "write"] | None
+        self, buffer: str, tenant: str, access: Literal["read", "lossless", "write"] | None
     ) -> BufferInfo:
-        """Lets another tenant lease the buffer. None withdraws that, and revokes its leases."""
+        """Lets another tenant use a buffer or a stream. None withdraws that, and revokes its leases.
+
+        "lossless" is a read grant on a stream that also lets the tenant hold the writer back.
+        """
+        if access is not None:
+            _arguments.choice("access", access, ("read", "lossless", "write", "exclusive"))
+        lossless = access == "lossless"
         request = api.SetGrantRequest(
             buffer=_arguments.text("buffer", buffer),
             tenant=_arguments.text("tenant", tenant),
-            access=None if access is None else _convert.ACCESS.number("access", access),
+            access=access and _convert.ACCESS.number("access", "read" if lossless else access),
+            lossless=lossless,
         )
         return _convert.buffer(self._call(request, api.SetGrantResponse).buffer)
+
+    def create_stream(
+        self,
+        name: str,
+        dtype: DTypeLike | None = None,
+        shape: FrameShape = (),
+        *,
+        slots: int | None = None,
+        variable_length: bool = False,
+        meta_bytes: Size | None = None,
+        attributes: Mapping[str, str] | None = None,
+        layout: StreamLayout | None = None,
+        device: str | None = None,
+        transient: bool = False,
+        patience: Seconds | None = None,
+        dma: bool | None = None,
+        wait: Seconds = 0,
+        **options: Unpack[LeaseOptions],
+    ) -> StreamWriter:
+        """Becomes the writer of a new stream, or of the one that has this name and these frames.
+
+        What is left out is the existing stream's, or else the default. A lossless reader that holds
+        the writer back for `patience` is evicted. Long frames go to a GPU by DMA if this process has
+        started CUDA, or as `dma` says. `wait` and the other options are as for `lease`.
+        """
+        request = stream_api.CreateStreamRequest(
+            name=_arguments.text("name", name),
+            description=_stream_calls.description(
+                dtype, shape, variable_length, slots, meta_bytes, layout, attributes
+            ),
+            device=_arguments.text("device", "" if device is None else device),
+            transient=bool(transient),
+            session_id=self.id,
+        )
+        return _stream_calls.create(self, request, patience, dma, wait, options)
+
+    def open_stream(
+        self,
+        name: str,
+        dtype: DTypeLike | None = None,
+        shape: FrameShape | None = None,
+        *,
+        policy: ReaderPolicy = "lossy",
+        wait: Seconds = 0,
+        spin: Seconds = 0,
+        dma: bool = False,
+        **options: Unpack[LeaseOptions],
+    ) -> StreamReader:
+        """Becomes a reader, from the next frame on; for "latest", from a live writer's newest.
+
+        If `dtype` or `shape` is given, the stream must have it. It waits up to `wait` for the stream
+        to exist and to have a live writer. A wait for a frame spins for `spin` before it sleeps.
+        With `dma`, long frames are read from a GPU by DMA. The other options are as for `lease`.
+        """
+        return _stream_calls.open(self, name, dtype, shape, policy, wait, spin, bool(dma), options)
+
+    def stream(self, name: str) -> StreamInfo:
+        request = stream_api.GetStreamRequest(name=_arguments.text("name", name))
+        return _convert.stream(self._call(request, stream_api.GetStreamResponse).stream)
+
+    def streams(self) -> list[StreamInfo]:
+        pages = self._pages(stream_api.ListStreamsRequest(), stream_api.ListStreamsResponse)
+        return [_convert.stream(stream) for page in pages for stream in page.streams]
+
+    def delete_stream(self, name: str) -> None:
+        """The stream must have no writer and no reader."""
+        request = stream_api.DeleteStreamRequest(name=_arguments.text("name", name))
+        self._remove(request, stream_api.DeleteStreamResponse)
 
     def lease(
         self,

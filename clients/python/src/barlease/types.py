@@ -8,13 +8,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
-from typing import NamedTuple, SupportsIndex, TypedDict
+from typing import Any, NamedTuple, SupportsIndex, TypedDict
+
+import numpy as np
 
 from barlease._enums import Access as Access
 from barlease._enums import DeviceKind, DeviceState, EndCause, Proof, Resource
 from barlease._enums import Enforcement as Enforcement
 from barlease._enums import LeaseState as LeaseState
+from barlease._enums import ReaderPolicy as ReaderPolicy
+from barlease._enums import StreamLayout as StreamLayout
 from barlease._enums import View as View
+from barlease._enums import WriterState as WriterState
 
 Size = SupportsIndex | str
 """4096, or as people type it: "0x1000", "64K", "2 MiB"."""
@@ -98,11 +103,52 @@ class BufferInfo:
     transient: bool
     deleted: bool
     lease_count: int
-    grants: dict[str, Access]
+    grants: dict[str, Access | Literal["lossless"]]
 
     def __repr__(self) -> str:
         deleted = ", deleted" if self.deleted else ""
         return f"<buffer {self.name}, {self.size_bytes} bytes on {self.device}{deleted}>"
+
+
+@dataclass(frozen=True)
+class StreamReaderInfo:
+    number: int
+    lease_id: int
+    tenant: str
+    pid: int
+    policy: ReaderPolicy
+    frames_read: int
+    frames_missed: int
+    lag: int
+    evicted: bool
+
+
+@dataclass(frozen=True)
+class StreamInfo:
+    """proto/barlease/v1/streams.proto describes each field."""
+
+    name: str
+    device: str
+    transient: bool
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    variable_length: bool
+    slots: int
+    meta_bytes: int
+    layout: StreamLayout
+    attributes: dict[str, str]
+    frame_bytes: int
+    size_bytes: int
+    writer: WriterState
+    writer_pid: int
+    frames_written: int
+    stalls: int
+    fill: int
+    reader_count: int
+    readers: tuple[StreamReaderInfo, ...]
+
+    def __repr__(self) -> str:
+        return f"<stream {self.name}, {self.dtype} {self.shape} on {self.device}, writer {self.writer}>"
 
 
 @dataclass(frozen=True)

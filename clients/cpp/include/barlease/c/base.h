@@ -41,10 +41,16 @@ typedef enum barlease_status {
   BARLEASE_CLOSED = 2,
   // The frame is longer than the ring, or than the buffer for it. Nothing has changed.
   BARLEASE_TOO_LONG = 3,
-  // A raw ring's samples were overwritten unread. The next read begins with new ones.
+  // A raw ring's samples were overwritten unread, or a stream's frame was overwritten while it was
+  // needed. The next read begins with new ones.
   BARLEASE_OVERRUN = 4,
-  // A ring's other side has written what the layout rules out. Stop both, and zero ring and index.
-  BARLEASE_CORRUPT = 5
+  // The other side has written what the layout rules out. For a ring, stop both sides, and zero
+  // ring and index.
+  BARLEASE_CORRUPT = 5,
+  // A stream's writer has gone without closing it, and its last frame has been read.
+  BARLEASE_WRITER_LOST = 6,
+  // This lossless reader has stalled past the writer's patience. It gets no more frames.
+  BARLEASE_EVICTED = 7
 } barlease_status_t;
 
 // Lower-case words: "ok", "access_denied", "timed_out". For any other value, "unknown".

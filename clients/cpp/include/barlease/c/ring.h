@@ -99,6 +99,12 @@ BARLEASE_API void barlease_raw_ring_reader_free(barlease_raw_ring_reader_t* read
 BARLEASE_API barlease_status_t barlease_raw_ring_read(barlease_raw_ring_reader_t* reader,
                                                       void* samples, size_t length,
                                                       barlease_duration_t timeout);
+// The same, but it also returns the last bytes of a closed ring, which may be fewer than `size`.
+// With BARLEASE_OK, `length` says how many it has read.
+BARLEASE_API barlease_status_t barlease_raw_ring_read_up_to(barlease_raw_ring_reader_t* reader,
+                                                            void* samples, size_t size,
+                                                            size_t* length,
+                                                            barlease_duration_t timeout);
 // Of the next byte to be read, in the device's stream.
 BARLEASE_API uint64_t barlease_raw_ring_position(const barlease_raw_ring_reader_t* reader);
 // How often a read has returned BARLEASE_OVERRUN, and the bytes that it passed over then.

@@ -1,4 +1,5 @@
 from barlease.v1 import resources_pb2 as _resources_pb2
+from barlease.v1 import streams_pb2 as _streams_pb2
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -396,14 +397,16 @@ class RevokeLeaseResponse(_message.Message):
     def __init__(self, lease: _Optional[_Union[_resources_pb2.Lease, _Mapping]] = ...) -> None: ...
 
 class SetGrantRequest(_message.Message):
-    __slots__ = ["access", "buffer", "tenant"]
+    __slots__ = ["access", "buffer", "lossless", "tenant"]
     ACCESS_FIELD_NUMBER: _ClassVar[int]
     BUFFER_FIELD_NUMBER: _ClassVar[int]
+    LOSSLESS_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     access: _resources_pb2.Access
     buffer: str
+    lossless: bool
     tenant: str
-    def __init__(self, buffer: _Optional[str] = ..., tenant: _Optional[str] = ..., access: _Optional[_Union[_resources_pb2.Access, str]] = ...) -> None: ...
+    def __init__(self, buffer: _Optional[str] = ..., tenant: _Optional[str] = ..., access: _Optional[_Union[_resources_pb2.Access, str]] = ..., lossless: bool = ...) -> None: ...
 
 class SetGrantResponse(_message.Message):
     __slots__ = ["buffer"]

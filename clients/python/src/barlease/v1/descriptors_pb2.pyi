@@ -1,6 +1,7 @@
 from barlease.v1 import broker_pb2 as _broker_pb2
 from barlease.v1 import errors_pb2 as _errors_pb2
 from barlease.v1 import resources_pb2 as _resources_pb2
+from barlease.v1 import streams_pb2 as _streams_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Optional, Union as _Union
@@ -54,18 +55,20 @@ class RedeemError(_message.Message):
     def __init__(self, code: _Optional[int] = ..., reason: _Optional[_Union[_errors_pb2.ErrorReason, str]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class RedeemTicketRequest(_message.Message):
-    __slots__ = ["private_window", "register_buffer", "register_meter", "ticket", "vfio_container"]
+    __slots__ = ["private_window", "register_buffer", "register_meter", "stream_page", "ticket", "vfio_container"]
     PRIVATE_WINDOW_FIELD_NUMBER: _ClassVar[int]
     REGISTER_BUFFER_FIELD_NUMBER: _ClassVar[int]
     REGISTER_METER_FIELD_NUMBER: _ClassVar[int]
+    STREAM_PAGE_FIELD_NUMBER: _ClassVar[int]
     TICKET_FIELD_NUMBER: _ClassVar[int]
     VFIO_CONTAINER_FIELD_NUMBER: _ClassVar[int]
     private_window: bool
     register_buffer: _broker_pb2.CreateBufferRequest
     register_meter: MeterPage
+    stream_page: StreamPageRequest
     ticket: int
     vfio_container: VfioContainer
-    def __init__(self, ticket: _Optional[int] = ..., vfio_container: _Optional[_Union[VfioContainer, _Mapping]] = ..., register_buffer: _Optional[_Union[_broker_pb2.CreateBufferRequest, _Mapping]] = ..., register_meter: _Optional[_Union[MeterPage, _Mapping]] = ..., private_window: bool = ...) -> None: ...
+    def __init__(self, ticket: _Optional[int] = ..., vfio_container: _Optional[_Union[VfioContainer, _Mapping]] = ..., register_buffer: _Optional[_Union[_broker_pb2.CreateBufferRequest, _Mapping]] = ..., register_meter: _Optional[_Union[MeterPage, _Mapping]] = ..., private_window: bool = ..., stream_page: _Optional[_Union[StreamPageRequest, _Mapping]] = ...) -> None: ...
 
 class RedeemTicketResponse(_message.Message):
     __slots__ = ["anchor", "buffer", "cuda_allocation", "dma_buf", "error", "meter", "peer", "window"]
@@ -86,6 +89,16 @@ class RedeemTicketResponse(_message.Message):
     peer: PeerMapping
     window: WindowMapping
     def __init__(self, error: _Optional[_Union[RedeemError, _Mapping]] = ..., window: _Optional[_Union[WindowMapping, _Mapping]] = ..., cuda_allocation: _Optional[_Union[CudaAllocation, _Mapping]] = ..., anchor: _Optional[_Union[Anchor, _Mapping]] = ..., peer: _Optional[_Union[PeerMapping, _Mapping]] = ..., dma_buf: _Optional[_Union[DmaBuf, _Mapping]] = ..., buffer: _Optional[_Union[_resources_pb2.Buffer, _Mapping]] = ..., meter: _Optional[_Union[MeterRegistered, _Mapping]] = ...) -> None: ...
+
+class StreamPageRequest(_message.Message):
+    __slots__ = ["lease_id", "page", "session_id"]
+    LEASE_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    lease_id: int
+    page: _streams_pb2.StreamPage
+    session_id: int
+    def __init__(self, session_id: _Optional[int] = ..., lease_id: _Optional[int] = ..., page: _Optional[_Union[_streams_pb2.StreamPage, str]] = ...) -> None: ...
 
 class VfioContainer(_message.Message):
     __slots__ = ["limits"]

@@ -147,12 +147,14 @@ class Extent(_message.Message):
     def __init__(self, address: _Optional[int] = ..., length: _Optional[int] = ...) -> None: ...
 
 class Grant(_message.Message):
-    __slots__ = ["access", "tenant"]
+    __slots__ = ["access", "lossless", "tenant"]
     ACCESS_FIELD_NUMBER: _ClassVar[int]
+    LOSSLESS_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     access: Access
+    lossless: bool
     tenant: str
-    def __init__(self, tenant: _Optional[str] = ..., access: _Optional[_Union[Access, str]] = ...) -> None: ...
+    def __init__(self, tenant: _Optional[str] = ..., access: _Optional[_Union[Access, str]] = ..., lossless: bool = ...) -> None: ...
 
 class Holder(_message.Message):
     __slots__ = ["pid", "tenant", "uid"]

@@ -1,0 +1,62 @@
+// What the bindings of all sides share.
+
+#pragma once
+
+#include "barlease/types.h"
+#include "clients/python/native/cpu_view.h"
+#include "clients/python/native/python.h"
+
+namespace barlease::python {
+
+[[noreturn]] inline void Raise(nb::handle kind, const std::string& message) {
+  PyErr_SetString(kind.ptr(), message.c_str());
+  throw nb::python_error();
+}
+
+[[noreturn]] inline void RaiseOurs(const char* kind, const std::string& message) {
+  Raise(nb::module_::import_("barlease.errors").attr(kind), message);
+}
+
+// A sleep ends soon enough for Python's signal handlers to run.
+inline Duration SleepOf(double seconds) {
+  return std::chrono::duration_cast<Duration>(
+      std::chrono::duration<double>(std::min(seconds, 1.0)));
+}
+
+// One of the library's sides, with the views that it lies in. Python keeps those alive.
+template <class Side>
+class Placed {
+ public:
+  Placed(CpuView& data, CpuView& index, auto&&... arguments) : data_(data), index_(index) {
+    data_.Use(index_, 0, /*write=*/true, [&] { side_.emplace(arguments...); });
+  }
+
+  // For a side of a ring, whose constructor takes the two windows.
+  Placed(CpuView& ring, CpuView& index) : Placed(ring, index, ring.window(), index.window()) {}
+
+  CpuView& data() const { return data_; }
+  // For calls that touch no window.
+  const Side* operator->() const { return &*side_; }
+  Side* operator->() { return &*side_; }
+
+  // Returns what `call` does with the side. The other arguments are as for CpuView::Use.
+  auto Use(size_t bytes, bool write, const auto& call) {
+    decltype(call(*side_)) result{};
+    const auto work = [&] { result = call(*side_); };
+    data_.Use(index_, bytes, write, std::cref(work));
+    return result;
+  }
+  // Stores a word for the other side, in the data or in the index. It does nothing once that one
+  // view has gone.
+  void Tell(const auto& call, bool in_index = false) {
+    CpuView& view = in_index ? index_ : data_;
+    if (!view.retired()) view.Use([&] { call(*side_); });
+  }
+
+ private:
+  CpuView& data_;
+  CpuView& index_;
+  std::optional<Side> side_;
+};
+
+}  // namespace barlease::python

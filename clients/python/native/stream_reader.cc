@@ -1,0 +1,208 @@
+// A stream's reader, and the frames that it lends. Only the calls that sleep wait.
+
+#include "clients/cpp/data_path/fail.h"
+#include "clients/cpp/data_path/stream/reading.h"
+#include "clients/python/native/placed.h"
+
+namespace barlease::python {
+namespace {
+
+struct Reading : Placed<internal::StreamReading> {
+  using Placed::Placed;
+
+  void CheckNoneBorrowed() const {
+    if (!borrowed) return;
+    internal::Fail(Reason::kWrongState,
+                   "a frame is still borrowed; end its `with` block before you take the next");
+  }
+
+  bool borrowed = false;
+};
+
+// Returns false if the call must look again, and raises if no frame can come that way.
+bool HasFrame(StreamStatus status) {
+  switch (status) {
+    case StreamStatus::kClosed:
+      Raise(PyExc_EOFError, "the stream's writer has closed it");
+    case StreamStatus::kWriterLost:
+      RaiseOurs(
+          "WriterLostError",
+          "the stream's writer has died or lost its lease, and did not close the stream; stop "
+          "reading, or call wait_for_writer");
+    case StreamStatus::kOverrun:
+      RaiseOurs(
+          "OverrunError",
+          "a frame was overwritten while this reader needed it, and counts as missed; throw away "
+          "what came from it. Copy frames with read, use policy='lossless', or give the stream "
+          "more slots");
+    case StreamStatus::kEvicted:
+      RaiseOurs(
+          "EvictedError",
+          "this lossless reader held the writer back for longer than its patience, and gets no "
+          "more frames; open the stream again, and read faster");
+    case StreamStatus::kCorrupt:
+      RaiseOurs("CorruptRingError",
+                "the writer has given a frame an impossible length; it counts as missed");
+    default:
+      return status == StreamStatus::kOk;
+  }
+}
+
+nb::object Describe(const FrameInfo& frame) {
+  return nb::make_tuple(frame.number, frame.time_ns, frame.length,
+                        nb::bytes(frame.meta.data(), frame.meta.size()));
+}
+
+bool FindFrame(Reading& reader, bool in_place, FrameInfo& frame) {
+  return HasFrame(
+      reader.Use(0, /*write=*/false, [&](auto& side) { return side.Find(in_place, frame); }));
+}
+
+bool FinishFrame(Reading& reader) {
+  return reader.Use(0, /*write=*/false, [](auto& side) { return side.Finish(); });
+}
+
+// Fills `out` with a frame, and describes it. Returns None if there is none.
+nb::object ReadFrame(Reading& reader, nb::handle out, std::optional<GpuView*> gpu) {
+  reader.CheckNoneBorrowed();
+  const Bytes to(out, /*writable=*/true);
+  Window(to.data(), to.size(), true, false).Check(0, reader->slots().geometry.frame_bytes, true);
+  FrameInfo frame;
+  if (reader.Use(0, /*write=*/false, [&](auto& side) { return side.ReadTagged(to.data(), frame); }))
+    return Describe(frame);
+  // A lossy reader that loses a frame under its copy takes the newest next.
+  for (int attempt = 0; attempt < 2 && FindFrame(reader, /*in_place=*/false, frame); ++attempt) {
+    reader.data().Copy({false, reader->slots().BytesOf(frame.number), to.data(), frame.length},
+                       gpu.value_or(nullptr));
+    if (FinishFrame(reader)) return Describe(frame);
+    HasFrame(reader->AfterTornCopy());
+  }
+  return nb::none();
+}
+
+// The base of BorrowedFrame. A call in Python takes as long as a small frame does, so the usual
+// borrow makes none. For all else, this calls BorrowedFrame's _array and _end.
+struct Loan {
+  // Whether the frame is still borrowed, and its lease is usable.
+  bool Stands() const {
+    static const nb::handle usable = PyUnicode_InternFromString("usable");
+    return side != nullptr &&
+           nb::steal(PyObject_GetAttr(status.ptr(), usable.ptr())).ptr() == Py_True;
+  }
+
+  void GiveBack() {
+    Reading& from = *std::exchange(side, nullptr);
+    const nb::object keeps_side = std::exchange(reader, nb::none());
+    status.reset();
+    array.reset();
+    from.borrowed = false;
+    if (FinishFrame(from)) return;
+    HasFrame(from->AfterTornCopy());
+    HasFrame(StreamStatus::kOverrun);
+  }
+
+  uint64_t number;
+  int64_t time_ns;
+  uint64_t length;
+  uint32_t slot;
+  nb::bytes meta;
+  // The next four are dropped as the frame is given back.
+  Reading* side;
+  nb::object reader;
+  nb::object status;
+  // The frame's array, if it was ready-made.
+  nb::object array;
+  bool on_gpu = false;
+  std::optional<uintptr_t> cuda_stream;
+};
+
+nb::object Lend(Reading& side, nb::handle type, nb::object reader, nb::object status,
+                const nb::dict& arrays) {
+  side.CheckNoneBorrowed();
+  FrameInfo frame;
+  if (!FindFrame(side, /*in_place=*/true, frame)) return nb::none();
+  const uint32_t slot = side->slots().geometry.SlotOf(frame.number);
+  nb::object loan = nb::inst_alloc(type);
+  new (nb::inst_ptr<Loan>(loan))
+      Loan{frame.number,
+           frame.time_ns,
+           frame.length,
+           slot,
+           nb::bytes(frame.meta.data(), frame.meta.size()),
+           &side,
+           std::move(reader),
+           std::move(status),
+           nb::borrow(PyDict_GetItemWithError(arrays.ptr(), nb::int_(slot).ptr()))};
+  nb::inst_mark_ready(loan);
+  side.borrowed = true;
+  return loan;
+}
+
+PyObject* ArrayOf(PyObject* self, void* /*closure*/) {
+  const Loan& loan = *nb::inst_ptr<Loan>(self);
+  if (!nb::inst_ready(self) || !loan.array.is_valid() || !loan.Stands())
+    return PyObject_CallMethod(self, "_array", nullptr);
+  // A new view, since the caller may change its shape.
+  return PyObject_GetItem(loan.array.ptr(), Py_Ellipsis);
+}
+
+void BindLoan(nb::module_& module) {
+  using Self = nb::pointer_and_handle<Loan>;
+  // Python calls these two sooner than it does nanobind's.
+  static std::array<PyGetSetDef, 2> fields = {
+      {{"array", ArrayOf, nullptr,
+        "A read-only NumPy array. Take a `.copy()` of anything that is to outlast the block."}}};
+  static std::array<PyMethodDef, 2> methods = {
+      {{"__enter__", [](PyObject* self, PyObject*) { return Py_NewRef(self); }, METH_NOARGS}}};
+  std::array<PyType_Slot, 3> slots = {
+      {{Py_tp_getset, fields.data()}, {Py_tp_methods, methods.data()}}};
+  nb::class_<Loan>(module, "Loan", nb::type_slots(slots.data()))
+      .def_ro("number", &Loan::number)
+      .def_ro("time_ns", &Loan::time_ns)
+      .def_ro("meta", &Loan::meta)
+      .def_ro("slot", &Loan::slot)
+      .def_ro("_length", &Loan::length)
+      .def_ro("_reader", &Loan::reader)
+      .def_rw("_on_gpu", &Loan::on_gpu)
+      .def_rw("_stream", &Loan::cuda_stream)
+      .def("_give_back", &Loan::GiveBack)
+      .def(
+          "__exit__",
+          [](Self self, nb::handle kind, nb::handle, nb::handle) {
+            if (kind.is_none() && !self.p->on_gpu && self.p->Stands()) return self.p->GiveBack();
+            self.h.attr("_end")(kind);
+          },
+          nb::arg().none(), nb::arg().none(), nb::arg().none());
+}
+
+}  // namespace
+
+void BindStreamReader(nb::module_& module) {
+  BindLoan(module);
+  nb::class_<Reading>(module, "StreamReader")
+      .def(
+          "__init__",
+          [](Reading* self, CpuView& view, const StreamGeometry& geometry,
+             internal::StreamPages& pages, int policy) {
+            new (self) Reading(view, view, view.window(), geometry,
+                               static_cast<ReaderPolicy>(policy), pages);
+          },
+          nb::keep_alive<1, 2>(), nb::keep_alive<1, 4>())
+      .def_prop_ro("missed", [](const Reading& reader) { return reader->cursor().missed(); })
+      .def_prop_ro("has_writer_or_frames",
+                   [](const Reading& reader) { return reader->HasWriterOrFrames(); })
+      .def("read_into", ReadFrame)
+      .def("lend", Lend)
+      .def(
+          "sleep_for_frame",
+          [](Reading& reader, double seconds) { reader->SleepForFrame(SleepOf(seconds)); },
+          nb::call_guard<WithoutGil>())
+      .def(
+          "sleep_for_writer",
+          [](Reading& reader, double seconds) { reader->SleepForWriter(SleepOf(seconds)); },
+          nb::call_guard<WithoutGil>())
+      .def("fileno", [](Reading& reader) { return reader->fd(); })
+      .def("close", [](Reading& reader) { reader->CloseFd(); });
+}
+
+}  // namespace barlease::python

@@ -1,0 +1,94 @@
+"""The type and shape of frames: as the broker spells them, and as callers give them."""
+
+from __future__ import annotations
+
+import ast
+import math
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from barlease import _arguments, errors
+from barlease._enums import Reason
+
+bfloat16: np.dtype[Any] = np.dtype([("bfloat16", "<u2")])
+"""NumPy has no bfloat16, so its arrays hold the bits in a field of that name."""
+
+FrameShape = int | tuple[int, ...]
+
+
+def _is_bfloat16(dtype: object) -> bool:
+    """That of PyTorch, of ml_dtypes, or the word."""
+    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.") == "bfloat16"
+
+
+class Frames:
+    """`what` is the errors' word for what carries them."""
+
+    def __init__(
+        self, what: str, dtype: Any, shape: FrameShape, variable_length: bool = False
+    ) -> None:
+        item, sizes = _arguments.layout(bfloat16 if _is_bfloat16(dtype) else dtype, shape, None)
+        self.what = what
+        self.dtype, self.shape = item.base, sizes + item.shape
+        self.variable_length = variable_length
+        self.bytes = self.dtype.itemsize * math.prod(self.shape)
+        # Zero if all frames have the same length.
+        self.row_bytes = self.bytes // self.shape[0] if variable_length else 0
+
+    @classmethod
+    def of_stream(cls, element_type: str, shape: tuple[int, ...], variable_length: bool) -> Frames:
+        if element_type.startswith("["):
+            return cls(
+                "stream", npy.descr_to_dtype(ast.literal_eval(element_type)), shape, variable_length
+            )  # type: ignore[no-untyped-call, unused-ignore]
+        return cls("stream", element_type, shape, variable_length)
+
+    @property
+    def element_type(self) -> str:
+        """Raises ValueError for fields that overlap or are out of order."""
+        return repr(self.dtype.descr) if self.dtype.names else self.dtype.str
+
+    def convert(self, frame: Any) -> Any:
+        """`frame` as bytes in one piece. The native side checks their number."""
+        if isinstance(frame, bytes | bytearray | memoryview):
+            return _arguments.flat_bytes(frame)
+        if (torch := sys.modules.get("torch")) and isinstance(frame, torch.Tensor):
+            frame = self._of_tensor(frame, torch)
+        elif isinstance(frame, np.ndarray) and _is_bfloat16(frame.dtype):
+            frame = frame.view(bfloat16)
+        if isinstance(frame, np.ndarray | np.generic) and frame.dtype != self.dtype:
+            raise errors.InvalidArgumentError(
+                f"the frame is of {frame.dtype}, and the {self.what} of {self.dtype}; convert it "
+                "with astype"
+            )
+        try:
+            array = np.asarray(frame, self.dtype, order="C")
+            if array is not frame and array.dtype.kind in "iu" and np.any(array != frame):
+                raise ValueError("a value would change")
+            if array is not frame and self.dtype == bfloat16:
+                raise ValueError("NumPy cannot convert to that")
+        except (TypeError, ValueError, OverflowError) as error:
+            raise errors.InvalidArgumentError(
+                f"the frame is no array of {self.dtype} ({error}); give one, or bytes"
+            ) from None
+        shorter = self.variable_length and array.ndim and array.shape[0] < self.shape[0]
+        if array.shape[bool(shorter) :] != self.shape[bool(shorter) :]:
+            raise errors.InvalidArgumentError(
+                f"the frame has the shape {array.shape}; give one of "
+                f"{'at most ' if self.variable_length else ''}{self.shape}",
+                Reason.BAD_SIZE,
+            )
+        return array
+
+    def _of_tensor(self, tensor: Any, torch: Any) -> Any:
+        if tensor.device.type != "cpu":
+            raise errors.InvalidArgumentError(
+                f"the frame is on {tensor.device}; give tensor.cpu(), or copy it into a slot from "
+                "a stream's reserve(gpu=True)"
+            )
+        if _is_bfloat16(tensor.dtype):
+            return tensor.detach().view(torch.int16).numpy().view(bfloat16)
+        return tensor.detach().numpy()
