@@ -94,6 +94,7 @@ TEST_CASE("hardware that writes all of a stream wakes its readers and waits for 
   FrameInfo frame;
   uint64_t right = 0;
   while (reader.Read(BytesOf(word), frame, 20s) == kOk) right += word == right + 1 ? 1 : 0;
+  hardware.get();
   CHECK(right == kFrames);
   CHECK(lab.session.Stream("fpga").frames_written == kFrames);
 }
@@ -114,6 +115,7 @@ TEST_CASE("a reader gets what hardware writes as soon as the reader has joined")
   FrameInfo frame;
   std::vector<uint64_t> words;
   for (uint64_t word = 0; reader.Read(BytesOf(word), frame, 20s) == kOk;) words.push_back(word);
+  hardware.get();
   CHECK(words == std::vector<uint64_t>{1, 2, 3, 4});
 }
 

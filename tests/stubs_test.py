@@ -33,8 +33,8 @@ class StubsTest(unittest.TestCase):
             [program, "--socket", self.path, "--metrics", "off"], stderr=subprocess.PIPE, text=True
         )
         # A keeper stays for as long as an address is out.
-        discard = [program, "--socket", self.path, "--discard", "--force"]
-        self.addCleanup(subprocess.run, discard, capture_output=True)
+        discard = [BROKER, "--socket", self.path, "--discard", "--force"]
+        self.addCleanup(subprocess.run, discard, check=True, stdout=subprocess.DEVNULL)
         self.addCleanup(broker.communicate)
         self.addCleanup(broker.terminate)
         self.assertTrue(any("listening" in line for line in broker.stderr))

@@ -1,10 +1,10 @@
 """Streams while their sides, in C, C++ and Python, and the broker are stopped and killed.
 
 Each client has a streamer in tests/clients, which takes a stream's name, and "writer" or a policy.
-It prints "ready" once it has joined. A frame's time is its writer's pid, its words count up from its
-number times that pid, and every fifth frame has its number as metadata. A reader fails at the first
-frame that is torn, repeated, out of order or wrongly counted. When the stream closes, it prints how
-many frames it read, how many it missed, and the last one's number.
+It prints "ready" once it has joined. A frame's time is its writer's pid, its words count up from
+its number times that pid, and every fifth frame has its number as metadata. A reader fails at the
+first frame that is torn, repeated, out of order or wrongly counted. When the stream closes, it
+prints how many frames it read, how many it missed, and the last one's number.
 
 BARLEASE_SOAK_SECONDS makes each soak longer.
 """
@@ -111,7 +111,7 @@ maps = re.findall(r"^(\\w+)-(\\w+) rw-s .*memfd:barlease ", open("/proc/self/map
 print(len(maps))
 while True:
     for start, end in ((int(a, 16), int(b, 16)) for a, b in maps):
-        small = b"".join(random.randrange(40).to_bytes(8, "little") for _ in range((end - start) // 8))
+        small = b"".join(random.randrange(40).to_bytes(8, "little") for _ in range(start, end, 8))
         ctypes.memmove(start, random.choice([os.urandom(end - start), small]), end - start)
 """
 

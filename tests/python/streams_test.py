@@ -234,7 +234,11 @@ def test_another_tenant_needs_a_grant_and_for_lossless_the_owners_leave(session,
 @pytest.mark.parametrize("end", ["kill", "close", "drop"])
 def test_a_lossless_reader_that_ends_frees_the_writer(broker, session, end):
     writer = session.create_stream("cam", "uint8", slots=1)
-    code = "import barlease, sys\nr = barlease.connect().open_stream('cam', policy='lossless')\nfor line in sys.stdin: exec(line)"
+    code = """
+import barlease, sys
+r = barlease.connect().open_stream("cam", policy="lossless")
+for line in sys.stdin: exec(line)
+"""
     with python(code, broker) as reader:
         writer.wait_for_readers(timeout=20)
         writer.write(1)
@@ -307,10 +311,14 @@ def test_a_slot_that_is_left_by_an_exception_is_not_published(session):
 
 @pytest.mark.parametrize("policy", ["lossy", "lossless", "latest"])
 def test_readers_tell_a_closed_stream_from_a_dead_writer_and_a_quiet_one(broker, session, policy):
-    with python(
-        "import barlease\nw = barlease.connect().create_stream('cam', 'uint8')\nw.wait_for_readers()\nw.write(7)\ninput()",
-        broker,
-    ) as first:
+    code = """
+import barlease
+writer = barlease.connect().create_stream("cam", "uint8")
+writer.wait_for_readers()
+writer.write(7)
+input()
+"""
+    with python(code, broker) as first:
         reader = session.open_stream("cam", policy=policy, wait=20)
         assert reader.read(20).array == 7
         with pytest.raises(TimeoutError):
@@ -396,7 +404,14 @@ def test_a_stream_goes_on_while_the_broker_is_dead_and_after_it(broker, session,
 
 
 def test_a_declared_stream_can_be_read_before_a_grantee_writes_it(start_broker):
-    declared = "[tenants.optics.streams.adc]\nelement_type = '>i2'\nshape = [96]\nslots = 4\nattributes = {unit = 'V'}\ngrants = {driver = 'write', guest = 'lossless'}\n"
+    declared = """
+[tenants.optics.streams.adc]
+element_type = ">i2"
+shape = [96]
+slots = 4
+attributes = {unit = "V"}
+grants = {driver = "write", guest = "lossless"}
+"""
     broker = start_broker(config=tenant("optics") + tenant("driver") + tenant("guest") + declared)
     reader = barlease.connect(broker.socket, "guest").open_stream("optics/adc", policy="lossless")
     assert (reader.dtype, reader.shape, reader.slots, reader.writer) == (">i2", (96,), 4, "absent")
@@ -467,7 +482,8 @@ writer = session.create_stream("cam", "uint8")
 reader = session.open_stream("cam")
 reader.fileno()
 if os.fork() == 0:
-    for call in lambda: writer.write(1), reader.read, lambda: reader.writer, writer.close, reader.close:
+    calls = lambda: writer.write(1), reader.read, lambda: reader.writer, writer.close, reader.close
+    for call in calls:
         try:
             call()
         except barlease.UnsupportedError:

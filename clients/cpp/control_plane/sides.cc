@@ -63,7 +63,9 @@ struct WindowList {
   std::pair<const std::byte* const, ListedWindow>* Find(const void* address) {
     const auto* byte = static_cast<const std::byte*>(address);
     auto after = windows.upper_bound(byte);
-    return after != windows.begin() && byte < (--after)->second.end ? &*after : nullptr;
+    if (after == windows.begin()) return nullptr;
+    auto& before = *std::prev(after);
+    return byte < before.second.end ? &before : nullptr;
   }
 };
 

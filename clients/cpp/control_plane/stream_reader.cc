@@ -200,12 +200,12 @@ GpuStream StreamReader::gpu_stream() {
   internal::StreamSide& side = impl_->side;
   GpuStream stream = side.ForKernel();
   stream.policy = impl_->reading.policy();
-  if (!stream.ordered && !(stream.policy == ReaderPolicy::kLatest && stream.geometry.tagged)) {
+  const bool by_tags = stream.policy == ReaderPolicy::kLatest && stream.geometry.tagged;
+  if (!stream.ordered && !by_tags) {
     internal::Fail(Reason::kViewUnsupported,
                    "a running kernel may see a frame's stamp before its bytes, as this GPU's "
                    "GPU_DIRECT_RDMA_WRITES_ORDERING is below OWNER; put the stream on `host`, or "
-                   "read a tagged "
-                   "stream with WarpLatestReader");
+                   "read a tagged stream with WarpLatestReader");
   }
   stream.report = reinterpret_cast<uint64_t*>(side.PageForKernel(StreamPage::kReport));
   if (stream.policy == ReaderPolicy::kLossless) {

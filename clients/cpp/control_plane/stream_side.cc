@@ -23,7 +23,7 @@ LeaseSpec WholeStream(const std::string& name, LeaseSpec spec, bool writes) {
 
 }  // namespace
 
-StreamSide::StreamSide(const Session& session, const std::string& name, LeaseSpec spec,
+StreamSide::StreamSide(const Session& session, const std::string& name, const LeaseSpec& spec,
                        Duration wait, v1::JoinStreamRequest join,
                        const v1::CreateStreamRequest* again)
     : lease(session.Acquire(WholeStream(name, spec, join.policy() == v1::READER_POLICY_UNSPECIFIED),

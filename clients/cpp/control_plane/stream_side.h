@@ -18,7 +18,7 @@ class StreamSide {
  public:
   // `join` needs no ids. A writer that succeeds another sends its request `again` once it has the
   // lease.
-  StreamSide(const Session& session, const std::string& name, LeaseSpec spec, Duration wait,
+  StreamSide(const Session& session, const std::string& name, const LeaseSpec& spec, Duration wait,
              v1::JoinStreamRequest join, const v1::CreateStreamRequest* again = nullptr);
 
   // Creates the stream if need be, and calls `join`. If that throws, a new stream is deleted again.

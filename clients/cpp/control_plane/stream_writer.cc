@@ -75,8 +75,10 @@ StreamWriter::StreamWriter(const Session& session, const std::string& name,
                            const StreamWriterOptions& options) {
   internal::CheckNotForked();
   internal::CheckText("the element type", description.element_type);
-  for (const auto& [key, value] : description.attributes)
-    internal::CheckText("an attribute", key + " " + value);
+  for (const auto& [key, value] : description.attributes) {
+    internal::CheckText("an attribute's name", key);
+    internal::CheckText("an attribute", value);
+  }
   if (options.patience && *options.patience < Duration::zero())
     internal::Fail(Reason::kBadRequest, "the patience is below zero; give a time, or none");
   v1::CreateStreamRequest request;

@@ -29,8 +29,7 @@ std::string Phrase(const SideRecord& side) {
 // A channel can carry types that a stream cannot. A long one is kept as its start and a hash.
 std::string FramesOf(const SideSpec& spec) {
   const absl::StatusOr<ElementType> type = ParseElementType(spec.element_type);
-  const std::string whole =
-      (type.ok() ? type->text : spec.element_type) + " " + FormatShape(spec.shape);
+  std::string whole = (type.ok() ? type->text : spec.element_type) + " " + FormatShape(spec.shape);
   if (type.ok() && whole.size() <= 100) return whole;
   return absl::StrFormat("%s... (hash %x)", absl::CHexEscape(whole.substr(0, 60)).substr(0, 70),
                          std::hash<std::string>()(whole));

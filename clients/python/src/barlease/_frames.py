@@ -40,11 +40,11 @@ class Frames:
 
     @classmethod
     def of_stream(cls, element_type: str, shape: tuple[int, ...], variable_length: bool) -> Frames:
+        dtype: Any = element_type
         if element_type.startswith("["):
-            return cls(
-                "stream", npy.descr_to_dtype(ast.literal_eval(element_type)), shape, variable_length
-            )  # type: ignore[no-untyped-call, unused-ignore]
-        return cls("stream", element_type, shape, variable_length)
+            fields = ast.literal_eval(element_type)
+            dtype = npy.descr_to_dtype(fields)  # type: ignore[no-untyped-call, unused-ignore]
+        return cls("stream", dtype, shape, variable_length)
 
     @property
     def element_type(self) -> str:

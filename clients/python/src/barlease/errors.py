@@ -80,7 +80,7 @@ class CorruptRingError(Error):
 
 
 class OverrunError(Error):
-    """A raw ring's samples, or a frame that was still needed, were overwritten. Reading can go on."""
+    """A raw ring's samples or a stream's frame were overwritten too soon. Reading can go on."""
 
     _default = (Reason.WRONG_STATE, 15)
 

@@ -38,7 +38,7 @@ def ring_bytes(capacity: Size) -> int:
 
 
 def register_ring(place: Place, kind: SideKind, writes: bool, index: Place | None = None) -> None:
-    capacity = _native.ring_capacity(place.window, index and index.window)
+    capacity = _native.ring_capacity(place.window, None if index is None else index.window)
     place.register(kind, writes, index, length=capacity + LINE, size_bytes=capacity)
 
 

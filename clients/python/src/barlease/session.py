@@ -28,9 +28,6 @@ from barlease.meter import Meter
 from barlease.stream_reader import StreamReader
 from barlease.stream_writer import StreamWriter
 from barlease.types import (
-    ReaderPolicy,
-    StreamInfo,
-    StreamLayout,
     Access,
     BufferInfo,
     DeviceInfo,
@@ -39,8 +36,11 @@ from barlease.types import (
     LeaseSpec,
     LeaseState,
     MeterInfo,
+    ReaderPolicy,
     Seconds,
     Size,
+    StreamInfo,
+    StreamLayout,
     TenantInfo,
 )
 from barlease.v1 import broker_pb2 as api
@@ -180,7 +180,7 @@ class Session(contextlib.AbstractContextManager["Session"]):
     def set_grant(
         self, buffer: str, tenant: str, access: Literal["read", "lossless", "write"] | None
     ) -> BufferInfo:
-        """Lets another tenant use a buffer or a stream. None withdraws that, and revokes its leases.
+        """Lets another tenant use a buffer or a stream. None withdraws that, and revokes leases.
 
         "lossless" is a read grant on a stream that also lets the tenant hold the writer back.
         """
@@ -216,8 +216,8 @@ class Session(contextlib.AbstractContextManager["Session"]):
         """Becomes the writer of a new stream, or of the one that has this name and these frames.
 
         What is left out is the existing stream's, or else the default. A lossless reader that holds
-        the writer back for `patience` is evicted. Long frames go to a GPU by DMA if this process has
-        started CUDA, or as `dma` says. `wait` and the other options are as for `lease`.
+        the writer back for `patience` is evicted. Long frames go to a GPU by DMA if this process
+        has started CUDA, or as `dma` says. `wait` and the other options are as for `lease`.
         """
         request = stream_api.CreateStreamRequest(
             name=_arguments.text("name", name),
@@ -244,9 +244,10 @@ class Session(contextlib.AbstractContextManager["Session"]):
     ) -> StreamReader:
         """Becomes a reader, from the next frame on; for "latest", from a live writer's newest.
 
-        If `dtype` or `shape` is given, the stream must have it. It waits up to `wait` for the stream
-        to exist and to have a live writer. A wait for a frame spins for `spin` before it sleeps.
-        With `dma`, long frames are read from a GPU by DMA. The other options are as for `lease`.
+        If `dtype` or `shape` is given, the stream must have it. It waits up to `wait` for the
+        stream to exist and to have a live writer. A wait for a frame spins for `spin` before it
+        sleeps. With `dma`, long frames are read from a GPU by DMA. The other options are as for
+        `lease`.
         """
         return _stream_calls.open(self, name, dtype, shape, policy, wait, spin, bool(dma), options)
 

@@ -7,7 +7,7 @@ import functools
 import time
 import warnings
 from collections.abc import AsyncIterator, Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -70,9 +70,9 @@ class BorrowedFrame(_native.Loan):
         if (gpu := reader._holding.gpu) is None:
             reader._warn_of_slow_loads()
             return array
-        copy = np.empty_like(array)
+        copy: Any = np.empty_like(array)
         reader._window.read_into(reader._geometry.slot_offset(self.slot), copy, gpu)
-        return copy
+        return cast("NDArray[Any]", copy)
 
     @property
     def gpu_array(self) -> GpuArray:
@@ -125,8 +125,8 @@ class BorrowedFrame(_native.Loan):
     def _lender(self) -> StreamReader:
         if (reader := self._reader) is None:
             raise errors.ConflictError(
-                f"frame {self.number} has been given back; use it inside the `with` block, or take a "
-                "frame of your own with read()"
+                f"frame {self.number} has been given back; use it inside the `with` block, or take "
+                "a frame of your own with read()"
             )
         if not reader._status.usable:
             reader._check()
@@ -183,7 +183,7 @@ class StreamReader(StreamSide):
         the work that uses the frame.
         """
         status, arrays = self._status, self._ready_made
-        # The usual borrow calls no other Python function, since each call costs a tenth of its time.
+        # The usual borrow calls no Python function, since each would add a tenth to its time.
         plain = timeout is None or (
             (type(timeout) is int or type(timeout) is float) and timeout >= 0
         )
@@ -271,7 +271,7 @@ class StreamReader(StreamSide):
         self._side.sleep_for_frame(seconds)
 
     def _check(self) -> None:
-        """The frames of a deleted stream can still be read, so a transient one's last are not lost."""
+        """A deleted stream can still be read, so a transient one's last frames are not lost."""
         if self._status.lost_to != "buffer_deleted" or self._window.retired:
             super()._check()
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
-from typing import Any, NamedTuple, SupportsIndex, TypedDict
+from typing import Any, Literal, NamedTuple, SupportsIndex, TypedDict
 
 import numpy as np
 
@@ -148,7 +148,8 @@ class StreamInfo:
     readers: tuple[StreamReaderInfo, ...]
 
     def __repr__(self) -> str:
-        return f"<stream {self.name}, {self.dtype} {self.shape} on {self.device}, writer {self.writer}>"
+        frames = f"{self.dtype} {self.shape} on {self.device}"
+        return f"<stream {self.name}, {frames}, writer {self.writer}>"
 
 
 @dataclass(frozen=True)
