@@ -31,8 +31,9 @@ absl::Status CheckConfig(const DaemonOptions& options) {
     absl::PrintF("\n");
   }
   for (const core::DeclaredBuffer& buffer : policy.buffers) {
-    absl::PrintF("buffer %s: %d bytes, %d grant(s)\n", buffer.name.Full(), buffer.size,
-                 buffer.grants.size());
+    absl::PrintF("%s %s: %s%d bytes, %d grant(s)\n", buffer.stream ? "stream" : "buffer",
+                 buffer.name.Full(), buffer.stream ? buffer.stream->Format() + ", " : "",
+                 buffer.size, buffer.grants.size());
   }
   return absl::OkStatus();
 }

@@ -238,41 +238,45 @@ class PolicyReader {
     core::DeclaredBuffer buffer{.name = {owner.name, entry.key},
                                 .stream = core::CheckedDescription()};
     StreamDescription asked;
-    RETURN_IF_ERROR(entry.ReadTable({
-        {"element_type",
-         [&](const Value& v) {
-           RETURN_IF_ERROR(v.Read(asked.element_type));
-           return Placed(v, core::ParseElementType(asked.element_type).status());
-         }},
-        {"shape",
-         [&](const Value& v) {
-           return v.ForEachItem(
-               [&](const Value& size) { return size.ReadCount(asked.shape.emplace_back()); });
-         }},
-        {"variable_length", [&](const Value& v) { return v.Read(asked.variable_length); }},
-        {"slots",
-         [&](const Value& v) { return ReadUpTo(v, 1, core::limits::kSlots, asked.slots); }},
-        {"meta_bytes",
-         [&](const Value& v) {
-           return ReadUpTo(v, 0, core::limits::kMetaBytes, asked.meta_bytes.emplace());
-         }},
-        {"layout",
-         [&](const Value& v) {
-           asked.layout = ValueNamed<StreamLayout>(v.node.value_or(std::string()));
-           return asked.layout != StreamLayout{} ? absl::OkStatus()
-                                                 : v.Error(R"(must be "slots" or "tagged")");
-         }},
-        {"attributes",
-         [&](const Value& v) {
-           return v.ForEachEntry(
-               [&](const Value& one) { return one.Read(asked.attributes[one.key]); });
-         }},
-        {"device", [&](const Value& v) { return ReadDevice(v, buffer.device); }},
-        {"grants",
-         [&](const Value& v) {
-           return v.ForEachEntry([&](const Value& grant) { return ReadGrant(grant, buffer); });
-         }},
-    }));
+    RETURN_IF_ERROR(entry.ReadTable(
+        {
+            {"element_type",
+             [&](const Value& v) {
+               RETURN_IF_ERROR(v.Read(asked.element_type));
+               return Placed(v, core::ParseElementType(asked.element_type).status());
+             }},
+            {"shape",
+             [&](const Value& v) {
+               return v.ForEachItem(
+                   [&](const Value& size) { return size.ReadCount(asked.shape.emplace_back()); });
+             }},
+            {"variable_length", [&](const Value& v) { return v.Read(asked.variable_length); }},
+            {"slots",
+             [&](const Value& v) { return ReadUpTo(v, 1, core::limits::kSlots, asked.slots); }},
+            {"meta_bytes",
+             [&](const Value& v) {
+               return ReadUpTo(v, 0, core::limits::kMetaBytes, asked.meta_bytes.emplace());
+             }},
+            {"layout",
+             [&](const Value& v) {
+               asked.layout = ValueNamed<StreamLayout>(v.node.value_or(std::string()));
+               return asked.layout != StreamLayout{} ? absl::OkStatus()
+                                                     : v.Error(R"(must be "slots" or "tagged")");
+             }},
+            {"attributes",
+             [&](const Value& v) {
+               return v.ForEachEntry(
+                   [&](const Value& one) { return one.Read(asked.attributes[one.key]); });
+             }},
+            {"device", [&](const Value& v) { return ReadDevice(v, buffer.device); }},
+            {"grants",
+             [&](const Value& v) {
+               return v.ForEachEntry([&](const Value& grant) { return ReadGrant(grant, buffer); });
+             }},
+        },
+        entry.node.as_table() != nullptr && entry.node.as_table()->contains("dtype")
+            ? "; a dtype is called `element_type` here"
+            : ""));
     if (asked.element_type.empty()) return entry.Error(R"(needs an `element_type`, like "uint16")");
     const absl::StatusOr<core::CheckedDescription> checked = core::CheckDescription(asked);
     RETURN_IF_ERROR(Placed(entry, checked.status()));

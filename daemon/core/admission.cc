@@ -227,6 +227,14 @@ absl::Status Admission::Explain(const Session& session, const Obstacle& obstacle
     return Error(Reason::kRangeQuarantined, "%s are quarantined after %s: %s", bytes(lease->range),
                  holder, WayOutOfQuarantine(lease, session->tenant));
   }
+  if (lease->membership && !lease->membership->policy) {
+    return Error(Reason::kRangeConflict,
+                 "the stream \"%s\" has a writer already, in %s; %s, or wait for its end",
+                 lease.target->name.Full(), holder,
+                 lease.holder->identity.process == session->identity.process
+                     ? "it is this process's, so use it, close it"
+                     : "stop that one");
+  }
   return Error(Reason::kRangeConflict,
                "%s are leased for %s by %s; wait for it, or ask for another range%s",
                bytes(lease->range), Phrase(lease->access), holder,

@@ -41,7 +41,7 @@ inline constexpr size_t kStreamsPerPage = 100;
 inline constexpr size_t kListedReaders = 64;
 // The metrics show a tenant's oldest streams, as Prometheus keeps every series that it has seen.
 inline constexpr size_t kMeasuredStreamsPerTenant = 64;
-inline constexpr size_t kSidesPerLease = 4096;
+inline constexpr size_t kSidesPerLease = 1024;
 inline constexpr size_t kMetersPerTenant = 256;
 inline constexpr size_t kMeterNamesPerTenant = 64;
 // Prometheus keeps every series that it has seen, so a closed meter's name is not replaced sooner.

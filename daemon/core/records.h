@@ -20,6 +20,8 @@ struct StreamRecord {
   CheckedDescription description;
   // What `host` knows the stream's own pages by, once they have been made.
   std::map<StreamPage, BufferId> pages;
+  // What the config last said. A writer's own attributes stand until that changes.
+  std::map<std::string, std::string> declared_attributes;
   bool operator==(const StreamRecord&) const = default;
 };
 

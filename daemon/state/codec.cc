@@ -31,12 +31,15 @@ core::Grants ReadGrants(const StoredGrants& in, const Names& lossless) {
 void Write(const core::StreamRecord& in, stored::Stream& out) {
   WriteDescription(in.description, out);
   out.set_frame_bytes(in.description.frame_bytes);
+  out.mutable_declared_attributes()->insert(in.declared_attributes.begin(),
+                                            in.declared_attributes.end());
   for (const auto& [kind, id] : in.pages)
     (*out.mutable_pages())[static_cast<uint32_t>(kind)] = Raw(id);
 }
 
 core::StreamRecord Read(const stored::Stream& in) {
   core::StreamRecord out{{ReadDescription(in), in.frame_bytes()}};
+  out.declared_attributes.insert(in.declared_attributes().begin(), in.declared_attributes().end());
   for (const auto& page : in.pages())
     out.pages[static_cast<StreamPage>(page.first)] = core::BufferId{page.second};
   return out;

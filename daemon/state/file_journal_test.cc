@@ -112,7 +112,8 @@ TEST_CASE_METHOD(StateFile, "peers and placements are stored, in bytes that must
   BufferRecord& buffer = *state.buffers.begin()->second;
   buffer.grants["archive"] = buffer.declared_grants["viewer"] = {Access::kRead, true};
   buffer.stream = {{{"uint16", {4, 5}, true, 6, 0, StreamLayout::kSlots, {{"unit", "V"}}}, 40},
-                   {{StreamPage::kBell, BufferId{8}}}};
+                   {{StreamPage::kBell, BufferId{8}}},
+                   {{"unit", "mV"}}};
   Open()->Append(state);
   CHECK(Open()->state() == state);
 }

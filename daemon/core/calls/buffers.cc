@@ -137,16 +137,23 @@ Found<Buffer> MakeBuffer(Transaction& tx, const Tenant& tenant, const BufferSpec
   const uint64_t placement = (*memory)->Placement();
   std::optional<StreamRecord> stream;
   if (spec.stream) stream = {*spec.stream};
-  return tx->ledger.AddBuffer({.id = id,
-                               .name = name,
-                               .device_key = device->key(),
-                               .size = spec.size,
-                               .footprint = footprint,
-                               .session = spec.session,
-                               .request_id = spec.request_id,
-                               .placement = placement,
-                               .stream = stream},
-                              *device, *std::move(memory));
+  // The config may have been reloaded meanwhile.
+  declared = tx->ledger.policy.Declared(name);
+  const Grants grants = declared != nullptr ? declared->grants : Grants();
+  if (stream && declared != nullptr && declared->stream)
+    stream->declared_attributes = declared->stream->attributes;
+  Buffer& buffer = tx->ledger.AddBuffer({.id = id,
+                                         .name = name,
+                                         .device_key = device->key(),
+                                         .size = spec.size,
+                                         .footprint = footprint,
+                                         .session = spec.session,
+                                         .request_id = spec.request_id,
+                                         .placement = placement,
+                                         .stream = stream},
+                                        *device, *std::move(memory));
+  buffer.Declare(grants);
+  return buffer;
 }
 
 absl::StatusOr<BufferInfo> CreateBuffer(Broker& broker, const Caller& caller,
@@ -260,9 +267,7 @@ void CreateDeclaredBuffers(Transaction& tx) {
                                              .size = declared.size,
                                              .device = declared.device,
                                              .stream = declared.stream});
-    if (buffer.ok()) {
-      buffer->get().Declare(declared.grants);
-    } else {
+    if (!buffer.ok()) {
       tx->Warn(absl::StrFormat("cannot create the declared buffer \"%s\": %s", declared.name.Full(),
                                buffer.status().message()));
     }

@@ -158,7 +158,13 @@ absl::StatusOr<CreatedStream> CreateStream(Broker& broker, const Caller& caller,
   const CheckedDescription* defaults =
       declared != nullptr && declared->stream ? &*declared->stream : nullptr;
   const bool described = !spec.description.element_type.empty() || defaults != nullptr;
-  if (name.tenant != tenant.name || !described) return existing.status();
+  if (name.tenant != tenant.name) return existing.status();
+  if (!described) {
+    return Error(Reason::kBufferNotFound,
+                 "there is no stream \"%s\" to go on with; to create it, give the type and the "
+                 "shape of its frames",
+                 name.Full());
+  }
   ASSIGN_OR_RETURN(const CheckedDescription description,
                    CheckDescription(spec.description, defaults));
   ASSIGN_OR_RETURN(
@@ -235,7 +241,10 @@ absl::StatusOr<Joined> JoinStream(Broker& broker, const Caller& caller, LeaseRef
 absl::StatusOr<Redeemed> OpenStreamPage(Broker& broker, const Identity& identity, LeaseRef ref,
                                         StreamPage kind) {
   Transaction tx(broker);
-  ASSIGN_OR_RETURN(const Lease& lease, FindActiveLease(tx->ledger, {identity, ""}, ref));
+  ASSIGN_OR_RETURN(const Lease& lease, FindOwnLease(tx->ledger, {identity, ""}, ref));
+  // A writer may write all of a transient stream and end, as soon as its reader has joined.
+  if (!lease.target->deleted)
+    RETURN_IF_ERROR(FindActiveLease(tx->ledger, {identity, ""}, ref).status());
   if (!lease->membership || std::ranges::count(PagesOf(*lease->membership), kind) == 0) {
     return Error(Reason::kRightMissing,
                  "lease %d has no %s page; call JoinStream, and ask for the pages that it lists",

@@ -78,8 +78,11 @@ absl::Status ApplyPolicy(Broker& broker, Policy policy) {
     Buffer* buffer = FindRow(ledger.buffers_by_name, declared.name);
     if (buffer == nullptr) continue;
     buffer->Declare(declared.grants);
-    if (declared.stream && (*buffer)->stream && !declared.stream->attributes.empty())
-      buffer->Edit().stream->description.attributes = declared.stream->attributes;
+    if (!declared.stream || !(*buffer)->stream) continue;
+    StreamRecord& stream = *buffer->Edit().stream;
+    const auto& attributes = declared.stream->attributes;
+    if (std::exchange(stream.declared_attributes, attributes) != attributes)
+      stream.description.attributes = attributes;
   }
   ForEach(ledger.buffers, [&](Buffer& buffer) { RevokeUnauthorized(*tx, buffer); });
   StartWantedDevices(tx);
