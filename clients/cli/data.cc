@@ -144,6 +144,13 @@ int WriteBytes(const Session& session, const Arguments& arguments) {
   }
   if (bytes.empty())
     BadInput("there is nothing to write; give TEXT, --hex, --file or standard input");
+  const std::string full_name = session.Buffer(arguments.spec.buffer).name;
+  if (const auto streams = session.Streams();
+      std::ranges::count(streams, full_name, &StreamInfo::name) != 0)
+    BadInput(
+        absl::StrFormat("\"%s\" is a stream, and loose bytes would damage it; write frames with a "
+                        "client, or with `barlease stream replay`",
+                        full_name));
   LeaseSpec spec = arguments.spec;
   spec.length = bytes.size();
   spec.access = Access::kWrite;

@@ -1,3 +1,5 @@
+#include <dlfcn.h>
+
 #include "tests/clients/c_cases.h"
 
 static void test_windows(void) {
@@ -233,7 +235,13 @@ static void test_stream_on_gpu(void) {
   OK(barlease_stream_return(of_cpu));
   barlease_stream_reader_free(of_cpu);
   barlease_stream_reader_free(reader);
+
+  const long* waits = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "mock_synchronizations");
+  const long waits_before = *waits;
+  OK(barlease_stream_reserve(writer, &first, 0));
+  OK(barlease_stream_reserved_on_gpu(writer, &first, &work, &pointer));
   barlease_stream_writer_free(writer);
+  CHECK(*waits == waits_before + 1);
 }
 
 const test_case_t data_path_cases[] = {

@@ -70,10 +70,10 @@ static void read_until_closed(barlease_session_t* session, const char* name, con
     if (read % 3 != 0) {
       status = barlease_stream_read(reader, words, length, &frame, BARLEASE_FOREVER);
       right = status == BARLEASE_OK && is_frame(words, &frame);
-    } else if ((status = barlease_stream_borrow(reader, &frame, &slot, BARLEASE_FOREVER)) ==
-               BARLEASE_OK) {
-      right = is_frame(slot.window.data, &frame);
-      status = barlease_stream_return(reader);
+    } else {
+      status = barlease_stream_borrow(reader, &frame, &slot, BARLEASE_FOREVER);
+      right = status == BARLEASE_OK && is_frame(slot.window.data, &frame);
+      if (status == BARLEASE_OK) status = barlease_stream_return(reader);
     }
     if (status == BARLEASE_WRITER_LOST) barlease_stream_await_writer(reader, BARLEASE_FOREVER);
     if (status == BARLEASE_WRITER_LOST || status == BARLEASE_CLOSED || status == BARLEASE_OVERRUN)

@@ -294,7 +294,9 @@ def test_a_writer_that_reopens_keeps_its_place_and_one_that_fails_takes_none(ses
         barlease.ChannelWriter(lease, "int32", meter="loop")
     first = barlease.ChannelWriter(lease, "int32")
     first.close()
-    first.write(memoryview(np.ones(1, "float32")))
+    with pytest.raises(barlease.InvalidArgumentError, match="is of float32"):
+        first.write(memoryview(np.ones(1, "float32")))
+    first.write(memoryview(np.ones(1, "float32")).cast("B"))
     with pytest.raises(barlease.ConflictError, match="has a writer already"):
         barlease.ChannelWriter(lease, "int32")
     assert kept.traceback
@@ -309,3 +311,19 @@ def test_a_channel_carries_and_compares_records_of_many_fields(session):
         barlease.ChannelReader(lease, np.dtype([*fields[:-1], ("other", "f4")]))
     writer.write(np.ones((), fields))
     assert reader.read(0)["temperature_of_coil_99"] == 1
+
+
+def test_a_frame_of_a_ring_that_another_thread_has_taken_is_not_taken_again(session, monkeypatch):
+    ring, index = lease_ring(session, 1024)
+    producer, consumer = barlease.RingProducer(ring, index), barlease.RingConsumer(ring, index)
+    producer.write(b"only")
+
+    def meanwhile():
+        monkeypatch.undo()
+        assert consumer.read(0) == b"only"
+
+    monkeypatch.setattr(consumer, "_await_lent_frames", meanwhile)
+    with pytest.raises(barlease.ConflictError, match="another thread"):
+        consumer.read(0)
+    producer.write(b"next")
+    assert consumer.read(0) == b"next"

@@ -123,14 +123,19 @@ def test_mistakes_with_files_are_named_and_lose_nothing(broker, session, tmp_pat
     assert "no stream" in complaint("record", "camera", path, "--force")
     assert "is no recording" in complaint("replay", path)
     assert "No such file" in complaint("replay", tmp_path / "absent.npy")
+    writer.close()
+    assert "has closed it" in complaint("record", "cam", path, "--force", "--wait", "10ms")
     assert list(np.load(path)) == list(range(5))
+    assert "is a stream" in broker.run("barlease", "write", "cam", "hello").stderr
+    writer = session.create_stream("cam")
+    assert writer.written == 0
 
     recorder = start(broker, "record", "cam", path, "--force", "--count", "2")
     writer.wait_for_readers(timeout=20)
     writer.write(bytes(100))
     writer.write(bytes(100))
     assert recorder.communicate(timeout=20)[0] == "recorded 2 frame(s), 200 B\n"
-    assert "leased for write" in complaint("replay", path)
+    assert "has a writer already" in complaint("replay", path)
     path.write_bytes(path.read_bytes()[:-1])
     assert "cut after 1 of its 2 frames" in complaint("replay", path, "other")
     assert [stream.name for stream in session.streams()] == ["default/cam"]

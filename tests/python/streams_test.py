@@ -1,8 +1,12 @@
 """Streams from Python. stream_soak_test.py has the kills, and stream_tools_test.py the command."""
 
 import asyncio
+import contextlib
 import gc
+import os
 import select
+import signal
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -94,6 +98,10 @@ def test_a_reader_that_states_other_frames_is_told_both(session, dtype, shape, w
         (np.zeros(4, "int32"), {}, "is of int32"),
         (np.zeros(5, "int16"), {}, r"shape \(5,\)"),
         (np.zeros((2, 2), "int16"), {}, r"shape \(2, 2\)"),
+        (np.zeros(2, "float32").data, {}, "is of float32"),
+        (barlease.Frame(np.zeros(4), 1, 0, b""), {}, "is of float64"),
+        (None, {}, "no array of int16"),
+        (bytes(8), {"meta": 1.5}, "write timeout=1.5"),
         (b"short", {}, "has 5 bytes"),
         ([1, 2, 3, 1.5], {}, "would change"),
         (bytes(8), {"meta": bytes(257)}, "257 bytes"),
@@ -119,7 +127,7 @@ def test_a_wrong_frame_is_refused_and_costs_no_other(session, frame, options, wo
         (("uint8", (1 << 40, 1 << 40)), {}, "fit in no buffer"),
         (("uint8", "1G"), {}, "no NumPy dtype and shape"),
         (("uint8", 1 << 30), {}, "memory_quota"),
-        ((), {}, 'no stream "optics/cam"'),
+        ((), {}, 'no stream "optics/cam".*give the type and the shape'),
         (("uint8",), {"slots": 0}, "at least 1"),
         (("uint8",), {"variable_length": True}, "need a shape"),
         (("uint8", 4000), {"layout": "tagged"}, "up to 3064 bytes"),
@@ -133,6 +141,28 @@ def test_a_creation_that_fails_says_why_and_leaves_nothing(session, arguments, o
     with pytest.raises(barlease.Error, match=words):
         session.create_stream("cam", *arguments, **options)
     assert (session.buffers(), session.leases()) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "right", "wrong"),
+    [
+        (IQ, [(1, -2)], [(1, 70_000)]),
+        (IQ, [(1.0, 2)], [(1.7, 2)]),
+        (PADDED, [(1, 5, (np.ones((2, 3)),))], [(1, 5, (np.full((2, 3), None),))]),
+        ("S4", [b"hell"], [b"hello"]),
+        ("U2", ["he"], ["hello"]),
+        ("float32", [0.1], [None]),
+        ("float16", [np.inf], [1e300]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_list_is_written_only_if_its_values_stay(session, dtype, right, wrong):
+    writer = session.create_stream("adc", dtype, 1)
+    reader = session.open_stream("adc")
+    with pytest.raises(barlease.InvalidArgumentError, match="no array of"):
+        writer.write(wrong)
+    assert writer.write(right) == 1
+    assert reader.read(0).array == np.array(right, dtype)
 
 
 def test_frames_of_a_stream_that_is_longer_than_any_cache_arrive_whole(session):
@@ -163,12 +193,16 @@ def test_frames_may_vary_in_their_first_dimension(session):
     with slot as array:
         array[:7] = np.ones((7, 2), IQ)
         slot.length, slot.time_ns = 7, -5
+    with pytest.raises(barlease.InvalidArgumentError, match="no length"), writer.reserve():
+        pass
     for wrong in np.ones((101, 2), IQ), np.ones((3, 1), IQ), bytes(9):
         with pytest.raises(barlease.InvalidArgumentError):
             writer.write(wrong)
     assert [reader.read(0).array.shape for _ in range(3)] == [(3, 2), (0, 2), (100, 2)]
     with reader.borrow(0) as frame:
         assert (frame.array.shape, frame.time_ns) == ((7, 2), -5)
+    writer.reserve(length=9).publish()
+    assert reader.read(0).array.shape == (9, 2)
 
 
 @pytest.mark.parametrize("shape", [4, 4096])
@@ -323,7 +357,7 @@ input()
         assert reader.read(20).array == 7
         with pytest.raises(TimeoutError):
             reader.read(0.01)
-        with pytest.raises(barlease.ConflictError, match=f"pid {first.pid}"):
+        with pytest.raises(barlease.ConflictError, match=f"a writer already, in pid {first.pid}"):
             session.create_stream("cam", "uint8")
         first.kill()
     with pytest.raises(barlease.WriterLostError):
@@ -420,6 +454,140 @@ grants = {driver = "write", guest = "lossless"}
     with barlease.connect(broker.socket, "driver").create_stream("optics/adc", ">i2", 96) as writer:
         writer.write(range(96))
     assert [frame.array[95] for frame in reader] == [95]
+
+
+def test_what_the_config_declares_neither_undoes_a_writer_nor_is_lost_with_a_deletion(start_broker):
+    declared = "[tenants.optics.streams.adc]\nelement_type = 'i2'\ngrants = {guest = 'read'}\n"
+    config = tenant("optics") + tenant("guest") + declared
+    broker = start_broker(config=config + "attributes = {gain = '1'}")
+    session, guest = barlease.connect(broker.socket), barlease.connect(broker.socket, "guest")
+    session.create_stream("adc", attributes={"gain": "8"}).close()
+    broker.restart()
+    assert guest.stream("optics/adc").attributes == {"gain": "8"}
+    session.delete_stream("adc")
+    session.create_stream("adc", attributes={"gain": "4"}).close()
+    assert guest.stream("optics/adc").attributes == {"gain": "4"}
+    broker.restart()
+    assert guest.stream("optics/adc").attributes == {"gain": "4"}
+    (broker.folder / "config.toml").write_text(config + "attributes = {gain = '2'}")
+    broker.restart()
+    assert guest.stream("optics/adc").attributes == {"gain": "2"}
+
+
+def test_a_reader_gets_a_transient_stream_that_ends_as_soon_as_it_has_joined(
+    broker, session, monkeypatch
+):
+    other = barlease.connect(broker.socket)
+    writer = other.create_stream("cam", "uint8", transient=True)
+    make_pages = barlease._native.StreamPages
+
+    def after_the_writers_end(*arguments):
+        writer.wait_for_readers(timeout=0)
+        writer.write(7)
+        writer.close()
+        other.close()
+        return make_pages(*arguments)
+
+    monkeypatch.setattr(barlease._native, "StreamPages", after_the_writers_end)
+    assert [frame.array for frame in session.open_stream("cam", policy="lossless")] == [7]
+
+
+def test_a_dropped_borrow_or_slot_is_named_and_the_side_goes_on(session):
+    writer = session.create_stream("cam", "uint8")
+    reader = session.open_stream("cam", policy="lossless")
+    writer.reserve()
+    with pytest.raises(barlease.ConflictError, match="withdraw"):
+        writer.write(1)
+    writer.withdraw()
+    kept = writer.reserve()
+    writer.withdraw()
+    for refused in kept.publish, writer.withdraw:
+        with pytest.raises(barlease.ConflictError, match="reserved"):
+            refused()
+    assert writer.write(5) == reader.borrow(0).number == 1
+    with pytest.raises(barlease.ConflictError, match="dropped"):
+        reader.borrow(0)
+    assert (reader.read(0).array, reader.missed) == (5, 0)
+
+
+def test_ctrl_c_in_a_read_loses_no_frame(session):
+    writer = session.create_stream("cam", "uint8", slots=20_000, meta_bytes=0)
+    reader = session.open_stream("cam", policy="lossless")
+    for _ in range(20_000):
+        writer.write(b"x")
+    got, interruptions, armed = [], 0, False
+
+    def interrupt(*_):
+        if armed:
+            raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
+    try:
+        while not got or got[-1] < 20_000:
+            try:
+                armed = True
+                frame = reader.read(0)
+                armed = False
+                got.append(frame.number)
+            except KeyboardInterrupt:
+                armed = False
+                interruptions += 1
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert got == list(range(1, 20_001)) and interruptions
+
+
+def test_threads_that_share_a_side_are_refused_and_get_no_wrong_frame(session):
+    writer = session.create_stream("cam", "uint8", 1 << 18, slots=4)
+    reader = session.open_stream("cam", policy="lossless")
+    refusals, got = [], []
+
+    def until_done(call):
+        while len(got) < 300 or not refusals:
+            try:
+                with contextlib.suppress(TimeoutError):
+                    call()
+            except barlease.ConflictError as error:
+                refusals.append(str(error))
+
+    def read():
+        frame = reader.read(0.001)
+        got.append((frame.number, len(np.unique(frame.array[::4096]))))
+
+    frames = [np.full(1 << 18, value, "uint8") for value in (1, 2)]
+    calls = [
+        read,
+        read,
+        *(lambda frame=frame: writer.write(frame, timeout=0.001) for frame in frames),
+    ]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(until_done, calls))
+    assert sorted(got) == [(number + 1, 1) for number in range(len(got))] and reader.missed == 0
+    assert all("another thread" in refusal for refusal in refusals)
+
+
+def test_closing_a_reader_under_a_waiting_task_leaves_the_loop_sound(session):
+    writer = session.create_stream("cam", "uint8")
+    reader = session.open_stream(writer.name)
+
+    async def main():
+        waiting = asyncio.ensure_future(reader.read_async())
+        for _ in range(3):
+            await asyncio.sleep(0)
+        number = reader.fileno()
+        ours, theirs = socket.socketpair()
+        reader.close()
+        with ours, theirs, socket.socket(fileno=os.dup2(ours.fileno(), number)) as heir:
+            heir.setblocking(False)
+            loop = asyncio.get_running_loop()
+            loop.call_later(0.01, theirs.send, b"x")
+            assert await asyncio.wait_for(loop.sock_recv(heir, 1), 20) == b"x"
+        with pytest.raises(barlease.LeaseLostError, match="is closed"):
+            await waiting
+
+    asyncio.run(main())
 
 
 def test_the_descriptor_is_readable_just_while_a_read_has_an_answer(session):

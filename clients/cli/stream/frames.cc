@@ -75,7 +75,16 @@ StreamReader OpenReader(const Session& session, const Arguments& arguments) {
   StreamReaderOptions options{.policy = ValueNamed<ReaderPolicy>(arguments.stream.policy),
                               .wait = arguments.wait};
   if (arguments.stream.dma) options.lease.views = {View::kGpu};
-  return {session, arguments.spec.buffer, options};
+  StreamReader reader(session, arguments.spec.buffer, options);
+  const WriterState writer = reader.writer();
+  if (writer != WriterState::kAbsent && reader.AwaitWriter({}) != StreamStatus::kOk) {
+    throw UnavailableError(
+        Reason::kWrongState,
+        absl::StrFormat("the last writer of \"%s\" has %s; start the next one first, or wait for "
+                        "it with --wait",
+                        reader.info().name, writer == WriterState::kLost ? "died" : "closed it"));
+  }
+  return reader;
 }
 
 // Returns whether to go on reading after `status`, and throws if the reader has failed.

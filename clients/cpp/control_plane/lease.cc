@@ -251,9 +251,10 @@ void Lease::Impl::ReportUnmapped(View view, const internal::CallOptions& options
   session_->transport().Call(&Stub::UnmapLease, request, options);
 }
 
-void Lease::Impl::AwaitCudaStream(cuda::Stream stream) {
+void Lease::Impl::AwaitGpuWork(std::optional<cuda::Stream> stream) {
   const auto lock = Lock();
-  if (gpu_) gpu_->WaitForStream(stream);
+  if (gpu_ && stream) gpu_->WaitForStream(*stream);
+  if (gpu_ && !stream) gpu_->WaitForQueuedWork();
 }
 
 void Lease::Impl::Unmap(View view) {

@@ -36,8 +36,9 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   // With a `ticket` of zero, it asks the broker for one.
   void Map(View view, uint64_t ticket);
   void Unmap(View view);
-  // Waits for the work on a stream of the GPU view's context, if the lease still has that view.
-  void AwaitCudaStream(cuda::Stream stream);
+  // Waits for the work on one stream of the GPU view's context, or on all. With no such view it
+  // does nothing.
+  void AwaitGpuWork(std::optional<cuda::Stream> stream);
   std::vector<BusExtent> BusExtents();
   std::vector<Extent> PhysicalExtents(const DmaLimits& limits);
   // Unless `patient`, a broker that is away gets the release later.

@@ -45,7 +45,7 @@ class __attribute__((visibility("hidden"))) StreamReader::Impl {
  public:
   Impl(const Session& session, const std::string& name, const StreamReaderOptions& options)
       : side(session, name, options.lease, {}, JoinAsReader(options)),
-        reading(side.lease.window(), side.geometry, options.policy, *side.pages),
+        reading(side.window, side.geometry, options.policy, *side.pages),
         spin_(options.spin) {}
 
   // The frames of a deleted stream can still be read, so that a transient one's last are not lost.
@@ -78,8 +78,10 @@ class __attribute__((visibility("hidden"))) StreamReader::Impl {
 
   StreamStatus ReadOnce(std::span<std::byte> buffer, FrameInfo& frame, Duration spin) {
     if (buffer.size() >= side.geometry.frame_bytes &&
-        reading.ReadTagged(buffer.data(), frame, spin))
+        reading.CopyTagged(buffer.data(), frame, spin)) {
+      reading.Take();
       return StreamStatus::kOk;
+    }
     // A lossy reader that loses a frame under its copy takes the newest next.
     for (int attempt = 0; attempt < 2; ++attempt) {
       const StreamStatus status = reading.Find(/*in_place=*/false, frame);
@@ -92,6 +94,14 @@ class __attribute__((visibility("hidden"))) StreamReader::Impl {
     return reading.AfterTornCopy();
   }
 
+  void WarnOfSlowLoads(uint64_t length) {
+    if (length < kSlowToLoad || !side.window.write_combined() || std::exchange(warned_, true))
+      return;
+    side.Warn("the frames of \"" + side.info.name +
+              "\" are in GPU memory, which the CPU loads from at under 1 GB/s; give the reader's "
+              "lease a GPU view, and read them by DMA or use them on the GPU");
+  }
+
   internal::StreamSide side;
   internal::StreamReading reading;
   bool borrowed = false;
@@ -99,13 +109,8 @@ class __attribute__((visibility("hidden"))) StreamReader::Impl {
  private:
   void Copy(const internal::CopyOrder& order) {
     if (side.CopiesByDma(order)) return side.CopyByDma(order);
-    const Window& window = reading.slots().window;
-    if (order.length >= kSlowToLoad && window.write_combined() && !std::exchange(warned_, true)) {
-      side.Warn("the frames of \"" + side.info.name +
-                "\" are in GPU memory, which the CPU loads from at under 1 GB/s; give the reader's "
-                "lease a GPU view to read them by DMA");
-    }
-    internal::LoadBytes(window, order.offset, order.host, order.length);
+    WarnOfSlowLoads(order.length);
+    internal::LoadBytes(side.window, order.offset, order.host, order.length);
   }
 
   const Duration spin_;
@@ -155,7 +160,9 @@ StreamStatus StreamReader::Borrow(FrameInfo& frame, StreamSlot& slot, Duration t
   const StreamStatus status = impl_->Await(
       timeout, [&](Duration /*spin*/) { return impl_->reading.Find(/*in_place=*/true, frame); });
   impl_->borrowed = status == StreamStatus::kOk;
-  if (impl_->borrowed) slot = impl_->side.SlotOf(frame.number, frame.length);
+  if (!impl_->borrowed) return status;
+  slot = impl_->side.SlotOf(frame.number, frame.length);
+  if (impl_->side.only_cpu) impl_->WarnOfSlowLoads(frame.length);
   return status;
 }
 

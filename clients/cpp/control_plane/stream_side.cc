@@ -28,11 +28,14 @@ StreamSide::StreamSide(const Session& session, const std::string& name, const Le
                        const v1::CreateStreamRequest* again)
     : lease(session.Acquire(WholeStream(name, spec, join.policy() == v1::READER_POLICY_UNSPECIFIED),
                             wait)),
+      window(lease.window()),
+      only_cpu(spec.peer.empty() && !lease.info().views.contains(View::kGpu)),
       session_(session),
       status_(lease.impl_->status()),
-      limits_(spec.dma_limits),
-      window_(lease.window()) {
+      limits_(spec.dma_limits) {
   try {
+    if (lease.info().views.contains(View::kGpu) && window.write_combined())
+      engines_.emplace(CopyTarget{window.size(), window.writable(), window, lease.gpu_view()});
     if (again != nullptr) session.state_->transport().Call(&Transport::Stub::CreateStream, *again);
     join.set_session_id(session.state_->id());
     join.set_lease_id(lease.info().id);
@@ -44,8 +47,6 @@ StreamSide::StreamSide(const Session& session, const std::string& name, const Le
       const StreamPage page = FromWire(joined.pages(i));
       OpenPage(page, [&](int fd, bool writable) { pages->Map(page, fd, writable); });
     }
-    if (lease.info().views.contains(View::kGpu) && window_.write_combined())
-      engines_.emplace(CopyTarget{window_.size(), window_.writable(), window_, lease.gpu_view()});
     if (!spec.peer.empty()) SlotExtents(0);
   } catch (const Error&) {
     // No peer has been told of these addresses, unless they were taken over.
@@ -100,7 +101,7 @@ bool StreamSide::OutlastsStream() const {
 
 StreamSlot StreamSide::SlotOf(uint64_t number, uint64_t length) const {
   const uint32_t index = geometry.SlotOf(number);
-  return {number, index, window_.Subwindow(geometry.SlotOffset(index), length)};
+  return {number, index, window.Subwindow(geometry.SlotOffset(index), length)};
 }
 
 DevicePointer StreamSide::LendToGpu(uint64_t number, void* cuda_stream) {
@@ -112,7 +113,17 @@ DevicePointer StreamSide::LendToGpu(uint64_t number, void* cuda_stream) {
 void StreamSide::AwaitGpu(uint64_t number) {
   for (auto it = on_gpu_.lower_bound({number, nullptr}); it != on_gpu_.end() && it->first == number;
        it = on_gpu_.erase(it))
-    lease.impl_->AwaitCudaStream(static_cast<cuda::Stream>(it->second));
+    lease.impl_->AwaitGpuWork(static_cast<cuda::Stream>(it->second));
+}
+
+void StreamSide::AwaitAllOnGpu() noexcept {
+  if (on_gpu_.empty()) return;
+  on_gpu_.clear();
+  try {
+    // Their CUDA streams may have been destroyed by now.
+    lease.impl_->AwaitGpuWork(std::nullopt);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA has failed, so nothing runs.
+  }
 }
 
 std::vector<BusExtent> StreamSide::SlotExtents(uint32_t index) {
@@ -153,6 +164,7 @@ std::byte* StreamSide::PageForKernel(StreamPage page) {
 void StreamSide::Warn(const std::string& warning) const { session_->state_->Warn(warning); }
 
 void StreamSide::Release() {
+  AwaitAllOnGpu();
   engines_.reset();
   pages_for_kernel_.clear();
   session_.reset();

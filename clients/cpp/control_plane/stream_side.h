@@ -20,6 +20,9 @@ class StreamSide {
   // lease.
   StreamSide(const Session& session, const std::string& name, const LeaseSpec& spec, Duration wait,
              v1::JoinStreamRequest join, const v1::CreateStreamRequest* again = nullptr);
+  StreamSide(const StreamSide&) = delete;
+  StreamSide& operator=(const StreamSide&) = delete;
+  ~StreamSide() { AwaitAllOnGpu(); }
 
   // Creates the stream if need be, and calls `join`. If that throws, a new stream is deleted again.
   static void CreateAndJoin(const Session& session, const v1::CreateStreamRequest& request,
@@ -54,17 +57,21 @@ class StreamSide {
   void Release();
 
   Lease lease;
+  const Window window;
+  // Whether the lease came with no GPU view and no peer.
+  const bool only_cpu;
   StreamInfo info;
   StreamGeometry geometry;
   std::optional<StreamPages> pages;
 
  private:
+  // The GPU view must outlast the work on slots that were never given back.
+  void AwaitAllOnGpu() noexcept;
   void OpenPage(StreamPage page, const std::function<void(int fd, bool writable)>& use);
 
   std::optional<Session> session_;
   const std::shared_ptr<LeaseStatus> status_;
   const DmaLimits limits_;
-  const Window window_;
   // The frames that work on the GPU may use, each with a CUDA stream that has such work.
   std::set<std::pair<uint64_t, void*>> on_gpu_;
   std::optional<CopyEngines> engines_;

@@ -15,7 +15,7 @@ class __attribute__((visibility("hidden"))) StreamWriter::Impl {
   Impl(const Session& session, const std::string& name, const StreamWriterOptions& options,
        const v1::CreateStreamRequest* again)
       : side(session, name, options.lease, options.wait, {}, again),
-        writing(side.lease.window(), side.geometry, *side.pages, options.patience) {}
+        writing(side.window, side.geometry, *side.pages, options.patience) {}
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
   ~Impl() { StopRelay(); }

@@ -2,7 +2,10 @@
 
 #pragma once
 
+#include <thread>
+
 #include "barlease/types.h"
+#include "clients/cpp/data_path/fail.h"
 #include "clients/python/native/cpu_view.h"
 #include "clients/python/native/python.h"
 
@@ -23,6 +26,29 @@ inline Duration SleepOf(double seconds) {
       std::chrono::duration<double>(std::min(seconds, 1.0)));
 }
 
+[[noreturn]] inline void FailForThreads() {
+  internal::Fail(Reason::kWrongState,
+                 "another thread is using this side; give each thread a side of its own, or take "
+                 "turns with a lock");
+}
+
+// While it lives, a side is this thread's, also where the thread lets go of the GIL.
+class Turn {
+ public:
+  explicit Turn(std::thread::id& user) : user_(user), before_(user) {
+    const std::thread::id self = std::this_thread::get_id();
+    if (user != std::thread::id() && user != self) FailForThreads();
+    user = self;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { user_ = before_; }
+
+ private:
+  std::thread::id& user_;
+  const std::thread::id before_;
+};
+
 // One of the library's sides, with the views that it lies in. Python keeps those alive.
 template <class Side>
 class Placed {
@@ -39,8 +65,17 @@ class Placed {
   const Side* operator->() const { return &*side_; }
   Side* operator->() { return &*side_; }
 
+  Turn TakeTurn() { return Turn(user_); }
+  // Runs `call`, which touches no window, without the GIL.
+  void Sleep(const auto& call) {
+    const Turn turn = TakeTurn();
+    const WithoutGil without_gil;
+    call(*side_);
+  }
+
   // Returns what `call` does with the side. The other arguments are as for CpuView::Use.
   auto Use(size_t bytes, bool write, const auto& call) {
+    const Turn turn = TakeTurn();
     decltype(call(*side_)) result{};
     const auto work = [&] { result = call(*side_); };
     data_.Use(index_, bytes, write, std::cref(work));
@@ -57,6 +92,7 @@ class Placed {
   CpuView& data_;
   CpuView& index_;
   std::optional<Side> side_;
+  std::thread::id user_;
 };
 
 }  // namespace barlease::python

@@ -160,10 +160,21 @@ struct SteppedConsumer : RingConsumer {
   using RingConsumer::RingConsumer;
 };
 
-using Consumer = Placed<SteppedConsumer>;
+struct Consumer : Placed<SteppedConsumer> {
+  using Placed::Placed;
+
+  // Throws unless the frame that was found last has that length, and is still to be taken.
+  void Claim(size_t length) {
+    if (std::exchange(found, std::nullopt) != length) FailForThreads();
+  }
+
+  std::optional<size_t> found;
+};
 
 // Copies out and releases the frame that Peek found.
 void Take(Consumer& consumer, std::span<std::byte> frame, GpuView* gpu) {
+  const Turn turn = consumer.TakeTurn();
+  consumer.Claim(frame.size());
   CopyFromRing(consumer.data(), consumer->position() + kRingLine, frame, gpu);
   consumer->Pass(frame.size());
   consumer.Tell([](auto& side) { side.Release(side.position()); }, /*in_index=*/true);
@@ -179,7 +190,7 @@ void BindConsumer(nb::module_& module) {
              size_t length = 0;
              const RingStatus status =
                  consumer.Use(0, false, [&](auto& side) { return side.Peek(length, kOnlyLook); });
-             return Succeeded(status) ? std::optional(length) : std::nullopt;
+             return consumer.found = Succeeded(status) ? std::optional(length) : std::nullopt;
            })
       .def("take",
            [](Consumer& consumer, size_t length, std::optional<GpuView*> gpu) {
@@ -192,7 +203,12 @@ void BindConsumer(nb::module_& module) {
              const Bytes frame(out, /*writable=*/true);
              Take(consumer, {frame.data(), frame.size()}, gpu.value_or(nullptr));
            })
-      .def("skip", [](Consumer& consumer, size_t length) { consumer->Pass(length); })
+      .def("skip",
+           [](Consumer& consumer, size_t length) {
+             const Turn turn = consumer.TakeTurn();
+             consumer.Claim(length);
+             consumer->Pass(length);
+           })
       .def("release", [](Consumer& consumer, uint64_t end) {
         consumer.Tell([&](auto& side) { side.Release(end); }, /*in_index=*/true);
       });
@@ -206,6 +222,7 @@ struct SteppedRawReader : RawRingReader {
 
 // Returns the next `length` bytes, or a closed ring's last, or None if too few have come.
 nb::object ReadRaw(Placed<SteppedRawReader>& reader, size_t length, std::optional<GpuView*> gpu) {
+  const Turn turn = reader.TakeTurn();
   const auto step = [&, lost_before = reader->lost_bytes()](const auto& call) {
     const RingStatus status = reader.Use(0, /*write=*/false, call);
     if (status != RingStatus::kOverrun) return Succeeded(status);

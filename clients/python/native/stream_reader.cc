@@ -10,13 +10,23 @@ namespace {
 struct Reading : Placed<internal::StreamReading> {
   using Placed::Placed;
 
-  void CheckNoneBorrowed() const {
-    if (!borrowed) return;
+  void CheckNoneBorrowed() {
+    if (loan == LoanState::kNone) [[likely]]
+      return;
+    if (loan == LoanState::kOut) {
+      internal::Fail(Reason::kWrongState,
+                     "a frame is still borrowed; end its `with` block, or release it, before you "
+                     "take the next");
+    }
+    loan = LoanState::kNone;
     internal::Fail(Reason::kWrongState,
-                   "a frame is still borrowed; end its `with` block before you take the next");
+                   "a borrowed frame was dropped and never given back, so it may have been "
+                   "overwritten while it was used; borrow frames in a `with` block. The next call "
+                   "finds that frame again, if it is still there");
   }
 
-  bool borrowed = false;
+  enum class LoanState { kNone, kOut, kDropped };
+  LoanState loan = LoanState::kNone;
 };
 
 // Returns false if the call must look again, and raises if no frame can come that way.
@@ -58,31 +68,41 @@ bool FindFrame(Reading& reader, bool in_place, FrameInfo& frame) {
       reader.Use(0, /*write=*/false, [&](auto& side) { return side.Find(in_place, frame); }));
 }
 
-bool FinishFrame(Reading& reader) {
-  return reader.Use(0, /*write=*/false, [](auto& side) { return side.Finish(); });
-}
-
-// Fills `out` with a frame, and describes it. Returns None if there is none.
-nb::object ReadFrame(Reading& reader, nb::handle out, std::optional<GpuView*> gpu) {
+// Fills `out` with a frame, and describes it. Returns None if there is none. The frame stays the
+// next one until TakeFrame.
+nb::object CopyFrame(Reading& reader, nb::handle out, std::optional<GpuView*> gpu) {
+  const Turn turn = reader.TakeTurn();
   reader.CheckNoneBorrowed();
   const Bytes to(out, /*writable=*/true);
   Window(to.data(), to.size(), true, false).Check(0, reader->slots().geometry.frame_bytes, true);
   FrameInfo frame;
-  if (reader.Use(0, /*write=*/false, [&](auto& side) { return side.ReadTagged(to.data(), frame); }))
+  if (reader.Use(0, /*write=*/false, [&](auto& side) { return side.CopyTagged(to.data(), frame); }))
     return Describe(frame);
   // A lossy reader that loses a frame under its copy takes the newest next.
   for (int attempt = 0; attempt < 2 && FindFrame(reader, /*in_place=*/false, frame); ++attempt) {
     reader.data().Copy({false, reader->slots().BytesOf(frame.number), to.data(), frame.length},
                        gpu.value_or(nullptr));
-    if (FinishFrame(reader)) return Describe(frame);
+    if (reader.Use(0, /*write=*/false, [](auto& side) { return side.Verify(); }))
+      return Describe(frame);
     HasFrame(reader->AfterTornCopy());
   }
   return nb::none();
 }
 
+void TakeFrame(Reading& reader, uint64_t number) {
+  const Turn turn = reader.TakeTurn();
+  if (number != reader->cursor().place() || reader.loan == Reading::LoanState::kOut)
+    FailForThreads();
+  reader->Take();
+}
+
 // The base of BorrowedFrame. A call in Python takes as long as a small frame does, so the usual
 // borrow makes none. For all else, this calls BorrowedFrame's _array and _end.
 struct Loan {
+  ~Loan() {
+    if (side != nullptr) side->loan = Reading::LoanState::kDropped;
+  }
+
   // Whether the frame is still borrowed, and its lease is usable.
   bool Stands() const {
     static const nb::handle usable = PyUnicode_InternFromString("usable");
@@ -91,12 +111,15 @@ struct Loan {
   }
 
   void GiveBack() {
-    Reading& from = *std::exchange(side, nullptr);
-    const nb::object keeps_side = std::exchange(reader, nb::none());
+    Reading& from = *side;
+    const nb::object keeps_side = reader;
+    const Turn turn = from.TakeTurn();
+    side = nullptr;
+    reader = nb::none();
     status.reset();
     array.reset();
-    from.borrowed = false;
-    if (FinishFrame(from)) return;
+    from.loan = Reading::LoanState::kNone;
+    if (from.Use(0, /*write=*/false, [](auto& reading) { return reading.Finish(); })) return;
     HasFrame(from->AfterTornCopy());
     HasFrame(StreamStatus::kOverrun);
   }
@@ -134,7 +157,7 @@ nb::object Lend(Reading& side, nb::handle type, nb::object reader, nb::object st
            std::move(status),
            nb::borrow(PyDict_GetItemWithError(arrays.ptr(), nb::int_(slot).ptr()))};
   nb::inst_mark_ready(loan);
-  side.borrowed = true;
+  side.loan = Reading::LoanState::kOut;
   return loan;
 }
 
@@ -191,16 +214,18 @@ void BindStreamReader(nb::module_& module) {
       .def_prop_ro("missed", [](const Reading& reader) { return reader->cursor().missed(); })
       .def_prop_ro("has_writer_or_frames",
                    [](const Reading& reader) { return reader->HasWriterOrFrames(); })
-      .def("read_into", ReadFrame)
+      .def("copy_into", CopyFrame)
+      .def_prop_rw(
+          "taken", [](const Reading& reader) { return reader->cursor().place() - 1; }, TakeFrame)
       .def("lend", Lend)
-      .def(
-          "sleep_for_frame",
-          [](Reading& reader, double seconds) { reader->SleepForFrame(SleepOf(seconds)); },
-          nb::call_guard<WithoutGil>())
-      .def(
-          "sleep_for_writer",
-          [](Reading& reader, double seconds) { reader->SleepForWriter(SleepOf(seconds)); },
-          nb::call_guard<WithoutGil>())
+      .def("sleep_for_frame",
+           [](Reading& reader, double seconds) {
+             reader.Sleep([&](auto& side) { side.SleepForFrame(SleepOf(seconds)); });
+           })
+      .def("sleep_for_writer",
+           [](Reading& reader, double seconds) {
+             reader.Sleep([&](auto& side) { side.SleepForWriter(SleepOf(seconds)); });
+           })
       .def("fileno", [](Reading& reader) { return reader->fd(); })
       .def("close", [](Reading& reader) { reader->CloseFd(); });
 }

@@ -57,6 +57,7 @@ void BindShared(nb::module_& module) {
 // Returns the frame's number, or zero if there is no room.
 uint64_t WriteFrame(Writing& writer, nb::handle data, nb::handle meta_data,
                     std::optional<int64_t> time_ns, std::optional<GpuView*> gpu) {
+  const Turn turn = writer.TakeTurn();
   const Bytes frame(data, /*writable=*/false);
   const Bytes meta(meta_data, /*writable=*/false);
   const FrameNotes notes = NotesOf(time_ns, meta);
@@ -88,6 +89,7 @@ uint64_t WriteUsualFrame(Writing& writer, nb::handle array) {
   static const nb::handle dtype = PyUnicode_InternFromString("dtype");
   if (!array.type().is(writer.array_type) || !nb::getattr(array, dtype).equal(writer.dtype))
     return 0;
+  const Turn turn = writer.TakeTurn();
   Py_buffer view;
   if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_ND) != 0) {
     PyErr_Clear();
@@ -130,26 +132,30 @@ void BindWriter(nb::module_& module) {
            })
       .def("reserve",
            [](Writing& writer) {
+             const Turn turn = writer.TakeTurn();
              if (!writer->HasRoom()) return uint64_t{0};
              return writer.Use(0, /*write=*/true, [](auto& side) { return side.Reserve(); });
            })
       .def("publish",
            [](Writing& writer, uint64_t length, nb::handle meta_data,
               std::optional<int64_t> time_ns) {
+             const Turn turn = writer.TakeTurn();
              const Bytes meta(meta_data, /*writable=*/false);
              writer.data().Use([&] { writer->Publish(length, NotesOf(time_ns, meta)); });
            })
-      .def("withdraw", [](Writing& writer) { writer->Withdraw(); })
-      .def(
-          "sleep_for_room",
-          [](Writing& writer, double seconds) { writer->SleepForRoom(SleepOf(seconds)); },
-          nb::call_guard<WithoutGil>())
-      .def(
-          "sleep_for_news",
-          [](Writing& writer, double seconds, uint64_t readers) {
-            writer->SleepForNews(SleepOf(seconds), readers);
-          },
-          nb::call_guard<WithoutGil>())
+      .def("withdraw",
+           [](Writing& writer) {
+             const Turn turn = writer.TakeTurn();
+             writer->Withdraw();
+           })
+      .def("sleep_for_room",
+           [](Writing& writer, double seconds) {
+             writer.Sleep([&](auto& side) { side.SleepForRoom(SleepOf(seconds)); });
+           })
+      .def("sleep_for_news",
+           [](Writing& writer, double seconds, uint64_t readers) {
+             writer.Sleep([&](auto& side) { side.SleepForNews(SleepOf(seconds), readers); });
+           })
       .def("close", [](Writing& writer) { writer.Tell([](auto& side) { side.Close(); }); });
 }
 

@@ -58,7 +58,7 @@ uint64_t StreamReading::FirstFrame() {
   return overwritten ? FrameNumber(slots_.Head()) + 1 : place;
 }
 
-bool StreamReading::ReadTagged(std::byte* to, FrameInfo& frame, Duration spin) {
+bool StreamReading::CopyTagged(std::byte* to, FrameInfo& frame, Duration spin) {
   if (!tagged_) return false;
   // A successor may give a half-written frame's number to another frame.
   const uint64_t writer_before = pages_.board().last_writer;
@@ -69,8 +69,6 @@ bool StreamReading::ReadTagged(std::byte* to, FrameInfo& frame, Duration spin) {
   if (frame.number < cursor_.place() || frame.time_ns == kSeeSlot) return false;
   std::memcpy(to, words_.data(), frame.length);
   cursor_.SkipTo(frame.number);
-  cursor_.Finish(frame.number);
-  Report();
   return true;
 }
 
@@ -99,12 +97,19 @@ StreamStatus StreamReading::Find(bool in_place, FrameInfo& frame) {
   return status;
 }
 
-bool StreamReading::Finish() {
+bool StreamReading::Verify() {
   // The loads of the frame come before that of its stamp.
   std::atomic_thread_fence(std::memory_order_acquire);
-  const bool whole = cursor_.Finish(slots_.Load(slots_.HeaderOf(cursor_.place())));
+  const uint64_t stamp = slots_.Load(slots_.HeaderOf(cursor_.place()));
+  if (stamp == cursor_.place()) return true;
+  cursor_.Finish(stamp);
   Report();
-  return whole;
+  return false;
+}
+
+void StreamReading::Take() {
+  cursor_.Finish(cursor_.place());
+  Report();
 }
 
 StreamStatus StreamReading::AfterTornCopy() const {

@@ -25,12 +25,19 @@ class StreamReading {
 
   // The quick way of a `latest` reader: copies a frame from the tagged channel if it finds a new
   // one there. `to` has room for a whole frame. It spins for at most `spin`.
-  bool ReadTagged(std::byte* to, FrameInfo& frame, Duration spin = {});
-  // Looks once. With kOk the frame lies at slots().BytesOf(frame.number), and counts only if Finish
-  // then returns true. Without a Finish, the next Find looks at the same place.
+  bool CopyTagged(std::byte* to, FrameInfo& frame, Duration spin = {});
+  // Looks once. With kOk the frame lies at slots().BytesOf(frame.number).
   StreamStatus Find(bool in_place, FrameInfo& frame);
-  bool Finish();
-  // What a copy that Finish has refused means to the caller. kTimedOut asks for another look.
+  // Whether the frame that Find has found is still whole. If not, it counts as missed.
+  bool Verify();
+  // Counts a frame as read, after CopyTagged or Verify. Until then, Find looks at the same place.
+  void Take();
+  bool Finish() {
+    const bool whole = Verify();
+    if (whole) Take();
+    return whole;
+  }
+  // What a copy that Verify has refused means to the caller. kTimedOut asks for another look.
   StreamStatus AfterTornCopy() const;
 
   // These wait for at most `most`, and may return sooner for no reason.

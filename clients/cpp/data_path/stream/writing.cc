@@ -66,10 +66,12 @@ void StreamWriting::Recover() {
 void StreamWriting::CheckFrame(uint64_t length, const FrameNotes& notes) const {
   const StreamGeometry& geometry = slots_.geometry;
   if (!geometry.Allows(length)) [[unlikely]] {
-    Fail(Reason::kBadSize, "the frame has {} bytes; give {}{}", length,
-         geometry.row_bytes == 0 ? "the stream's "
-                                 : FillIn("a multiple of {} up to ", {ToText(geometry.row_bytes)}),
-         geometry.frame_bytes);
+    if (geometry.row_bytes != 0 && length < geometry.frame_bytes) {
+      Fail(Reason::kBadSize, "the frame has {} bytes; give a multiple of {}", length,
+           geometry.row_bytes);
+    }
+    Fail(Reason::kBadSize, "the frame has {} bytes; give {} {}", length,
+         geometry.row_bytes == 0 ? "the stream's" : "at most", geometry.frame_bytes);
   }
   if (notes.meta.size() > geometry.meta_bytes) [[unlikely]] {
     Fail(
@@ -82,7 +84,7 @@ void StreamWriting::CheckFrame(uint64_t length, const FrameNotes& notes) const {
 
 void StreamWriting::CheckNoneReserved() const {
   if (reserved() != 0) [[unlikely]]
-    Fail(Reason::kWrongState, "a slot is reserved; publish it or give it back first");
+    Fail(Reason::kWrongState, "a slot is reserved; publish or withdraw it first");
 }
 
 void StreamWriting::CheckReserved() const {

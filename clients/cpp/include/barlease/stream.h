@@ -74,6 +74,7 @@ class BARLEASE_API StreamWriter {
 
   // As it was when this side joined.
   const StreamInfo& info() const;
+  // Do not unmap or release it. Close does that.
   Lease& lease();
   // The number of the last frame.
   uint64_t written() const;
@@ -140,6 +141,7 @@ class BARLEASE_API StreamReader {
 
   // As it was when this side joined.
   const StreamInfo& info() const;
+  // Do not unmap or release it. Close does that.
   Lease& lease();
   // How many frames it did not get.
   uint64_t missed() const;

@@ -24,6 +24,26 @@ def _is_bfloat16(dtype: object) -> bool:
     return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.") == "bfloat16"
 
 
+def _of_objects(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The same fields, each of which keeps what it is given."""
+    if dtype.names is None:
+        return np.dtype(object)
+    return np.dtype(
+        [(name, _of_objects(dtype[name].base), dtype[name].shape) for name in dtype.names]
+    )
+
+
+def _differs(array: Any, given: Any) -> bool:
+    """Whether `array` has lost more of `given` than a float's last digits."""
+    if array.dtype.names is not None:
+        return any(_differs(array[name], given[name]) for name in array.dtype.names)
+    if array.dtype.kind in "SU":
+        return bool(np.any(array != given.astype(array.dtype.kind)))
+    if array.dtype.kind in "iu":
+        return bool(np.any(array != given))
+    return any(value is None for value in given.flat)
+
+
 class Frames:
     """`what` is the errors' word for what carries them."""
 
@@ -54,26 +74,24 @@ class Frames:
     def convert(self, frame: Any) -> Any:
         """`frame` as bytes in one piece. The native side checks their number."""
         if isinstance(frame, bytes | bytearray | memoryview):
+            if (
+                isinstance(frame, memoryview)
+                and len(code := frame.format.lstrip("@=<>!")) == 1
+                and code not in "Bbc"
+            ):
+                self._check_type(np.asarray(frame).dtype)
             return _arguments.flat_bytes(frame)
         if (torch := sys.modules.get("torch")) and isinstance(frame, torch.Tensor):
             frame = self._of_tensor(frame, torch)
-        elif isinstance(frame, np.ndarray) and _is_bfloat16(frame.dtype):
-            frame = frame.view(bfloat16)
-        if isinstance(frame, np.ndarray | np.generic) and frame.dtype != self.dtype:
-            raise errors.InvalidArgumentError(
-                f"the frame is of {frame.dtype}, and the {self.what} of {self.dtype}; convert it "
-                "with astype"
-            )
-        try:
-            array = np.asarray(frame, self.dtype, order="C")
-            if array is not frame and array.dtype.kind in "iu" and np.any(array != frame):
-                raise ValueError("a value would change")
-            if array is not frame and self.dtype == bfloat16:
-                raise ValueError("NumPy cannot convert to that")
-        except (TypeError, ValueError, OverflowError) as error:
-            raise errors.InvalidArgumentError(
-                f"the frame is no array of {self.dtype} ({error}); give one, or bytes"
-            ) from None
+        elif hasattr(frame, "__array__"):
+            frame = np.asarray(frame)
+        if isinstance(frame, np.ndarray):
+            if _is_bfloat16(frame.dtype):
+                frame = frame.view(bfloat16)
+            self._check_type(frame.dtype)
+            array = np.asarray(frame, order="C")
+        else:
+            array = self._of_values(frame)
         shorter = self.variable_length and array.ndim and array.shape[0] < self.shape[0]
         if array.shape[bool(shorter) :] != self.shape[bool(shorter) :]:
             raise errors.InvalidArgumentError(
@@ -81,6 +99,27 @@ class Frames:
                 f"{'at most ' if self.variable_length else ''}{self.shape}",
                 Reason.BAD_SIZE,
             )
+        return array
+
+    def _check_type(self, dtype: np.dtype[Any]) -> None:
+        if dtype != self.dtype:
+            raise errors.InvalidArgumentError(
+                f"the frame is of {dtype}, and the {self.what} of {self.dtype}; convert it with "
+                "astype"
+            )
+
+    def _of_values(self, values: Any) -> Any:
+        try:
+            if self.dtype == bfloat16:
+                raise ValueError("NumPy cannot convert to that")
+            with np.errstate(over="raise"):
+                array = np.asarray(values, self.dtype, order="C")
+            if _differs(array, np.asarray(values, _of_objects(self.dtype))):
+                raise ValueError("a value would change")
+        except (TypeError, ValueError, ArithmeticError) as error:
+            raise errors.InvalidArgumentError(
+                f"the frame is no array of {self.dtype} ({error}); give one, or bytes"
+            ) from None
         return array
 
     def _of_tensor(self, tensor: Any, torch: Any) -> Any:

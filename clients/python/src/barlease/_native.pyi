@@ -222,11 +222,13 @@ L = TypeVar("L", bound=Loan)
 
 class StreamReader:
     missed: int
+    taken: int
     has_writer_or_frames: bool
     def __init__(
         self, view: CpuView, geometry: StreamGeometry, pages: StreamPages, policy: int
     ) -> None: ...
-    def read_into(self, frame: Any, gpu: GpuView | None) -> Found | None: ...
+    def copy_into(self, frame: Any, gpu: GpuView | None) -> Found | None:
+        """The frame counts as read once `taken` is set to its number."""
     def lend(
         self, kind: type[L], reader: object, status: object, arrays: dict[int, NDArray[Any]]
     ) -> L | None:

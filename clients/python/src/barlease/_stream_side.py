@@ -32,7 +32,8 @@ _KEPT_ARRAYS = 1024
 def whole_stream(name: str, writes: bool, dma: bool, options: LeaseOptions) -> LeaseSpec:
     """The spec of a side's lease."""
     if unknown := options.keys() - LeaseOptions.__annotations__.keys():
-        raise TypeError(f"a stream has no option {min(unknown)!r}")
+        call = "create_stream" if writes else "open_stream"
+        raise TypeError(f"{call} has no option {min(unknown)!r}; see help(barlease.Session.{call})")
     spec = LeaseSpec(name, access="write" if writes else "read", **options)
     _convert.spec(spec)
     views = dict.fromkeys(["cpu", *(spec.views or ()), *(["gpu"] if dma else [])])

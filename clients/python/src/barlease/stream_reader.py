@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
+import os
 import time
 import warnings
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -170,11 +170,15 @@ class StreamReader(StreamSide):
         if self._slow_to_load and gpu is None:
             self._warn_of_slow_loads()
         number, time_ns, length, meta = self._next(
-            lambda: self._side.read_into(array, gpu), timeout
+            lambda: self._side.copy_into(array, gpu), timeout
         )
         if length != self._frames.bytes:
             array = array[: length // self._frames.row_bytes].copy()
-        return Frame(array, number, time_ns, meta)
+        frame = Frame(array, number, time_ns, meta)
+        # Python raises KeyboardInterrupt after a call, but not after an assignment. So Ctrl-C leaves
+        # the frame either unread or with the caller.
+        self._side.taken = number
+        return frame
 
     def borrow(self, timeout: Seconds | None = None, stream: object = None) -> BorrowedFrame:
         """Waits for the next frame, and leaves it in its slot. Use it in a `with` block.
@@ -227,11 +231,14 @@ class StreamReader(StreamSide):
         while True:
             # Other tasks run between two frames, and a cancellation comes before a frame is taken.
             await asyncio.sleep(0)
-            with contextlib.suppress(TimeoutError):
+            try:
                 return self.read(0)
-            if (left := end - time.monotonic()) <= 0:
+            except TimeoutError:
+                left = end - time.monotonic()
+            if left <= 0:
                 raise TimeoutError(f'no frame came from "{self.name}" in {limit:g} s')
-            woken, fd = asyncio.Event(), self.fileno()
+            # The loop gets a descriptor of its own, as another task may close this reader.
+            woken, fd = asyncio.Event(), os.dup(self.fileno())
             loop.add_reader(fd, woken.set)
             # It looks now and then, in case its lease has ended while no broker could say so.
             timer = loop.call_later(min(left, 1), woken.set)
@@ -240,6 +247,7 @@ class StreamReader(StreamSide):
             finally:
                 timer.cancel()
                 loop.remove_reader(fd)
+                os.close(fd)
 
     def __iter__(self) -> Iterator[Frame]:
         """Reads until the writer closes the stream."""

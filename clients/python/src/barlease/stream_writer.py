@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import operator
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +43,7 @@ class StreamWriter(StreamSide):
             dma is None and self.device.startswith("cuda:") and self._frames.bytes > _LONGEST_BY_CPU
         )
         self._dma = dma is not False and self._window.write_combined
+        self._slots: weakref.WeakValueDictionary[int, Slot] = weakref.WeakValueDictionary()
         self._take_dma()
         if self._frames.bytes <= _LONGEST_BY_CPU:
             self._side.expect(ndarray, self.dtype, self.shape)
@@ -83,7 +85,7 @@ class StreamWriter(StreamSide):
         if not self._status.usable:
             self._check()
         if meta is _NO_META and time_ns is None and timeout is None:
-            if number := self._side.write_usual(frame):
+            if frame is not None and (number := self._side.write_usual(frame)):
                 return number
         else:
             meta, time_ns = _notes(meta, time_ns)
@@ -106,6 +108,7 @@ class StreamWriter(StreamSide):
     def reserve(
         self,
         *,
+        length: int | None = None,
         meta: Buffer = b"",
         time_ns: int | None = None,
         timeout: Seconds | None = None,
@@ -126,7 +129,15 @@ class StreamWriter(StreamSide):
             self._gpu_array(0, self.shape)
         _arguments.timeout(timeout)
         number = self._side.reserve() or self._await_room(self._side.reserve, timeout)
-        return Slot(self, number, *notes, on_gpu, handle)
+        slot = self._slots[number] = Slot(self, number, *notes, on_gpu, handle)
+        slot.length = length
+        return slot
+
+    def withdraw(self) -> None:
+        """As `Slot.withdraw`, for the newest reserved slot, also if you no longer have it."""
+        self._check()
+        slot = self._slots.get(self.written + self._side.reserved) if self._side.reserved else None
+        (slot or self._side).withdraw()
 
     def close(self) -> None:
         """Tells the readers that no frame follows, and releases the lease. Stop any peer first."""
@@ -151,8 +162,8 @@ class StreamWriter(StreamSide):
 class Slot:
     """A slot that is reserved for the next frame. Several can be, as for a peer's queue.
 
-    Until it is published, `meta` and `time_ns` can be set, and so can `length` if the stream's
-    frames vary: it is their first dimension.
+    Until it is published, `meta` and `time_ns` can be set. If the stream's frames vary, `length`
+    must be: it is the frame's first dimension.
     """
 
     def __init__(
@@ -208,6 +219,11 @@ class Slot:
                     "the stream's frames have one length; create it with variable_length=True"
                 )
             length = _arguments.whole("length", self.length, bits=40) * frames.row_bytes
+        elif frames.variable_length:
+            raise errors.InvalidArgumentError(
+                "the stream's frames vary, and this one has no length; give `length` to reserve, "
+                "or set it on the slot that reserve returns"
+            )
         self._await_gpu()
         writer._side.publish(min(length, 1 << 63), *_notes(self.meta, self.time_ns))
         self._close()
@@ -255,6 +271,10 @@ def _notes(meta: Any, time_ns: Any) -> tuple[Buffer, int | None]:
     if isinstance(meta, str):
         raise errors.InvalidArgumentError(
             f"meta is the text {meta[:40]!r}; give bytes, as from .encode()"
+        )
+    if isinstance(meta, int | float):
+        raise errors.InvalidArgumentError(
+            f"meta is {meta!r}; give bytes, or write timeout={meta!r}"
         )
     try:
         time = None if time_ns is None else operator.index(time_ns)
