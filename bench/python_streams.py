@@ -108,12 +108,18 @@ def trips(broker: barlease.Session, size: int, rounds: int, count: int) -> dict[
 
 @contextlib.contextmanager
 def lossy_readers(writer: barlease.StreamWriter) -> Iterator[None]:
+    """Meanwhile this thread has one core to itself, and the readers have the others."""
+    cores = os.sched_getaffinity(0)
+    own = {max(cores)}
+    os.sched_setaffinity(0, cores - own or own)
     this_program = sys.orig_argv[: len(sys.orig_argv) - len(sys.argv) + 1]
     readers = [subprocess.Popen([*this_program, "read", writer.name]) for _ in range(READERS)]
     try:
+        os.sched_setaffinity(0, own)
         writer.wait_for_readers(READERS, timeout=120)
         yield
     finally:
+        os.sched_setaffinity(0, cores)
         for reader in readers:
             reader.kill()
             reader.wait()
@@ -182,7 +188,7 @@ def main() -> None:
             }
             if len(os.sched_getaffinity(0)) <= READERS:
                 not_run["spare_cores"] = (
-                    "the readers share cores with the writer, and slow it that way"
+                    "the readers share cores, so fewer of them read at a time"
                 )
     print(json.dumps(report | ({"not_run": not_run} if not_run else {})))
 
