@@ -187,9 +187,7 @@ def main() -> None:
                 name: beside_readers(broker, size, rounds, n) for name, (size, n) in counts.items()
             }
             if len(os.sched_getaffinity(0)) <= READERS:
-                not_run["spare_cores"] = (
-                    "the readers share cores, so fewer of them read at a time"
-                )
+                not_run["spare_cores"] = "the readers share cores, so fewer of them read at a time"
     print(json.dumps(report | ({"not_run": not_run} if not_run else {})))
 
 

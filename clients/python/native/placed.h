@@ -2,8 +2,6 @@
 
 #pragma once
 
-#include <thread>
-
 #include "barlease/types.h"
 #include "clients/cpp/data_path/fail.h"
 #include "clients/python/native/cpu_view.h"
@@ -35,9 +33,10 @@ inline Duration SleepOf(double seconds) {
 // While it lives, a side is this thread's, also where the thread lets go of the GIL.
 class Turn {
  public:
-  explicit Turn(std::thread::id& user) : user_(user), before_(user) {
-    const std::thread::id self = std::this_thread::get_id();
-    if (user != std::thread::id() && user != self) FailForThreads();
+  explicit Turn(const void*& user) : user_(user), before_(user) {
+    // Unlike std::this_thread::get_id, this is no call.
+    const void* self = __builtin_thread_pointer();
+    if (user != nullptr && user != self) FailForThreads();
     user = self;
   }
   Turn(const Turn&) = delete;
@@ -45,8 +44,8 @@ class Turn {
   ~Turn() { user_ = before_; }
 
  private:
-  std::thread::id& user_;
-  const std::thread::id before_;
+  const void*& user_;
+  const void* const before_;
 };
 
 // One of the library's sides, with the views that it lies in. Python keeps those alive.
@@ -92,7 +91,7 @@ class Placed {
   CpuView& data_;
   CpuView& index_;
   std::optional<Side> side_;
-  std::thread::id user_;
+  const void* user_ = nullptr;
 };
 
 }  // namespace barlease::python
