@@ -114,14 +114,28 @@ struct Loan {
     Reading& from = *side;
     const nb::object keeps_side = reader;
     const Turn turn = from.TakeTurn();
-    side = nullptr;
-    reader = nb::none();
-    status.reset();
-    array.reset();
-    from.loan = Reading::LoanState::kNone;
+    End();
     if (from.Use(0, /*write=*/false, [](auto& reading) { return reading.Finish(); })) return;
     HasFrame(from->AfterTornCopy());
     HasFrame(StreamStatus::kOverrun);
+  }
+
+  // Gives a whole frame back. Otherwise it changes nothing, and GiveBack will say what is wrong.
+  bool GiveBackIfWhole() noexcept try {
+    if (!side->Use(0, /*write=*/false, [](auto& reading) { return reading.IsWhole(); }))
+      return false;
+    (*side)->Take();
+    End();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+
+  void End() {
+    std::exchange(side, nullptr)->loan = Reading::LoanState::kNone;
+    array.reset();
+    status.reset();
+    reader = nb::none();
   }
 
   uint64_t number;
@@ -169,14 +183,23 @@ PyObject* ArrayOf(PyObject* self, void* /*closure*/) {
   return PyObject_GetItem(loan.array.ptr(), Py_Ellipsis);
 }
 
+PyObject* Exit(PyObject* self, PyObject* const* arguments, Py_ssize_t count) {
+  Loan& loan = *nb::inst_ptr<Loan>(self);
+  PyObject* kind = count == 0 ? Py_None : arguments[0];
+  if (nb::inst_ready(self) && kind == Py_None && !loan.on_gpu && loan.Stands() &&
+      loan.GiveBackIfWhole())
+    return Py_NewRef(Py_None);
+  return PyObject_CallMethod(self, "_end", "(O)", kind);
+}
+
 void BindLoan(nb::module_& module) {
-  using Self = nb::pointer_and_handle<Loan>;
-  // Python calls these two sooner than it does nanobind's.
+  // Python's own kinds of attribute are quicker than nanobind's.
   static std::array<PyGetSetDef, 2> fields = {
       {{"array", ArrayOf, nullptr,
         "A read-only NumPy array. Take a `.copy()` of anything that is to outlast the block."}}};
-  static std::array<PyMethodDef, 2> methods = {
-      {{"__enter__", [](PyObject* self, PyObject*) { return Py_NewRef(self); }, METH_NOARGS}}};
+  static std::array<PyMethodDef, 3> methods = {
+      {{"__enter__", [](PyObject* self, PyObject*) { return Py_NewRef(self); }, METH_NOARGS},
+       {"__exit__", std::bit_cast<PyCFunction>(&Exit), METH_FASTCALL}}};
   std::array<PyType_Slot, 3> slots = {
       {{Py_tp_getset, fields.data()}, {Py_tp_methods, methods.data()}}};
   nb::class_<Loan>(module, "Loan", nb::type_slots(slots.data()))
@@ -188,14 +211,7 @@ void BindLoan(nb::module_& module) {
       .def_ro("_reader", &Loan::reader)
       .def_rw("_on_gpu", &Loan::on_gpu)
       .def_rw("_stream", &Loan::cuda_stream)
-      .def("_give_back", &Loan::GiveBack)
-      .def(
-          "__exit__",
-          [](Self self, nb::handle kind, nb::handle, nb::handle) {
-            if (kind.is_none() && !self.p->on_gpu && self.p->Stands()) return self.p->GiveBack();
-            self.h.attr("_end")(kind);
-          },
-          nb::arg().none(), nb::arg().none(), nb::arg().none());
+      .def("_give_back", &Loan::GiveBack);
 }
 
 }  // namespace

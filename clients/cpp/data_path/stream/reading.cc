@@ -97,12 +97,15 @@ StreamStatus StreamReading::Find(bool in_place, FrameInfo& frame) {
   return status;
 }
 
-bool StreamReading::Verify() {
+bool StreamReading::IsWhole() const {
   // The loads of the frame come before that of its stamp.
   std::atomic_thread_fence(std::memory_order_acquire);
-  const uint64_t stamp = slots_.Load(slots_.HeaderOf(cursor_.place()));
-  if (stamp == cursor_.place()) return true;
-  cursor_.Finish(stamp);
+  return slots_.Load(slots_.HeaderOf(cursor_.place())) == cursor_.place();
+}
+
+bool StreamReading::Verify() {
+  if (IsWhole()) return true;
+  cursor_.Finish(/*stamp=*/0);
   Report();
   return false;
 }

@@ -28,7 +28,9 @@ class StreamReading {
   bool CopyTagged(std::byte* to, FrameInfo& frame, Duration spin = {});
   // Looks once. With kOk the frame lies at slots().BytesOf(frame.number).
   StreamStatus Find(bool in_place, FrameInfo& frame);
-  // Whether the frame that Find has found is still whole. If not, it counts as missed.
+  // Whether the frame that Find has found is still whole.
+  bool IsWhole() const;
+  // The same, but a frame that is not whole counts as missed.
   bool Verify();
   // Counts a frame as read, after CopyTagged or Verify. Until then, Find looks at the same place.
   void Take();
