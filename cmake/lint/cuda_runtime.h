@@ -31,6 +31,7 @@ int max(int, int);
 int __dp2a_lo(int, int, int);
 int __dp2a_hi(int, int, int);
 unsigned atomicAdd(unsigned*, unsigned);
+[[noreturn]] void __trap();
 void __syncwarp();
 void __syncthreads();
 bool __syncthreads_and(bool);

@@ -56,7 +56,7 @@ struct Tagged {
 
   barlease::WarpReader<Samples> reader;
   barlease::WarpWriter<Currents> writer;
-  static constexpr bool answered = true;
+  const bool answered = true;
 };
 
 struct Trailer {
@@ -75,7 +75,7 @@ struct Trailer {
 
   barlease::WarpGuesser<Samples> reader;
   barlease::WarpWriter<Currents, barlease::Format::kTrailer> writer;
-  static constexpr bool answered = true;
+  const bool answered = true;
 };
 
 // One warp reads, one writes, and all of them multiply.

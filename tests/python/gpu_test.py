@@ -213,6 +213,7 @@ def test_pytorch_reads_a_stream_in_place_and_the_borrow_waits_for_its_work(
         writer = session.create_stream("cam", torch.bfloat16, 1 << 20, slots=1)
         reader = session.open_stream("cam", policy="lossless")
         assert "gpu" in writer.lease.info.views
+        assert session.create_stream("half", torch.float16).dtype == "float16"
         stream, sums = torch.cuda.Stream(), []
         for value in range(1, 9):
             writer.write(sent.fill_(value), timeout=0)

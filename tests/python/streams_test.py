@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import socket
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -510,15 +511,25 @@ def test_a_dropped_borrow_or_slot_is_named_and_the_side_goes_on(session):
     assert (reader.read(0).array, reader.missed) == (5, 0)
 
 
-def test_ctrl_c_in_a_read_loses_no_frame(session):
-    writer = session.create_stream("cam", "uint8", slots=20_000, meta_bytes=0)
-    reader = session.open_stream("cam", policy="lossless")
-    for _ in range(20_000):
-        writer.write(b"x")
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Ctrl-C can fall into any return")
+@pytest.mark.parametrize("kind", ["stream", "ring"])
+def test_ctrl_c_in_a_read_loses_no_frame(session, kind):
+    if kind == "stream":
+        writer = session.create_stream("cam", "uint16", slots=20_000, meta_bytes=0)
+        reader = session.open_stream("cam", policy="lossless")
+    else:
+        session.create_buffer("ring", "5M")
+        ring = session.lease("ring", 4096, barlease.ring_bytes("4M"), "write")
+        index = session.lease("ring", 0, 64, "write")
+        writer, reader = barlease.RingProducer(ring, index), barlease.RingConsumer(ring, index)
+    for number in range(1, 20_001):
+        writer.write(number.to_bytes(2, "little"))
     got, interruptions, armed = [], 0, False
 
     def interrupt(*_):
+        nonlocal armed
         if armed:
+            armed = False
             raise KeyboardInterrupt
 
     before = signal.signal(signal.SIGALRM, interrupt)
@@ -529,9 +540,10 @@ def test_ctrl_c_in_a_read_loses_no_frame(session):
                 armed = True
                 frame = reader.read(0)
                 armed = False
-                got.append(frame.number)
+                got.append(
+                    int.from_bytes(frame if kind == "ring" else frame.array.tobytes(), "little")
+                )
             except KeyboardInterrupt:
-                armed = False
                 interruptions += 1
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -163,20 +163,25 @@ struct SteppedConsumer : RingConsumer {
 struct Consumer : Placed<SteppedConsumer> {
   using Placed::Placed;
 
-  // Throws unless the frame that was found last has that length, and is still to be taken.
-  void Claim(size_t length) {
-    if (std::exchange(found, std::nullopt) != length) FailForThreads();
-  }
-
+  // The length of the frame that Peek has found, until it is taken.
   std::optional<size_t> found;
 };
 
-// Copies out and releases the frame that Peek found.
-void Take(Consumer& consumer, std::span<std::byte> frame, GpuView* gpu) {
+// Copies out the frame that Peek found.
+void CopyFound(Consumer& consumer, std::span<std::byte> frame, GpuView* gpu) {
   const Turn turn = consumer.TakeTurn();
-  consumer.Claim(frame.size());
+  if (consumer.found != frame.size()) FailForThreads();
   CopyFromRing(consumer.data(), consumer->position() + kRingLine, frame, gpu);
-  consumer->Pass(frame.size());
+}
+
+void Skip(Consumer& consumer, size_t length) {
+  const Turn turn = consumer.TakeTurn();
+  if (std::exchange(consumer.found, std::nullopt) != length) FailForThreads();
+  consumer->Pass(length);
+}
+
+void Take(Consumer& consumer, size_t length) {
+  Skip(consumer, length);
   consumer.Tell([](auto& side) { side.Release(side.position()); }, /*in_index=*/true);
 }
 
@@ -192,23 +197,20 @@ void BindConsumer(nb::module_& module) {
                  consumer.Use(0, false, [&](auto& side) { return side.Peek(length, kOnlyLook); });
              return consumer.found = Succeeded(status) ? std::optional(length) : std::nullopt;
            })
-      .def("take",
+      .def("copy",
            [](Consumer& consumer, size_t length, std::optional<GpuView*> gpu) {
              const NewBytes frame(length);
-             Take(consumer, frame.span, gpu.value_or(nullptr));
+             CopyFound(consumer, frame.span, gpu.value_or(nullptr));
              return frame.object;
            })
-      .def("take_into",
+      .def("copy_into",
            [](Consumer& consumer, nb::handle out, std::optional<GpuView*> gpu) {
              const Bytes frame(out, /*writable=*/true);
-             Take(consumer, {frame.data(), frame.size()}, gpu.value_or(nullptr));
+             CopyFound(consumer, {frame.data(), frame.size()}, gpu.value_or(nullptr));
            })
-      .def("skip",
-           [](Consumer& consumer, size_t length) {
-             const Turn turn = consumer.TakeTurn();
-             consumer.Claim(length);
-             consumer->Pass(length);
-           })
+      .def_prop_rw(
+          "taken", [](const Consumer&) { return nb::none(); }, Take)
+      .def("skip", Skip)
       .def("release", [](Consumer& consumer, uint64_t end) {
         consumer.Tell([&](auto& side) { side.Release(end); }, /*in_index=*/true);
       });

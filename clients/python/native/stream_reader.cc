@@ -199,7 +199,8 @@ void BindLoan(nb::module_& module) {
         "A read-only NumPy array. Take a `.copy()` of anything that is to outlast the block."}}};
   static std::array<PyMethodDef, 3> methods = {
       {{"__enter__", [](PyObject* self, PyObject*) { return Py_NewRef(self); }, METH_NOARGS},
-       {"__exit__", std::bit_cast<PyCFunction>(&Exit), METH_FASTCALL}}};
+       {"__exit__", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(Exit)),
+        METH_FASTCALL}}};
   std::array<PyType_Slot, 3> slots = {
       {{Py_tp_getset, fields.data()}, {Py_tp_methods, methods.data()}}};
   nb::class_<Loan>(module, "Loan", nb::type_slots(slots.data()))

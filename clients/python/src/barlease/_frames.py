@@ -50,7 +50,11 @@ class Frames:
     def __init__(
         self, what: str, dtype: Any, shape: FrameShape, variable_length: bool = False
     ) -> None:
-        item, sizes = _arguments.layout(bfloat16 if _is_bfloat16(dtype) else dtype, shape, None)
+        if _is_bfloat16(dtype):
+            dtype = bfloat16
+        elif type(dtype).__module__ == "torch":
+            dtype = str(dtype).removeprefix("torch.")
+        item, sizes = _arguments.layout(dtype, shape, None)
         self.what = what
         self.dtype, self.shape = item.base, sizes + item.shape
         self.variable_length = variable_length

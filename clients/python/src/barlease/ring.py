@@ -118,7 +118,10 @@ class RingConsumer:
         """
         length = self._await_frame(timeout)
         self._await_lent_frames()
-        return self._side.take(length, self._ring.holding.gpu)
+        frame = self._side.copy(length, self._ring.holding.gpu)
+        # Ctrl-C can fall after a call, but not after an assignment, so it loses no frame.
+        self._side.taken = length
+        return frame
 
     @overload
     def frames(
@@ -164,7 +167,8 @@ class RingConsumer:
                 item, sizes = _layout_of_frame(dtype, shape, length)
                 if whole is None or handle is None:
                     self._await_lent_frames()
-                    self._side.take_into(array := np.empty(sizes, item), self._ring.holding.gpu)
+                    self._side.copy_into(array := np.empty(sizes, item), self._ring.holding.gpu)
+                    self._side.taken = length
                     yield array
                     continue
                 lender = self._lender or _native.FrameLender.on_gpu(whole.ordinal, self.max_length)

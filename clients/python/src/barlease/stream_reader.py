@@ -175,8 +175,7 @@ class StreamReader(StreamSide):
         if length != self._frames.bytes:
             array = array[: length // self._frames.row_bytes].copy()
         frame = Frame(array, number, time_ns, meta)
-        # Python raises KeyboardInterrupt after a call, but not after an assignment. So Ctrl-C leaves
-        # the frame either unread or with the caller.
+        # Ctrl-C can fall after a call, but not after an assignment, so it loses no frame.
         self._side.taken = number
         return frame
 
