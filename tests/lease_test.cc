@@ -161,8 +161,10 @@ TEST_CASE("a revoked holder is told and can hand over from its callback") {
   lab.session.Revoke(lease->info().id, 1h);
   CHECK_NOTHROW(lab.session.Acquire({.buffer = "adc", .access = Access::kWrite}, 30s));
   const LeaseInfo info = told.get_future().get();
-  CHECK((info.state == LeaseState::kRevoking && info.end_cause == EndCause::kRevoked &&
-         info.time_left == 1h));
+  CHECK(info.state == LeaseState::kRevoking);
+  CHECK(info.end_cause == EndCause::kRevoked);
+  // Some of the hour has passed if the session's watch began after the revocation.
+  CHECK((info.time_left > 59min && info.time_left <= 1h));
   CHECK_THAT(Outcome([&] { lease->CheckActive(); }), Says("LEASE_LOST") && Says("revoked"));
 }
 
