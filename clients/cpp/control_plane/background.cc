@@ -7,18 +7,6 @@
 
 namespace barlease::internal {
 
-std::thread StartThread(std::function<void()> body) {
-  const auto blocked = BlockSignals();
-  try {
-    return std::thread(std::move(body));
-  } catch (const std::system_error& error) {
-    Fail(Reason::kLimitExceeded,
-         "this process cannot start a thread: {}; see `ulimit -u`, `ulimit -v` and its cgroup's "
-         "pids.max",
-         error.what());
-  }
-}
-
 void FinishThread(std::thread& thread) {
   if (!thread.joinable()) return;
   if (thread.get_id() == std::this_thread::get_id()) {

@@ -2,27 +2,15 @@
 
 #pragma once
 
-#include <absl/cleanup/cleanup.h>
 #include <cxxabi.h>
 
-#include <csignal>
 #include <exception>
 #include <functional>
 #include <thread>
 
+#include "clients/cpp/data_path/thread.h"
+
 namespace barlease::internal {
-
-// Blocks all signals while the result lives, so that threads started meanwhile take none of them.
-[[nodiscard]] inline auto BlockSignals() {
-  sigset_t all;
-  sigset_t old;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &old);
-  return absl::Cleanup([old] { pthread_sigmask(SIG_SETMASK, &old, nullptr); });
-}
-
-// Throws QuotaError if this process can start no more threads.
-std::thread StartThread(std::function<void()> body);
 
 // Waits for `thread` to end, unless it is the calling thread.
 void FinishThread(std::thread& thread);

@@ -2,10 +2,8 @@
 
 #include <sys/eventfd.h>
 
-#include <csignal>
-#include <memory>
-
 #include "clients/cpp/data_path/fail.h"
+#include "clients/cpp/data_path/thread.h"
 #include "common/posix/unix_socket.h"
 
 namespace barlease::internal {
@@ -17,14 +15,7 @@ Alarm::Alarm(Bell& bell, std::function<bool()> holds)
          ErrnoText(errno));
   }
   Update();
-  // The thread inherits this mask, and so takes none of the program's signals.
-  sigset_t all;
-  sigset_t mask;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &mask);
-  const std::shared_ptr<sigset_t> restore(
-      &mask, [](sigset_t* old) { pthread_sigmask(SIG_SETMASK, old, nullptr); });
-  thread_ = std::thread(&Alarm::Watch, this);
+  thread_ = StartThread([this] { Watch(); });
 }
 
 Alarm::~Alarm() {
