@@ -77,6 +77,13 @@ class Frames:
 
     def convert(self, frame: Any) -> Any:
         """`frame` as bytes in one piece. The native side checks their number."""
+        if (
+            type(frame) is np.ndarray
+            and frame.dtype == self.dtype
+            and frame.shape == self.shape
+            and frame.flags.c_contiguous
+        ):
+            return frame
         if isinstance(frame, bytes | bytearray | memoryview):
             if (
                 isinstance(frame, memoryview)

@@ -108,14 +108,7 @@ class ChannelWriter(_ChannelSide, Writing):
         """Takes an array of the channel's dtype, a list, or bytes. Returns the frame's number."""
         self._place.check()
         self._place.closed = False
-        frames = self._frames
-        ready = type(frame) is bytes or (
-            type(frame) is np.ndarray
-            and frame.dtype == frames.dtype
-            and frame.shape == frames.shape
-            and frame.flags.c_contiguous
-        )
-        return self._side.write(frame if ready else frames.convert(frame))
+        return self._side.write(frame if type(frame) is bytes else self._frames.convert(frame))
 
 
 class ChannelReader(_ChannelSide):

@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 _SLOW_TO_LOAD = 64 << 10
 
 
+def _export_from_cpu(array: NDArray[Any], options: dict[str, Any]) -> Any:
+    return export(array.ctypes.data, None, array.dtype, array.shape, array, **options)
+
+
 class Frame:
     """A frame that is the caller's own, for good. `torch.from_dlpack` takes it with no copy."""
 
@@ -43,8 +47,7 @@ class Frame:
         return DLPACK_CPU, 0
 
     def __dlpack__(self, **options: Any) -> Any:
-        array = self.array
-        return export(array.ctypes.data, None, array.dtype, array.shape, array, **options)
+        return _export_from_cpu(self.array, options)
 
     def __repr__(self) -> str:
         return f"<Frame {self.number}, {self.array.dtype} {self.array.shape}>"
@@ -116,8 +119,7 @@ class BorrowedFrame(_native.Loan):
     def __dlpack__(self, **options: Any) -> Any:
         if self._lender().device.startswith("cuda:"):
             return self.gpu_array.__dlpack__(**options)
-        array = self.array
-        return export(array.ctypes.data, None, array.dtype, array.shape, array, **options)
+        return _export_from_cpu(self.array, options)
 
     def __repr__(self) -> str:
         return f"<BorrowedFrame {self.number}{'' if self._reader else ', given back'}>"

@@ -90,13 +90,7 @@ class StreamWriter(StreamSide):
         else:
             meta, time_ns = _notes(meta, time_ns)
             _arguments.timeout(timeout)
-        if not (
-            type(frame) is ndarray
-            and frame.dtype == self.dtype
-            and frame.shape == self.shape
-            and frame.flags.c_contiguous
-        ):
-            frame = self._frames.convert(frame)
+        frame = self._frames.convert(frame)
         if self._may_get_dma:
             self._take_dma()
             self._may_get_dma = False
