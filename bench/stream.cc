@@ -12,7 +12,10 @@ namespace barlease::bench {
 namespace {
 
 Json InPython(const Testbed& testbed, const Options& options) {
-  std::vector<std::string> command = {options.python, "-c", kPythonStreamsSource,
+  std::vector<std::string> command = {"/usr/bin/env",
+                                      options.python,
+                                      "-c",
+                                      kPythonStreamsSource,
                                       std::to_string(options.rounds),
                                       std::to_string(options.CountOr(20'000, 200))};
   const size_t with_no_part = command.size();

@@ -209,24 +209,15 @@ def test_the_camera_example_runs(broker, tmp_path):
     ).tobytes()
 
 
-def test_the_benchmark_runs_beside_iceoryx2(broker):
+def test_the_benchmark_runs_beside_iceoryx2(broker, monkeypatch):
     python = BUILD / "tools/pypi/bin/python"
     if not python.exists():
         pytest.skip("`./dev test` installs iceoryx2")
     parts = ("--part", "trip", "idle", "loop", "copy")
-    report = json.loads(
-        broker.run(
-            "barlease-bench",
-            "stream",
-            "--quick",
-            "--rounds",
-            "1",
-            "--json",
-            "--python",
-            python,
-            *parts,
-        ).stdout
-    )
+    # The default Python is the first on the path.
+    monkeypatch.setenv("PATH", f"{python.parent}:{os.environ['PATH']}")
+    quick = ("--quick", "--rounds", "1", "--json")
+    report = json.loads(broker.run("barlease-bench", "stream", *quick, *parts).stdout)
     assert (
         report["trip"]["192 B"]["stream_over_iceoryx2"] > 0
         and report["trip"]["8 MiB"]["wrong"] == 0
