@@ -20,6 +20,10 @@ class Slots {
     return word;
   }
   void Store(uint64_t offset, uint64_t word) const { StoreWords(window, offset, &word, 1); }
+  // On write-combined memory the word leaves with the next fence, each of which is a long wait.
+  void StoreUnfenced(uint64_t offset, uint64_t word) const {
+    __atomic_store_n(reinterpret_cast<uint64_t*>(window.data() + offset), word, __ATOMIC_RELEASE);
+  }
 
   uint64_t Head() const { return Load(kStreamHeadOffset); }
   // As StreamCursor::Find needs it. One LoadWords keeps no order on write-combined memory.

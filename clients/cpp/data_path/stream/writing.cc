@@ -49,8 +49,10 @@ void StreamWriting::Recover() {
   if (in_channel && FrameNumber(slots_.Head()) < head_ &&
       slots_.Load(slots_.HeaderOf(head_)) != head_) {
     MarkBusy(head_);
-    slots_.window.Write(slots_.BytesOf(head_--), words_.data(), slots_.geometry.frame_bytes);
-    Complete(slots_.geometry.frame_bytes, static_cast<int64_t>(words_.back()), {});
+    --head_;
+    StoreHeader(slots_.geometry.frame_bytes, static_cast<int64_t>(words_.back()), {});
+    slots_.window.Write(slots_.BytesOf(head_ + 1), words_.data(), slots_.geometry.frame_bytes);
+    Complete(/*has_meta=*/false);
   }
   if (!in_channel) {
     // The next frame has the number that some of these words carry, so they get an older tag.
@@ -113,8 +115,9 @@ void StreamWriting::Write(std::span<const std::byte> frame, const FrameNotes& no
   // The stamp comes before the frame's bytes.
   if (slots_.geometry.frame_bytes >= kMayStoreOutOfOrder)
     std::atomic_thread_fence(std::memory_order_seq_cst);
+  StoreHeader(frame.size(), time_ns, notes.meta);
   for_frames_.Write(slots_.BytesOf(claimed_), frame.data(), frame.size());
-  Complete(frame.size(), time_ns, notes.meta);
+  Complete(!notes.meta.empty());
 }
 
 uint64_t StreamWriting::Reserve() {
@@ -128,11 +131,12 @@ void StreamWriting::Publish(uint64_t length, const FrameNotes& notes) {
   CheckReserved();
   CheckFrame(length, notes);
   const int64_t time_ns = TimeOf(notes);
-  // Whatever kind of store has filled the slot, it comes before the stamp.
+  StoreHeader(length, time_ns, notes.meta);
+  // Whatever kind of store has filled the slot and its header, it comes before the stamp.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (tagged_) slots_.window.Read(slots_.BytesOf(head_ + 1), words_.data(), length);
   if (tagged_ && notes.meta.empty()) WriteTagged(head_ + 1, time_ns);
-  Complete(length, time_ns, notes.meta);
+  Complete(!notes.meta.empty());
 }
 
 void StreamWriting::Withdraw() {
@@ -176,16 +180,21 @@ void StreamWriting::WriteTagged(uint64_t number, int64_t time_ns) {
   tagged_->WriteBytes(reinterpret_cast<const std::byte*>(words_.data()));
 }
 
-void StreamWriting::Complete(uint64_t length, int64_t time_ns, std::span<const std::byte> meta) {
-  const uint64_t header = slots_.HeaderOf(++head_);
+void StreamWriting::StoreHeader(uint64_t length, int64_t time_ns,
+                                std::span<const std::byte> meta) const {
+  const uint64_t header = slots_.HeaderOf(head_ + 1);
   if (!meta.empty()) slots_.window.Write(header + sizeof(FrameHeader), meta.data(), meta.size());
-  const std::array<uint64_t, 3> words = {static_cast<uint64_t>(time_ns), length, meta.size()};
-  StoreWords(slots_.window, header + 8, words.data(), words.size());
-  pages_.board().announced.store(head_, std::memory_order_release);
-  slots_.Store(header, head_);
+  slots_.StoreUnfenced(header + offsetof(FrameHeader, time_ns), static_cast<uint64_t>(time_ns));
+  slots_.StoreUnfenced(header + offsetof(FrameHeader, length), length);
+  slots_.StoreUnfenced(header + offsetof(FrameHeader, meta_length), meta.size());
+}
+
+void StreamWriting::Complete(bool has_meta) {
+  pages_.board().announced.store(++head_, std::memory_order_release);
+  slots_.StoreUnfenced(slots_.HeaderOf(head_), head_);
   slots_.Store(kStreamHeadOffset, head_);
   // The channel has no metadata, so a successor could not finish this frame from there.
-  if (tagged_ && !meta.empty()) WriteTagged(head_, kSeeSlot);
+  if (tagged_ && has_meta) WriteTagged(head_, kSeeSlot);
   Announce(head_);
 }
 

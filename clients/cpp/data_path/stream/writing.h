@@ -44,8 +44,9 @@ class StreamWriting {
   void Recover();
   void CheckReserved() const;
   void MarkBusy(uint64_t number) const;
-  // Writes the header and the head of the frame after `head_`.
-  void Complete(uint64_t length, int64_t time_ns, std::span<const std::byte> meta);
+  // These two are for the frame after `head_`, and a fence must come between them.
+  void StoreHeader(uint64_t length, int64_t time_ns, std::span<const std::byte> meta) const;
+  void Complete(bool has_meta);
   void WriteTagged(uint64_t number, int64_t time_ns);
   void Announce(uint64_t head_word) const;
 

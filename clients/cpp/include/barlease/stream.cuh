@@ -183,7 +183,8 @@ class WarpLatestReader {
 };
 
 // Writes frames of a fixed length, with no metadata, into a stream with the tagged layout. A whole
-// warp makes each call, as in channel.cuh.
+// warp makes each call, as in channel.cuh. In a stream of four slots or more, it keeps the next
+// frame's slot reserved.
 template <class Frame>
 class WarpStreamWriter {
  public:
@@ -200,20 +201,22 @@ class WarpStreamWriter {
     if (head_ >= limit_ && !AwaitRoom(timeout_ns)) return StreamStatus::kTimedOut;
     // The `latest` readers have the frame before the fences below begin.
     channel_.Write(reinterpret_cast<const Words&>(frame));
-    // A lossless reader may have joined. This load is under way beside the fences.
-    const uint64_t limit = *memory_.Word(kStreamLimitOffset);
+    limit_ = Shared(next_limit_);
 
     const StreamGeometry& geometry = memory_.stream.geometry;
     const uint32_t slot = geometry.SlotOf(++head_);
     volatile uint64_t* header = memory_.Word(geometry.HeaderOffset(slot));
     volatile uint64_t* data = memory_.Word(geometry.SlotOffset(slot));
     const unsigned lane = internal::Lane();
-    if (lane == 0) {
+    if (lane == 0 && !reserved_) {
       header[0] = head_ | kSlotBusy;
       // A reader of the slot's old frame sees the new stamp before any new byte.
       internal::FenceSystem();
     }
     __syncwarp();
+    // Then one fence serves this frame and the next. Two take longer than a whole round trip.
+    const bool looks_ahead = geometry.slots >= 4;
+    reserved_ = looks_ahead && head_ < limit_;
     const uint64_t* words = reinterpret_cast<const Words&>(frame).words;
     for (size_t i = lane; i < (sizeof(Frame) + 7) / 8; i += internal::kLanes) data[i] = words[i];
     __syncwarp();
@@ -221,12 +224,17 @@ class WarpStreamWriter {
       header[1] = static_cast<uint64_t>(frame.time_ns);
       header[2] = sizeof(Frame);
       header[3] = 0;
-      // Every lane's stores arrive before the stamp does.
+      const uint32_t next = slot + 1 == geometry.slots ? 0 : slot + 1;
+      if (reserved_) *memory_.Word(geometry.HeaderOffset(next)) = (head_ + 1) | kSlotBusy;
+      // Every lane's stores arrive before the stamp does, and before any byte of the next frame.
       internal::FenceSystem();
       header[0] = head_;
       *memory_.Word(kStreamHeadOffset) = head_;
     }
-    limit_ = Shared(limit);
+    __syncwarp();
+    // A lossless reader may have joined. Nothing waits for this load until the next frame is out.
+    next_limit_ = *memory_.Word(kStreamLimitOffset);
+    if (!looks_ahead) limit_ = Shared(next_limit_);
     return StreamStatus::kOk;
   }
 
@@ -252,7 +260,7 @@ class WarpStreamWriter {
   __device__ bool AwaitRoom(uint64_t timeout_ns) {
     for (const uint64_t start = internal::NowNs();;) {
       const bool late = __any_sync(internal::kWholeWarp, internal::NowNs() - start >= timeout_ns);
-      limit_ = LoadLimit();
+      next_limit_ = limit_ = LoadLimit();
       if (head_ < limit_ || late) return head_ < limit_;
     }
   }
@@ -261,6 +269,8 @@ class WarpStreamWriter {
   WarpWriter<Words> channel_;
   uint64_t head_;
   uint64_t limit_;
+  uint64_t next_limit_ = limit_;
+  bool reserved_ = false;
 };
 
 }  // namespace barlease
