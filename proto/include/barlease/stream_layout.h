@@ -17,6 +17,8 @@ namespace barlease {
 inline constexpr size_t kStreamHeadOffset = 0;
 // A writer that has no CPU side of its own may write frames up to the number in this word.
 inline constexpr size_t kStreamLimitOffset = 64;
+// It loads that word again after a frame, once this time has passed or half of the slots are used.
+inline constexpr uint64_t kStreamLimitLifeNs = 40'000;
 inline constexpr size_t kStreamChannelOffset = 256;
 inline constexpr size_t kStreamHeadersOffset = 4608;
 

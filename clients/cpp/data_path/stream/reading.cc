@@ -54,6 +54,7 @@ uint64_t StreamReading::FirstFrame() {
          writer() == WriterState::kLive && std::chrono::steady_clock::now() < give_up) {
     std::this_thread::sleep_for(kNap);
   }
+  if (board.relayed_version != 0) std::this_thread::sleep_for(2 * Duration(kStreamLimitLifeNs));
   const bool overwritten = FrameNumber(slots_.Load(slots_.HeaderOf(place))) > place;
   return overwritten ? FrameNumber(slots_.Head()) + 1 : place;
 }

@@ -191,9 +191,9 @@ class WarpStreamWriter {
   __device__ explicit WarpStreamWriter(const GpuStream& stream)
       : memory_{stream},
         channel_(stream.data + kStreamChannelOffset),
-        head_(FrameNumber(Shared(memory_.Head()))),
-        limit_(LoadLimit()) {
+        head_(FrameNumber(Shared(memory_.Head()))) {
     memory_.CheckHolds<Frame>(/*needs_tags=*/true);
+    LoadLimit();
   }
 
   // Waits for the lossless readers, and publishes the frame. With kTimedOut it was not written.
@@ -201,7 +201,6 @@ class WarpStreamWriter {
     if (head_ >= limit_ && !AwaitRoom(timeout_ns)) return StreamStatus::kTimedOut;
     // The `latest` readers have the frame before the fences below begin.
     channel_.Write(reinterpret_cast<const Words&>(frame));
-    limit_ = Shared(next_limit_);
 
     const StreamGeometry& geometry = memory_.stream.geometry;
     const uint32_t slot = geometry.SlotOf(++head_);
@@ -215,8 +214,7 @@ class WarpStreamWriter {
     }
     __syncwarp();
     // Then one fence serves this frame and the next. Two take longer than a whole round trip.
-    const bool looks_ahead = geometry.slots >= 4;
-    reserved_ = looks_ahead && head_ < limit_;
+    reserved_ = geometry.slots >= 4 && head_ < limit_;
     const uint64_t* words = reinterpret_cast<const Words&>(frame).words;
     for (size_t i = lane; i < (sizeof(Frame) + 7) / 8; i += internal::kLanes) data[i] = words[i];
     __syncwarp();
@@ -231,10 +229,10 @@ class WarpStreamWriter {
       header[0] = head_;
       *memory_.Word(kStreamHeadOffset) = head_;
     }
-    __syncwarp();
-    // A lossless reader may have joined. Nothing waits for this load until the next frame is out.
-    next_limit_ = *memory_.Word(kStreamLimitOffset);
-    if (!looks_ahead) limit_ = Shared(next_limit_);
+    // A lossless reader may have joined. A load and a fence together would outlast a round trip.
+    const bool old = internal::NowNs() - loaded_ns_ >= kStreamLimitLifeNs;
+    if (__any_sync(internal::kWholeWarp, old) || head_ - loaded_at_ >= geometry.slots / 2)
+      LoadLimit();
     return StreamStatus::kOk;
   }
 
@@ -255,12 +253,16 @@ class WarpStreamWriter {
   __device__ static uint64_t Shared(uint64_t word) {
     return __shfl_sync(internal::kWholeWarp, word, 0);
   }
-  __device__ uint64_t LoadLimit() const { return Shared(*memory_.Word(kStreamLimitOffset)); }
+  __device__ void LoadLimit() {
+    loaded_ns_ = internal::NowNs();
+    loaded_at_ = head_;
+    limit_ = Shared(*memory_.Word(kStreamLimitOffset));
+  }
 
   __device__ bool AwaitRoom(uint64_t timeout_ns) {
     for (const uint64_t start = internal::NowNs();;) {
       const bool late = __any_sync(internal::kWholeWarp, internal::NowNs() - start >= timeout_ns);
-      next_limit_ = limit_ = LoadLimit();
+      LoadLimit();
       if (head_ < limit_ || late) return head_ < limit_;
     }
   }
@@ -268,8 +270,10 @@ class WarpStreamWriter {
   const internal::StreamInKernel memory_;
   WarpWriter<Words> channel_;
   uint64_t head_;
-  uint64_t limit_;
-  uint64_t next_limit_ = limit_;
+  uint64_t limit_ = 0;
+  // The time and the head when the limit was loaded.
+  uint64_t loaded_ns_ = 0;
+  uint64_t loaded_at_ = 0;
   bool reserved_ = false;
 };
 
