@@ -8,8 +8,8 @@ with barlease.connect() as broker, broker.open_stream("cam", wait=5) as frames:
         process(frame.array)
 """
 
+from barlease._dtypes import bfloat16, complex_int8, complex_int16
 from barlease._enums import Reason
-from barlease._frames import bfloat16
 from barlease.channel import ChannelReader, ChannelWriter, channel_bytes
 from barlease.errors import (
     AccessDeniedError,
@@ -106,6 +106,8 @@ __all__ = [
     "WriterLostError",
     "bfloat16",
     "channel_bytes",
+    "complex_int8",
+    "complex_int16",
     "connect",
     "ring_bytes",
 ]
