@@ -99,6 +99,7 @@ __global__ void __launch_bounds__(kThreads, 1)
   __syncthreads();
   while (
       __syncthreads_and(warp == kReadingWarp ? sides.Read(samples, patience_ns) : sides.answered)) {
+    const int64_t time_ns = samples.time_ns;
     const auto* vectors = reinterpret_cast<const int4*>(samples.frame.sensor + first);
     // Two sums, so that each multiply-add need not wait for the last.
     int even = 0;
@@ -112,7 +113,7 @@ __global__ void __launch_bounds__(kThreads, 1)
     const int part = even + odd;
     const int sum = part + __shfl_xor_sync(0xffffffff, part, 1);
     if (first == 0) currents.frame.coil[coil] = Scale(sum);
-    if (std::is_same_v<Sides, Streams> && threadIdx.x == 1) currents.time_ns = samples.time_ns;
+    if (std::is_same_v<Sides, Streams>) currents.time_ns = time_ns;
     __syncthreads();
     sides.Answer(currents, warp, patience_ns);
   }

@@ -19,7 +19,7 @@ namespace barlease {
 namespace internal {
 
 inline constexpr unsigned kWholeWarp = 0xffffffff;
-inline constexpr size_t kLanes = 32;
+inline constexpr unsigned kLanes = 32;
 
 __device__ inline unsigned Lane() {
   unsigned lane = 0;
@@ -32,6 +32,10 @@ __device__ inline uint64_t NowNs() {
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   return now;
 }
+
+// Gives each lane the first lane's word. The compiler then knows that a branch on it keeps the warp
+// together, and leaves out its checks for that.
+__device__ inline uint64_t Uniform(uint64_t word) { return __shfl_sync(kWholeWarp, word, 0); }
 
 // No later access of this thread can come before it.
 __device__ inline uint64_t LoadAcquire(const volatile uint64_t* word) {
@@ -48,30 +52,30 @@ __device__ inline void FenceSystem() { asm volatile("fence.acq_rel.sys;" ::: "me
 template <class Frame, size_t kWidth>
 struct FrameWords {
   using Unit = std::conditional_t<alignof(Frame) % 2 == 0, uint16_t, uint8_t>;
-  static constexpr size_t kUnits = kWidth / sizeof(Unit);
+  static constexpr unsigned kUnits = kWidth / sizeof(Unit);
   static constexpr size_t kCount = (sizeof(Frame) + kWidth - 1) / kWidth;
 
-  __device__ static bool InFrame(size_t unit) {
-    return sizeof(Frame) % kWidth == 0 || unit < sizeof(Frame) / sizeof(Unit);
+  // Whether the frame has unit `k` of the word `index`, which is below kCount.
+  __device__ static bool InFrame(unsigned index, unsigned k) {
+    return ((kCount - 1) * kUnits + k) * sizeof(Unit) < sizeof(Frame) || index != kCount - 1;
   }
 
-  __device__ static uint64_t Get(const Frame& frame, size_t index) {
+  __device__ static uint64_t Get(const Frame& frame, unsigned index) {
     const auto* units = reinterpret_cast<const Unit*>(&frame);
     uint64_t word = 0;
 #pragma unroll
-    for (size_t k = 0; k < kUnits; ++k) {
-      const size_t unit = index * kUnits + k;
-      if (InFrame(unit)) word |= uint64_t{units[unit]} << (8 * sizeof(Unit) * k);
+    for (unsigned k = 0; k < kUnits; ++k) {
+      if (InFrame(index, k)) word |= uint64_t{units[index * kUnits + k]} << (8 * sizeof(Unit) * k);
     }
     return word;
   }
 
-  __device__ static void Put(Frame& frame, size_t index, uint64_t word) {
+  __device__ static void Put(Frame& frame, unsigned index, uint64_t word) {
     auto* units = reinterpret_cast<Unit*>(&frame);
 #pragma unroll
-    for (size_t k = 0; k < kUnits; ++k) {
-      const size_t unit = index * kUnits + k;
-      if (InFrame(unit)) units[unit] = static_cast<Unit>(word >> (8 * sizeof(Unit) * k));
+    for (unsigned k = 0; k < kUnits; ++k) {
+      if (InFrame(index, k))
+        units[index * kUnits + k] = static_cast<Unit>(word >> (8 * sizeof(Unit) * k));
     }
   }
 };
@@ -82,15 +86,16 @@ template <class Progress, class Look>
 __device__ ReadStatus Await(uint64_t timeout_ns, const Progress& progress, Look look) {
   // The warp is done with the last frame before this one overwrites it.
   __syncwarp();
-  for (const uint64_t start = NowNs();;) {
+  const uint64_t start = NowNs();
+  // Two looks come after the deadline, as the first may be one that cannot be trusted.
+  for (int late_looks = 0; late_looks != 2;) {
     const bool late = __any_sync(kWholeWarp, NowNs() - start >= timeout_ns);
-    // At least two looks after the deadline, as the first may be one that cannot be trusted.
-    for (int looks = 2; looks != 0; --looks) {
-      const ReadStatus status = look(late || progress.AwaitsWriter() ? 1 : 16);
-      if (status != ReadStatus::kTimedOut) return status;
-    }
-    if (late) return ReadStatus::kTimedOut;
+    late_looks += late ? 1 : 0;
+    const ReadStatus status = look(late || progress.AwaitsWriter() ? 1 : 32);
+    if (status == ReadStatus::kFrame) return ReadStatus::kFrame;
+    if (status == ReadStatus::kClosed) return ReadStatus::kClosed;
   }
+  return ReadStatus::kTimedOut;
 }
 
 }  // namespace internal
@@ -126,8 +131,8 @@ class WarpWriter {
       // The warp's stores to the frame come before its loads here.
       __syncwarp();
 #pragma unroll
-      for (size_t row = 0; row < Layout::kBytes / 8; row += internal::kLanes) {
-        const size_t i = row + lane_;
+      for (unsigned row = 0; row < Layout::kBytes / 8; row += internal::kLanes) {
+        const unsigned i = row + lane_;
         uint64_t word = i == kSequenceIndex ? sequence_word_ : 0;
         if (i < kSequenceIndex) word = Words::Get(frame, i) | Layout::Tag(sequence_);
         // Whole lines, so that the host need not merge a part of one.
@@ -147,7 +152,7 @@ class WarpWriter {
     // The warp's stores to the frame come before its loads here.
     __syncwarp();
     volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence_ + 1) / 8;
-    for (size_t i = lane_; i < Words::kCount; i += internal::kLanes) slot[i] = Words::Get(frame, i);
+    for (unsigned i = lane_; i < Words::kCount; i += internal::kLanes) slot[i] = Words::Get(frame, i);
     Fence();
   }
   __device__ uint64_t Publish()
@@ -211,47 +216,55 @@ class WarpReader {
   __device__ ReadStatus Look(Frame& frame, int loads)
     requires(kFormat == Format::kTagged)
   {
-    using Words = internal::FrameWords<Frame, 6>;
-    constexpr size_t kRows = kSequenceIndex / internal::kLanes + 1;
+    constexpr unsigned kRows = kSequenceIndex / internal::kLanes + 1;
     const uint64_t before = last_word_;
     if (progress_.IsNew(Layout::Sequence(before))) loads = 1;
     uint64_t rows[kRows];
+    // Whether the rows are the whole frame that `word` announces.
+    const auto are_frame = [&](uint64_t word, bool tags_are_unique) {
+      uint64_t differences = tags_are_unique ? 0 : UINT64_MAX;
+#pragma unroll
+      for (unsigned row = 0; row < kRows; ++row)
+        differences |= (rows[row] ^ word) & (IsPayload(row) ? Layout::Tag(0xffff) : UINT64_MAX);
+      return __all_sync(internal::kWholeWarp, differences == 0);
+    };
+    const auto unpack = [&] {
+#pragma unroll
+      for (unsigned row = 0; row < kRows; ++row) {
+        if (IsPayload(row))
+          internal::FrameWords<Frame, 6>::Put(frame, row * internal::kLanes + lane_, rows[row]);
+      }
+    };
+    // Nearly always the next frame is the one to come, and all else about it is known beforehand.
+    const uint64_t next = progress_.sequence() + 1;
+    const uint64_t next_word = Layout::SequenceWord(next);
+    const bool next_is_unique = Layout::TagsAreUnique(before, next_word);
     do {
       // All loads are in flight together, that of the sequence word in the last row. The hardware
       // may serve them in any order, but not thousands of frames apart.
 #pragma unroll
-      for (size_t row = 0; row < kRows; ++row) {
-        const size_t i = row * internal::kLanes + lane_;
-        rows[row] = words_[i < kSequenceIndex ? i : kSequenceIndex];
+      for (unsigned row = 0; row < kRows; ++row)
+        rows[row] = words_[IsPayload(row) ? row * internal::kLanes + lane_ : kSequenceIndex];
+      if (are_frame(next_word, next_is_unique)) {
+        unpack();
+        last_word_ = next_word;
+        return Deliver(next);
       }
     } while (--loads != 0 && __all_sync(internal::kWholeWarp, lane_ != internal::kLanes - 1 ||
                                                                   rows[kRows - 1] == before));
-    // Whether the rows are the whole frame that `word` announces.
-    const auto are_frame = [&](uint64_t word) {
-      bool whole = Layout::TagsAreUnique(before, word);
-#pragma unroll
-      for (size_t row = 0; row < kRows; ++row) {
-        const bool payload = row * internal::kLanes + lane_ < kSequenceIndex;
-        whole &= payload ? Layout::SameTag(rows[row], word) : rows[row] == word;
-      }
-      return __all_sync(internal::kWholeWarp, whole);
-    };
-    // Nearly always the next frame is the one to come, and that takes a single vote to see.
-    uint64_t sequence = progress_.sequence() + 1;
-    last_word_ = Layout::SequenceWord(sequence);
-    if (!are_frame(last_word_)) {
-      last_word_ = __shfl_sync(internal::kWholeWarp, rows[kRows - 1], internal::kLanes - 1);
-      sequence = Layout::Sequence(last_word_);
-      // Closed in two passes running: this one began after the last frame was complete.
-      if (!progress_.IsNew(sequence) || !are_frame(last_word_))
-        return before == last_word_ ? progress_.NoFrame(last_word_) : ReadStatus::kTimedOut;
-    }
-#pragma unroll
-    for (size_t row = 0; row < kRows; ++row) {
-      const size_t i = row * internal::kLanes + lane_;
-      if (i < kSequenceIndex) Words::Put(frame, i, rows[row]);
-    }
+    last_word_ = __shfl_sync(internal::kWholeWarp, rows[kRows - 1], internal::kLanes - 1);
+    const uint64_t sequence = Layout::Sequence(last_word_);
+    // Closed in two passes running: this one began after the last frame was complete.
+    if (!progress_.IsNew(sequence) ||
+        !are_frame(last_word_, Layout::TagsAreUnique(before, last_word_)))
+      return before == last_word_ ? progress_.NoFrame(last_word_) : ReadStatus::kTimedOut;
+    unpack();
     return Deliver(sequence);
+  }
+
+  __device__ bool IsPayload(unsigned row) const {
+    return (row + 1) * internal::kLanes <= kSequenceIndex ||
+           row * internal::kLanes + lane_ < kSequenceIndex;
   }
 
   __device__ ReadStatus Look(Frame& frame, int loads)
@@ -264,7 +277,7 @@ class WarpReader {
     const uint64_t sequence = Layout::Sequence(last_word_);
     if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
     const volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence) / 8;
-    for (size_t i = lane_; i < Words::kCount; i += internal::kLanes) Words::Put(frame, i, slot[i]);
+    for (unsigned i = lane_; i < Words::kCount; i += internal::kLanes) Words::Put(frame, i, slot[i]);
     // The slot's loads wait for the sequence word, which gives their address. The second load of
     // that waits for them, as the barrier keeps it behind the stores of what they brought. None is
     // served from L1, so no fence is needed, and one would cost as much as the loads.
@@ -274,7 +287,7 @@ class WarpReader {
   }
 
   __device__ uint64_t LoadSequenceWord() const {
-    return __shfl_sync(internal::kWholeWarp, uint64_t{words_[kSequenceIndex]}, 0);
+    return internal::Uniform(words_[kSequenceIndex]);
   }
 
   __device__ ReadStatus Deliver(uint64_t sequence) {
@@ -305,7 +318,7 @@ class WarpGuesser {
  public:
   __device__ explicit WarpGuesser(const void* channel, Start start = Start::kNext)
       : words_(static_cast<const uint64_t*>(channel)),
-        last_word_(__shfl_sync(internal::kWholeWarp, uint64_t{words_[kSequenceIndex]}, 0)),
+        last_word_(internal::Uniform(words_[kSequenceIndex])),
         progress_(last_word_, start) {}
 
   __device__ ReadStatus Guess(Frame& frame, uint64_t timeout_ns) {
@@ -356,14 +369,14 @@ class WarpGuesser {
       // The number first, so that the slot tends to be the later of the two.
       const uint64_t word = words_[kSequenceIndex];
       LoadSlot(expected, guess_);
-      last_word_ = __shfl_sync(internal::kWholeWarp, word, 0);
+      last_word_ = internal::Uniform(word);
     } while (--loads != 0 && last_word_ == progress_.sequence());
     const uint64_t sequence = Layout::Sequence(last_word_);
     if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
     if (sequence != expected) LoadSlot(sequence, guess_);
 #pragma unroll
     for (size_t row = 0; row < kRows; ++row) {
-      const size_t i = row * internal::kLanes + lane_;
+      const auto i = static_cast<unsigned>(row * internal::kLanes + lane_);
       if (i < Words::kCount) Words::Put(frame, i, guess_[row]);
     }
     // Each lane sees the whole frame.

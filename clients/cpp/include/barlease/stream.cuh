@@ -135,9 +135,9 @@ class WarpLatestReader {
   __device__ explicit WarpLatestReader(const GpuStream& stream)
       : memory_{stream},
         channel_(stream.data + kStreamChannelOffset, Start::kLatest),
-        place_(memory_.Reported(0)),
-        read_(memory_.Reported(1)),
-        first_(place_ - read_ - memory_.Reported(2)),
+        place_(internal::Uniform(memory_.Reported(0))),
+        read_(internal::Uniform(memory_.Reported(1))),
+        first_(place_ - read_ - internal::Uniform(memory_.Reported(2))),
         reported_(read_) {
     memory_.CheckHolds<Frame>(/*needs_tags=*/true);
   }
@@ -171,6 +171,7 @@ class WarpLatestReader {
   // A warp that has only built the reader reports nothing.
   __device__ void Report() {
     if (internal::Lane() == 0 && reported_ != read_) memory_.Report(place_, read_, missed());
+    __syncwarp();
     reported_ = read_;
   }
 
@@ -191,7 +192,7 @@ class WarpStreamWriter {
   __device__ explicit WarpStreamWriter(const GpuStream& stream)
       : memory_{stream},
         channel_(stream.data + kStreamChannelOffset),
-        head_(FrameNumber(Shared(memory_.Head()))) {
+        head_(FrameNumber(internal::Uniform(memory_.Head()))) {
     memory_.CheckHolds<Frame>(/*needs_tags=*/true);
     LoadLimit();
   }
@@ -250,13 +251,10 @@ class WarpStreamWriter {
  private:
   using Words = internal::TimedWords<Frame>;
 
-  __device__ static uint64_t Shared(uint64_t word) {
-    return __shfl_sync(internal::kWholeWarp, word, 0);
-  }
   __device__ void LoadLimit() {
     loaded_ns_ = internal::NowNs();
     loaded_at_ = head_;
-    limit_ = Shared(*memory_.Word(kStreamLimitOffset));
+    limit_ = internal::Uniform(*memory_.Word(kStreamLimitOffset));
   }
 
   __device__ bool AwaitRoom(uint64_t timeout_ns) {
