@@ -230,3 +230,73 @@ def test_pytorch_reads_a_stream_in_place_and_the_borrow_waits_for_its_work(
                 torch.cuda._sleep(20_000_000)
                 sums.append(tensor.float().mean())
         assert [float(each) for each in sums] == list(range(1, 9))
+
+
+def test_gpu_arrays_have_the_types_that_models_use(gpu):
+    torch = pytest.importorskip("torch")
+    lease = gpu.lease("in", access="write")
+    for given, dtype, shape in [
+        ("bfloat16", torch.bfloat16, (4,)),
+        (torch.bfloat16, torch.bfloat16, (4,)),
+        (torch.float16, torch.float16, (4,)),
+        (bool, torch.bool, (4,)),
+        ("complex_int8", torch.int8, (4, 2)),
+        (barlease.complex_int16, torch.int16, (4, 2)),
+    ]:
+        sent = torch.randint(1, 99, shape).to(dtype)
+        lease.write(0, sent.cuda())
+        tensor = torch.from_dlpack(lease.gpu_array(given, 4))
+        assert (tensor.dtype, tensor.tolist()) == (dtype, sent.tolist())
+
+
+@pytest.mark.parametrize("device", ["cuda:0", "host"])
+@pytest.mark.parametrize("side", [4, 512])
+def test_any_gpu_tensor_is_written_and_filled_by_its_values(gpu, monkeypatch, device, side):
+    torch = pytest.importorskip("torch")
+    z = torch.randn(side, side, dtype=torch.complex64, device="cuda")
+    gpu.create_buffer("values", "4MiB", device)
+    lease = gpu.lease("values", access="write", views=["cpu", "gpu"])
+    learnt = z.real.bfloat16().requires_grad_()
+    for sent in z, z.T, z[::2], z.conj(), z.conj().imag, z.real > 0, learnt:
+        with monkeypatch.context() as patch:
+            if side == 512:
+                # A long tensor must not pass through the host.
+                patch.setattr(torch.Tensor, "cpu", None)
+            lease.write(3, sent)
+        for place in "cpu", "cuda":
+            lease.read_into(3, out := torch.zeros(sent.shape, dtype=sent.dtype, device=place))
+            assert out.tolist() == sent.tolist()
+    with pytest.raises(barlease.InvalidArgumentError, match="do not fit"):
+        lease.write(lease.length - z.nbytes + 1, z)
+
+
+@pytest.mark.parametrize("rows", [4, 1 << 18])
+def test_a_gpu_tensor_is_written_after_its_streams_work_and_waits_for_no_other(gpu, rows):
+    torch = pytest.importorskip("torch")
+    pairs = torch.ones(rows, 2, dtype=torch.int16, device="cuda")
+    lease = gpu.lease("in", access="write", views=["cpu", "gpu"])
+    writer = gpu.create_stream("iq", "complex_int16", rows + 1, slots=2, variable_length=True)
+    reader = gpu.open_stream("iq", dma=True)
+    own, other = torch.cuda.Stream(), torch.cuda.Stream()
+    # An earlier test's GPU array would wait for the whole GPU when it is collected.
+    gc.collect()
+    # A kernel's first launch waits for those before it.
+    pairs.fill_(0)
+    torch.cuda._sleep(1)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(other):
+        torch.cuda._sleep(6_000_000_000)
+    with torch.cuda.stream(own):
+        torch.cuda._sleep(100_000_000)
+        lease.write(0, pairs.fill_(7))
+        torch.cuda._sleep(100_000_000)
+        assert writer.write(pairs.fill_(8), meta=b"note") == 1
+    assert own.query() and not other.query()
+    other.synchronize()
+    assert lease.read(0, 4 * rows) == b"\7\0" * 2 * rows
+    frame = reader.read(0)
+    assert (frame.array.tobytes(), frame.meta) == (b"\x08\0" * 2 * rows, b"note")
+    for wrong in pairs.float(), pairs.view(-1), pairs.repeat(2, 1):
+        with pytest.raises(barlease.InvalidArgumentError, match=r"the frame (is of|has the shape)"):
+            writer.write(wrong)
+    assert writer.write(pairs) == 2

@@ -94,6 +94,26 @@ def test_a_gpu_array_is_the_leases_own_bytes(gpu, cuda, device):
     assert (lease.state, cuda.mappings.value, cuda.synchronizations.value) == ("ended", 0, 1)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "code", "bits", "shape"),
+    [
+        ("bfloat16", 4, 16, [3]),
+        (bool, 6, 8, [3]),
+        ("complex_int8", 0, 8, [3, 2]),
+        (barlease.complex_int16, 0, 16, [3, 2]),
+        ([("re", "u1"), ("im", "u1")], 1, 8, [3, 2]),
+    ],
+)
+def test_a_framework_sees_a_gpu_array_as_plain_numbers(gpu, dtype, code, bits, shape):
+    with gpu.lease("adc", 2, 12, "write") as lease:
+        array = lease.gpu_array(dtype, 3)
+        tensor = consume(array.__dlpack__())
+        assert (tensor.code, tensor.bits, tensor.shape[: tensor.ndim]) == (code, bits, shape)
+        assert kernel_view(array).shape == array.shape == tuple(shape)
+        tensor.deleter(ctypes.addressof(tensor))
+        del array
+
+
 def test_a_tensor_keeps_its_lease_alive(gpu, cuda):
     tensor = consume(gpu.lease("adc", access="write").gpu_array("u1").__dlpack__())
     assert [lease.state for lease in gpu.leases()] == ["active"]
@@ -126,7 +146,7 @@ def test_a_view_that_cuda_will_not_unmap_keeps_the_range(gpu, cuda):
 
 def test_a_bad_gpu_array_is_named(gpu):
     with gpu.lease("adc", 2, 16) as lease:
-        for dtype, words in [("f4", "no multiple of 4"), (">i2", "dtype"), ("u1,u1", "dtype")]:
+        for dtype, words in [("f4", "no multiple of 4"), (">i2", "dtype"), ("u1,i1", "dtype")]:
             with pytest.raises(barlease.InvalidArgumentError, match=words):
                 lease.gpu_array(dtype)
     with pytest.raises(barlease.InvalidArgumentError, match="gpu_ordinal is 1"):

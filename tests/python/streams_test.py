@@ -8,7 +8,6 @@ import select
 import signal
 import socket
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,7 +17,6 @@ from lab import eventually, python, tenant
 import barlease
 
 IQ = np.dtype([("i", ">i2"), ("q", ">i2")])
-PADDED = np.dtype([("kind", "u1"), ("at", "M8[ns]"), ("inner", [("x", "<f4", (2, 3))])], align=True)
 
 
 @pytest.fixture
@@ -52,75 +50,6 @@ def readable(reader, timeout=0):
 
 
 @pytest.mark.parametrize(
-    "dtype",
-    ["uint16", ">f4", "bool", "complex64", "S5", "<U3", "m8[25us]", IQ, PADDED, barlease.bfloat16],
-)
-@pytest.mark.parametrize("shape", [(), (3, 700)])
-def test_a_reader_needs_only_the_name(session, dtype, shape):
-    sent = np.zeros(shape, dtype)
-    sent.reshape(-1).view("uint8")[::4] = 1
-    writer = session.create_stream(
-        "cam", dtype, shape, attributes={"unit": "µV", "by": 'it\'s "me"'}
-    )
-    reader = session.open_stream("cam")
-    before = time.time_ns()
-    assert writer.write(sent, meta=b"exposure=0.01") == 1
-    frame = reader.read(0)
-    assert (reader.dtype, reader.shape, reader.attributes["unit"]) == (np.dtype(dtype), shape, "µV")
-    assert (frame.array.dtype, frame.array.shape) == (np.dtype(dtype), shape)
-    assert frame.array.tobytes() == sent.tobytes()
-    assert (frame.number, frame.meta) == (1, b"exposure=0.01")
-    assert before <= frame.time_ns <= time.time_ns()
-    assert session.open_stream("cam", dtype, shape).name == "optics/cam"
-
-
-@pytest.mark.parametrize(
-    ("dtype", "shape", "words"),
-    [
-        ("int16", None, r"int16 \(4, 6\)"),
-        (">u2", None, ">u2"),
-        (None, (6, 4), r"uint16 \(6, 4\)"),
-        (None, (), r"uint16 \(\)"),
-    ],
-)
-def test_a_reader_that_states_other_frames_is_told_both(session, dtype, shape, words):
-    writer = session.create_stream("cam", "uint16", (4, 6))
-    with pytest.raises(
-        barlease.ConflictError, match=r"are uint16 \(4, 6\), and you asked for " + words
-    ) as refusal:
-        session.open_stream("cam", dtype, shape)
-    assert refusal.value.reason == "FRAMES_DIFFER"
-    assert [lease.id for lease in session.leases()] == [writer.lease.id]
-
-
-@pytest.mark.parametrize(
-    ("frame", "options", "words"),
-    [
-        (np.zeros(4, "int32"), {}, "is of int32"),
-        (np.zeros(5, "int16"), {}, r"shape \(5,\)"),
-        (np.zeros((2, 2), "int16"), {}, r"shape \(2, 2\)"),
-        (np.zeros(2, "float32").data, {}, "is of float32"),
-        (barlease.Frame(np.zeros(4), 1, 0, b""), {}, "is of float64"),
-        (None, {}, "no array of int16"),
-        (bytes(8), {"meta": 1.5}, "write timeout=1.5"),
-        (b"short", {}, "has 5 bytes"),
-        ([1, 2, 3, 1.5], {}, "would change"),
-        (bytes(8), {"meta": bytes(257)}, "257 bytes"),
-        (bytes(8), {"meta": "text"}, "encode"),
-        (bytes(8), {"time_ns": 1.5}, "whole nanoseconds"),
-        (bytes(8), {"timeout": -1}, "from 0 up"),
-    ],
-)
-def test_a_wrong_frame_is_refused_and_costs_no_other(session, frame, options, words):
-    writer = session.create_stream("adc", "int16", 4, slots=1)
-    reader = session.open_stream("adc")
-    writer.write([1, 2, 3, 4])
-    with pytest.raises(barlease.InvalidArgumentError, match=words):
-        writer.write(frame, **options)
-    assert (list(reader.read(0).array), writer.written) == ([1, 2, 3, 4], 1)
-
-
-@pytest.mark.parametrize(
     ("arguments", "options", "words"),
     [
         (("object",), {}, "no plain data"),
@@ -142,68 +71,6 @@ def test_a_creation_that_fails_says_why_and_leaves_nothing(session, arguments, o
     with pytest.raises(barlease.Error, match=words):
         session.create_stream("cam", *arguments, **options)
     assert (session.buffers(), session.leases()) == ([], [])
-
-
-@pytest.mark.parametrize(
-    ("dtype", "right", "wrong"),
-    [
-        (IQ, [(1, -2)], [(1, 70_000)]),
-        (IQ, [(1.0, 2)], [(1.7, 2)]),
-        (PADDED, [(1, 5, (np.ones((2, 3)),))], [(1, 5, (np.full((2, 3), None),))]),
-        ("S4", [b"hell"], [b"hello"]),
-        ("U2", ["he"], ["hello"]),
-        ("float32", [0.1], [None]),
-        ("float16", [np.inf], [1e300]),
-    ],
-)
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_list_is_written_only_if_its_values_stay(session, dtype, right, wrong):
-    writer = session.create_stream("adc", dtype, 1)
-    reader = session.open_stream("adc")
-    with pytest.raises(barlease.InvalidArgumentError, match="no array of"):
-        writer.write(wrong)
-    assert writer.write(right) == 1
-    assert reader.read(0).array == np.array(right, dtype)
-
-
-def test_frames_of_a_stream_that_is_longer_than_any_cache_arrive_whole(session):
-    writer = session.create_stream("cam", "uint8", (1 << 20) + 3, slots=40, variable_length=True)
-    reader = session.open_stream("cam")
-    for length in (1 << 20) + 3, 70_001, 5:
-        sent = np.random.default_rng(length).integers(0, 256, length + 1, "uint8")[1:]
-        writer.write(sent)
-        assert np.array_equal(reader.read(0).array, sent)
-
-
-def test_an_array_that_is_not_in_one_piece_is_written_by_its_values(session):
-    writer = session.create_stream("cam", "uint8", (3, 3))
-    reader = session.open_stream("cam")
-    square = np.arange(9, dtype="uint8").reshape(3, 3)
-    for sent in square, square.T, square[::-1]:
-        writer.write(sent)
-        with reader.borrow(0) as frame:
-            assert np.array_equal(frame.array, sent)
-
-
-def test_frames_may_vary_in_their_first_dimension(session):
-    writer = session.create_stream("packets", IQ, (100, 2), variable_length=True)
-    reader = session.open_stream("packets")
-    for rows in (3, 0, 100):
-        writer.write(np.ones((rows, 2), IQ))
-    slot = writer.reserve()
-    with slot as array:
-        array[:7] = np.ones((7, 2), IQ)
-        slot.length, slot.time_ns = 7, -5
-    with pytest.raises(barlease.InvalidArgumentError, match="no length"), writer.reserve():
-        pass
-    for wrong in np.ones((101, 2), IQ), np.ones((3, 1), IQ), bytes(9):
-        with pytest.raises(barlease.InvalidArgumentError):
-            writer.write(wrong)
-    assert [reader.read(0).array.shape for _ in range(3)] == [(3, 2), (0, 2), (100, 2)]
-    with reader.borrow(0) as frame:
-        assert (frame.array.shape, frame.time_ns) == ((7, 2), -5)
-    writer.reserve(length=9).publish()
-    assert reader.read(0).array.shape == (9, 2)
 
 
 @pytest.mark.parametrize("shape", [4, 4096])

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from barlease import _dtypes
 from barlease._enums import Reason
 from barlease.errors import InvalidArgumentError
 from barlease.types import Seconds, Size
@@ -117,9 +118,11 @@ def layout(
 ) -> tuple[np.dtype[Any], tuple[int, ...]]:
     """An array's type and shape in `room` bytes, which a shape of None, or with a -1, fills."""
     try:
-        item: np.dtype[Any] = np.dtype(dtype)
+        item = _dtypes.parse(dtype)
         given = (-1,) if shape is None else tuple(shape) if np.iterable(shape) else (shape,)
         sizes = [operator.index(n) for n in given]
+    except InvalidArgumentError:
+        raise
     except (TypeError, ValueError) as error:
         raise InvalidArgumentError(
             f"{dtype!r} and {shape!r} are no NumPy dtype and shape ({error}); write them like "
@@ -139,7 +142,7 @@ def layout(
         raise InvalidArgumentError(f"the shape is {shape!r}; give sizes from 0 up", Reason.BAD_SIZE)
     if fit and room is not None and (needed := item.itemsize * math.prod(sizes)) > room:
         raise past_end(0, needed, room)
-    return item, tuple(sizes)
+    return item.base, (*sizes, *item.shape)
 
 
 def past_end(offset: int, length: int, room: int) -> InvalidArgumentError:
@@ -155,10 +158,14 @@ def flat_bytes(data: Any, writable: bool = False) -> memoryview:
     try:
         view = memoryview(data)
     except (TypeError, ValueError):
-        if isinstance(data, np.ndarray) and data.dtype.kind in "mM":
-            return flat_bytes(data.view("int64"), writable)
+        if _dtypes.is_tensor(data) and not writable:
+            return flat_bytes(_dtypes.to_array(data))
+        if isinstance(data, np.ndarray) and not data.dtype.hasobject:
+            # A memoryview has no format for times, or for the types of ml_dtypes.
+            return flat_bytes(data.view(f"V{data.itemsize}"), writable)
         raise InvalidArgumentError(
-            f"a {type(data).__name__} has no bytes to copy; give bytes or a NumPy array"
+            f"a {type(data).__name__} has no bytes to copy; give bytes, a NumPy array or a "
+            "PyTorch tensor"
         ) from None
     if view.format != "B" and "O" in re.sub(":[^:]*:", "", view.format):
         raise InvalidArgumentError("the array holds Python objects; give one of plain data")

@@ -4,24 +4,17 @@ from __future__ import annotations
 
 import ast
 import math
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
 
-from barlease import _arguments, errors
+from barlease import _arguments, _dtypes, errors
 from barlease._enums import Reason
 
-bfloat16: np.dtype[Any] = np.dtype([("bfloat16", "<u2")])
-"""NumPy has no bfloat16, so its arrays hold the bits in a field of that name."""
+bfloat16 = _dtypes.bfloat16
 
 FrameShape = int | tuple[int, ...]
-
-
-def _is_bfloat16(dtype: object) -> bool:
-    """That of PyTorch, of ml_dtypes, or the word."""
-    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.") == "bfloat16"
 
 
 def _of_objects(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -50,13 +43,10 @@ class Frames:
     def __init__(
         self, what: str, dtype: Any, shape: FrameShape, variable_length: bool = False
     ) -> None:
-        if _is_bfloat16(dtype):
-            dtype = bfloat16
-        elif type(dtype).__module__ == "torch":
-            dtype = str(dtype).removeprefix("torch.")
-        item, sizes = _arguments.layout(dtype, shape, None)
+        item, self.shape = _arguments.layout(dtype, shape, None)
         self.what = what
-        self.dtype, self.shape = item.base, sizes + item.shape
+        self.dtype = _dtypes.stored(item)
+        self._half = _dtypes.half_of_pair(self.dtype)
         self.variable_length = variable_length
         self.bytes = self.dtype.itemsize * math.prod(self.shape)
         # Zero if all frames have the same length.
@@ -92,31 +82,34 @@ class Frames:
             ):
                 self._check_type(np.asarray(frame).dtype)
             return _arguments.flat_bytes(frame)
-        if (torch := sys.modules.get("torch")) and isinstance(frame, torch.Tensor):
-            frame = self._of_tensor(frame, torch)
+        if _dtypes.is_tensor(frame):
+            array = _dtypes.to_array(frame)
         elif hasattr(frame, "__array__"):
-            frame = np.asarray(frame)
-        if isinstance(frame, np.ndarray):
-            if _is_bfloat16(frame.dtype):
-                frame = frame.view(bfloat16)
-            self._check_type(frame.dtype)
             array = np.asarray(frame, order="C")
         else:
             array = self._of_values(frame)
-        shorter = self.variable_length and array.ndim and array.shape[0] < self.shape[0]
-        if array.shape[bool(shorter) :] != self.shape[bool(shorter) :]:
+        shape = self.check(array.dtype, array.shape)
+        return array if array.dtype == self.dtype else array.view(self.dtype).reshape(shape)
+
+    def check(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[int, ...]:
+        """Raises unless such an array is a frame. Returns its shape, counting a pair as one."""
+        self._check_type(dtype)
+        wanted = self.shape if _dtypes.stored(dtype) == self.dtype else (*self.shape, 2)
+        shorter = bool(self.variable_length and shape and shape[0] < wanted[0])
+        if shape[shorter:] != wanted[shorter:]:
             raise errors.InvalidArgumentError(
-                f"the frame has the shape {array.shape}; give one of "
-                f"{'at most ' if self.variable_length else ''}{self.shape}",
+                f"the frame has the shape {shape}; give one of "
+                f"{'at most ' if self.variable_length else ''}{wanted}",
                 Reason.BAD_SIZE,
             )
-        return array
+        return shape[: len(self.shape)]
 
     def _check_type(self, dtype: np.dtype[Any]) -> None:
-        if dtype != self.dtype:
+        if _dtypes.stored(dtype) != self.dtype and (self._half is None or dtype != self._half):
+            pairs = "" if self._half is None else f", or give {self._half} with a last size of 2"
             raise errors.InvalidArgumentError(
-                f"the frame is of {dtype}, and the {self.what} of {self.dtype}; convert it with "
-                "astype"
+                f"the frame is of {_dtypes.name(dtype)}, and the {self.what} of "
+                f"{_dtypes.name(self.dtype)}; convert it with astype or a tensor's to{pairs}"
             )
 
     def _of_values(self, values: Any) -> Any:
@@ -129,16 +122,6 @@ class Frames:
                 raise ValueError("a value would change")
         except (TypeError, ValueError, ArithmeticError) as error:
             raise errors.InvalidArgumentError(
-                f"the frame is no array of {self.dtype} ({error}); give one, or bytes"
+                f"the frame is no array of {_dtypes.name(self.dtype)} ({error}); give one, or bytes"
             ) from None
         return array
-
-    def _of_tensor(self, tensor: Any, torch: Any) -> Any:
-        if tensor.device.type != "cpu":
-            raise errors.InvalidArgumentError(
-                f"the frame is on {tensor.device}; give tensor.cpu(), or copy it into a slot from "
-                "a stream's reserve(gpu=True)"
-            )
-        if _is_bfloat16(tensor.dtype):
-            return tensor.detach().view(torch.int16).numpy().view(bfloat16)
-        return tensor.detach().numpy()

@@ -20,7 +20,9 @@ from barlease.meter import Meter, counts_of
 from barlease.types import Seconds, Size
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike, NDArray
+    from numpy.typing import ArrayLike, NDArray
+
+    from barlease._dtypes import DType
 
 Format = Literal["tagged", "trailer"]
 
@@ -30,7 +32,7 @@ _LONGEST_TAGGED = 3072
 class _Frames(Frames):
     """The type, shape and format of a channel's frames."""
 
-    def __init__(self, dtype: DTypeLike, shape: FrameShape, format: Format) -> None:
+    def __init__(self, dtype: DType, shape: FrameShape, format: Format) -> None:
         super().__init__("channel", dtype, shape)
         self.tagged = _arguments.choice("format", format, ("tagged", "trailer")) == "tagged"
         if not 0 < self.bytes <= (_LONGEST_TAGGED if self.tagged else 1 << 60):
@@ -52,7 +54,7 @@ class _Frames(Frames):
         place.register(kind, writes, length=length, size_bytes=self.bytes, **stated)
 
 
-def channel_bytes(dtype: DTypeLike, shape: FrameShape = (), format: Format = "tagged") -> int:
+def channel_bytes(dtype: DType, shape: FrameShape = (), format: Format = "tagged") -> int:
     """The bytes that a channel of such frames needs."""
     frames = _Frames(dtype, shape, format)
     return _native.channel_bytes(frames.bytes, frames.tagged)
@@ -86,7 +88,7 @@ class ChannelWriter(_ChannelSide, Writing):
     def __init__(
         self,
         lease: Lease,
-        dtype: DTypeLike,
+        dtype: DType,
         shape: FrameShape = (),
         format: Format = "tagged",
         *,
@@ -105,7 +107,7 @@ class ChannelWriter(_ChannelSide, Writing):
         )
 
     def write(self, frame: ArrayLike | bytes) -> int:
-        """Takes an array of the channel's dtype, a list, or bytes. Returns the frame's number."""
+        """Takes an array or tensor of the channel's type, a list, or bytes. Returns its number."""
         self._place.check()
         self._place.closed = False
         return self._side.write(frame if type(frame) is bytes else self._frames.convert(frame))
@@ -122,7 +124,7 @@ class ChannelReader(_ChannelSide):
     def __init__(
         self,
         lease: Lease,
-        dtype: DTypeLike,
+        dtype: DType,
         shape: FrameShape = (),
         format: Format = "tagged",
         *,

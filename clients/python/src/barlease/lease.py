@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from barlease import _arguments, _convert, _fork, errors
+from barlease import _arguments, _convert, _dtypes, _fork, errors
 from barlease._holding import Holding
 from barlease._shield import shielded
 from barlease._window import ArrayUse
-from barlease.gpu_array import GpuArray
+from barlease.gpu_array import GpuArray, copy_on_gpu, is_for_gpu_copy
 from barlease.types import (
     BusExtent,
     DmaBuf,
@@ -31,8 +31,10 @@ from barlease.types import (
 from barlease.v1 import broker_pb2 as api
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike, NDArray
+    from numpy.typing import NDArray
     from typing_extensions import Buffer
+
+    from barlease._dtypes import DType, Tensor
 
 Shape = int | tuple[int, ...] | None
 
@@ -91,7 +93,7 @@ class Lease(contextlib.AbstractContextManager["Lease"]):
         return self._view(0, self.length)
 
     def array(
-        self, dtype: DTypeLike = "uint8", shape: Shape = None, *, offset: Size = 0
+        self, dtype: DType = "uint8", shape: Shape = None, *, offset: Size = 0
     ) -> NDArray[Any]:
         """`memory`, from `offset` on, as a NumPy array. With no shape, or a -1, it takes all."""
         start, item, sizes = self._layout(dtype, shape, offset)
@@ -99,11 +101,11 @@ class Lease(contextlib.AbstractContextManager["Lease"]):
         if self._holding.cpu_window().write_combined and count * item.itemsize >= _LARGE:
             _warn_of_slow_loads()
         flat = np.frombuffer(self._view(start, count * item.itemsize), item, count)
-        return flat.reshape(sizes + item.shape)
+        return flat.reshape(sizes)
 
     @shielded
     def gpu_array(
-        self, dtype: DTypeLike = "uint8", shape: Shape = None, *, offset: Size = 0
+        self, dtype: DType = "uint8", shape: Shape = None, *, offset: Size = 0
     ) -> GpuArray:
         """As `array`, for `torch.from_dlpack` or `cupy.from_dlpack`. It needs CUDA.
 
@@ -121,10 +123,19 @@ class Lease(contextlib.AbstractContextManager["Lease"]):
             holding.gpu_shared = True
             return array
 
-    def write(self, offset: Size, data: Buffer) -> None:
-        """Returns once the bytes have arrived: any kernel launched afterwards sees them."""
+    def write(self, offset: Size, data: Buffer | Tensor) -> None:
+        """Returns once the bytes have arrived: any kernel launched afterwards sees them.
+
+        A tensor on a GPU is copied after the work on PyTorch's current stream.
+        """
         window = self._holding.cpu_window(for_writing=True)
-        source = data if type(data) is bytes else _arguments.flat_bytes(data)
+        source: Any = data
+        if type(data) is not bytes:
+            if type(source) is not np.ndarray and is_for_gpu_copy(data, self._holding.gpu):
+                copy_on_gpu(self._holding, self._checked(offset, source.nbytes), data)
+                self._holding.check_active()
+                return
+            source = _arguments.flat_bytes(data)
         window.write(self._checked(offset, len(source)), source, self._holding.gpu)
         self._holding.check_active()
 
@@ -137,8 +148,11 @@ class Lease(contextlib.AbstractContextManager["Lease"]):
         self._holding.check_active()
         return data
 
-    def read_into(self, offset: Size, out: Buffer) -> None:
-        """As `read`, but fills a bytearray or NumPy array. A GPU view makes large copies fast."""
+    def read_into(self, offset: Size, out: Buffer | Tensor) -> None:
+        """As `read`, but fills a bytearray, array or tensor. A GPU view makes large copies fast."""
+        if not isinstance(out, np.ndarray) and _dtypes.is_tensor(out):
+            _dtypes.fill(out, functools.partial(self.read_into, offset))
+            return
         window = self._holding.cpu_window()
         target = _arguments.flat_bytes(out, writable=True)
         window.read_into(self._checked(offset, len(target)), target, self._holding.gpu)
@@ -233,7 +247,7 @@ class Lease(contextlib.AbstractContextManager["Lease"]):
         return start
 
     def _layout(
-        self, dtype: DTypeLike, shape: Shape, offset: Size
+        self, dtype: DType, shape: Shape, offset: Size
     ) -> tuple[int, np.dtype[Any], tuple[int, ...]]:
         start = self._checked(offset, 0)
         return start, *_arguments.layout(dtype, shape, self.length - start)

@@ -21,8 +21,10 @@ from barlease.types import Seconds, Size
 if TYPE_CHECKING:
     from collections.abc import Generator
 
-    from numpy.typing import DTypeLike, NDArray
+    from numpy.typing import NDArray
     from typing_extensions import Buffer
+
+    from barlease._dtypes import DType, Tensor
 
 LINE = 64
 RING_INDEX_BYTES = LINE
@@ -43,7 +45,7 @@ def register_ring(place: Place, kind: SideKind, writes: bool, index: Place | Non
 
 
 def _layout_of_frame(
-    dtype: DTypeLike, shape: Shape, length: int
+    dtype: DType, shape: Shape, length: int
 ) -> tuple[np.dtype[Any], tuple[int, ...]]:
     item, sizes = _arguments.layout(dtype, shape, length, fit=False)
     if (wanted := item.itemsize * math.prod(sizes)) != length:
@@ -74,7 +76,7 @@ class RingProducer(Writing):
         self.max_length = self._side.max_length
         self.stalls = 0
 
-    def write(self, frame: Buffer, timeout: Seconds | None = None) -> None:
+    def write(self, frame: Buffer | Tensor, timeout: Seconds | None = None) -> None:
         """Waits for room, and publishes the frame. After TimeoutError it has not been written."""
         self._place.check()
         self._index.check()
@@ -126,7 +128,7 @@ class RingConsumer:
     @overload
     def frames(
         self,
-        dtype: DTypeLike = ...,
+        dtype: DType = ...,
         shape: Shape = ...,
         *,
         stream: None = None,
@@ -135,7 +137,7 @@ class RingConsumer:
     @overload
     def frames(
         self,
-        dtype: DTypeLike = ...,
+        dtype: DType = ...,
         shape: Shape = ...,
         *,
         stream: object,
@@ -144,7 +146,7 @@ class RingConsumer:
 
     def frames(
         self,
-        dtype: DTypeLike = "uint8",
+        dtype: DType = "uint8",
         shape: Shape = None,
         *,
         stream: object = None,

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from numpy import ndarray
 
-from barlease import _arguments, _fork, _native, errors
+from barlease import _arguments, _dtypes, _fork, _native, errors
 from barlease._stream_side import StreamSide
+from barlease.gpu_array import LONGEST_BY_CPU, copy_on_gpu, is_for_gpu_copy
 from barlease.lease import Lease
 from barlease.types import BusExtent, DmaLimits, Seconds
 from barlease.v1 import streams_pb2 as streams
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from typing_extensions import Buffer
 
-# The CPU's own stores are faster than DMA up to this length.
-_LONGEST_BY_CPU = 128 << 10
 _NO_META = b""
 
 
@@ -40,12 +39,12 @@ class StreamWriter(StreamSide):
         self._side = _native.StreamWriter(self._window, self._geometry, self._pages, patience_ns)
         # Whether the first frame should look again if this process has started CUDA.
         self._may_get_dma = (
-            dma is None and self.device.startswith("cuda:") and self._frames.bytes > _LONGEST_BY_CPU
+            dma is None and self.device.startswith("cuda:") and self._frames.bytes > LONGEST_BY_CPU
         )
         self._dma = dma is not False and self._window.write_combined
         self._slots: weakref.WeakValueDictionary[int, Slot] = weakref.WeakValueDictionary()
         self._take_dma()
-        if self._frames.bytes <= _LONGEST_BY_CPU:
+        if self._frames.bytes <= LONGEST_BY_CPU:
             self._side.expect(ndarray, self.dtype, self.shape)
 
     @property
@@ -79,8 +78,9 @@ class StreamWriter(StreamSide):
     ) -> int:
         """Waits for the lossless readers, publishes the frame, and returns its number.
 
-        It takes an array or a CPU tensor of the stream's type, a list, or bytes. With no `time_ns`,
-        the frame gets that of time.time_ns(). After TimeoutError it has not been written.
+        It takes an array or a tensor of the stream's type, a list, or bytes. With no `time_ns`,
+        the frame gets that of time.time_ns(). After TimeoutError it has not been written. A tensor
+        on a GPU is copied after the work on PyTorch's current stream.
         """
         if not self._status.usable:
             self._check()
@@ -90,11 +90,14 @@ class StreamWriter(StreamSide):
         else:
             meta, time_ns = _notes(meta, time_ns)
             _arguments.timeout(timeout)
-        frame = self._frames.convert(frame)
         if self._may_get_dma:
             self._take_dma()
             self._may_get_dma = False
         gpu = self._holding.gpu if self._dma else None
+        # While a slot is reserved, the ordinary way below refuses the frame.
+        if type(frame) is not ndarray and is_for_gpu_copy(frame, gpu) and not self._side.reserved:
+            return self._write_on_gpu(frame, meta, time_ns, timeout)
+        frame = self._frames.convert(frame)
         return self._side.write(frame, meta, time_ns, gpu) or self._await_room(
             functools.partial(self._side.write, frame, meta, time_ns, gpu), timeout
         )
@@ -139,6 +142,19 @@ class StreamWriter(StreamSide):
         if self._status.info.state in ("active", "revoking"):
             self._side.close()
         super().close()
+
+    def _write_on_gpu(
+        self, tensor: Any, meta: Buffer, time_ns: int | None, timeout: Seconds | None
+    ) -> int:
+        shape = self._frames.check(_dtypes.of_tensor(tensor), tuple(tensor.shape))
+        length = shape[0] if self._frames.variable_length else None
+        slot = self.reserve(length=length, meta=meta, time_ns=time_ns, timeout=timeout)
+        try:
+            copy_on_gpu(self._holding, self._geometry.slot_offset(slot.index), tensor)
+            slot.publish()
+        finally:
+            slot._withdraw_if_open()
+        return slot.number
 
     def _await_room(self, attempt: Callable[[], int], timeout: Seconds | None) -> int:
         return self._wait(
@@ -240,9 +256,12 @@ class Slot:
             if kind is None and self._open:
                 self.publish()
         finally:
-            if self._open:
-                with contextlib.suppress(errors.Error):
-                    self.withdraw()
+            self._withdraw_if_open()
+
+    def _withdraw_if_open(self) -> None:
+        if self._open:
+            with contextlib.suppress(errors.Error):
+                self.withdraw()
 
     def _check_open(self) -> None:
         self._writer._check()
