@@ -21,6 +21,7 @@ barlease_program(barlease-bench
     main.cc
     map.cc
     meter.cc
+    model.cc
     papers/all.cc
     papers/comm.cc
     papers/cpu_kernels.cc

@@ -90,6 +90,23 @@ Duration Testbed::TimeEmptyCall() const {
   return Time([&] { idle_.Ping(); });
 }
 
+Json Testbed::RunPython(const char* source, const std::vector<std::string>& arguments) const {
+  std::vector<std::string> command = {"/usr/bin/env", options_.python, "-c", source};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  // A build and a bundle both have the package there. It comes after any that the caller names.
+  const char* named = std::getenv("PYTHONPATH");  // NOLINT(concurrency-mt-unsafe)
+  const std::string path =
+      (named != nullptr ? named + std::string(":") : "") + SiblingProgram("../python");
+  ChildProcess python(command, {.environment = {"BARLEASE_SOCKET=" + socket_, "PYTHONPATH=" + path,
+                                                "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"}});
+  const std::string report = python.ReadToEnd(std::chrono::hours(1));
+  if (python.Wait() != 0) {
+    throw std::runtime_error(options_.python +
+                             " failed; name one that has NumPy and grpcio with --python");
+  }
+  return Json::parse(report);
+}
+
 Json Testbed::Report(const Json& results) const {
   const std::string slot = "/sys/bus/pci/devices/" + device_.pci_address;
   Json report = {{"version", BARLEASE_VERSION},

@@ -85,6 +85,9 @@ class Testbed {
   Duration TimeEmptyCall() const;
   // Returns the command line of a hidden subcommand, for the same broker and device.
   std::vector<std::string> Helper(std::vector<std::string> words, int cpu = -1) const;
+  // Runs a program under the options' Python and on this broker, and returns the JSON that it
+  // prints.
+  Json RunPython(const char* source, const std::vector<std::string>& arguments) const;
   // Returns a description of the host and the settings, followed by `results`.
   Json Report(const Json& results = Json::object()) const;
 
@@ -156,6 +159,7 @@ Json Copy(const Options& options);
 Json Plants(const Options& options);
 Json Ring(const Options& options);
 Json Streams(const Options& options);
+Json Models(const Options& options);
 Json Metering(const Options& options);
 
 // These and Loop are the papers' experiments.
@@ -174,6 +178,7 @@ void Rank(const Options& options);
 void Flood(const Options& options);
 void Hold(const Options& options);
 void Churn(const Options& options);
+void Drive(const Options& options);
 void Plant(const Options& options);
 
 }  // namespace barlease::bench

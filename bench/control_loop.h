@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <sstream>
+
 #include "barlease/channel.h"
 #include "bench/bench.h"
 #include "common/tokamak/plant.h"
@@ -83,18 +85,24 @@ class LoopSeries {
 template <Format kFormat>
 class ControlLoop final : public ShotDriver {
  public:
-  ControlLoop(const Testbed& testbed, const Scheme& scheme)
-      : samples_(testbed.NewLease(tokamak::kChannelPage, scheme.samples_on_gpu)),
-        currents_(testbed.NewLease(tokamak::kChannelPage, scheme.currents_on_gpu,
-                                   {.access = Access::kRead})),
+  // If it is `placed`, the controller chooses where in the two buffers the tagged channels lie.
+  ControlLoop(const Testbed& testbed, const Scheme& scheme, bool placed = false)
+      : buffers_{testbed.NewBuffer(placed ? kRoomBytes : tokamak::kChannelPage,
+                                   scheme.samples_on_gpu),
+                 testbed.NewBuffer(placed ? kRoomBytes : tokamak::kChannelPage,
+                                   scheme.currents_on_gpu)},
         controller_(
-            {SiblingProgram("tokamak-controller"), samples_.info().buffer, currents_.info().buffer,
-             scheme.controller_on_gpu ? "gpu" : "cpu", kFormatName<kFormat>},
+            {SiblingProgram("tokamak-controller"), buffers_[0], buffers_[1],
+             scheme.controller_on_gpu ? "gpu" : "cpu", placed ? "placed" : kFormatName<kFormat>},
             {.environment = {"BARLEASE_SOCKET=" + testbed.socket(),
-                             "CUDA_VISIBLE_DEVICES=" + testbed.device().uuid}}) {
-    while (controller_.ReadLine().value_or("") != "ready") {
-      if (!controller_.Running()) throw std::runtime_error("the controller did not start");
-    }
+                             "CUDA_VISIBLE_DEVICES=" + testbed.device().uuid}}),
+        offsets_(AwaitController(placed)),
+        samples_(testbed.session().Acquire({.buffer = buffers_[0],
+                                            .offset = offsets_[0],
+                                            .length = tokamak::kChannelPage,
+                                            .access = Access::kWrite})),
+        currents_(testbed.session().Acquire(
+            {.buffer = buffers_[1], .offset = offsets_[1], .length = tokamak::kChannelPage})) {
     for (uint64_t i = 0; i < kWarmUpFrames; ++i) Step();
   }
 
@@ -116,11 +124,24 @@ class ControlLoop final : public ShotDriver {
     return took;
   }
 
+  std::array<uint64_t, 2> AwaitController(bool placed) {
+    std::array<uint64_t, 2> offsets{};
+    if (placed) std::istringstream(controller_.ReadLine().value_or("")) >> offsets[0] >> offsets[1];
+    while (controller_.ReadLine().value_or("") != "ready") {
+      if (!controller_.Running()) throw std::runtime_error("the controller did not start");
+    }
+    return offsets;
+  }
+
+  static constexpr uint64_t kRoomBytes = 16 * tokamak::kChannelPage;
+
+  const std::array<std::string, 2> buffers_;
+  ChildProcess controller_;
+  const std::array<uint64_t, 2> offsets_;
   Lease samples_;
   Lease currents_;
   ChannelWriter<tokamak::Samples, kFormat> writer_{samples_.window()};
   ChannelReader<tokamak::Currents, kFormat> reader_{currents_.window()};
-  ChildProcess controller_;
 };
 
 }  // namespace barlease::bench

@@ -8,5 +8,6 @@ namespace barlease::bench {
 extern const char* const kCommit;
 extern const char* const kStagedMpiSource;
 extern const char* const kPythonStreamsSource;
+extern const char* const kPythonModelsSource;
 
 }  // namespace barlease::bench

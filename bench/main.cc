@@ -103,6 +103,12 @@ class CommandLine {
     stream
         ->add_option("--python", options_.python, "The Python for the first three parts (python3)")
         ->type_name("PATH");
+    CLI::App* model = Add("model", "Models in a loop, against PyTorch, a staged graph and a CPU",
+                          "Frames a round", kDevice | kCpu | kRounds, Models);
+    AddChoice(model, "--part", options_.parts,
+              {"ways", "sizes", "updates", "other_work", "tenants", "placement"});
+    model->add_option("--python", options_.python, "The Python, with PyTorch (python3)")
+        ->type_name("PATH");
     Add("meter", "What a meter adds to a channel's frame", "Frames a round", kSocket | kRounds,
         Metering);
     Add("copy", "The copy call at each size, against each engine and cuMemcpy",
@@ -115,13 +121,10 @@ class CommandLine {
   }
 
   void AddHelpers() {
-    const std::array helpers = {std::pair("flood", &Flood),
-                                std::pair("hold", &Hold),
-                                std::pair("churn", &Churn),
-                                std::pair("plant", &Plant),
-                                std::pair("load", &Load),
-                                std::pair("rank", &Rank),
-                                std::pair("phases", &MatrixPhasesOnce)};
+    const std::array helpers = {std::pair("flood", &Flood), std::pair("hold", &Hold),
+                                std::pair("churn", &Churn), std::pair("plant", &Plant),
+                                std::pair("drive", &Drive), std::pair("load", &Load),
+                                std::pair("rank", &Rank),   std::pair("phases", &MatrixPhasesOnce)};
     for (const auto& [name, helper] : helpers) {
       CLI::App* command = app_.add_subcommand(name)->group("");
       command->callback([this, run = helper] { run(options_); });

@@ -12,28 +12,13 @@ namespace barlease::bench {
 namespace {
 
 Json InPython(const Testbed& testbed, const Options& options) {
-  std::vector<std::string> command = {"/usr/bin/env",
-                                      options.python,
-                                      "-c",
-                                      kPythonStreamsSource,
-                                      std::to_string(options.rounds),
-                                      std::to_string(options.CountOr(20'000, 200))};
-  const size_t with_no_part = command.size();
+  std::vector<std::string> arguments = {std::to_string(options.rounds),
+                                        std::to_string(options.CountOr(20'000, 200))};
   for (const char* part : {"trip", "readers", "idle"}) {
-    if (options.Runs(part)) command.emplace_back(part);
+    if (options.Runs(part)) arguments.emplace_back(part);
   }
-  if (command.size() == with_no_part) return Json::object();
-  // A build and a bundle both have the package there. It comes after any that the caller names.
-  const char* named = std::getenv("PYTHONPATH");  // NOLINT(concurrency-mt-unsafe)
-  const std::string path =
-      (named != nullptr ? named + std::string(":") : "") + SiblingProgram("../python");
-  ChildProcess python(
-      command, {.environment = {"BARLEASE_SOCKET=" + testbed.socket(), "PYTHONPATH=" + path}});
-  const std::string report = python.ReadToEnd();
-  if (python.Wait() != 0)
-    throw std::runtime_error(options.python +
-                             " failed; name one that has NumPy and grpcio with --python");
-  return Json::parse(report);
+  return arguments.size() == 2 ? Json::object()
+                               : testbed.RunPython(kPythonStreamsSource, arguments);
 }
 
 // As ControlLoop, through two streams.

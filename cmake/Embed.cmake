@@ -11,9 +11,11 @@ if(commit STREQUAL "" OR NOT EXISTS ${SOURCE}/.git)
 endif()
 file(READ ${SOURCE}/bench/papers/staged_mpi.c staged_mpi)
 file(READ ${SOURCE}/bench/python_streams.py python_streams)
+file(READ ${SOURCE}/bench/python_models.py python_models)
 file(CONFIGURE OUTPUT ${OUTPUT} @ONLY CONTENT [[
 #include "bench/embedded.h"
 const char* const barlease::bench::kCommit = "@commit@";
 const char* const barlease::bench::kStagedMpiSource = R"source(@staged_mpi@)source";
 const char* const barlease::bench::kPythonStreamsSource = R"source(@python_streams@)source";
+const char* const barlease::bench::kPythonModelsSource = R"source(@python_models@)source";
 ]])

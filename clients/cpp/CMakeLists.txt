@@ -14,6 +14,9 @@ add_library(barlease_objects OBJECT
   control_plane/lease.cc
   control_plane/lease_monitor.cc
   control_plane/lease_status.cc
+  control_plane/loop/cpu_model.cc
+  control_plane/loop/loop.cc
+  control_plane/loop/model_check.cc
   control_plane/meter_registration.cc
   control_plane/mps.cc
   control_plane/realtime.cc
@@ -35,6 +38,7 @@ add_library(barlease SHARED
   c_api/copier.cc
   c_api/lease.cc
   c_api/listings.cc
+  c_api/loop.cc
   c_api/meter.cc
   c_api/names.cc
   c_api/realtime.cc

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <mutex>
 #include <optional>
 
@@ -17,6 +18,11 @@ std::string Load(std::optional<Driver>& driver) {
     return std::string("libcuda.so.1 lacks ") + missing + "; update the NVIDIA driver";
   const Result result = driver->cuInit(0);
   if (result == kSuccess) return "";
+  // NOLINTNEXTLINE(concurrency-mt-unsafe)
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES"); visible && result == kNoDevice) {
+    return std::string("CUDA does not start, as CUDA_VISIBLE_DEVICES is \"") + visible +
+           "\" and so hides every GPU; unset it, or name the GPU there";
+  }
   return "CUDA does not start: " + driver->Explain(result) +
          "; see whether nvidia-smi works for this user";
 }
@@ -28,6 +34,8 @@ Library::Symbol Library::Find(const char* name) {
   if (address == nullptr) missing_ = name;
   return {address};
 }
+
+GraphCalls::GraphCalls() : Library(dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL)) {}
 
 Result Driver::Import(Handle& handle, int fd) const {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA takes the descriptor's number as a pointer.

@@ -19,23 +19,30 @@ using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
+using Graph = struct OpaqueGraph*;
+using GraphNode = struct OpaqueGraphNode*;
+using GraphExec = struct OpaqueGraphExec*;
 using Pointer = uint64_t;
 using Handle = uint64_t;
 using Uuid = std::array<unsigned char, 16>;
 
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kOutOfMemory = 2;
+inline constexpr Result kNoDevice = 100;
 inline constexpr Result kNotReady = 600;
 inline constexpr int kPosixDescriptor = 1;
 inline constexpr int kAllocationPinned = 1;
 inline constexpr int kLocationDevice = 1;
 inline constexpr int kAccessReadWrite = 3;
+inline constexpr int kAttributeMultiprocessors = 16;
+inline constexpr int kAttributeMostSharedBytes = 97;
 inline constexpr int kAttributePosixDescriptors = 103;
 inline constexpr int kAttributeRdmaWithVirtualMemory = 110;
 inline constexpr int kAttributeWritesOrdering = 118;
 inline constexpr int kWritesOrderedForOwner = 100;
 inline constexpr int kAttributeDmaBuf = 124;
 inline constexpr int kAttributeMps = 133;
+inline constexpr int kFunctionMostSharedBytes = 8;
 inline constexpr int kDmaBufDescriptor = 1;
 inline constexpr int kCaptureRelaxed = 2;
 inline constexpr int kPointerMemoryType = 2;
@@ -131,6 +138,8 @@ struct Driver : Library {
   Call<Pointer, size_t, const AccessDescription*, size_t> cuMemSetAccess = Find("cuMemSetAccess");
   Call<Pointer*, size_t> cuMemAlloc = Find("cuMemAlloc_v2");
   Call<Pointer> cuMemFree = Find("cuMemFree_v2");
+  Call<Pointer*, size_t, Stream> cuMemAllocAsync = Find("cuMemAllocAsync");
+  Call<Pointer, Stream> cuMemFreeAsync = Find("cuMemFreeAsync");
   Call<void**, size_t> cuMemAllocHost = Find("cuMemAllocHost_v2");
   Call<void*, size_t, unsigned> cuMemHostRegister = Find("cuMemHostRegister_v2");
   Call<void*> cuMemHostUnregister = Find("cuMemHostUnregister");
@@ -148,6 +157,7 @@ struct Driver : Library {
   Call<unsigned, int*, void**, Pointer> cuPointerGetAttributes = Find("cuPointerGetAttributes");
   Call<int*, Device, Device> cuDeviceCanAccessPeer = Find("cuDeviceCanAccessPeer");
   Call<Stream*, unsigned> cuStreamCreate = Find("cuStreamCreate");
+  Call<Stream*, unsigned, int> cuStreamCreateWithPriority = Find("cuStreamCreateWithPriority");
   Call<Stream> cuStreamDestroy = Find("cuStreamDestroy_v2");
   Call<Stream> cuStreamQuery = Find("cuStreamQuery");
   Call<Stream> cuStreamSynchronize = Find("cuStreamSynchronize");
@@ -159,6 +169,7 @@ struct Driver : Library {
   Call<Module*, const void*> cuModuleLoadData = Find("cuModuleLoadData");
   Call<Module> cuModuleUnload = Find("cuModuleUnload");
   Call<Function*, Module, const char*> cuModuleGetFunction = Find("cuModuleGetFunction");
+  Call<Function, int, int> cuFuncSetAttribute = Find("cuFuncSetAttribute");
   Call<Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
        void**, void**>
       cuLaunchKernel = Find("cuLaunchKernel");
@@ -167,6 +178,50 @@ struct Driver : Library {
   Result Import(Handle& handle, int fd) const;
   // "out of memory (CUDA error 2)".
   std::string Explain(Result result) const;
+};
+
+struct KernelNode {
+  Function function = nullptr;
+  std::array<unsigned, 3> blocks = {1, 1, 1};
+  std::array<unsigned, 3> threads = {1, 1, 1};
+  unsigned shared_bytes = 0;
+  void** parameters = nullptr;
+  std::array<void*, 3> unused{};
+};
+
+// CUgraphNodeParams for a WHILE node.
+struct WhileNode {
+  int type = 13;
+  std::array<int, 3> reserved{};
+  uint64_t condition = 0;
+  int conditional_type = 1;
+  unsigned bodies = 1;
+  // CUDA sets it.
+  Graph* body = nullptr;
+  Context context = nullptr;
+  std::array<uint64_t, 26> padding{};
+};
+inline constexpr unsigned kConditionIsReset = 1;
+
+// Drivers before 545 lack some of these.
+struct GraphCalls : Library {
+  GraphCalls();
+
+  Call<int*> cuDriverGetVersion = Find("cuDriverGetVersion");
+  Call<Graph*, unsigned> cuGraphCreate = Find("cuGraphCreate");
+  Call<Graph> cuGraphDestroy = Find("cuGraphDestroy");
+  Call<uint64_t*, Graph, Context, unsigned, unsigned> cuGraphConditionalHandleCreate =
+      Find("cuGraphConditionalHandleCreate");
+  Call<GraphNode*, Graph, const GraphNode*, size_t, WhileNode*> cuGraphAddNode =
+      Find("cuGraphAddNode");
+  Call<GraphNode*, Graph, const GraphNode*, size_t, const KernelNode*> cuGraphAddKernelNode =
+      Find("cuGraphAddKernelNode_v2");
+  Call<GraphNode*, Graph, const GraphNode*, size_t, Graph> cuGraphAddChildGraphNode =
+      Find("cuGraphAddChildGraphNode");
+  Call<GraphExec*, Graph, uint64_t> cuGraphInstantiate = Find("cuGraphInstantiateWithFlags");
+  Call<GraphExec> cuGraphExecDestroy = Find("cuGraphExecDestroy");
+  Call<GraphExec, Stream> cuGraphUpload = Find("cuGraphUpload");
+  Call<GraphExec, Stream> cuGraphLaunch = Find("cuGraphLaunch");
 };
 // NOLINTEND(readability-identifier-naming)
 

@@ -31,6 +31,10 @@ TEST_CASE("our CUDA declarations agree with cuda.h") {
         CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED);
   CHECK(kAttributeWritesOrdering == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING);
   CHECK(kWritesOrderedForOwner == CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER);
+  CHECK(kNoDevice == CUDA_ERROR_NO_DEVICE);
+  CHECK(kAttributeMultiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  CHECK(kAttributeMostSharedBytes == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  CHECK(kFunctionMostSharedBytes == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   CHECK(kNotReady == CUDA_ERROR_NOT_READY);
   CHECK(kPointerMemoryType == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
   CHECK(kPointerOnDevice == CU_POINTER_ATTRIBUTE_DEVICE_POINTER);
@@ -42,6 +46,14 @@ TEST_CASE("our CUDA declarations agree with cuda.h") {
   CHECK(kStreamNonBlocking == CU_STREAM_NON_BLOCKING);
 #if CUDA_VERSION >= 12030
   CHECK(kAttributeMps == CU_DEVICE_ATTRIBUTE_MPS_ENABLED);
+  CHECK(sizeof(KernelNode) == sizeof(CUDA_KERNEL_NODE_PARAMS));
+  CHECK(offsetof(KernelNode, parameters) == offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams));
+  CHECK(sizeof(WhileNode) == sizeof(CUgraphNodeParams));
+  CHECK(offsetof(WhileNode, body) == offsetof(CUgraphNodeParams, conditional.phGraph_out));
+  CHECK(offsetof(WhileNode, context) == offsetof(CUgraphNodeParams, conditional.ctx));
+  CHECK(WhileNode().type == CU_GRAPH_NODE_TYPE_CONDITIONAL);
+  CHECK(WhileNode().conditional_type == CU_GRAPH_COND_TYPE_WHILE);
+  CHECK(kConditionIsReset == CU_GRAPH_COND_ASSIGN_DEFAULT);
 #endif
   CHECK(kAttributeDmaBuf == CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED);
   CHECK(kDmaBufDescriptor == CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD);

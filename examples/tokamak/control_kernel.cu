@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "barlease/placement.cuh"
 #include "barlease/stream.cuh"
 #include "common/tokamak/plant.h"
 
@@ -78,10 +79,15 @@ struct Trailer {
   const bool answered = true;
 };
 
+// A process launches one controller.
+__device__ unsigned placement_claim;
+
 // One warp reads, one writes, and all of them multiply.
 template <class Sides>
 __global__ void __launch_bounds__(kThreads, 1)
-    Control(typename Sides::Place input, typename Sides::Place output, uint64_t patience_ns) {
+    Control(typename Sides::Place input, typename Sides::Place output,
+            const __grid_constant__ barlease::GpuPlacement placement, uint64_t patience_ns) {
+  if (!barlease::TakePlace(placement, &placement_claim)) return;
   __shared__ TimedSamples samples;
   __shared__ TimedCurrents currents;
   const int coil = static_cast<int>(threadIdx.x) / kThreadsPerCoil;
@@ -126,31 +132,34 @@ void Check(cudaError_t error) {
 }
 
 template <class Sides>
-void Launch(int ordinal, typename Sides::Place input, typename Sides::Place output) {
+void Launch(int ordinal, typename Sides::Place input, typename Sides::Place output,
+            barlease::GpuPlacement placement) {
   Check(cudaSetDevice(ordinal));
   Check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
   uint64_t patience_ns = std::chrono::nanoseconds(kPatience).count();
   // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): as CUDA takes them.
-  void* arguments[] = {&input, &output, &patience_ns};
-  Check(cudaLaunchKernel(Control<Sides>, 1, kThreads, arguments));
+  void* arguments[] = {&input, &output, &placement, &patience_ns};
+  Check(cudaLaunchKernel(Control<Sides>, placement.blocks, kThreads, arguments));
 }
 
 }  // namespace
 
 void LaunchController(const barlease::GpuView& samples, const barlease::GpuView& currents,
-                      barlease::Format format) {
+                      barlease::Format format, const barlease::Placement& placement) {
   if (format == barlease::Format::kTrailer && !samples.peer_writes_ordered) {
     throw std::runtime_error(
         "this GPU may show a kernel a frame's trailer before its samples; use the tagged format");
   }
-  (format == barlease::Format::kTagged ? Launch<Tagged> : Launch<Trailer>)(samples.ordinal,
-                                                                           samples.pointer.As(),
-                                                                           currents.pointer.As());
+  (format == barlease::Format::kTagged
+       ? Launch<Tagged>
+       : Launch<Trailer>)(samples.ordinal, samples.pointer.As<std::byte>() + placement.input_offset,
+                          currents.pointer.As<std::byte>() + placement.output_offset,
+                          placement.gpu);
 }
 
 void LaunchController(const barlease::GpuView& samples, const barlease::GpuView& /*currents*/,
                       const barlease::GpuStream& input, const barlease::GpuStream& output) {
-  Launch<Streams>(samples.ordinal, input, output);
+  Launch<Streams>(samples.ordinal, input, output, {});
 }
 
 void AwaitController() { Check(cudaDeviceSynchronize()); }

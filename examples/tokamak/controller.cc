@@ -1,10 +1,13 @@
-// tokamak-controller SAMPLES CURRENTS gpu|cpu stream|tagged|trailer [DEVICE]: multiplies each frame
-// of samples by the gain matrix, in a resident kernel or on a CPU thread, until the sensor closes.
+// tokamak-controller SAMPLES CURRENTS gpu|cpu stream|tagged|trailer|placed [DEVICE]: multiplies
+// each frame of samples by the gain matrix, in a resident kernel or on a CPU thread, until the
+// sensor closes.
 //
 // The demo gives it two streams, and it creates the second on DEVICE, or else on `host`. The
-// benchmarks also give it two buffers with bare channels, in either format.
+// benchmarks also give it two buffers with bare channels, in either format. With `placed` it
+// chooses where in the buffers two tagged channels lie, and prints their offsets.
 
 #include <array>
+#include <cinttypes>
 #include <string>
 
 #include "barlease/channel.h"
@@ -118,16 +121,38 @@ int ControlChannels(const char* samples_buffer, const char* currents_buffer, boo
   return 0;
 }
 
+int ControlPlaced(const char* samples_buffer, const char* currents_buffer) {
+  const barlease::Session session;
+  const std::vector both = {barlease::View::kCpu, barlease::View::kGpu};
+  // The measurement writes both buffers, so it comes before the sensor has its lease.
+  barlease::Lease samples = session.Acquire(
+      {.buffer = samples_buffer, .access = barlease::Access::kWrite, .views = both});
+  const barlease::Lease currents = session.Acquire(
+      {.buffer = currents_buffer, .access = barlease::Access::kWrite, .views = both});
+  const barlease::Placement placement = barlease::FindPlacement(
+      {samples.window(), samples.gpu_view(), barlease::kChannelBytes<Samples>},
+      {currents.window(), currents.gpu_view(), barlease::kChannelBytes<Currents>});
+  samples.Release();
+  samples = session.Acquire(
+      {.buffer = samples_buffer, .views = {barlease::View::kGpu}, .resident_loop = true});
+  std::printf("%" PRIu64 " %" PRIu64 "\n", placement.input_offset, placement.output_offset);
+  ControlOnGpu(samples.gpu_view(), currents.gpu_view(), Format::kTagged, placement);
+  return 0;
+}
+
 }  // namespace
 }  // namespace tokamak
 
 int main(int argc, char** argv) {
   return tokamak::RunRole("tokamak-controller", [&] {
     const std::vector<std::string> words(argv, argv + argc);
+    if (argc == 5 && words[3] == "gpu" && words[4] == "placed")
+      return tokamak::ControlPlaced(argv[1], argv[2]);
     if (argc < 5 || argc > 6 || (words[3] != "gpu" && words[3] != "cpu") ||
         (words[4] != "stream" && words[4] != "tagged" && words[4] != "trailer")) {
       throw std::runtime_error(
-          "give SAMPLES CURRENTS gpu|cpu stream|tagged|trailer [DEVICE]; or run barlease-demo");
+          "give SAMPLES CURRENTS gpu|cpu stream|tagged|trailer|placed [DEVICE]; or run "
+          "barlease-demo");
     }
     if (words[4] == "stream")
       return tokamak::ControlStreams(words[1], words[2], words[3] == "gpu",

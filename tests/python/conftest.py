@@ -42,3 +42,20 @@ def session(broker):
     with barlease.connect(broker.socket) as session:
         session.create_buffer("adc", "64K")
         yield session
+
+
+@pytest.fixture(scope="module")
+def default_broker():
+    """One for all of a file's tests, since a broker takes seconds to start on a GPU."""
+    broker = Broker(config="")
+    yield broker
+    broker.finish()
+
+
+@pytest.fixture
+def rig(default_broker):
+    from loops import Rig
+
+    made = Rig(default_broker)
+    yield made
+    made.clear()

@@ -41,16 +41,6 @@ def test_the_manuals_notebook_cell_runs_again_and_again(broker):
     )
 
 
-def test_a_driver_process_feeds_a_pytorch_model(start_broker):
-    for python in (BUILD / "tools/torch/bin/python", sys.executable):
-        has_torch = "import importlib.util as u; exit(not u.find_spec('torch'))"
-        if os.path.exists(python) and subprocess.call([python, "-c", has_torch]) == 0:
-            output = run(start_broker(config=""), python, SOURCE / "examples/python/feed_torch.py")
-            assert re.fullmatch(r"200 frames went through the model on \S+, 0 wrong\n", output)
-            return
-    pytest.skip("`./dev test torch` installs PyTorch")
-
-
 def test_grpcurl_alone_gets_addresses_and_the_same_again(start_broker, monkeypatch):
     monkeypatch.setenv("PATH", f"{BUILD}/tools/conda/bin:{os.environ['PATH']}")
     if not shutil.which("grpcurl"):

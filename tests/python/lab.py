@@ -1,6 +1,7 @@
 """What the tests in this folder share, besides fixtures."""
 
 import contextlib
+import ctypes
 import os
 import re
 import select
@@ -60,9 +61,11 @@ def keeper_pid(path):
 
 def await_exit(pid, how=0):
     """Sends the signal, if any, to a process that need not be a child, and waits for its end."""
-    with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid)) as pidfd:
-        signal.pidfd_send_signal(pidfd.fileno(), how)
-        assert select.select([pidfd], [], [], 20)[0], "it is still there"
+    # Conda's Python has no os.pidfd_open.
+    if (pidfd := ctypes.CDLL(None).pidfd_open(pid, 0)) >= 0:
+        with contextlib.suppress(ProcessLookupError), open(pidfd):
+            os.kill(pid, how)
+            assert select.select([pidfd], [], [], 20)[0], "it is still there"
 
 
 class Broker:

@@ -265,6 +265,10 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s
   return valid_if(stream != NULL);
 }
 
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
+  return cuStreamCreate(stream, flags);
+}
+
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   *stream = calloc(1, sizeof **stream);
   return valid_if(flags == CU_STREAM_NON_BLOCKING);
@@ -332,7 +336,10 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
   CUresult mock_##symbol(void) __asm__(#symbol); \
   CUresult mock_##symbol(void) { return CUDA_ERROR_NOT_SUPPORTED; }
 UNSUPPORTED(cuDevicePrimaryCtxSetFlags_v2)
+UNSUPPORTED(cuFuncSetAttribute)
 UNSUPPORTED(cuLaunchKernel)
+UNSUPPORTED(cuMemAllocAsync)
+UNSUPPORTED(cuMemFreeAsync)
 UNSUPPORTED(cuMemCreate)
 UNSUPPORTED(cuMemGetAllocationGranularity)
 UNSUPPORTED(cuMemGetHandleForAddressRange)

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "barlease.h"
 #include "barlease/window.h"
@@ -78,6 +79,21 @@ inline std::span<const std::byte> Bytes(const void* data, size_t length, const c
 
 inline std::span<std::byte> Bytes(void* data, size_t length, const char* name) {
   return {static_cast<std::byte*>(length == 0 ? data : NotNull(data, name)), length};
+}
+
+// Above any limit of a broker's. It tells a count from garbage before an array is touched.
+constexpr size_t kMostItems = 1 << 10;
+
+template <class Item>
+std::span<const Item> Items(const Item* items, size_t count, const char* name) {
+  if (count > kMostItems)
+    Refuse(std::string(name) + " has " + std::to_string(count) + " items; give fewer");
+  return {count == 0 ? items : NotNull(items, name), count};
+}
+
+inline std::vector<uint64_t> ReadShape(const uint64_t* sizes, size_t dimensions) {
+  const std::span shape = Items(sizes, dimensions, "shape");
+  return {shape.begin(), shape.end()};
 }
 
 // In C an enum may hold any int. In C++ it may not even be loaded then.

@@ -9,6 +9,7 @@
 
 #include "barlease/meter.h"
 #include "barlease/session.h"
+#include "barlease/stream_cursor.h"
 #include "clients/cpp/c_api/call.h"
 
 struct barlease_session {
@@ -38,6 +39,8 @@ inline const Session& SessionOf(const barlease_session_t* session) {
 
 // The lease is const if its handle is.
 auto& LeaseOf(auto* lease) { return *NotNull(lease, "lease")->lease; }
+
+barlease_status_t StreamOutcome(StreamStatus status);
 
 LeaseSpec ReadSpec(const barlease_lease_spec_t& in);
 

@@ -4,9 +4,6 @@
 
 namespace barlease::c {
 
-// Above any limit of a broker's. It tells a count from garbage before an array is touched.
-constexpr size_t kMostItems = 1 << 10;
-
 // The C form of a stream's info, which points into the C++ form.
 class LentStreamInfo {
  public:
@@ -36,18 +33,6 @@ class LentStreamInfo {
   barlease_stream_description_t description_{};
   barlease_stream_info_t info_{};
 };
-
-template <class Item>
-static std::span<const Item> Items(const Item* items, size_t count, const char* name) {
-  if (count > kMostItems)
-    Refuse(std::string(name) + " has " + std::to_string(count) + " items; give fewer");
-  return {count == 0 ? items : NotNull(items, name), count};
-}
-
-static std::vector<uint64_t> ReadShape(const uint64_t* sizes, size_t dimensions) {
-  const std::span shape = Items(sizes, dimensions, "shape");
-  return {shape.begin(), shape.end()};
-}
 
 static StreamDescription ReadFrames(const barlease_stream_description_t& in) {
   StreamDescription out{OrEmpty(in.element_type), ReadShape(in.shape, in.dimensions),
@@ -83,7 +68,7 @@ static barlease_slot_t DescribeSlot(const StreamSlot& in) {
   return {in.number, in.index, Describe(in.window)};
 }
 
-static barlease_status_t Outcome(StreamStatus status) {
+barlease_status_t StreamOutcome(StreamStatus status) {
   switch (status) {
     case StreamStatus::kOk:
       return BARLEASE_OK;
@@ -179,7 +164,7 @@ const barlease_stream_info_t* barlease_stream_writer_info(const barlease_stream_
 barlease_status_t barlease_stream_await_readers(barlease_stream_writer_t* writer, uint32_t count,
                                                 barlease_duration_t timeout) {
   return c::Call([&] {
-    return c::Outcome(
+    return c::StreamOutcome(
         c::NotNull(writer, "writer")->AwaitReaders(count, barlease::Duration(timeout)));
   });
 }
@@ -188,9 +173,9 @@ barlease_status_t barlease_stream_write(barlease_stream_writer_t* writer, const 
                                         size_t length, const barlease_frame_notes_t* notes,
                                         barlease_duration_t timeout) {
   return c::Call([&] {
-    return c::Outcome(c::NotNull(writer, "writer")
-                          ->Write(c::Bytes(frame, length, "frame"), barlease::Duration(timeout),
-                                  c::ReadNotes(notes)));
+    return c::StreamOutcome(c::NotNull(writer, "writer")
+                                ->Write(c::Bytes(frame, length, "frame"),
+                                        barlease::Duration(timeout), c::ReadNotes(notes)));
   });
 }
 
@@ -202,7 +187,7 @@ barlease_status_t barlease_stream_reserve(barlease_stream_writer_t* writer, barl
     const auto status =
         c::NotNull(writer, "writer")->Reserve(reserved, barlease::Duration(timeout));
     out = c::DescribeSlot(reserved);
-    return c::Outcome(status);
+    return c::StreamOutcome(status);
   });
 }
 
@@ -289,7 +274,7 @@ barlease_status_t barlease_stream_read(barlease_stream_reader_t* reader, void* b
             ->Read(c::Bytes(buffer, size, "buffer"), found, barlease::Duration(timeout));
     if (status == barlease::StreamStatus::kOk || status == barlease::StreamStatus::kTooLong)
       out = c::DescribeFrame(found);
-    return c::Outcome(status);
+    return c::StreamOutcome(status);
   });
 }
 
@@ -304,7 +289,7 @@ barlease_status_t barlease_stream_borrow(barlease_stream_reader_t* reader, barle
         c::NotNull(reader, "reader")->Borrow(found, borrowed, barlease::Duration(timeout));
     frame_out = c::DescribeFrame(found);
     slot_out = c::DescribeSlot(borrowed);
-    return c::Outcome(status);
+    return c::StreamOutcome(status);
   });
 }
 
@@ -318,7 +303,7 @@ barlease_status_t barlease_stream_borrowed_on_gpu(barlease_stream_reader_t* read
 }
 
 barlease_status_t barlease_stream_return(barlease_stream_reader_t* reader) {
-  return c::Call([&] { return c::Outcome(c::NotNull(reader, "reader")->Return()); });
+  return c::Call([&] { return c::StreamOutcome(c::NotNull(reader, "reader")->Return()); });
 }
 
 barlease_status_t barlease_stream_reader_extents(barlease_stream_reader_t* reader, uint32_t slot,
@@ -332,7 +317,7 @@ barlease_status_t barlease_stream_reader_extents(barlease_stream_reader_t* reade
 barlease_status_t barlease_stream_await_writer(barlease_stream_reader_t* reader,
                                                barlease_duration_t timeout) {
   return c::Call([&] {
-    return c::Outcome(c::NotNull(reader, "reader")->AwaitWriter(barlease::Duration(timeout)));
+    return c::StreamOutcome(c::NotNull(reader, "reader")->AwaitWriter(barlease::Duration(timeout)));
   });
 }
 

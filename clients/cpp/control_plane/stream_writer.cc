@@ -43,14 +43,8 @@ class __attribute__((visibility("hidden"))) StreamWriter::Impl {
     writing.CheckNoneReserved();
     writing.Relay();
     relay_ = internal::StartThread([this] {
-      // A stream that has gone quiet is looked at less often.
-      constexpr Duration kShortest = std::chrono::microseconds(100);
-      constexpr Duration kLongest = std::chrono::milliseconds(5);
-      for (Duration pause = kShortest; !stopping_ && side.lease.state() == LeaseState::kActive;) {
-        const uint64_t readers = side.pages->board().readers;
-        pause = writing.Relay() ? kShortest : std::min(pause + pause / 8, kLongest);
-        writing.SleepForNews(pause, readers);
-      }
+      writing.RelayWhile(
+          [this] { return !stopping_ && side.lease.state() == LeaseState::kActive; });
     });
   }
 

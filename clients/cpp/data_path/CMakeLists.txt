@@ -9,8 +9,14 @@ add_library(barlease_data_path STATIC
   fork.cc
   frame_lender.cc
   gpu_mapping.cc
+  kernels.cc
+  loop/fused_engine.cc
+  loop/fused_plan.cc
+  loop/gpu_loop.cc
+  loop/graph_engine.cc
   meter.cc
   own_memory.cc
+  placement/placement.cc
   stream/alarm.cc
   stream/holdback.cc
   stream/pages.cc

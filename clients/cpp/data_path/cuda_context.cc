@@ -67,9 +67,12 @@ std::shared_ptr<std::byte> AllocatePinned(const std::shared_ptr<const CudaContex
           }};
 }
 
-Stream::Stream(const CudaContext& context) : context_(context) {
+Stream::Stream(const CudaContext& context, bool urgent) : context_(context) {
   const CudaContext::Scope scope(context_);
-  CheckCuda(Cuda().cuStreamCreate(&stream_, cuda::kStreamNonBlocking), "create a CUDA stream");
+  // CUDA takes a priority beyond its range for the highest.
+  CheckCuda(
+      Cuda().cuStreamCreateWithPriority(&stream_, cuda::kStreamNonBlocking, urgent ? -100 : 0),
+      "create a CUDA stream");
 }
 
 Stream::~Stream() {
@@ -82,13 +85,13 @@ bool Stream::Idle() const {
   const CudaContext::Scope scope(context_);
   const cuda::Result result = Cuda().cuStreamQuery(stream_);
   if (result == cuda::kNotReady) return false;
-  CheckCuda(result, "finish a copy");
+  CheckCuda(result, "finish the work on the GPU");
   return true;
 }
 
 void Stream::Wait() const {
   const CudaContext::Scope scope(context_);
-  CheckCuda(Cuda().cuStreamSynchronize(stream_), "finish a copy");
+  CheckCuda(Cuda().cuStreamSynchronize(stream_), "finish the work on the GPU");
 }
 
 }  // namespace barlease::internal

@@ -42,6 +42,7 @@ class CudaContext {
   // PyTorch and CuPy do. Starting a context again would stall the GPU's other loops.
   static inline bool always_primary = false;
 
+  cuda::Context get() const { return context_; }
   cuda::Device device() const { return device_; }
   // Zero if the driver does not know it.
   int Attribute(int attribute) const;
@@ -72,12 +73,14 @@ std::shared_ptr<std::byte> AllocatePinned(const std::shared_ptr<const CudaContex
 // A stream that waits for no other.
 class Stream {
  public:
-  explicit Stream(const CudaContext& context);
+  // The blocks of an `urgent` stream get multiprocessors before those of other streams.
+  explicit Stream(const CudaContext& context, bool urgent = false);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   // Waits for its work.
   ~Stream();
 
+  const CudaContext& context() const { return context_; }
   cuda::Stream get() const { return stream_; }
   bool Idle() const;
   void Wait() const;

@@ -80,12 +80,26 @@ Meter::~Meter() { Close(); }
 
 int Meter::file() const { return page_->file->get(); }
 
+GpuMeter Meter::OnGpu(int ordinal) {
+  if (!page_->on_gpus.contains(ordinal)) {
+    std::unique_lock no_fork(internal::ForkMutex());
+    Mapping host(file(), 0, kMeterPageBytes, /*writable=*/true);
+    if (!host) internal::FailToMap("a meter's page", kMeterPageBytes);
+    no_fork.unlock();
+    auto mapping = std::make_unique<internal::GpuMapping>(std::move(host), 0, ordinal);
+    page_->on_gpus[ordinal] = std::move(mapping);
+  }
+  return {page_->on_gpus[ordinal]->view(kMeterPageBytes).pointer.As<uint64_t>(), deadline_ns_};
+}
+
 void Meter::Close() {
   if (internal::InForkedChild()) {
     page_->mapping.Forget();
+    for (auto& [ordinal, mapping] : page_->on_gpus) std::ignore = mapping.release();
   } else {
     // The last counts arrive before this word does.
     __atomic_store_n(words_ + kMeterClosed, 1, __ATOMIC_RELEASE);
+    page_->on_gpus.clear();
   }
   words_ = page_->discarded.data();
 }

@@ -28,6 +28,7 @@
 #include "barlease/c/copier.h"
 #include "barlease/c/info.h"
 #include "barlease/c/lease.h"
+#include "barlease/c/loop.h"
 #include "barlease/c/meter.h"
 #include "barlease/c/realtime.h"
 #include "barlease/c/ring.h"

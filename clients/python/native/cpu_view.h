@@ -22,6 +22,8 @@ class CpuView : public Pages {
   // Touch it only within Use.
   const Window& window() const { return window_; }
   bool retired() const { return retired_ || !live(); }
+  // As `retired`, for a thread that is within Use and lacks the GIL.
+  bool retiring() const { return retired_; }
   bool copying() const { return copies_ != 0; }
 
   // Runs `work`, which moves about `bytes` in this window and a word at most in `other`. Throws if
@@ -44,7 +46,7 @@ class CpuView : public Pages {
 
   const std::string name_;
   const Window window_;
-  bool retired_ = false;
+  std::atomic<bool> retired_ = false;
   bool lost_ = false;
   // How many threads are in Use without the GIL.
   std::atomic<int> copies_ = 0;

@@ -29,6 +29,7 @@ NB_MODULE(_native, module) {
   BindCpuView(module);
   BindSides(module);
   BindStreams(module);
+  BindLoops(module);
 }
 
 }  // namespace barlease::python

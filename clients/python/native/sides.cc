@@ -38,11 +38,15 @@ struct OwnMeter : Meter {
 };
 
 void BindMeter(nb::module_& module) {
+  const nb::class_<GpuMeter> on_gpu(module, "GpuMeter");
   nb::class_<OwnMeter>(module, "Meter")
       .def(nb::init<std::optional<int64_t>>())
       .def_prop_ro("file", &OwnMeter::file)
       .def_prop_ro("written", [](const OwnMeter& meter) { return meter.count(kMeterWritten); })
       .def_prop_ro("read", [](const OwnMeter& meter) { return meter.count(kMeterRead); })
+      .def_prop_ro("dropped", [](const OwnMeter& meter) { return meter.count(kMeterDropped); })
+      .def("on_gpu", &OwnMeter::OnGpu, nb::call_guard<WithoutGil>())
+      .def("close_on_gpu", &OwnMeter::Close, nb::call_guard<WithoutGil>())
       .def("begin", &OwnMeter::Begin)
       .def("end", &OwnMeter::End)
       .def("record_latency", [](OwnMeter& meter, int64_t ns) { meter.RecordLatency(Duration(ns)); })

@@ -3,23 +3,13 @@
 #include <nanobind/stl/pair.h>
 
 #include "clients/cpp/data_path/fork.h"
-#include "clients/cpp/data_path/stream/writing.h"
-#include "clients/python/native/placed.h"
+#include "clients/python/native/writing.h"
 
 namespace barlease::python {
 namespace {
 
 using internal::StreamPages;
 using Runs = std::vector<std::pair<uint64_t, uint64_t>>;
-
-struct Writing : Placed<internal::StreamWriting> {
-  using Placed::Placed;
-
-  // These describe the frames that need no conversion.
-  nb::object array_type;
-  nb::object dtype;
-  std::vector<Py_ssize_t> shape;
-};
 
 FrameNotes NotesOf(std::optional<int64_t> time_ns, const Bytes& meta) {
   return {time_ns, {meta.data(), meta.size()}};

@@ -3,10 +3,11 @@
 
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+
+#include "barlease/anywhere.h"
 
 namespace barlease {
 
@@ -27,15 +28,26 @@ enum MeterWord : size_t {
 };
 
 // The longest latency that a bucket counts: 500, 750, 1000, 1500, 2000, 3000 ns and so on.
-constexpr uint64_t MeterBucketBound(size_t bucket) {
+BARLEASE_ANYWHERE constexpr uint64_t MeterBucketBound(size_t bucket) {
   return (bucket % 2 == 0 ? uint64_t{500} : uint64_t{750}) << (bucket / 2);
 }
 
-constexpr size_t MeterBucket(uint64_t latency_ns) {
+BARLEASE_ANYWHERE constexpr size_t MeterBucket(uint64_t latency_ns) {
   if (latency_ns <= MeterBucketBound(0)) return 0;
   const uint64_t quarters = (latency_ns - 1) / 250;
+#ifdef __CUDA_ARCH__
+  const auto octave = static_cast<size_t>(62 - __clzll(static_cast<long long>(quarters)));
+#else
   const auto octave = static_cast<size_t>(std::bit_width(quarters)) - 2;
-  return std::min(2 * octave + (quarters >> octave) - 1, kMeterBuckets - 1);
+#endif
+  const size_t bucket = 2 * octave + (quarters >> octave) - 1;
+  return bucket < kMeterBuckets ? bucket : kMeterBuckets - 1;
 }
+
+// A meter as a kernel takes it (meter.cuh).
+struct GpuMeter {
+  uint64_t* words = nullptr;
+  uint64_t deadline_ns = UINT64_MAX;
+};
 
 }  // namespace barlease

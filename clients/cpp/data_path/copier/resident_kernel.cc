@@ -14,7 +14,6 @@ using namespace copy_protocol;  // NOLINT(google-build-using-namespace)
 // Each block that has a part costs a doorbell, a fence and a report.
 constexpr size_t kBytesPerBlock = size_t{8} << 10;
 
-// The driver compiles it for the GPU at hand, so no build of this library needs nvcc.
 constexpr const char* kKernelPtx =
 #include "clients/cpp/data_path/copier/kernel_ptx.inc"
     ;
@@ -28,17 +27,9 @@ ResidentKernel::ResidentKernel(Doorbell doorbell, std::shared_ptr<const CudaCont
       doorbell_(std::move(doorbell)),
       pinned_(AllocatePinned(context_, kBlocks * sizeof(Report))),
       reports_(reinterpret_cast<Report*>(pinned_.get())),
+      module_(context_, kKernelPtx),
       stream_(*context_) {
   std::memset(reports_, 0, kBlocks * sizeof(Report));
-  const CudaContext::Scope scope(*context_);
-  cuda::Module module = nullptr;
-  CheckCuda(Cuda().cuModuleLoadData(&module, kKernelPtx), "load the resident copy kernel");
-  module_.reset(module, [&context = *context_](cuda::Module loaded) {
-    const CudaContext::Scope inner(context);
-    Cuda().cuModuleUnload(loaded);
-  });
-  CheckCuda(Cuda().cuModuleGetFunction(&function_, module, "BarleaseCopy"),
-            "find the resident copy kernel");
 }
 
 ResidentKernel::~ResidentKernel() {

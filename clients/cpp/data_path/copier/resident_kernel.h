@@ -7,7 +7,7 @@
 
 #include "barlease/window.h"
 #include "clients/cpp/data_path/copier/protocol.h"
-#include "clients/cpp/data_path/cuda_context.h"
+#include "clients/cpp/data_path/kernels.h"
 
 namespace barlease::internal {
 
@@ -52,8 +52,8 @@ class ResidentKernel {
   const Doorbell doorbell_;
   const std::shared_ptr<std::byte> pinned_;
   copy_protocol::Report* const reports_;
-  std::shared_ptr<cuda::OpaqueModule> module_;
-  cuda::Function function_ = nullptr;
+  const Module module_;
+  const cuda::Function function_ = module_.Find("BarleaseCopy");
   // It is destroyed before the members above, as it waits for the kernel, which uses them.
   const Stream stream_;
   uint32_t launch_ = 0;

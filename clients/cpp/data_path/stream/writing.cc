@@ -168,6 +168,17 @@ bool StreamWriting::Relay() {
   return moved;
 }
 
+void StreamWriting::RelayWhile(const std::function<bool()>& goes_on) {
+  // A stream that has gone quiet is looked at less often.
+  constexpr Duration kShortest = std::chrono::microseconds(100);
+  constexpr Duration kLongest = std::chrono::milliseconds(5);
+  for (Duration pause = kShortest; goes_on();) {
+    const uint64_t readers = pages_.board().readers;
+    pause = Relay() ? kShortest : std::min(pause + pause / 8, kLongest);
+    SleepForNews(pause, readers);
+  }
+}
+
 void StreamWriting::MarkBusy(uint64_t number) const {
   slots_.Store(slots_.HeaderOf(number), number | kSlotBusy);
   // A reader of the slot's old frame sees this stamp before any new byte.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "clients/cpp/data_path/stream/holdback.h"
 #include "clients/cpp/data_path/stream/slots.h"
 
@@ -38,6 +40,8 @@ class StreamWriting {
   // For a kernel or a peer that writes all of the layout: passes its head on to the board, and the
   // lossless readers' limit on to it. Returns whether it has written since the last call.
   bool Relay();
+  // Calls Relay again and again, and sleeps for up to 5 ms in between.
+  void RelayWhile(const std::function<bool()>& goes_on);
 
  private:
   // Finishes what a writer that died has shown to any reader.

@@ -53,6 +53,10 @@ class BARLEASE_API Meter {
     timed_out_ = true;
   }
 
+  // For a KernelMeter (meter.cuh) on that GPU, which then counts in place of this object. It is
+  // valid while this object lives. Call it before a resident kernel starts.
+  GpuMeter OnGpu(int ordinal);
+
  protected:
   // Makes a page that no broker knows of yet.
   [[gnu::visibility("hidden")]] explicit Meter(std::optional<Duration> deadline);
@@ -60,7 +64,7 @@ class BARLEASE_API Meter {
   [[gnu::visibility("hidden")]] int file() const;
   // Tells the broker that the counts are final. Later ones go nowhere.
   [[gnu::visibility("hidden")]] void Close();
-  uint64_t count(MeterWord word) const { return words_[word]; }
+  uint64_t count(MeterWord word) const { return __atomic_load_n(words_ + word, __ATOMIC_RELAXED); }
 
  private:
   struct Page;

@@ -11,6 +11,7 @@ with barlease.connect() as broker, broker.open_stream("cam", wait=5) as frames:
 from barlease._dtypes import bfloat16, complex_int8, complex_int16
 from barlease._enums import Reason
 from barlease.channel import ChannelReader, ChannelWriter, channel_bytes
+from barlease.dense import Dense
 from barlease.errors import (
     AccessDeniedError,
     ConflictError,
@@ -30,6 +31,7 @@ from barlease.errors import (
 from barlease.events import Events
 from barlease.gpu_array import GpuArray
 from barlease.lease import Lease
+from barlease.loop import Loop
 from barlease.meter import Meter
 from barlease.raw_ring import RawRingPublisher, RawRingReader
 from barlease.ring import RING_INDEX_BYTES, RingConsumer, RingProducer, ring_bytes
@@ -67,6 +69,7 @@ __all__ = [
     "ChannelWriter",
     "ConflictError",
     "CorruptRingError",
+    "Dense",
     "DeviceInfo",
     "DmaBuf",
     "DmaLimits",
@@ -82,6 +85,7 @@ __all__ = [
     "LeaseInfo",
     "LeaseLostError",
     "LeaseSpec",
+    "Loop",
     "Meter",
     "MeterInfo",
     "NotFoundError",

@@ -79,10 +79,16 @@ def dlpack_exporter(
     pointer: int, ordinal: int | None, code: int, bits: int, shape: Sequence[int], owner: object
 ) -> Any: ...
 
+class GpuMeter: ...
+
 class Meter:
     file: int
     written: int
     read: int
+    dropped: int
+    def on_gpu(self, ordinal: int) -> GpuMeter: ...
+    def close_on_gpu(self) -> None:
+        """As `close`, which after `on_gpu` waits for the GPU. Other threads run meanwhile."""
     def __init__(self, deadline_ns: int | None) -> None: ...
     def begin(self) -> None: ...
     def end(self) -> None: ...
@@ -238,3 +244,50 @@ class StreamReader:
     def sleep_for_writer(self, seconds: float) -> None: ...
     def fileno(self) -> int: ...
     def close(self) -> None: ...
+
+# Inputs, outputs, the weights' bytes, the biases as float32, and the number of the activation.
+FusedLayer = tuple[int, int, Any, Any, int]
+
+class FusedModel:
+    def __init__(
+        self,
+        layers: Sequence[FusedLayer],
+        half: bool,
+        input_type: str,
+        output_type: str,
+        scaling: tuple[float, float, float, float],
+    ) -> None:
+        """It keeps the layers' arrays. `scaling` has the two scales, and then the two limits."""
+
+class GpuLoop:
+    """data_path/loop/gpu_loop.h has the contracts. Only `stop` may be called beside `close`."""
+
+    def __init__(self, ordinal: int) -> None: ...
+    def fits_on_chip(self, model: FusedModel) -> bool: ...
+    def load_fused(self, model: FusedModel) -> None: ...
+    def load_graph(
+        self, graph: int, input: int, output: int, state: Sequence[tuple[int, int, int]]
+    ) -> None:
+        """Each part of the state is its pointer, its length, and its next value's pointer or 0."""
+    def try_frames(self, frames: bytes, frame_bytes: int, answer_bytes: int) -> bytes: ...
+    def start(
+        self,
+        input: GpuView,
+        geometry: StreamGeometry,
+        report: GpuView,
+        output: GpuView,
+        writer: StreamWriter,
+        meter: GpuMeter,
+    ) -> None: ...
+    def serve(self, writer: StreamWriter, input: CpuView, pages: StreamPages, live: bool) -> None:
+        """Relays for the writer until the loop has ended, and raises if it has failed.
+
+        It ends the loop once a view is retired, or the input's writer has gone. With `live`, that
+        can be the writer from before the call.
+        """
+    def update(self) -> bool: ...
+    def stop(self) -> None: ...
+    def close(self) -> None: ...
+
+def new_cuda_stream(ordinal: int) -> int:
+    """A stream that waits for no other, and lasts as long as the process."""

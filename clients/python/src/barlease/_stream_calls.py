@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from barlease import _arguments, _convert, errors
 from barlease._enums import Reason
 from barlease._frames import Frames
-from barlease._stream_side import join, whole_stream
+from barlease._stream_side import T, join, whole_stream
+from barlease.lease import Lease
 from barlease.stream_reader import StreamReader
 from barlease.stream_writer import StreamWriter
-from barlease.types import LeaseOptions, Seconds
+from barlease.types import LeaseOptions, Seconds, StreamInfo
 from barlease.v1 import streams_pb2 as streams
 
 if TYPE_CHECKING:
@@ -121,6 +122,24 @@ def create(
         raise
 
 
+def await_stream(session: Session, name: str, wait: Seconds) -> StreamInfo:
+    return _once_it_exists(lambda: session.stream(name), _deadline(wait))
+
+
+def _deadline(wait: Seconds) -> float:
+    return time.monotonic() + _arguments.seconds("wait", wait)
+
+
+def _once_it_exists(attempt: Callable[[], T], end: float) -> T:
+    while True:
+        try:
+            return attempt()
+        except errors.NotFoundError as error:
+            if error.reason != Reason.BUFFER_NOT_FOUND or time.monotonic() >= end:
+                raise
+        time.sleep(_PAUSE)
+
+
 def open(
     session: Session,
     name: str,
@@ -144,16 +163,13 @@ def open(
     if shape is not None:
         request.shape.CopyFrom(streams.Shape(sizes=sizes))
     spinning = _arguments.seconds("spin", spin)
-    end = time.monotonic() + _arguments.seconds("wait", wait)
-    while True:
-        try:
-            session.stream(name)
-            (lease,) = session.lease_all([spec])
-            break
-        except errors.NotFoundError as error:
-            if error.reason != Reason.BUFFER_NOT_FOUND or time.monotonic() >= end:
-                raise
-        time.sleep(_PAUSE)
+    end = _deadline(wait)
+
+    def lease_stream() -> Lease:
+        session.stream(name)
+        return session.lease_all([spec])[0]
+
+    lease = _once_it_exists(lease_stream, end)
     reader = join(
         lease,
         lambda: StreamReader(lease, request, options.get("dma_limits"), spinning),

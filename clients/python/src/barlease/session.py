@@ -18,12 +18,15 @@ from barlease import _arguments, _convert, _fork, _loss, _mps, _native, _stream_
 from barlease._enums import Reason
 from barlease._frames import FrameShape
 from barlease._holding import Holding
+from barlease._loop_ways import LoopWay
+from barlease._models import Scaling
 from barlease._monitor import Monitor
 from barlease._shield import raise_if_interrupted, shielded
 from barlease._transport import DEFAULT_SOCKET, Transport
 from barlease._undo import UndoAcquire
 from barlease.events import Events
 from barlease.lease import Lease, holding_of
+from barlease.loop import Loop
 from barlease.meter import Meter
 from barlease.stream_reader import StreamReader
 from barlease.stream_writer import StreamWriter
@@ -48,8 +51,9 @@ from barlease.v1 import descriptors_pb2 as descriptors
 from barlease.v1 import streams_pb2 as stream_api
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
     from typing_extensions import Unpack
+
+    from barlease._dtypes import DType
 
 # Every session of this process. One lives for as long as any of its leases.
 _sessions: weakref.WeakSet[Session] = weakref.WeakSet()
@@ -198,7 +202,7 @@ class Session(contextlib.AbstractContextManager["Session"]):
     def create_stream(
         self,
         name: str,
-        dtype: DTypeLike | None = None,
+        dtype: DType | None = None,
         shape: FrameShape = (),
         *,
         slots: int | None = None,
@@ -233,7 +237,7 @@ class Session(contextlib.AbstractContextManager["Session"]):
     def open_stream(
         self,
         name: str,
-        dtype: DTypeLike | None = None,
+        dtype: DType | None = None,
         shape: FrameShape | None = None,
         *,
         policy: ReaderPolicy = "lossy",
@@ -250,6 +254,36 @@ class Session(contextlib.AbstractContextManager["Session"]):
         `lease`.
         """
         return _stream_calls.open(self, name, dtype, shape, policy, wait, spin, bool(dma), options)
+
+    def run_loop(
+        self,
+        model: Any,
+        input: str,
+        output: str,
+        *,
+        state: Any = None,
+        input_scale: float | None = None,
+        output_dtype: DType | None = None,
+        output_scale: float | None = None,
+        limits: tuple[float, float] | None = None,
+        way: LoopWay | None = None,
+        deadline: Seconds | None = None,
+        device: str = "host",
+        transient: bool = False,
+        patience: Seconds | None = None,
+        wait: Seconds = 0,
+    ) -> Loop:
+        """Answers the newest frame of the stream `input`, again and again, in the stream `output`.
+
+        `model` is a torch.nn.Module, a function of tensors, or a Dense. With a `state`, it takes
+        (frame, state) and returns (answer, next state). `input_scale` converts each frame to the
+        model's type. Answers are multiplied by `output_scale`, kept within `limits`, and rounded to
+        `output_dtype`. A slower answer than `deadline` counts as late in the meter named `output`.
+        `device`, `transient` and `patience` are the output's. It waits up to `wait` for the input.
+        """
+        scaling = Scaling.of(input_scale, output_dtype, output_scale, limits)
+        options = {"device": device, "transient": transient, "patience": patience, "wait": wait}
+        return Loop(self, model, input, output, state, way, scaling, deadline, options)
 
     def stream(self, name: str) -> StreamInfo:
         request = stream_api.GetStreamRequest(name=_arguments.text("name", name))

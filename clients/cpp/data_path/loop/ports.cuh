@@ -1,0 +1,353 @@
+// A loop's intake and outlet (protocol.h), for both ways. Their states lie in shared memory, and
+// all threads of the block make each call unless it says otherwise.
+//
+// A fence or a load across PCIe takes over a microsecond. So each has a warp of its own, and they
+// run side by side while the first warp already polls for the next frame.
+
+#pragma once
+
+#include "barlease/stream.cuh"
+#include "clients/cpp/data_path/loop/protocol.h"
+
+namespace barlease::internal::loop {
+
+enum Duty : unsigned {
+  kPollingWarp = 0,
+  kFilingWarp = 4,
+  kLimitWarp = 5,
+  kControlWarp = 6,
+  kCountingWarp = kWarps - 1,
+};
+
+// A round ends when a frame has come, or after one of these times. The second is for an outlet that
+// has no room.
+inline constexpr uint64_t kRoundNs = 500'000;
+inline constexpr uint64_t kShortRoundNs = 20'000;
+
+// What a round has found. Each is also the number of threads that vote for it.
+enum Finding : unsigned { kFrame = 1, kEndAfterAFrame = 2, kEndNow = 4 };
+
+__device__ inline unsigned Warp() { return __shfl_sync(kWholeWarp, threadIdx.x / kLanes, 0); }
+
+__device__ inline bool EndsLaunch(unsigned findings) {
+  return (findings & kEndNow) != 0 || findings == (kFrame | kEndAfterAFrame);
+}
+
+// It bypasses the multiprocessor's cache, which may have an older frame.
+__device__ inline Vector LoadFresh(const void* from) {
+  Vector loaded;
+  asm volatile("ld.volatile.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(loaded.words[0]), "=r"(loaded.words[1]), "=r"(loaded.words[2]),
+                 "=r"(loaded.words[3])
+               : "l"(from));
+  return loaded;
+}
+
+// Both pointers are multiples of 16. Thread `index` of `count` does its share.
+__device__ inline void CopyBytes(std::byte* to, const std::byte* from, uint64_t bytes,
+                                 unsigned index = threadIdx.x, unsigned count = kThreads) {
+  constexpr unsigned kInFlight = 4;
+  const uint64_t vectors = bytes / sizeof(Vector);
+#pragma unroll 1
+  for (uint64_t first = index; first < vectors; first += uint64_t{kInFlight} * count) {
+    Vector loaded[kInFlight];
+#pragma unroll
+    for (uint64_t k = 0; k < kInFlight; ++k) {
+      if (first + k * count < vectors) loaded[k] = LoadFresh(from + 16 * (first + k * count));
+    }
+#pragma unroll
+    for (uint64_t k = 0; k < kInFlight; ++k) {
+      if (first + k * count < vectors) reinterpret_cast<Vector*>(to)[first + k * count] = loaded[k];
+    }
+  }
+  if (const uint64_t at = 16 * vectors + index; at < bytes)
+    to[at] = static_cast<std::byte>(reinterpret_cast<const volatile uint8_t*>(from)[at]);
+}
+
+template <class State>
+__device__ void CopyState(State& to, const State& from) {
+  static_assert(sizeof(State) % 8 == 0 && sizeof(State) / 8 <= kThreads);
+  if (threadIdx.x < sizeof(State) / 8) {
+    reinterpret_cast<uint64_t*>(&to)[threadIdx.x] =
+        reinterpret_cast<const volatile uint64_t*>(&from)[threadIdx.x];
+  }
+}
+
+class Intake {
+ public:
+  // A frame that comes by its tags is put at `polled` in shared memory, with its time behind it and
+  // up to 6 * kPolledWords bytes in all.
+  __device__ Intake(const Ports& ports, IntakeState& state, std::byte* polled)
+      : ports_(ports), input_{ports.input}, state_(state), polled_(polled) {}
+
+  __device__ bool by_tags() const { return IsPolledByTags(ports_.input.geometry); }
+
+  // Returns the round's findings. Unless `may_take`, it only looks whether the launch should end.
+  __device__ unsigned AwaitFrame(unsigned warp, bool may_take = true) {
+    unsigned votes = 0;
+    if (warp == kPollingWarp && may_take && AwaitGrant())
+      votes = (by_tags() ? PollTags() : PollStamps()) ? kFrame : 0U;
+    if (warp == kControlWarp) votes = __shfl_sync(kWholeWarp, Lane() == 0 ? LookAround() : 0, 0);
+    return __syncthreads_count(Lane() < votes);
+  }
+
+  // Copies the frame that was found from its slot. Returns false if it was overwritten meanwhile.
+  __device__ bool Fetch(std::byte* to, Arrival& arrival) {
+    const StreamGeometry& geometry = ports_.input.geometry;
+    const uint64_t number = state_.found;
+    const volatile uint64_t* header = input_.Word(geometry.HeaderOffset(state_.found_slot));
+    const uint64_t length = header[2];
+    if (threadIdx.x == 0) arrival.time_ns = static_cast<int64_t>(header[1]);
+    CopyBytes(to, ports_.input.data + geometry.SlotOffset(state_.found_slot), geometry.frame_bytes);
+    // Each load has given its bytes to a store, so the load of the stamp comes after all of them.
+    __syncthreads();
+    if (__syncthreads_and(threadIdx.x != 0 ||
+                          (header[0] == number && length == geometry.frame_bytes)))
+      return true;
+    if (threadIdx.x == 0) MoveTo(number + 1);
+    __syncthreads();
+    return false;
+  }
+
+  // One thread counts the frame as read, and completes `arrival`. A barrier must follow.
+  __device__ void Count(Arrival& arrival) {
+    MoveTo(state_.found);
+    ++state_.place;
+    ++state_.read;
+    arrival.seen_ns = static_cast<uint32_t>(state_.found_ns);
+    arrival.missed = static_cast<uint32_t>(state_.missed);
+    if (!by_tags()) return;
+    arrival.time_ns =
+        *reinterpret_cast<const int64_t*>(polled_ + ports_.input.geometry.tagged_bytes() - 8);
+    if (arrival.time_ns != kSeeSlot) return;
+    // If the slot has another frame by now, the time stays unknown.
+    const FrameHeader header = input_.Header(state_.found);
+    if (header.stamp == state_.found && *input_.HeaderWords(state_.found) == state_.found)
+      arrival.time_ns = header.time_ns;
+  }
+
+  // One thread calls it at the end of a launch.
+  __device__ void End() {
+    input_.Report(state_.place, state_.read, state_.missed);
+    state_.started_ns = state_.announced_ns = 0;
+  }
+
+ private:
+  __device__ void MoveTo(uint64_t place) {
+    state_.missed += place - state_.place;
+    state_.place = place;
+  }
+
+  __device__ unsigned LookAround() {
+    // By the first time the successor has been queued. Until the second, the launch would rather
+    // end just after a frame, when the next one is furthest away.
+    constexpr uint64_t kQueuedNs = 100'000;
+    constexpr uint64_t kLatestNs = 1'000'000;
+    volatile Control& control = *ports_.control;
+    input_.Report(state_.place, state_.read, state_.missed);
+    const uint64_t now = NowNs();
+    if (state_.started_ns == 0) {
+      control.started = ++state_.launch;
+      state_.started_ns = now;
+    }
+    if (state_.announced_ns == 0 && now - state_.looked_ns >= kQueuedNs) {
+      state_.looked_ns = now;
+      if (control.announced > state_.launch) {
+        state_.announced_ns = now;
+      } else if (now - state_.started_ns >= ports_.life_ns) {
+        control.abandoned = 1;
+        return kEndNow;
+      }
+    }
+    const uint64_t since = state_.announced_ns == 0 ? 0 : now - state_.announced_ns;
+    if (since >= kLatestNs) return kEndNow;
+    return since >= kQueuedNs || ports_.trial ? kEndAfterAFrame : 0U;
+  }
+
+  __device__ bool AwaitGrant() const {
+    const volatile uint64_t& granted = ports_.progress->granted;
+    for (const uint64_t start = NowNs(); !__all_sync(kWholeWarp, granted > state_.read);) {
+      if (__any_sync(kWholeWarp, NowNs() - start >= kShortRoundNs)) return false;
+    }
+    return true;
+  }
+
+  // The rules are those of WarpReader, for a length that is known only at run time.
+  __device__ bool PollTags() {
+    using Layout = ChannelLayout<std::byte, Format::kTagged>;
+    constexpr unsigned kRows = kPolledWords / kLanes;
+    const volatile uint64_t* words = input_.Word(kStreamChannelOffset);
+    const auto last = static_cast<unsigned>((ports_.input.geometry.tagged_bytes() + 5) / 6);
+    const uint64_t place = state_.place;
+    const uint64_t start = NowNs();
+    auto* units = reinterpret_cast<uint16_t*>(polled_) + size_t{3} * Lane();
+    for (uint64_t before = Layout::Sequence(words[last]);;) {
+      uint64_t rows[kRows];
+#pragma unroll
+      for (unsigned row = 0; row < kRows; ++row)
+        rows[row] = words[min(row * kLanes + Lane(), last)];
+      const uint64_t word = words[last];
+      const uint64_t now = NowNs();
+      uint64_t differences = 0;
+#pragma unroll
+      for (const uint64_t row : rows) differences |= row ^ word;
+      const uint64_t number = Layout::Sequence(word);
+      if (__all_sync(kWholeWarp, Layout::SameTag(differences, 0) & (number >= place) &
+                                     (number - before < 0x8000))) {
+#pragma unroll
+        for (unsigned unit = 0; unit < 3 * kRows; ++unit)
+          units[unit / 3 * 3 * kLanes + unit % 3] =
+              static_cast<uint16_t>(rows[unit / 3] >> 16 * (unit % 3));
+        state_.found = number;
+        state_.found_ns = now;
+        return true;
+      }
+      if (__any_sync(kWholeWarp, now - start >= kRoundNs)) return false;
+      before = number;
+    }
+  }
+
+  __device__ bool PollStamps() {
+    const StreamGeometry& geometry = ports_.input.geometry;
+    const uint64_t start = NowNs();
+    for (uint64_t number = state_.place;;) {
+      const uint32_t slot = geometry.SlotOf(number);
+      const volatile uint64_t* stamp = input_.Word(geometry.HeaderOffset(slot));
+      for (uint64_t wanted = number; wanted == number;) {
+        const uint64_t now = NowNs();
+        const uint64_t head = *input_.Word(kStreamHeadOffset);
+        // The loads of the frame come after this one.
+        const bool whole = LoadAcquire(stamp) == number;
+        if (__all_sync(kWholeWarp, whole && FrameNumber(head) <= number)) {
+          state_.found = number;
+          state_.found_ns = now;
+          state_.found_slot = slot;
+          return true;
+        }
+        if (__any_sync(kWholeWarp, now - start >= kRoundNs)) return false;
+        if (const uint64_t newest = FrameNumber(Uniform(head)); newest > number) number = newest;
+      }
+    }
+  }
+
+  const Ports& ports_;
+  const StreamInKernel input_;
+  IntakeState& state_;
+  std::byte* const polled_;
+};
+
+// It keeps the next frame's slot reserved, and grants the intake a frame only while it does.
+class Outlet {
+ public:
+  __device__ Outlet(const Ports& ports, OutletState& state)
+      : ports_(ports), output_{ports.output}, state_(state) {}
+
+  __device__ bool by_tags() const { return ports_.output.geometry.tagged; }
+  __device__ bool has_room() const { return state_.reserved != 0; }
+
+  // For a round that has brought no frame.
+  __device__ void LookForRoom(unsigned warp) {
+    if (warp != kFilingWarp) return;
+    if (Lane() == 0 && !has_room()) {
+      state_.limit = *output_.Word(kStreamLimitOffset);
+      // A reader of the slot's old frame sees the new stamp before any new byte.
+      if (Reserve()) FenceSystem();
+    }
+    __syncwarp();
+  }
+
+  // It begins with the barrier that completes `answer`. `state` and `arrival` were complete at an
+  // earlier one. For a tagged stream, `answer` lies in shared memory, with zeros up to whole words
+  // and room for two more words.
+  __device__ void Publish(unsigned warp, std::byte* answer, const Arrival& shared_arrival) {
+    const StreamGeometry& geometry = ports_.output.geometry;
+    const Arrival arrival = shared_arrival;
+    const uint64_t number = state_.head + 1;
+    std::byte* const slot = ports_.output.data + geometry.SlotOffset(state_.slot);
+    if (by_tags() && threadIdx.x == kThreads - 1) {
+      auto* time = reinterpret_cast<int64_t*>(answer + geometry.tagged_bytes() - 8);
+      time[0] = arrival.time_ns;
+      time[1] = 0;
+    }
+    __syncthreads();
+    if (by_tags()) {
+      StoreTagged(reinterpret_cast<const uint16_t*>(answer), number);
+    } else {
+      CopyBytes(slot, answer, geometry.frame_bytes);
+      __syncthreads();
+    }
+    if (warp == kFilingWarp) {
+      const uint64_t tagged_ns = NowNs();
+      if (by_tags()) CopyBytes(slot, answer, geometry.frame_bytes, Lane(), kLanes);
+      __syncwarp();
+      if (Lane() == 0) {
+        Stamp(arrival.time_ns);
+        Record(arrival, static_cast<uint32_t>(by_tags() ? tagged_ns : NowNs()));
+      }
+    }
+    // A lossless reader may have joined. The other warp may see the old limit or the new one.
+    if (warp == kLimitWarp)
+      *static_cast<volatile uint64_t*>(&state_.limit) = *output_.Word(kStreamLimitOffset);
+    __syncwarp();
+  }
+
+ private:
+  __device__ void StoreTagged(const uint16_t* units, uint64_t number) const {
+    using Layout = ChannelLayout<std::byte, Format::kTagged>;
+    const auto last = static_cast<unsigned>((ports_.output.geometry.tagged_bytes() + 5) / 6);
+    volatile uint64_t* words = output_.Word(kStreamChannelOffset);
+    // Whole lines, so that the host need not merge a part of one.
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i <= (last | 7); i += kThreads) {
+      const uint16_t* own = units + size_t{3} * min(i, last - 1);
+      const uint64_t payload =
+          own[0] | uint64_t{own[1]} << 16 | uint64_t{own[2]} << 32 | Layout::Tag(number);
+      const uint64_t rest = i == last ? Layout::SequenceWord(number) : 0;
+      words[i] = i < last ? payload : rest;
+    }
+  }
+
+  __device__ volatile uint64_t* Header() const {
+    return output_.Word(ports_.output.geometry.HeaderOffset(state_.slot));
+  }
+
+  __device__ bool Reserve() {
+    const bool room = state_.head < *static_cast<volatile uint64_t*>(&state_.limit);
+    state_.reserved = room ? 1 : 0;
+    if (!room) return false;
+    *Header() = (state_.head + 1) | kSlotBusy;
+    *static_cast<volatile uint64_t*>(&ports_.progress->granted) = state_.answered + 1;
+    return true;
+  }
+
+  __device__ void Stamp(int64_t time_ns) {
+    volatile uint64_t* header = Header();
+    header[1] = static_cast<uint64_t>(time_ns);
+    header[2] = ports_.output.geometry.frame_bytes;
+    header[3] = 0;
+    const uint64_t number = ++state_.head;
+    ++state_.answered;
+    if (++state_.slot == ports_.output.geometry.slots) state_.slot = 0;
+    Reserve();
+    // This frame's bytes arrive before its stamp, and the next slot's stamp before that one's
+    // bytes.
+    FenceSystem();
+    header[0] = number;
+    *output_.Word(kStreamHeadOffset) = number;
+  }
+
+  __device__ void Record(const Arrival& arrival, uint32_t published_ns) {
+    KernelMeter& meter = state_.meter;
+    meter.RecordLatency(published_ns - arrival.seen_ns);
+    meter.CountDropped(arrival.missed - state_.missed);
+    state_.missed = arrival.missed;
+    meter.CountRead();
+    meter.CountWritten();
+  }
+
+  const Ports& ports_;
+  const StreamInKernel output_;
+  OutletState& state_;
+};
+
+}  // namespace barlease::internal::loop

@@ -1,0 +1,201 @@
+// What a loop's kernels and their host agree on.
+//
+// A loop is a series of *launches*. CUDA makes some calls wait for every running kernel, so the
+// host *announces* the next launch many times a second and queues it, and the running one then ends
+// between two frames. A launch that hears of no successor ends by itself.
+//
+// A frame comes in through the *intake*, and its answer leaves through the *outlet*. Only one frame
+// is between the two at a time.
+
+#pragma once
+
+#include "barlease/activation.h"
+#include "barlease/gpu_placement.h"
+#include "barlease/meter.cuh"
+#include "barlease/stream_cursor.h"
+
+// Kernels have no std::array.
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+namespace barlease::internal::loop {
+
+inline constexpr unsigned kWarps = 16;
+inline constexpr unsigned kThreads = 32 * kWarps;
+// One warp polls a tagged channel of up to this many words. Longer frames come from their slots.
+inline constexpr unsigned kPolledWords = 128;
+
+BARLEASE_ANYWHERE constexpr bool IsPolledByTags(const StreamGeometry& geometry) {
+  return geometry.tagged && geometry.tagged_bytes() <= uint64_t{6} * (kPolledWords - 1);
+}
+
+// It lies in pinned host memory. Launches count from 1.
+struct Control {
+  // The host stores the number of a launch here before it queues that launch.
+  alignas(64) uint64_t announced;
+  alignas(64) uint64_t started;
+  // Not zero once a launch has ended with no successor announced.
+  uint64_t abandoned;
+};
+
+// What the outlet needs to know of a frame. The last two have only their low bits.
+struct Arrival {
+  int64_t time_ns;
+  uint32_t seen_ns;
+  uint32_t missed;
+};
+
+struct IntakeState {
+  // These three are as in a reader's report.
+  uint64_t place;
+  uint64_t read;
+  uint64_t missed;
+  // The frame that the last poll has found.
+  uint64_t found;
+  uint64_t found_ns;
+  uint32_t found_slot;
+  uint64_t launch;
+  // When this launch began, last looked for a successor, and first heard of one. Or zero.
+  uint64_t started_ns;
+  uint64_t looked_ns;
+  uint64_t announced_ns;
+};
+
+struct OutletState {
+  uint64_t head;
+  uint64_t limit;
+  uint64_t answered;
+  // The slot of the frame after the head, and whether that slot's stamp says so already.
+  uint32_t slot;
+  uint32_t reserved;
+  // As in the last frame's Arrival.
+  uint32_t missed;
+  KernelMeter meter;
+};
+
+// It lies in GPU memory, and carries the loop from one launch to the next.
+struct Progress {
+  IntakeState intake;
+  OutletState outlet;
+  // A graph's first kernel leaves these for its last.
+  Arrival arrival;
+  uint64_t round;
+  // The intake may take frames until it has read this many. The outlet raises it.
+  alignas(128) uint64_t granted;
+};
+
+struct Ports {
+  GpuStream input;
+  GpuStream output;
+  Control* control;
+  Progress* progress;
+  // How long a launch goes on with no successor.
+  uint64_t life_ns;
+  // In a trial, the launch ends after one frame.
+  bool trial;
+};
+
+// The graph way.
+
+inline constexpr unsigned kMostStates = 16;
+
+struct StateJob {
+  std::byte* now;
+  // Where the model leaves the next state. Null if it changes the state in place.
+  const std::byte* next;
+  // A launch that ends with no frame still runs the model, and keeps the state here meanwhile.
+  std::byte* kept;
+  uint64_t bytes;
+};
+
+struct GraphJob {
+  Ports ports;
+  std::byte* input;
+  const std::byte* output;
+  uint64_t condition;
+  uint32_t state_count;
+  StateJob states[kMostStates];
+};
+
+// The fused way. Each *stage* is a layer, on one block or several. The first stage is one block
+// with the intake, and the last is one block with the outlet. Either has no layer if that layer
+// would not fit. Values pass between stages in a *mailbox*: words of 4 bytes of values and a tag
+// for the frame.
+//
+// A warp has a *tile* of 16 rows, and a *slice* of the columns. In each *step* it takes 64 bytes of
+// the layer's input, of which each lane multiplies 16 bytes by two rows, 8 apart.
+
+inline constexpr unsigned kMostLayers = 16;
+inline constexpr unsigned kTileRows = 16;
+inline constexpr unsigned kStepBytes = 64;
+// A thread has the weights of this many steps in its registers, and loads any others for each
+// frame.
+inline constexpr unsigned kStepsOnChip = 8;
+
+// The most that the kernel has in shared memory, besides a job's `shared_bytes`.
+inline constexpr unsigned kKernelsOwnBytes = 5 << 10;
+
+// The integers come first.
+enum class Number : uint32_t { kInt8, kUint8, kInt16, kUint16, kInt32, kHalf, kFloat, kDouble };
+
+struct Stage {
+  uint32_t first_block;
+  // It is rounded up to whole Vectors.
+  uint32_t input_bytes;
+  // Zero if the stage has no layer.
+  uint32_t rows;
+  // For each block. It is a power of two, and the warps that are left over have further slices.
+  uint32_t tiles;
+  uint32_t steps;
+  Activation activation;
+  // Whether it passes halves on. The last layer's values stay floats.
+  uint32_t sends_halves;
+  // Where its parts begin in FusedJob's arrays. It sends to the next stage's mailbox.
+  uint32_t weights;
+  uint32_t biases;
+  uint32_t mailbox;
+};
+
+// The words by which one launch's blocks find their roles, and hear of frames.
+struct Team {
+  unsigned claim;
+  unsigned tickets;
+  // An Arrival in four tagged words, and then the launch that has ended with the last frame's tag.
+  alignas(128) uint64_t news[5];
+};
+
+struct alignas(16) Vector {
+  uint32_t words[4];
+};
+
+struct FusedJob {
+  Ports ports;
+  GpuPlacement placement;
+  Team* team;
+  // It counts the launches that have used `team`.
+  uint32_t launch;
+  uint32_t blocks;
+  // For each block, step and half of a tile, they have a Vector for each thread.
+  const Vector* weights;
+  const float* biases;
+  uint64_t* mailboxes;
+
+  uint32_t half;
+  uint32_t inputs;
+  uint32_t outputs;
+  Number input_type;
+  Number output_type;
+  float input_scale;
+  float output_scale;
+  float lowest;
+  float highest;
+  // Shared memory has a stage's input, the frame as it came, and the answer. The frame lies at zero
+  // if it needs no conversion.
+  uint32_t frame_offset;
+  uint32_t answer_offset;
+  uint32_t shared_bytes;
+
+  uint32_t stage_count;
+  Stage stages[kMostLayers + 2];
+};
+
+}  // namespace barlease::internal::loop
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "barlease/anywhere.h"
+
+namespace barlease {
+
+// What a dense layer does to each of its sums. They are PyTorch's, with its default parameters.
+enum class Activation : uint32_t { kNone, kRelu, kLeakyRelu, kTanh, kSigmoid, kGelu, kSilu, kElu };
+
+namespace internal {
+
+BARLEASE_ANYWHERE inline float Activate(Activation activation, float x) {
+  if (activation <= Activation::kRelu) return activation == Activation::kRelu && x < 0 ? 0 : x;
+  if (activation == Activation::kLeakyRelu) return x < 0 ? 0.01F * x : x;
+  if (activation == Activation::kTanh) return tanhf(x);
+  if (activation == Activation::kGelu) return 0.5F * x * (1 + erff(x * 0.70710678F));
+  if (activation == Activation::kElu) return x < 0 ? expm1f(x) : x;
+  return (activation == Activation::kSilu ? x : 1) / (1 + expf(-x));
+}
+
+}  // namespace internal
+}  // namespace barlease

@@ -1,0 +1,201 @@
+"""A PyTorch module or a function of tensors, as it runs the ordinary way."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+import torch
+
+from barlease import _dtypes, errors
+from barlease._enums import Reason
+from barlease._frames import Frames
+from barlease._models import Expected, Scaling, largest_in, tried_frames
+from barlease.stream_reader import Frame
+
+_HOW_TO_DECLARE = (
+    "let the model take (frame, state) and return (answer, next state), and give run_loop the "
+    "first one as `state`"
+)
+
+
+def parts_of(state: Any) -> list[Any]:
+    return [] if state is None else list(state) if isinstance(state, tuple | list) else [state]
+
+
+def device_of(model: Any, state: Any) -> Any:
+    """That of the first tensor that is not on the CPU, or else the CPU."""
+    own = [*model.parameters(), *model.buffers()] if isinstance(model, torch.nn.Module) else []
+    devices = [x.device for x in own + parts_of(state) if isinstance(x, torch.Tensor)]
+    return next((device for device in devices if device.type != "cpu"), torch.device("cpu"))
+
+
+def _torch_dtype(dtype: np.dtype[Any]) -> Any:
+    return getattr(torch, _dtypes.name(dtype))
+
+
+class TorchModel:
+    """It has a copy of a module and of the state, on `device`. `state` is a list of tensors."""
+
+    def __init__(
+        self, model: Any, frames: Frames, scaling: Scaling, state: Any, device: Any
+    ) -> None:
+        self.device = device
+        self.frames = frames
+        self.model = _copy_of(model, device) if isinstance(model, torch.nn.Module) else model
+        self._scaling = scaling
+        self._state_form = type(state) if isinstance(state, tuple | list) else None
+        if not all(isinstance(x, torch.Tensor | np.ndarray) for x in parts_of(state)):
+            raise errors.InvalidArgumentError("state must be a tensor, or a tuple of tensors")
+        self.state = [torch.as_tensor(x).detach().to(device).clone() for x in parts_of(state)]
+        own = self.model.parameters() if isinstance(model, torch.nn.Module) else []
+        floats = [x.dtype for x in [*own, *self.state] if x.is_floating_point()]
+        self._dtype = floats[0] if floats else torch.float32
+
+        attributes = _attributes_of(self.model)
+        outputs = self._run_tried_frames()
+        self._check_repeatable(outputs, attributes)
+        answers = [_dtypes.to_array(self.scaled(output)) for output in outputs]
+        self.answers = Frames("stream", answers[0].dtype, answers[0].shape)
+        types = self._dtype, outputs[0].dtype, _torch_dtype(self.answers.dtype)
+        eps = max(torch.finfo(x).eps for x in types if x.is_floating_point)
+        largest = largest_in([_dtypes.to_array(x) for x in outputs]) * abs(scaling.scales[1])
+        rounded = self.answers.dtype.kind in "iu"
+        self.expected = Expected.of(answers, largest, round(-math.log2(eps)), rounded)
+
+    def step(self, frame: Any) -> Any:
+        output, state = self.forward(self.tensor_of(frame), self.state)
+        self.state = [part.clone() for part in state]
+        return _dtypes.to_array(self.scaled(output))
+
+    def tensor_of(self, frame: Any) -> Any:
+        return torch.from_dlpack(Frame(frame.copy(), 0, 0, b"")).to(self.device)
+
+    def forward(self, frame: Any, state: list[Any]) -> tuple[Any, list[Any]]:
+        """The model's output before any scaling, and its next state."""
+        if (scale := self._scaling.input_scale) is not None:
+            wide = torch.promote_types(self._dtype, torch.float32)
+            frame = (frame.to(wide) * scale if scale != 1 else frame).to(self._dtype)
+        with torch.no_grad():
+            if not state:
+                return self._checked(self.model(frame), []), []
+            result = self.model(frame, self._state_form(state) if self._state_form else state[0])
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            raise errors.InvalidArgumentError(f"the model returns no pair; {_HOW_TO_DECLARE}")
+        return self._checked(result[0], parts_of(result[1])), parts_of(result[1])
+
+    def scaled(self, output: Any) -> Any:
+        scaling = self._scaling
+        if not scaling.changes_output:
+            return output
+        dtype = _dtypes.of_tensor(output) if scaling.output_dtype is None else scaling.output_dtype
+        wide = dtype.itemsize >= 4 and dtype != np.float32
+        values = output.to(torch.float64 if wide else torch.float32)
+        if scaling.output_scale is not None:
+            values = values * scaling.output_scale
+        if dtype.kind in "iu":
+            values = values.nan_to_num().round_()
+        if dtype.kind in "iu" or scaling.limits:
+            values = values.clamp(*scaling.limits_for(dtype))
+        return values.to(_torch_dtype(dtype))
+
+    def _checked(self, output: Any, state: list[Any]) -> Any:
+        if not isinstance(output, torch.Tensor) or not output.numel():
+            raise errors.InvalidArgumentError(
+                f"the model returns a {type(output).__name__} that is no frame; let it return one "
+                f"tensor, or if it has a state, {_HOW_TO_DECLARE}"
+            )
+        before, after = (
+            [f"{x.dtype} {tuple(x.shape)}" if torch.is_tensor(x) else str(type(x)) for x in parts]
+            for parts in (self.state, state)
+        )
+        if before != after:
+            raise errors.InvalidArgumentError(
+                f"the model gets the state {before} and returns {after}; make the two agree",
+                Reason.BAD_SIZE,
+            )
+        return output
+
+    def _run_tried_frames(self) -> list[Any]:
+        outputs, state = [], self.state
+        for frame in map(self.tensor_of, tried_frames(self.frames)):
+            try:
+                output, state = self.forward(frame, [part.clone() for part in state])
+            except errors.Error:
+                raise
+            except Exception as error:
+                raise errors.InvalidArgumentError(
+                    f"the model fails on a frame of {frame.dtype} with the shape "
+                    f"{tuple(frame.shape)} on {frame.device} ({error}); "
+                    + self._advice(frame, error)
+                ) from error
+            outputs.append(output.clone())
+        if len({(x.dtype, x.shape) for x in outputs}) > 1:
+            raise errors.InvalidArgumentError("the model's answers vary in shape; pad them to one")
+        return outputs
+
+    def _advice(self, frame: Any, error: Exception) -> str:
+        if isinstance(error, TypeError) and "argument" in str(error):
+            return f"it gets the frame alone, or if it has a state, {_HOW_TO_DECLARE}"
+        if "device" in str(error):
+            return (
+                "give a torch.nn.Module, which the loop moves to its device, or move the function's "
+                'tensors there. To run on a GPU with both streams on host, give way="graph"'
+            )
+        if frame.dtype != self._dtype and self._scaling.input_scale is None:
+            return f"give input_scale, which converts each frame to {self._dtype}"
+        return "give a model for frames of that shape, which have no batch dimension"
+
+    def _check_repeatable(self, outputs: list[Any], attributes: dict[str, Any]) -> None:
+        """A captured graph would keep any state that is not declared as it was at the capture."""
+        first, second = (
+            [_dtypes.to_array(x) for x in run] for run in (outputs, self._run_tried_frames())
+        )
+        before = {name: (id(value), version) for name, (value, version) in attributes.items()}
+        now = _attributes_of(self.model).items()
+        changed = [
+            name for name, (value, version) in now if (id(value), version) != before.get(name)
+        ]
+        # Some kernels add in an order that varies.
+        eps = torch.finfo(outputs[0].dtype).eps if outputs[0].is_floating_point() else 0
+        if not Expected(first, 0 if changed else 8 * eps * largest_in(first)).difference(second):
+            return
+        cause = (
+            f"changes self.{changed[0]}" if changed else "keeps a state, or draws random numbers"
+        )
+        training = "call its eval(), or " if getattr(self.model, "training", False) else ""
+        raise errors.InvalidArgumentError(
+            f"the model gives other answers to the same frames a second time, as it {cause}; "
+            f"{training}{_HOW_TO_DECLARE}"
+        )
+
+
+def _copy_of(module: Any, device: Any) -> Any:
+    try:
+        with torch.inference_mode(False):
+            copied = copy.deepcopy(module).to(device)
+    except (TypeError, RuntimeError) as error:
+        raise errors.InvalidArgumentError(
+            f"the loop cannot copy the module to {device} ({error}); give a function that calls it"
+        ) from error
+    for part in copied.modules():
+        for name, value in vars(part).items():
+            if type(value) is torch.Tensor:
+                vars(part)[name] = value.to(device)
+    return copied
+
+
+def _attributes_of(model: Any) -> dict[str, tuple[object, int]]:
+    """Each number and tensor of a module, and how often that object was changed in place."""
+    return {
+        f"{prefix}.{name}".lstrip("."): (value, _version_of(value))
+        for prefix, part in (model.named_modules() if isinstance(model, torch.nn.Module) else [])
+        for name, value in [*vars(part).items(), *part.named_buffers(recurse=False)]
+        if isinstance(value, torch.Tensor | int | float)
+    }
+
+
+def _version_of(value: Any) -> int:
+    return int(value._version) if torch.is_tensor(value) and not value.is_inference() else 0
