@@ -38,6 +38,7 @@ def gain(factor, size=4):
         ([96, 256, 256, 64], "f2"),
         ([188, 766], "f4"),
         ([189, 767], "f4"),
+        ([300, 765], "f4"),
         ([1001, 515, 1027], "f2"),
         ([4096, 2048], "f2"),
         ([4096, 2048], "f4"),
@@ -280,6 +281,7 @@ def test_the_fused_way_takes_streams_on_either_device(rig, input, output):
     assert rig.ask([1, 2, 3, 4]).tolist() == [2, 4, 6, 8]
 
 
+@pytest.mark.skipif(HAS_GPU, reason="it needs a process with no CUDA")
 def test_a_stream_on_a_gpu_never_gets_the_cpu_way(start_broker):
     with barlease.connect(start_broker(mock_gpu=True).socket) as session:
         with session.create_stream("adc", "f4", 4, device="cuda:0"):

@@ -12,6 +12,9 @@ from lab import SOURCE
 from loops import HAS_GPU, needs_gpu, random, way_of
 
 import barlease
+from barlease._frames import Frames
+from barlease._loop_ways import Task
+from barlease._models import Scaling
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
@@ -53,6 +56,16 @@ MODELS = {
     "two activations": (lambda: nn.Sequential(linear(), nn.ReLU(), nn.Tanh()), False),
     "residual": (lambda: Own(lambda m, x: m.a(x) + x, a=linear()), False),
     "plain attribute": (lambda: Own(lambda m, x: x * m.factor, factor=torch.arange(8.0)), False),
+    "flatten": (
+        lambda: nn.Sequential(
+            nn.Flatten(0), linear(), nn.ELU(), linear(), nn.LeakyReLU(inplace=True)
+        ),
+        True,
+    ),
+    "slope by position": (
+        lambda: Own(lambda m, x: nn.functional.leaky_relu(m.a(x), 0.0101), a=linear()),
+        False,
+    ),
     "hook": (hooked, False),
     "norm": (lambda: nn.Sequential(linear(), nn.LayerNorm(8)), False),
     "function": (lambda: lambda x: x.flip(0)[1:].cumsum(0), False),
@@ -63,11 +76,10 @@ MODELS = {
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_takes_the_faster_way_and_gives_its_own_answers(rig, name):
-    from barlease._torch_dense import layers_of
-
     make, is_dense = MODELS[name]
     model = make()
-    assert is_dense == bool(isinstance(model, nn.Module) and layers_of(model))
+    task = Task(Frames("stream", "f4", 8), Scaling.of(*[None] * 4), first_state=None)
+    assert is_dense == bool(task.as_dense(model))
     rig.sensor("f4", 8)
     assert rig.run(model).way == way_of("fused" if is_dense else "graph")
     for frame in torch.randn(10, 8):

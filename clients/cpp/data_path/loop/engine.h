@@ -4,18 +4,36 @@
 
 #include <functional>
 
+#include "clients/cpp/data_path/fail.h"
 #include "clients/cpp/data_path/kernels.h"
 #include "clients/cpp/data_path/loop/fused_plan.h"
 
 namespace barlease::internal::loop {
 
 // What one loop's engines share. It outlives them.
-struct Workshop {
+class Workshop {
+ public:
+  explicit Workshop(int ordinal) : context(std::make_shared<CudaContext>(ordinal)) {}
+
+  // Loading stalls the loop, so all models of the same shapes share one module.
+  const Module& Load(const std::string& ptx) {
+    if (!module_) module_.emplace(context, (ptx_ = ptx).c_str());
+    if (ptx != ptx_) {
+      Fail(Reason::kBadSize,
+           "the new model's layers have other sizes, types or activations than the running one's; "
+           "give "
+           "the same, or start a new loop");
+    }
+    return *module_;
+  }
+
   const std::shared_ptr<const CudaContext> context;
   // For all work but the loop's own launches.
   const Stream stream{*context};
-  // A loop keeps its way, so it loads one module.
-  std::optional<Module> module = std::nullopt;
+
+ private:
+  std::string ptx_;
+  std::optional<Module> module_;
 };
 
 class Engine {

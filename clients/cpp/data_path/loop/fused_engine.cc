@@ -15,14 +15,11 @@ class FusedEngine final : public Engine {
         plan_(plan),
         weights_(Upload(PackWeights(model, plan))),
         biases_(Upload(PackBiases(model, plan))) {
-    const bool loaded = workshop.module.has_value();
-    kernel_ = (loaded ? *workshop.module : workshop.module.emplace(workshop.context, kFusedPtx))
-                  .Find("BarleaseFused");
-    if (loaded) return;
+    const std::string ptx = Bake(kFusedPtx, plan.shape);
+    kernel_ = workshop.Load(ptx).Find("BarleaseFused");
     const CudaContext::Scope scope(*workshop.context);
-    CheckCuda(Cuda().cuFuncSetAttribute(
-                  kernel_, cuda::kFunctionMostSharedBytes,
-                  static_cast<int>(SizeOf(*workshop.context).shared_bytes - kKernelsOwnBytes)),
+    CheckCuda(Cuda().cuFuncSetAttribute(kernel_, cuda::kFunctionMostSharedBytes,
+                                        static_cast<int>(plan.job.shared_bytes)),
               "give the fused kernel its shared memory");
   }
 
@@ -36,7 +33,7 @@ class FusedEngine final : public Engine {
     job.mailboxes = reinterpret_cast<uint64_t*>(job.team + 1);
     job.weights = weights_.As<Vector>();
     job.biases = biases_.As<float>();
-    const Grid grid{std::max(placement.blocks, job.blocks), kThreads, job.shared_bytes};
+    const Grid grid{std::max(placement.blocks, plan_.shape.blocks), kThreads, job.shared_bytes};
     return [kernel = kernel_, grid, job, memory](const Stream& stream) mutable {
       ++job.launch;
       Launch(stream, kernel, grid, job);

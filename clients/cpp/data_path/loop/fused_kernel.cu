@@ -1,20 +1,36 @@
 // The fused way's kernel (protocol.h). `./dev format` makes fused_kernel_ptx.inc from this file.
 
+#include <utility>
+
 #include "barlease/placement.cuh"
 #include "clients/cpp/data_path/loop/layer.cuh"
-#include "clients/cpp/data_path/loop/ports.cuh"
+#include "clients/cpp/data_path/loop/mailbox.cuh"
 
 namespace barlease::internal::loop {
 namespace {
 
-constexpr unsigned kArrivalWords = sizeof(Arrival) / 4;
-
-// The tag of the frame with which the intake has read `count`. Zeroed memory has no tag.
-__device__ uint32_t TagOf(uint64_t count) { return static_cast<uint32_t>(count) | 1U << 31; }
-
-__device__ void Post(volatile uint64_t* word, uint32_t payload, uint32_t tag) {
-  *word = uint64_t{tag} << 32 | payload;
+template <size_t kWord>
+__device__ uint32_t BakedWord() {
+  uint32_t word = 0;
+  asm("mov.u32 %0, %1;" : "=r"(word) : "n"(kBakedWord + kWord));
+  return word;
 }
+
+template <size_t... kWords>
+__device__ Shape BakedShape(std::index_sequence<kWords...> /*all*/) {
+  const uint32_t words[] = {BakedWord<kWords>()...};
+  Shape shape;
+  memcpy(&shape, words, sizeof shape);
+  return shape;
+}
+
+struct BlockMemory {
+  IntakeState intake;
+  OutletState outlet;
+  Arrival arrival;
+  PartialSums partial;
+};
+static_assert(sizeof(BlockMemory) <= kKernelsOwnBytes);
 
 // Each launch takes one ticket for each block but the first stage's.
 __device__ unsigned TicketsBefore(const FusedJob& job) {
@@ -34,197 +50,192 @@ __device__ unsigned TakeRole(const FusedJob& job) {
   return role;
 }
 
-// Waits for news from the intake, and returns the round's findings.
-__device__ unsigned AwaitNews(const FusedJob& job, unsigned warp, uint32_t tag, uint64_t round_ns,
-                              Arrival& arrival) {
-  unsigned votes = 0;
-  if (warp == kPollingWarp) {
-    const volatile uint64_t* own = job.team->news + min(Lane(), kArrivalWords);
-    const uint64_t ended = uint64_t{TagOf(tag - 1)} << 32 | job.launch;
-    for (const uint64_t start = NowNs(); votes == 0;) {
-      const uint64_t word = *own;
-      const bool late = NowNs() - start >= round_ns;
-      if (__all_sync(kWholeWarp, Lane() >= kArrivalWords || word >> 32 == tag)) {
-        if (Lane() < kArrivalWords)
-          reinterpret_cast<uint32_t*>(&arrival)[Lane()] = static_cast<uint32_t>(word);
-        votes = kFrame;
-      } else if (__any_sync(kWholeWarp, Lane() == kArrivalWords && word == ended)) {
-        votes = kEndNow;
-      } else if (__any_sync(kWholeWarp, late)) {
-        break;
+// One block's whole launch. The first stage has the intake, and the last has the outlet.
+template <bool kFirst, bool kLast>
+class Block {
+ public:
+  __device__ Block(const FusedJob& job, const Shape& shape, const Stage& stage, unsigned role,
+                   BlockMemory& memory)
+      : job_(job),
+        shape_(shape),
+        stage_(stage),
+        memory_(memory),
+        layer_(job, stage, shape.half != 0, kFirst || kLast ? 0 : role - stage.first_block,
+               thread_.warp) {}
+
+  __device__ void Run() {
+    for (unsigned findings = 0; !EndsLaunch(findings);) {
+      if (kLast && (findings & kFrame) == 0) outlet_.LookForRoom();
+      findings = kFirst ? TakeFrame() : TakeValues();
+      if ((findings & kFrame) == 0) [[unlikely]]
+        continue;
+      if (has_layer()) {
+        layer_.Multiply(input_, memory_.partial);
+        __syncthreads();
+      }
+      kLast ? Answer() : PassOn();
+      if (kFirst) intake_.Take();
+      tag_ = TagOf(tag_ + 1);
+    }
+    __syncthreads();
+    if (kFirst && thread_.index == 0) {
+      intake_.End();
+      job_.ports.progress->intake = memory_.intake;
+      Post(job_.team->signals + 1, job_.launch, TagOf(tag_ - 1));
+    }
+    if (kLast) CopyState(job_.ports.progress->outlet, memory_.outlet);
+  }
+
+ private:
+  __device__ bool has_layer() const { return kFirst == kLast || stage_.rows != 0; }
+
+  __device__ unsigned TakeFrame() {
+    if (!complete_) [[unlikely]] {
+      const unsigned tickets = *static_cast<volatile unsigned*>(&job_.team->tickets);
+      complete_ = __syncthreads_and(tickets - TicketsBefore(job_) + 1 >= shape_.blocks);
+    }
+    const unsigned findings = intake_.AwaitFrame(complete_);
+    if ((findings & kFrame) == 0) [[unlikely]]
+      return findings;
+    const bool counts = thread_.index == kCountingWarp * kLanes;
+    if (!kLast && counts) Post(job_.team->signals, 0, tag_);
+    if (!intake_.by_tags()) [[unlikely]] {
+      if (!intake_.Fetch(frame_)) return findings - kFrame;
+    } else if (counts) {
+      intake_.FindTime();
+    }
+    __syncwarp();
+    if (shape_.frame_offset == 0) return findings;
+    ForEach(shape_.inputs, [&](unsigned i) {
+      const float value = LoadNumber(shape_.input_type, frame_, i) * job_.scaling.input_scale;
+      if (shape_.half != 0) {
+        At<uint16_t>(input_, i) = ToHalf(value);
+      } else {
+        At<float>(input_, i) = value;
+      }
+    });
+    __syncthreads();
+    return findings;
+  }
+
+  __device__ unsigned TakeValues() {
+    // A look takes about 0.3 µs. An outlet with no room looks for some between its rounds.
+    const unsigned looks = kLast && !outlet_.has_room() ? 64 : 4096;
+    const unsigned findings = inbox_.Await(tag_, looks, kLast ? &memory_.arrival : nullptr);
+    // The intake has ended long before that, unless it has never had a multiprocessor.
+    if (findings == 0 && __syncthreads_or(NowNs() - start_ns_ > 4 * job_.ports.life_ns))
+      return kEndNow;
+    return findings;
+  }
+
+  __device__ void Answer() {
+    const auto store = [&](unsigned i, float value) {
+      StoreOutput(shape_.output_type, job_.scaling, answer_, i, value);
+    };
+    if (!has_layer()) {
+      ForEach(shape_.outputs, [&](unsigned i) { store(i, At<float>(input_, i)); });
+    } else if (thread_.index < shape_.outputs) {
+      store(thread_.index, layer_.Finish(memory_.partial, thread_.index));
+    }
+    __syncthreads();
+    word_.Store(++number_, true);
+    outlet_.File(answer_, memory_.arrival);
+  }
+
+  __device__ void PassOn() {
+    if (!has_layer()) {
+      ForEach(stage_.output_bytes / 4, [&](unsigned i) {
+        Post(job_.mailboxes + stage_.outbox + i, At<uint32_t>(input_, i), tag_);
+      });
+    } else if (thread_.warp * kLanes < layer_.rows()) {
+      // The rows that fill the mailbox's last pair of words are zero.
+      const bool real = thread_.index < layer_.rows();
+      const float value = real ? layer_.Finish(memory_.partial, thread_.index) : 0;
+      uint32_t payload = __float_as_uint(value);
+      if (stage_.sends_halves != 0) {
+        payload = ToHalf(value);
+        payload |= __shfl_xor_sync(kWholeWarp, payload, 1) << 16;
+      }
+      if (outbox_word_ != kNoWord) Post(job_.mailboxes + outbox_word_, payload, tag_);
+    }
+    if (kFirst && thread_.warp == kCountingWarp && Lane() < kArrivalWords)
+      Post(job_.team->news + Lane(), reinterpret_cast<uint32_t*>(&memory_.arrival)[Lane()], tag_);
+    __syncwarp();
+  }
+
+  // The word of the mailboxes that has this thread's row.
+  __device__ unsigned OutboxWord() const {
+    const unsigned rows_each = stage_.sends_halves != 0 ? 2 : 1;
+    const unsigned word = (layer_.first_row() + thread_.index) / rows_each;
+    const bool sends = thread_.index < stage_.tiles * kTileRows && thread_.index % rows_each == 0 &&
+                       word < stage_.output_bytes / 4;
+    return Held(sends ? stage_.outbox + word : kNoWord);
+  }
+
+  // Shares the indices below `count` out among the threads.
+  __device__ void ForEach(unsigned count, const auto& use) const {
+    constexpr unsigned kTogether = 4;
+#pragma unroll 1
+    for (unsigned first = 0; first < count; first += kTogether * kThreads) {
+#pragma unroll
+      for (unsigned k = 0; k < kTogether; ++k) {
+        const unsigned i = first + k * kThreads + thread_.index;
+        if (k * kThreads < count && i < count) use(i);
       }
     }
   }
-  return __syncthreads_count(Lane() < votes);
-}
 
-// Takes a mailbox's values as they come. Each load has two words, and mailboxes have whole pairs.
-__device__ void Receive(const uint64_t* mailbox, unsigned words, uint32_t tag, std::byte* to) {
-  // Every block runs before a frame is taken, so only a fault could make a wait that long.
-  constexpr unsigned kMostLooks = 1U << 25;
-#pragma unroll 1
-  for (unsigned first = 2 * threadIdx.x; first < words; first += 4 * kThreads) {
-    const unsigned second = first + 2 * kThreads < words ? first + 2 * kThreads : first;
-    for (unsigned looks = 0;; ++looks) {
-      const Vector one = LoadFresh(mailbox + first);
-      const Vector two = LoadFresh(mailbox + second);
-      if (one.words[1] == tag && one.words[3] == tag && two.words[1] == tag &&
-          two.words[3] == tag) {
-        At<uint2>(to, first / 2) = {one.words[0], one.words[2]};
-        At<uint2>(to, second / 2) = {two.words[0], two.words[2]};
-        break;
-      }
-      if (looks == kMostLooks) __trap();
-    }
-  }
-  __syncthreads();
-}
+  static constexpr unsigned kNoWord = UINT32_MAX;
 
-// Passes the layer's values on. The rows that fill the mailbox's last pair are zero.
-__device__ void Send(const LayerPart& layer, const PartialSums& partial, bool halves,
-                     uint64_t* mailbox, unsigned words, uint32_t tag, unsigned warp) {
-  if (warp * kLanes >= layer.rows()) return;
-  const float value = threadIdx.x < layer.rows() ? layer.Finish(partial) : 0;
-  const unsigned row = layer.first_row() + threadIdx.x;
-  const bool own = threadIdx.x < (layer.rows() + kTileRows - 1) / kTileRows * kTileRows;
-  if (halves) {
-    const uint32_t bits = ToHalf(value);
-    const uint32_t pair = bits | __shfl_xor_sync(kWholeWarp, bits, 1) << 16;
-    if (own && row % 2 == 0 && row / 2 < words) Post(mailbox + row / 2, pair, tag);
-  } else if (own && row < words) {
-    Post(mailbox + row, __float_as_uint(value), tag);
-  }
-}
-
-__device__ void ConvertInput(const FusedJob& job, std::byte* frame, std::byte* input) {
-#pragma unroll 1
-  for (unsigned i = threadIdx.x; i < job.inputs; i += kThreads) {
-    const float value = LoadNumber(job.input_type, frame, i) * job.input_scale;
-    if (job.half != 0) {
-      At<uint16_t>(input, i) = ToHalf(value);
-    } else {
-      At<float>(input, i) = value;
-    }
-  }
-  __syncthreads();
-}
-
-struct BlockMemory {
-  IntakeState intake;
-  OutletState outlet;
-  Arrival arrival;
-  PartialSums partial;
+  const FusedJob& job_;
+  const Shape shape_;
+  const Stage stage_;
+  BlockMemory& memory_;
+  const Thread thread_;
+  const LayerPart layer_;
+  std::byte* const input_ = reinterpret_cast<std::byte*>(&memory_) + kKernelsOwnBytes;
+  std::byte* const frame_ = input_ + shape_.frame_offset;
+  std::byte* const answer_ = input_ + shape_.answer_offset;
+  Intake intake_{job_.ports, thread_, memory_.intake, memory_.arrival, frame_};
+  Inbox inbox_{job_, stage_, thread_, input_};
+  Outlet outlet_{job_.ports, thread_, memory_.outlet};
+  const TaggedWord</*kInShared=*/true> word_{job_.ports.output, thread_.index, answer_,
+                                             &memory_.arrival.time_ns};
+  const unsigned outbox_word_ = kLast ? 0 : OutboxWord();
+  const uint64_t start_ns_ = NowNs();
+  uint32_t tag_ = TagOf(memory_.intake.read + 1);
+  // That of the last answer.
+  uint64_t number_ = memory_.outlet.head;
+  // Whether every block of the model runs.
+  bool complete_ = kLast;
 };
-static_assert(sizeof(BlockMemory) + 64 <= kKernelsOwnBytes);
-
-// A block's whole launch. It is compiled apart for a model that has a single block.
-template <bool kAlone>
-__device__ void RunStage(const FusedJob& job, unsigned index, unsigned role, BlockMemory& memory,
-                         std::byte* input) {
-  const Stage& stage = job.stages[kAlone ? 0 : index];
-  const bool first = kAlone || index == 0;
-  const bool last = kAlone || index + 1 == job.stage_count;
-  const bool has_layer = kAlone || stage.rows != 0;
-  const unsigned warp = Warp();
-  const LayerPart layer(job, stage, role - stage.first_block, warp);
-  std::byte* const frame = input + job.frame_offset;
-  std::byte* const answer = input + job.answer_offset;
-  Intake intake(job.ports, memory.intake, frame);
-  Outlet outlet(job.ports, memory.outlet);
-  const uint64_t* const inbox = job.mailboxes + stage.mailbox;
-  const unsigned words_in = stage.input_bytes / 4;
-  const Stage& next = job.stages[last ? index : index + 1];
-  uint64_t* const outbox = job.mailboxes + next.mailbox;
-  const unsigned words_out = next.input_bytes / 4;
-  const bool sends_halves = stage.sends_halves != 0;
-
-  const uint64_t start = NowNs();
-  uint32_t tag = TagOf(memory.intake.read + 1);
-  bool complete = kAlone;
-  for (unsigned findings = 0; !EndsLaunch(findings);) {
-    if (last && (findings & kFrame) == 0) outlet.LookForRoom(warp);
-    if (first) {
-      if (!complete) {
-        const unsigned tickets = *static_cast<volatile unsigned*>(&job.team->tickets);
-        complete = __syncthreads_and(tickets - TicketsBefore(job) + 1 >= job.blocks);
-      }
-      findings = intake.AwaitFrame(warp, complete);
-      if ((findings & kFrame) != 0 && !intake.by_tags() && !intake.Fetch(frame, memory.arrival))
-        findings -= kFrame;
-    } else {
-      findings = AwaitNews(job, warp, tag, last && !outlet.has_room() ? kShortRoundNs : kRoundNs,
-                           memory.arrival);
-      // The intake has ended long before, unless it has never had a multiprocessor.
-      if (findings == 0 && __syncthreads_or(NowNs() - start > 4 * job.ports.life_ns)) break;
-    }
-    if ((findings & kFrame) == 0) continue;
-
-    if (first) {
-      if (warp == kCountingWarp) {
-        if (Lane() == 0) intake.Count(memory.arrival);
-        __syncwarp();
-        if (!last && Lane() < kArrivalWords)
-          Post(job.team->news + Lane(), reinterpret_cast<uint32_t*>(&memory.arrival)[Lane()], tag);
-        __syncwarp();
-      }
-      if (job.frame_offset != 0) ConvertInput(job, frame, input);
-    } else {
-      Receive(inbox, words_in, tag, input);
-    }
-    if (has_layer) {
-      layer.Multiply(input, memory.partial);
-      __syncthreads();
-    }
-
-    if (last) {
-      if (has_layer && threadIdx.x < layer.rows())
-        StoreOutput(job, answer, threadIdx.x, layer.Finish(memory.partial));
-#pragma unroll 1
-      for (unsigned i = threadIdx.x; !has_layer && i < job.outputs; i += kThreads)
-        StoreOutput(job, answer, i, At<float>(input, i));
-      outlet.Publish(warp, answer, memory.arrival);
-    } else if (has_layer) {
-      Send(layer, memory.partial, sends_halves, outbox, words_out, tag, warp);
-    } else {
-      for (unsigned i = threadIdx.x; i < words_out; i += kThreads)
-        Post(outbox + i, At<uint32_t>(input, i), tag);
-      // The frame has been counted before the next round looks at the counts.
-      __syncthreads();
-    }
-    tag = TagOf(tag + 1);
-  }
-
-  __syncthreads();
-  if (first && threadIdx.x == 0) {
-    intake.End();
-    job.ports.progress->intake = memory.intake;
-    Post(job.team->news + kArrivalWords, job.launch, TagOf(tag - 1));
-  }
-  if (last) CopyState(job.ports.progress->outlet, memory.outlet);
-}
 
 }  // namespace
 
 extern "C" __global__ void __launch_bounds__(kThreads, 1)
     BarleaseFused(const __grid_constant__ FusedJob job) {
-  __shared__ BlockMemory memory;
   extern __shared__ Vector vectors[];
+  const Shape shape = BakedShape(std::make_index_sequence<sizeof(Shape) / 4>());
+  BlockMemory& memory = *HeldInShared(reinterpret_cast<BlockMemory*>(vectors));
   CopyState(memory.intake, job.ports.progress->intake);
   CopyState(memory.outlet, job.ports.progress->outlet);
   const unsigned role = TakeRole(job);
-  if (role >= job.blocks) return;
-  for (unsigned i = threadIdx.x; i < job.shared_bytes / sizeof(Vector); i += kThreads)
+  if (role >= shape.blocks) return;
+#pragma unroll 1
+  for (size_t i = offsetof(BlockMemory, partial) / sizeof(Vector) + threadIdx.x;
+       i < job.shared_bytes / sizeof(Vector); i += kThreads)
     vectors[i] = {};
-  for (unsigned i = threadIdx.x; i < sizeof(PartialSums) / sizeof(float); i += kThreads)
-    memory.partial.sums[i] = 0;
   __syncthreads();
-  unsigned index = 0;
-  while (index + 1 < job.stage_count && role >= job.stages[index + 1].first_block) ++index;
-  auto* input = reinterpret_cast<std::byte*>(vectors);
-  if (job.blocks == 1) {
-    RunStage<true>(job, 0, 0, memory, input);
+  if (shape.blocks == 1) {
+    Block<true, true>(job, shape, shape.first, role, memory).Run();
+  } else if (role == 0) {
+    Block<true, false>(job, shape, shape.first, role, memory).Run();
+  } else if (role + 1 == shape.blocks) {
+    Block<false, true>(job, shape, shape.last, role, memory).Run();
   } else {
-    RunStage<false>(job, index, role, memory, input);
+    unsigned index = 1;
+    while (role >= job.stages[index + 1].first_block) ++index;
+    Block<false, false>(job, shape, job.stages[index], role, memory).Run();
   }
 }
 

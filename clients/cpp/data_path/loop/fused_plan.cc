@@ -29,7 +29,8 @@ Stage StageOf(const FusedLayer& layer, uint32_t value_bytes, uint32_t most_steps
               .tiles = std::min(std::bit_ceil(PartsOf(layer.outputs, kTileRows)), kWarps),
               .activation = layer.activation};
   for (;; stage.tiles /= 2) {
-    stage.steps = PartsOf(PartsOf(stage.input_bytes, kStepBytes), kWarps / stage.tiles);
+    stage.slices = kWarps / stage.tiles;
+    stage.steps = PartsOf(PartsOf(stage.input_bytes, kStepBytes), stage.slices);
     if (stage.steps <= most_steps || stage.tiles == 1) return stage;
   }
 }
@@ -145,41 +146,57 @@ std::optional<FusedPlan> PlanFor(const FusedModel& model, const GpuSize& gpu) {
   const NumberType& out = NumberTypeOf(model.output_type);
   FusedPlan plan;
   FusedJob& job = plan.job;
-  job.half = model.half ? 1 : 0;
-  job.inputs = model.layers.front().inputs;
-  job.outputs = model.layers.back().outputs;
-  job.input_type = in.number;
-  job.output_type = out.number;
-  job.input_scale = model.scaling.input_scale;
-  job.output_scale = model.scaling.output_scale;
-  job.lowest = std::clamp(model.scaling.lowest, out.lowest, out.highest);
-  job.highest = std::clamp(model.scaling.highest, out.lowest, out.highest);
+  Shape& shape = plan.shape;
+  shape.half = model.half ? 1 : 0;
+  shape.inputs = model.layers.front().inputs;
+  shape.outputs = model.layers.back().outputs;
+  shape.input_type = in.number;
+  shape.output_type = out.number;
+  job.scaling = model.scaling;
+  for (float* limit : {&job.scaling.lowest, &job.scaling.highest})
+    *limit = std::clamp(*limit, out.lowest, out.highest);
 
   uint32_t longest_input = 0;
   for (Stage& stage : *stages) {
-    stage.first_block = job.blocks;
+    stage.first_block = shape.blocks;
     stage.weights = static_cast<uint32_t>(plan.weight_vectors);
     stage.biases = static_cast<uint32_t>(plan.biases);
-    stage.mailbox = static_cast<uint32_t>(plan.mailbox_words);
-    job.blocks += BlocksOf(stage);
+    stage.inbox = static_cast<uint32_t>(plan.mailbox_words);
+    shape.blocks += BlocksOf(stage);
     plan.weight_vectors += size_t{2} * kThreads * stage.steps * BlocksOf(stage);
     plan.biases += stage.rows;
     // No two mailboxes share a cache line.
     plan.mailbox_words += StreamGeometry::Whole(stage.input_bytes / 4, 16);
     plan.on_chip = plan.on_chip && stage.steps <= kStepsOnChip;
     longest_input = std::max(longest_input, stage.input_bytes);
+    stage.outbox = static_cast<uint32_t>(plan.mailbox_words);
+    if (&stage != &stages->back()) stage.output_bytes = (&stage + 1)->input_bytes;
     job.stages[job.stage_count++] = stage;
   }
+  shape.first = stages->front();
+  shape.last = stages->back();
 
-  const uint32_t frame_bytes = job.inputs * in.bytes;
+  const uint32_t frame_bytes = shape.inputs * in.bytes;
   const bool as_it_comes = in.number == (model.half ? Number::kHalf : Number::kFloat) &&
-                           job.input_scale == 1 && frame_bytes % sizeof(Vector) == 0;
-  job.frame_offset = as_it_comes ? 0 : longest_input;
-  job.answer_offset = std::max(
-      longest_input, job.frame_offset + InVectors(std::max(frame_bytes, 6 * kPolledWords)));
-  job.shared_bytes = job.answer_offset + InVectors(job.outputs * out.bytes + 24);
-  if (job.shared_bytes + kKernelsOwnBytes > gpu.shared_bytes) return {};
+                           job.scaling.input_scale == 1 && frame_bytes % sizeof(Vector) == 0;
+  shape.frame_offset = as_it_comes ? 0 : longest_input;
+  shape.answer_offset = std::max(
+      longest_input, shape.frame_offset + InVectors(std::max(frame_bytes, 6 * kPolledWords)));
+  job.shared_bytes =
+      kKernelsOwnBytes + shape.answer_offset + InVectors(uint64_t{shape.outputs} * out.bytes);
+  // The kernel has a few bytes of static shared memory too.
+  if (job.shared_bytes + 64 > gpu.shared_bytes) return {};
   return plan;
+}
+
+std::string Bake(std::string ptx, const Shape& shape) {
+  const auto words = std::bit_cast<std::array<uint32_t, sizeof(Shape) / 4>>(shape);
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string mark = std::to_string(kBakedWord + i);
+    for (size_t at = 0; (at = ptx.find(mark, at)) != std::string::npos;)
+      ptx.replace(at, mark.size(), std::to_string(words[i]));
+  }
+  return ptx;
 }
 
 std::vector<Vector> PackWeights(const FusedModel& model, const FusedPlan& plan) {

@@ -50,6 +50,7 @@ struct GpuSize {
 struct FusedPlan {
   // It lacks its pointers, its placement and its ports.
   FusedJob job{};
+  Shape shape{};
   size_t weight_vectors = 0;
   size_t biases = 0;
   size_t mailbox_words = 0;
@@ -59,6 +60,9 @@ struct FusedPlan {
 
 // Absent if the model has too many layers or too long a one for that GPU.
 std::optional<FusedPlan> PlanFor(const FusedModel& model, const GpuSize& gpu);
+
+// Returns the fused kernel's PTX for that shape.
+std::string Bake(std::string ptx, const Shape& shape);
 
 // These two give the arrays of FusedJob.
 std::vector<Vector> PackWeights(const FusedModel& model, const FusedPlan& plan);

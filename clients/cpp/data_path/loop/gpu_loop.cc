@@ -58,7 +58,7 @@ struct Scratch {
 }  // namespace
 
 GpuLoop::GpuLoop(int ordinal)
-    : workshop_{std::make_shared<CudaContext>(ordinal)},
+    : workshop_(ordinal),
       pinned_(AllocatePinned(workshop_.context, sizeof(Control))),
       control_(new(pinned_.get()) Control{}),
       stream_(*workshop_.context, /*urgent=*/true) {}
@@ -149,8 +149,12 @@ void GpuLoop::Start(const LoopSides& sides) {
   // The reader's place is the first word of its report.
   QueueCopy(stream_, progress.pointer() + offsetof(Progress, intake.place),
             AddressOf(sides.input.report), sizeof(uint64_t));
-  ports_ = {sides.input, sides.output, control_, progress.As<Progress>(),
-            static_cast<uint64_t>(kLaunchLife.count())};
+  ports_ = {sides.input,
+            sides.output,
+            control_,
+            progress.As<Progress>(),
+            static_cast<uint64_t>(kLaunchLife.count()),
+            IsPolledByTags(input)};
   running_ = Prepare();
 
   std::unique_lock lock(mutex_);

@@ -69,9 +69,9 @@ class GraphEngine final : public Engine {
           state.next.value == 0 ? nullptr : Aligned(state.next, "next state"),
           kept_.emplace_back(workshop.stream, state.bytes).As<std::byte>(), state.bytes};
     }
-    if (!workshop.module) workshop.module.emplace(workshop.context, kGraphPtx);
-    await_ = workshop.module->Find("BarleaseAwait");
-    publish_ = workshop.module->Find("BarleasePublish");
+    const Module& module = workshop.Load(kGraphPtx);
+    await_ = module.Find("BarleaseAwait");
+    publish_ = module.Find("BarleasePublish");
   }
 
   std::span<const StateJob> states() const override { return {job_.states, job_.state_count}; }

@@ -5,6 +5,7 @@
 
 namespace barlease::internal::loop {
 
+// All that can wait until the answer is out is left to BarleasePublish.
 extern "C" __global__ void __launch_bounds__(kThreads)
     BarleaseAwait(const __grid_constant__ GraphJob job) {
   __shared__ IntakeState intake_state;
@@ -15,64 +16,73 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   CopyState(intake_state, progress.intake);
   CopyState(outlet_state, progress.outlet);
   __syncthreads();
-  const unsigned warp = Warp();
-  Intake intake(job.ports, intake_state, reinterpret_cast<std::byte*>(polled));
-  Outlet outlet(job.ports, outlet_state);
+  const Thread thread;
+  Intake intake(job.ports, thread, intake_state, arrival, reinterpret_cast<std::byte*>(polled));
+  Outlet outlet(job.ports, thread, outlet_state);
+  const auto bytes = static_cast<unsigned>(job.ports.input.geometry.frame_bytes);
 
   unsigned findings = 0;
   while ((findings & (kFrame | kEndNow)) == 0) {
-    outlet.LookForRoom(warp);
-    findings = intake.AwaitFrame(warp);
-    if ((findings & kFrame) != 0 && !intake.by_tags() && !intake.Fetch(job.input, arrival))
+    outlet.LookForRoom();
+    findings = intake.AwaitFrame();
+    if ((findings & kFrame) == 0) continue;
+    if (intake.by_tags()) [[likely]] {
+      static_assert(sizeof polled <= 2 * kThreads);
+#pragma unroll
+      for (unsigned at = thread.index, k = 0; k < 2; at += kThreads, ++k) {
+        if (at < bytes) job.input[at] = reinterpret_cast<std::byte*>(polled)[at];
+      }
+    } else if (!intake.Fetch(job.input)) {
       findings -= kFrame;
+    }
   }
-  if ((findings & kFrame) == 0) {
-    for (uint32_t i = 0; i < job.state_count; ++i)
-      CopyBytes(job.states[i].kept, job.states[i].now, job.states[i].bytes);
-  } else if (intake.by_tags()) {
-    CopyBytes(job.input, reinterpret_cast<std::byte*>(polled),
-              job.ports.input.geometry.frame_bytes);
-  }
-  if (threadIdx.x == kCountingWarp * kLanes) {
-    if ((findings & kFrame) != 0) intake.Count(arrival);
-    if (EndsLaunch(findings)) intake.End();
-    progress.intake = intake_state;
+  if (thread.index == kCountingWarp * kLanes) {
+    if ((findings & kFrame) != 0 && intake.by_tags()) intake.FindTime();
     progress.arrival = arrival;
     progress.round = findings;
   }
+  CopyState(progress.intake, intake_state);
   CopyState(progress.outlet, outlet_state);
+  if ((findings & kFrame) != 0) return;
+  for (uint32_t i = 0; i < job.state_count; ++i)
+    CopyBytes(job.states[i].kept, job.states[i].now, job.states[i].bytes);
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads)
     BarleasePublish(const __grid_constant__ GraphJob job) {
-  __shared__ OutletState state;
-  __shared__ Vector copy[kLongestTaggedFrame / sizeof(Vector) + 1];
+  __shared__ IntakeState intake_state;
+  __shared__ OutletState outlet_state;
   Progress& progress = *job.ports.progress;
   const auto findings = static_cast<unsigned>(progress.round);
-  const Arrival arrival = progress.arrival;
-  Outlet outlet(job.ports, state);
-  const uint64_t bytes = job.ports.output.geometry.frame_bytes;
-  // These loads are all in flight together, each in other warps.
-  auto* answer = const_cast<std::byte*>(job.output);
-  if (outlet.by_tags()) {
-    answer = reinterpret_cast<std::byte*>(copy);
-    if (threadIdx.x >= kThreads / 2)
-      CopyBytes(answer, job.output, bytes, threadIdx.x - kThreads / 2, kThreads / 2);
-    if (threadIdx.x < 8) answer[bytes + threadIdx.x] = {};
-  }
-  CopyState(state, progress.outlet);
-  __syncthreads();
-
+  const uint64_t head = progress.outlet.head;
+  const Thread thread;
+  const TaggedWord</*kInShared=*/false> word(job.ports.output, thread.index, job.output,
+                                             &progress.arrival.time_ns);
   const bool answered = (findings & kFrame) != 0;
-  if (answered) outlet.Publish(Warp(), answer, arrival);
+  // The loads of the answer must not wait for that of the findings.
+  word.Store(head + 1, answered);
+
+  CopyState(intake_state, progress.intake);
+  CopyState(outlet_state, progress.outlet);
+  __syncthreads();
+  Intake intake(job.ports, thread, intake_state, progress.arrival, nullptr);
+  if (answered) {
+    Outlet(job.ports, thread, outlet_state).File(job.output, progress.arrival);
+    intake.Take();
+  }
+  if (thread.index == 0 && EndsLaunch(findings)) {
+    intake.End();
+    cudaGraphSetConditional(job.condition, 0);
+  }
+  // The answer may be a part of the state, so it is filed before that changes.
+  __syncthreads();
   for (uint32_t i = 0; i < job.state_count; ++i) {
     const StateJob& each = job.states[i];
     if (const std::byte* from = answered ? each.next : each.kept)
       CopyBytes(each.now, from, each.bytes);
   }
-  __syncthreads();
-  CopyState(progress.outlet, state);
-  if (threadIdx.x == 0 && EndsLaunch(findings)) cudaGraphSetConditional(job.condition, 0);
+  CopyState(progress.intake, intake_state);
+  CopyState(progress.outlet, outlet_state);
 }
 
 }  // namespace barlease::internal::loop

@@ -3,8 +3,7 @@
 
 #pragma once
 
-#include "barlease/channel.cuh"
-#include "clients/cpp/data_path/loop/protocol.h"
+#include "clients/cpp/data_path/loop/ports.cuh"
 
 namespace barlease::internal::loop {
 
@@ -25,7 +24,6 @@ __device__ T& At(std::byte* array, unsigned index) {
   return reinterpret_cast<T*>(array)[index];
 }
 
-// The commonest types come first.
 __device__ inline float LoadNumber(Number type, std::byte* array, unsigned index) {
   if (type == Number::kInt16) return At<int16_t>(array, index);
   if (type == Number::kFloat) return At<float>(array, index);
@@ -38,12 +36,11 @@ __device__ inline float LoadNumber(Number type, std::byte* array, unsigned index
 }
 
 // Scales, limits and stores one of the answer's values. An integer type has 0 for a NaN.
-__device__ inline void StoreOutput(const FusedJob& job, std::byte* array, unsigned index,
-                                   float value) {
-  const Number type = job.output_type;
-  value *= job.output_scale;
+__device__ inline void StoreOutput(Number type, const Scaling& scaling, std::byte* array,
+                                   unsigned index, float value) {
+  value *= scaling.output_scale;
   const bool is_nan = value != value;  // NOLINT(misc-redundant-expression)
-  const float limited = fminf(fmaxf(is_nan ? 0 : value, job.lowest), job.highest);
+  const float limited = fminf(fmaxf(is_nan ? 0 : value, scaling.lowest), scaling.highest);
   if (!is_nan) value = limited;
   const int whole = __float2int_rn(limited);
   if (type == Number::kFloat) {
@@ -67,26 +64,27 @@ struct alignas(16) PartialSums {
 
 class LayerPart {
  public:
-  __device__ LayerPart(const FusedJob& job, const Stage& stage, unsigned block, unsigned warp)
-      : half_(job.half != 0),
+  __device__ LayerPart(const FusedJob& job, const Stage& stage, bool half, unsigned block,
+                       unsigned warp)
+      : half_(half),
+        most_steps_(stage.steps),
         input_bytes_(stage.input_bytes),
         activation_(stage.activation),
         weights_(job.weights + stage.weights + size_t{2} * kThreads * block * stage.steps +
                  threadIdx.x) {
     if (stage.rows == 0) return;
     const unsigned first_step = warp / stage.tiles * stage.steps;
-    const unsigned all_steps = (input_bytes_ + kStepBytes - 1) / kStepBytes;
-    steps_ = min(stage.steps, all_steps - min(first_step, all_steps));
-    offset_ = first_step * kStepBytes + Lane() % 4 * 16;
-    end_ = min(input_bytes_, (first_step + steps_) * kStepBytes);
-    slices_ = max(kWarps / stage.tiles, 4U);
+    offset_ = Held(first_step * kStepBytes + Lane() % 4 * 16);
+    end_ = Held(min(input_bytes_, (first_step + stage.steps) * kStepBytes));
+    slices_ = max(stage.slices, 4U);
     sum_index_ = (warp % stage.tiles * kTileRows + Lane() / 4) * slices_ + warp / stage.tiles;
+    sum_index_ = Held(Lane() % 4 == 0 ? sum_index_ : kNoSum);
     first_row_ = block * stage.tiles * kTileRows;
     rows_ = min(stage.tiles * kTileRows, stage.rows - first_row_);
     if (threadIdx.x < rows_) bias_ = job.biases[stage.biases + first_row_ + threadIdx.x];
 #pragma unroll
     for (unsigned i = 0; i < 2 * kStepsOnChip; ++i) {
-      if (i < 2 * steps_) kept_[i] = weights_[size_t{i} * kThreads];
+      if (i < 2 * most_steps_) kept_[i] = weights_[size_t{i} * kThreads];
     }
   }
 
@@ -96,16 +94,14 @@ class LayerPart {
 
   // A barrier must come between this and Finish.
   __device__ void Multiply(const std::byte* input, PartialSums& partial) const {
-    if (steps_ == 0) return;
     const Pair sums = half_ ? SumsOf<true>(input) : SumsOf<false>(input);
-    if (Lane() % 4 != 0) return;
+    if (sum_index_ == kNoSum) return;
     partial.sums[sum_index_] = sums.upper;
     partial.sums[sum_index_ + 8 * slices_] = sums.lower;
   }
 
-  __device__ float Finish(const PartialSums& partial) const {
-    const auto* fours =
-        reinterpret_cast<const float4*>(partial.sums + size_t{threadIdx.x} * slices_);
+  __device__ float Finish(const PartialSums& partial, unsigned row) const {
+    const auto* fours = reinterpret_cast<const float4*>(partial.sums + size_t{row} * slices_);
     float sum = bias_;
 #pragma unroll
     for (unsigned i = 0; i < kWarps / 4; ++i) {
@@ -117,6 +113,8 @@ class LayerPart {
   }
 
  private:
+  static constexpr unsigned kNoSum = UINT32_MAX;
+
   struct Pair {
     float upper;
     float lower;
@@ -152,14 +150,14 @@ class LayerPart {
     float odd[4] = {};
 #pragma unroll
     for (size_t step = 0; step < kStepsOnChip; step += 2) {
-      if (step != 0 && step >= steps_) break;
+      if (step != 0 && step >= most_steps_) break;
       const Vector first = part(static_cast<unsigned>(step));
       const Vector second = part(static_cast<unsigned>(step + 1));
       Step<kHalf>(even, kept_[2 * step], kept_[2 * step + 1], first);
       Step<kHalf>(odd, kept_[2 * step + 2], kept_[2 * step + 3], second);
     }
 #pragma unroll 1
-    for (unsigned step = kStepsOnChip; step < steps_; ++step) {
+    for (unsigned step = kStepsOnChip; step < most_steps_; ++step) {
       const Vector* pair = weights_ + size_t{2} * kThreads * step;
       Step<kHalf>(even, pair[0], pair[kThreads], part(step));
     }
@@ -174,10 +172,10 @@ class LayerPart {
   }
 
   const bool half_;
+  const unsigned most_steps_;
   const unsigned input_bytes_;
   const Activation activation_;
   const Vector* const weights_;
-  unsigned steps_ = 0;
   // This lane's first bytes of the input, and the end of its warp's slice.
   unsigned offset_ = 0;
   unsigned end_ = 0;

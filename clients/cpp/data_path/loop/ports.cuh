@@ -27,7 +27,22 @@ inline constexpr uint64_t kShortRoundNs = 20'000;
 // What a round has found. Each is also the number of threads that vote for it.
 enum Finding : unsigned { kFrame = 1, kEndAfterAFrame = 2, kEndNow = 4 };
 
-__device__ inline unsigned Warp() { return __shfl_sync(kWholeWarp, threadIdx.x / kLanes, 0); }
+// Rather than keep a value in a register, the compiler likes to work it out again for each frame,
+// often from a slow special register. It cannot do that for the result of a shuffle.
+__device__ inline unsigned Held(unsigned value) {
+  return __shfl_sync(kWholeWarp, value, static_cast<int>(Lane()));
+}
+
+template <class T>
+__device__ T* HeldInShared(T* pointer) {
+  return static_cast<T*>(
+      __cvta_shared_to_generic(Held(static_cast<unsigned>(__cvta_generic_to_shared(pointer)))));
+}
+
+struct Thread {
+  const unsigned index = Held(threadIdx.x);
+  const unsigned warp = __shfl_sync(kWholeWarp, index / kLanes, 0);
+};
 
 __device__ inline bool EndsLaunch(unsigned findings) {
   return (findings & kEndNow) != 0 || findings == (kFrame | kEndAfterAFrame);
@@ -76,61 +91,73 @@ __device__ void CopyState(State& to, const State& from) {
 class Intake {
  public:
   // A frame that comes by its tags is put at `polled` in shared memory, with its time behind it and
-  // up to 6 * kPolledWords bytes in all.
-  __device__ Intake(const Ports& ports, IntakeState& state, std::byte* polled)
-      : ports_(ports), input_{ports.input}, state_(state), polled_(polled) {}
+  // up to 6 * kPolledWords bytes in all. `arrival` lies there too.
+  __device__ Intake(const Ports& ports, const Thread& thread, IntakeState& state, Arrival& arrival,
+                    std::byte* polled)
+      : ports_(ports),
+        input_{ports.input},
+        thread_(thread),
+        state_(state),
+        arrival_(arrival),
+        polled_(polled) {}
 
-  __device__ bool by_tags() const { return IsPolledByTags(ports_.input.geometry); }
+  __device__ bool by_tags() const { return ports_.input_by_tags; }
 
   // Returns the round's findings. Unless `may_take`, it only looks whether the launch should end.
-  __device__ unsigned AwaitFrame(unsigned warp, bool may_take = true) {
-    unsigned votes = 0;
-    if (warp == kPollingWarp && may_take && AwaitGrant())
-      votes = (by_tags() ? PollTags() : PollStamps()) ? kFrame : 0U;
-    if (warp == kControlWarp) votes = __shfl_sync(kWholeWarp, Lane() == 0 ? LookAround() : 0, 0);
-    return __syncthreads_count(Lane() < votes);
+  __device__ unsigned AwaitFrame(bool may_take = true) {
+    bool vote = false;
+    if (thread_.warp == kPollingWarp) {
+      const bool first = Lane() == 0;
+      vote = may_take && AwaitGrant() && (by_tags() ? PollTags() : PollStamps()) && first;
+    } else if (thread_.warp == kControlWarp) {
+      vote = Lane() < __shfl_sync(kWholeWarp, Lane() == 0 ? LookAround() : 0, 0);
+    }
+    return __syncthreads_count(vote);
   }
 
   // Copies the frame that was found from its slot. Returns false if it was overwritten meanwhile.
-  __device__ bool Fetch(std::byte* to, Arrival& arrival) {
+  __device__ bool Fetch(std::byte* to) {
     const StreamGeometry& geometry = ports_.input.geometry;
     const uint64_t number = state_.found;
     const volatile uint64_t* header = input_.Word(geometry.HeaderOffset(state_.found_slot));
+    const uint64_t time_ns = header[1];
     const uint64_t length = header[2];
-    if (threadIdx.x == 0) arrival.time_ns = static_cast<int64_t>(header[1]);
     CopyBytes(to, ports_.input.data + geometry.SlotOffset(state_.found_slot), geometry.frame_bytes);
+    arrival_.time_ns = static_cast<int64_t>(time_ns);
     // Each load has given its bytes to a store, so the load of the stamp comes after all of them.
     __syncthreads();
-    if (__syncthreads_and(threadIdx.x != 0 ||
-                          (header[0] == number && length == geometry.frame_bytes)))
+    const bool first = thread_.index == 0;
+    if (__syncthreads_and(!first || (header[0] == number && length == geometry.frame_bytes)))
       return true;
-    if (threadIdx.x == 0) MoveTo(number + 1);
+    if (first) MoveTo(number + 1);
     __syncthreads();
     return false;
   }
 
-  // One thread counts the frame as read, and completes `arrival`. A barrier must follow.
-  __device__ void Count(Arrival& arrival) {
-    MoveTo(state_.found);
-    ++state_.place;
-    ++state_.read;
-    arrival.seen_ns = static_cast<uint32_t>(state_.found_ns);
-    arrival.missed = static_cast<uint32_t>(state_.missed);
-    if (!by_tags()) return;
-    arrival.time_ns =
+  // One thread calls it for a frame that has come by its tags, and so completes the Arrival.
+  __device__ void FindTime() {
+    const int64_t time_ns =
         *reinterpret_cast<const int64_t*>(polled_ + ports_.input.geometry.tagged_bytes() - 8);
-    if (arrival.time_ns != kSeeSlot) return;
+    arrival_.time_ns = time_ns;
+    if (time_ns != kSeeSlot) [[likely]]
+      return;
     // If the slot has another frame by now, the time stays unknown.
     const FrameHeader header = input_.Header(state_.found);
     if (header.stamp == state_.found && *input_.HeaderWords(state_.found) == state_.found)
-      arrival.time_ns = header.time_ns;
+      arrival_.time_ns = header.time_ns;
+  }
+
+  // Counts the frame as read. That can wait until the frame is on its way.
+  __device__ void Take() {
+    if (thread_.index == kPollingWarp * kLanes) {
+      MoveTo(state_.found);
+      input_.Report(++state_.place, ++state_.read, state_.missed);
+    }
+    __syncwarp();
   }
 
   // One thread calls it at the end of a launch.
-  __device__ void End() {
-    input_.Report(state_.place, state_.read, state_.missed);
-    state_.started_ns = state_.announced_ns = 0;
-  }
+  __device__ void End() { state_.started_ns = state_.announced_ns = 0; }
 
  private:
   __device__ void MoveTo(uint64_t place) {
@@ -138,13 +165,20 @@ class Intake {
     state_.place = place;
   }
 
+  // `passed` is how many frames before the place were read.
+  __device__ void Find(uint64_t number, uint64_t now, uint32_t passed) {
+    state_.found = number;
+    arrival_.seen_ns = static_cast<uint32_t>(now);
+    arrival_.missed = static_cast<uint32_t>(number) - passed;
+  }
+  __device__ uint32_t Passed() const { return static_cast<uint32_t>(state_.place - state_.missed); }
+
   __device__ unsigned LookAround() {
     // By the first time the successor has been queued. Until the second, the launch would rather
     // end just after a frame, when the next one is furthest away.
     constexpr uint64_t kQueuedNs = 100'000;
     constexpr uint64_t kLatestNs = 1'000'000;
     volatile Control& control = *ports_.control;
-    input_.Report(state_.place, state_.read, state_.missed);
     const uint64_t now = NowNs();
     if (state_.started_ns == 0) {
       control.started = ++state_.launch;
@@ -180,7 +214,8 @@ class Intake {
     const auto last = static_cast<unsigned>((ports_.input.geometry.tagged_bytes() + 5) / 6);
     const uint64_t place = state_.place;
     const uint64_t start = NowNs();
-    auto* units = reinterpret_cast<uint16_t*>(polled_) + size_t{3} * Lane();
+    const uint32_t passed = Passed();
+    uint16_t* units = HeldInShared(reinterpret_cast<uint16_t*>(polled_) + size_t{3} * Lane());
     for (uint64_t before = Layout::Sequence(words[last]);;) {
       uint64_t rows[kRows];
 #pragma unroll
@@ -198,8 +233,7 @@ class Intake {
         for (unsigned unit = 0; unit < 3 * kRows; ++unit)
           units[unit / 3 * 3 * kLanes + unit % 3] =
               static_cast<uint16_t>(rows[unit / 3] >> 16 * (unit % 3));
-        state_.found = number;
-        state_.found_ns = now;
+        Find(number, now, passed);
         return true;
       }
       if (__any_sync(kWholeWarp, now - start >= kRoundNs)) return false;
@@ -219,8 +253,7 @@ class Intake {
         // The loads of the frame come after this one.
         const bool whole = LoadAcquire(stamp) == number;
         if (__all_sync(kWholeWarp, whole && FrameNumber(head) <= number)) {
-          state_.found = number;
-          state_.found_ns = now;
+          Find(number, now, Passed());
           state_.found_slot = slot;
           return true;
         }
@@ -232,22 +265,72 @@ class Intake {
 
   const Ports& ports_;
   const StreamInKernel input_;
+  const Thread thread_;
   IntakeState& state_;
+  Arrival& arrival_;
   std::byte* const polled_;
+};
+
+// One thread's word of the output's tagged channel. Threads fill whole lines, so that the host need
+// not merge a part of one.
+template <bool kInShared>
+class TaggedWord {
+ public:
+  // After an answer of odd length, one more byte is loaded.
+  __device__ TaggedWord(const GpuStream& output, unsigned index, const std::byte* answer,
+                        const int64_t* time_ns)
+      : word_(reinterpret_cast<uint64_t*>(output.data + kStreamChannelOffset) + index) {
+    const auto bytes = static_cast<unsigned>(output.geometry.frame_bytes);
+    const unsigned time_at = (bytes + 7) / 8 * 8;
+    const unsigned last = (time_at + 8 + 5) / 6;
+    unsigned masks[3];
+#pragma unroll
+    for (unsigned k = 0; k < 3; ++k) {
+      const unsigned at = 6 * index + 2 * k;
+      const bool is_time = at - time_at < 8;
+      const std::byte* time =
+          reinterpret_cast<const std::byte*>(time_ns) + (is_time ? at - time_at : 0);
+      units_[k] = reinterpret_cast<const uint16_t*>(at < bytes ? answer + at : time);
+      if constexpr (kInShared) units_[k] = HeldInShared(const_cast<const uint16_t*>(units_[k]));
+      masks[k] = at + 1 == bytes ? 0xff : at < bytes || is_time ? 0xffff : 0;
+    }
+    low_mask_ = Held(masks[0] | masks[1] << 16);
+    high_mask_ = Held(masks[2] | (index <= last ? 0xffff0000 : 0));
+    kind_ = Held(!output.geometry.tagged || index > (last | 7) ? kNone
+                 : index == last                               ? kSequence
+                                                               : kPayload);
+  }
+
+  __device__ void Store(uint64_t number, bool wanted) const {
+    using Layout = ChannelLayout<std::byte, Format::kTagged>;
+    if (kind_ == kNone) return;
+    const uint32_t low = (*units_[0] | uint32_t{*units_[1]} << 16) & low_mask_;
+    const uint32_t high = (*units_[2] | static_cast<uint32_t>(number) << 16) & high_mask_;
+    if (wanted)
+      *word_ = kind_ == kSequence ? Layout::SequenceWord(number) : uint64_t{high} << 32 | low;
+  }
+
+ private:
+  enum Kind : unsigned { kNone, kPayload, kSequence };
+
+  volatile uint64_t* const word_;
+  const volatile uint16_t* units_[3];
+  uint32_t low_mask_;
+  uint32_t high_mask_;
+  unsigned kind_;
 };
 
 // It keeps the next frame's slot reserved, and grants the intake a frame only while it does.
 class Outlet {
  public:
-  __device__ Outlet(const Ports& ports, OutletState& state)
-      : ports_(ports), output_{ports.output}, state_(state) {}
+  __device__ Outlet(const Ports& ports, const Thread& thread, OutletState& state)
+      : ports_(ports), output_{ports.output}, thread_(thread), state_(state) {}
 
-  __device__ bool by_tags() const { return ports_.output.geometry.tagged; }
   __device__ bool has_room() const { return state_.reserved != 0; }
 
   // For a round that has brought no frame.
-  __device__ void LookForRoom(unsigned warp) {
-    if (warp != kFilingWarp) return;
+  __device__ void LookForRoom() {
+    if (thread_.warp != kFilingWarp) return;
     if (Lane() == 0 && !has_room()) {
       state_.limit = *output_.Word(kStreamLimitOffset);
       // A reader of the slot's old frame sees the new stamp before any new byte.
@@ -256,55 +339,39 @@ class Outlet {
     __syncwarp();
   }
 
-  // It begins with the barrier that completes `answer`. `state` and `arrival` were complete at an
-  // earlier one. For a tagged stream, `answer` lies in shared memory, with zeros up to whole words
-  // and room for two more words.
-  __device__ void Publish(unsigned warp, std::byte* answer, const Arrival& shared_arrival) {
+  // Publishes the answer in its slot, once each thread has stored its TaggedWord.
+  __device__ void File(const std::byte* answer, const Arrival& arrival) {
     const StreamGeometry& geometry = ports_.output.geometry;
-    const Arrival arrival = shared_arrival;
-    const uint64_t number = state_.head + 1;
-    std::byte* const slot = ports_.output.data + geometry.SlotOffset(state_.slot);
-    if (by_tags() && threadIdx.x == kThreads - 1) {
-      auto* time = reinterpret_cast<int64_t*>(answer + geometry.tagged_bytes() - 8);
-      time[0] = arrival.time_ns;
-      time[1] = 0;
-    }
-    __syncthreads();
-    if (by_tags()) {
-      StoreTagged(reinterpret_cast<const uint16_t*>(answer), number);
-    } else {
-      CopyBytes(slot, answer, geometry.frame_bytes);
+    const auto slot = [&] { return ports_.output.data + geometry.SlotOffset(state_.slot); };
+    if (!geometry.tagged) {
+      CopyBytes(slot(), answer, geometry.frame_bytes);
       __syncthreads();
     }
-    if (warp == kFilingWarp) {
+    if (thread_.warp == kFilingWarp) {
       const uint64_t tagged_ns = NowNs();
-      if (by_tags()) CopyBytes(slot, answer, geometry.frame_bytes, Lane(), kLanes);
+      const Arrival own = arrival;
+      if (geometry.tagged) FileTagged(slot(), answer);
       __syncwarp();
       if (Lane() == 0) {
-        Stamp(arrival.time_ns);
-        Record(arrival, static_cast<uint32_t>(by_tags() ? tagged_ns : NowNs()));
+        Stamp(own.time_ns);
+        Record(own, static_cast<uint32_t>(geometry.tagged ? tagged_ns : NowNs()));
       }
     }
     // A lossless reader may have joined. The other warp may see the old limit or the new one.
-    if (warp == kLimitWarp)
+    if (thread_.warp == kLimitWarp)
       *static_cast<volatile uint64_t*>(&state_.limit) = *output_.Word(kStreamLimitOffset);
     __syncwarp();
   }
 
  private:
-  __device__ void StoreTagged(const uint16_t* units, uint64_t number) const {
-    using Layout = ChannelLayout<std::byte, Format::kTagged>;
-    const auto last = static_cast<unsigned>((ports_.output.geometry.tagged_bytes() + 5) / 6);
-    volatile uint64_t* words = output_.Word(kStreamChannelOffset);
-    // Whole lines, so that the host need not merge a part of one.
-#pragma unroll 1
-    for (unsigned i = threadIdx.x; i <= (last | 7); i += kThreads) {
-      const uint16_t* own = units + size_t{3} * min(i, last - 1);
-      const uint64_t payload =
-          own[0] | uint64_t{own[1]} << 16 | uint64_t{own[2]} << 32 | Layout::Tag(number);
-      const uint64_t rest = i == last ? Layout::SequenceWord(number) : 0;
-      words[i] = i < last ? payload : rest;
+  __device__ void FileTagged(std::byte* slot, const std::byte* answer) const {
+    const StreamGeometry& geometry = ports_.output.geometry;
+    // In the longest frames, no thread has the sequence word as its own.
+    if (geometry.tagged_bytes() > uint64_t{6} * (kThreads - 1) && Lane() == 0) {
+      *output_.Word(kStreamChannelOffset + 8 * kThreads) =
+          ChannelLayout<std::byte, Format::kTagged>::SequenceWord(state_.head + 1);
     }
+    CopyBytes(slot, answer, geometry.frame_bytes, Lane(), kLanes);
   }
 
   __device__ volatile uint64_t* Header() const {
@@ -347,6 +414,7 @@ class Outlet {
 
   const Ports& ports_;
   const StreamInKernel output_;
+  const Thread thread_;
   OutletState& state_;
 };
 

@@ -9,7 +9,7 @@
 
 #pragma once
 
-#include "barlease/activation.h"
+#include "barlease/dense_math.h"
 #include "barlease/gpu_placement.h"
 #include "barlease/meter.cuh"
 #include "barlease/stream_cursor.h"
@@ -50,7 +50,6 @@ struct IntakeState {
   uint64_t missed;
   // The frame that the last poll has found.
   uint64_t found;
-  uint64_t found_ns;
   uint32_t found_slot;
   uint64_t launch;
   // When this launch began, last looked for a successor, and first heard of one. Or zero.
@@ -89,6 +88,8 @@ struct Ports {
   Progress* progress;
   // How long a launch goes on with no successor.
   uint64_t life_ns;
+  // As IsPolledByTags.
+  bool input_by_tags;
   // In a trial, the launch ends after one frame.
   bool trial;
 };
@@ -130,7 +131,7 @@ inline constexpr unsigned kStepBytes = 64;
 // frame.
 inline constexpr unsigned kStepsOnChip = 8;
 
-// The most that the kernel has in shared memory, besides a job's `shared_bytes`.
+// So many bytes at the start of shared memory are for the ports' states and for partial sums.
 inline constexpr unsigned kKernelsOwnBytes = 5 << 10;
 
 // The integers come first.
@@ -142,29 +143,55 @@ struct Stage {
   uint32_t input_bytes;
   // Zero if the stage has no layer.
   uint32_t rows;
-  // For each block. It is a power of two, and the warps that are left over have further slices.
+  // These are for each block, and their product is kWarps.
   uint32_t tiles;
+  uint32_t slices;
   uint32_t steps;
   Activation activation;
   // Whether it passes halves on. The last layer's values stay floats.
   uint32_t sends_halves;
-  // Where its parts begin in FusedJob's arrays. It sends to the next stage's mailbox.
+  // Where its parts begin in FusedJob's arrays.
   uint32_t weights;
   uint32_t biases;
-  uint32_t mailbox;
+  uint32_t inbox;
+  // The next stage's inbox, and that stage's `input_bytes`.
+  uint32_t outbox;
+  uint32_t output_bytes;
 };
 
 // The words by which one launch's blocks find their roles, and hear of frames.
 struct Team {
   unsigned claim;
   unsigned tickets;
-  // An Arrival in four tagged words, and then the launch that has ended with the last frame's tag.
-  alignas(128) uint64_t news[5];
+  // The first is the tag of the frame that the intake has found. The second is a launch that has
+  // ended, with the tag of its last frame.
+  alignas(128) uint64_t signals[2];
+  // An Arrival, as a mailbox.
+  alignas(128) uint64_t news[sizeof(Arrival) / 4];
 };
 
 struct alignas(16) Vector {
   uint32_t words[4];
 };
+
+// What the kernel is compiled for. Its PTX has kBakedWord + i in place of this struct's word i, and
+// the host puts the real words there before the driver compiles it. The driver then leaves out the
+// branches and the registers that this model does not need.
+struct Shape {
+  uint32_t half;
+  uint32_t inputs;
+  uint32_t outputs;
+  Number input_type;
+  Number output_type;
+  // Shared memory has the kernel's own bytes, a stage's input, the frame as it came, and the
+  // answer. These count from the input, which is the frame itself if that needs no conversion.
+  uint32_t frame_offset;
+  uint32_t answer_offset;
+  uint32_t blocks;
+  Stage first;
+  Stage last;
+};
+inline constexpr uint32_t kBakedWord = 1'987'654'000;
 
 struct FusedJob {
   Ports ports;
@@ -172,27 +199,12 @@ struct FusedJob {
   Team* team;
   // It counts the launches that have used `team`.
   uint32_t launch;
-  uint32_t blocks;
+  uint32_t shared_bytes;
   // For each block, step and half of a tile, they have a Vector for each thread.
   const Vector* weights;
   const float* biases;
   uint64_t* mailboxes;
-
-  uint32_t half;
-  uint32_t inputs;
-  uint32_t outputs;
-  Number input_type;
-  Number output_type;
-  float input_scale;
-  float output_scale;
-  float lowest;
-  float highest;
-  // Shared memory has a stage's input, the frame as it came, and the answer. The frame lies at zero
-  // if it needs no conversion.
-  uint32_t frame_offset;
-  uint32_t answer_offset;
-  uint32_t shared_bytes;
-
+  Scaling scaling;
   uint32_t stage_count;
   Stage stages[kMostLayers + 2];
 };

@@ -2,25 +2,14 @@
 
 #pragma once
 
-#include <limits>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "barlease/activation.h"
+#include "barlease/dense_math.h"
 #include "barlease/types.h"
 
 namespace barlease {
-
-// How a dense model meets the types of its streams. Each input is multiplied by `input_scale`. Each
-// output is multiplied by `output_scale`, and kept within the limits and within its type's range.
-// An integer is rounded to the nearest, and is 0 for a NaN.
-struct Scaling {
-  float input_scale = 1;
-  float output_scale = 1;
-  float lowest = -std::numeric_limits<float>::infinity();
-  float highest = std::numeric_limits<float>::infinity();
-};
 
 struct DenseLayer {
   uint32_t inputs = 0;

@@ -64,14 +64,20 @@ class Task:
         device = device or device_of(model, self.first_state)
         return TorchModel(model, self.frames, self.scaling, self.first_state, device)
 
-    def as_dense(self, model: Any) -> DenseModel | None:
+    def as_dense(self, model: Any, may_be_graph: bool = False) -> DenseModel | None:
         if isinstance(model, Dense):
             return DenseModel(model, self.frames, self.scaling)
         if self.first_state is not None or not isinstance(model, sys.modules["torch"].nn.Module):
             return None
-        from barlease._torch_dense import as_dense, layers_of
+        from barlease._torch_dense import as_dense
 
-        return as_dense(self.in_torch(model), self.scaling) if layers_of(model) else None
+        try:
+            return as_dense(self.in_torch(model), self.scaling)
+        except errors.InvalidArgumentError:
+            # The model may need the GPU. If it has a fault, the graph way finds that too.
+            if not may_be_graph:
+                raise
+            return None
 
 
 def _check_same_answers(new: Frames, old: Frames) -> None:
@@ -167,9 +173,9 @@ class OnGpu:
         try:
             if isinstance(model, Dense) and wanted == "graph":
                 raise errors.InvalidArgumentError('Dense has no graph; leave way="graph" out')
-            dense = None if wanted == "graph" else task.as_dense(model)
-            # A graph's products are faster than the fused way's loads from memory.
             may_be_graph = wanted is None and not isinstance(model, Dense)
+            dense = None if wanted == "graph" else task.as_dense(model, may_be_graph)
+            # A graph's products are faster than the fused way's loads from memory.
             if dense and may_be_graph and not self._loop.fits_on_chip(dense.fused()):
                 dense = None
             self.name: LoopWay = wanted or ("fused" if dense else "graph")

@@ -86,6 +86,9 @@ class CapturedModel:
                 "its work on the GPU, with no .item(), .cpu(), print or `if` on a tensor's value, "
                 "no tensor made from host data, and no shape that depends on values"
             ) from error
+        self._end_capture()
+
+    def _end_capture(self) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The CUDA Graph is empty")
             self._graph.capture_end()
@@ -93,7 +96,7 @@ class CapturedModel:
     def _give_up_capture(self, pool: Any) -> None:
         """PyTorch's allocator and its random numbers take a spoilt capture as still open."""
         try:
-            self._graph.capture_end()
+            self._end_capture()
         except RuntimeError:
             with contextlib.suppress(RuntimeError):
                 torch._C._cuda_endAllocateToPool(self._ordinal, pool)

@@ -75,9 +75,7 @@ class TorchModel:
 
     def forward(self, frame: Any, state: list[Any]) -> tuple[Any, list[Any]]:
         """The model's output before any scaling, and its next state."""
-        if (scale := self._scaling.input_scale) is not None:
-            wide = torch.promote_types(self._dtype, torch.float32)
-            frame = (frame.to(wide) * scale if scale != 1 else frame).to(self._dtype)
+        frame = self.scaled_input(frame)
         with torch.no_grad():
             if not state:
                 return self._checked(self.model(frame), []), []
@@ -85,6 +83,12 @@ class TorchModel:
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise errors.InvalidArgumentError(f"the model returns no pair; {_HOW_TO_DECLARE}")
         return self._checked(result[0], parts_of(result[1])), parts_of(result[1])
+
+    def scaled_input(self, frame: Any) -> Any:
+        if (scale := self._scaling.input_scale) is None:
+            return frame
+        wide = torch.promote_types(self._dtype, torch.float32)
+        return (frame.to(wide) * scale if scale != 1 else frame).to(self._dtype)
 
     def scaled(self, output: Any) -> Any:
         scaling = self._scaling

@@ -16,7 +16,7 @@ Activation = Literal["relu", "leaky_relu", "tanh", "sigmoid", "gelu", "silu", "e
 
 _erf = np.vectorize(math.erf, otypes=[np.float32])
 
-# They are in the order of barlease/activation.h.
+# They are in the order of barlease/dense_math.h.
 ACTIVATIONS: dict[str | None, Callable[[Any], Any]] = {
     None: lambda x: x,
     "relu": lambda x: np.maximum(x, 0),

@@ -1,3 +1,5 @@
+// What a dense model (models.h) does besides its products, on a CPU and on a GPU alike.
+
 #pragma once
 
 #include <cmath>
@@ -9,6 +11,16 @@ namespace barlease {
 
 // What a dense layer does to each of its sums. They are PyTorch's, with its default parameters.
 enum class Activation : uint32_t { kNone, kRelu, kLeakyRelu, kTanh, kSigmoid, kGelu, kSilu, kElu };
+
+// How a dense model meets the types of its streams. Each input is multiplied by `input_scale`. Each
+// output is multiplied by `output_scale`, and kept within the limits and within its type's range.
+// An integer is rounded to the nearest, and is 0 for a NaN.
+struct Scaling {
+  float input_scale = 1;
+  float output_scale = 1;
+  float lowest = -INFINITY;
+  float highest = INFINITY;
+};
 
 namespace internal {
 
