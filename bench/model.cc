@@ -51,6 +51,8 @@ Json HandWrittenStarts(const Testbed& testbed, const Options& options) {
   std::array<LoopSeries, 2> series;
   for (uint64_t start = 0; start < 3 * options.rounds; ++start) {
     for (const bool placed : {true, false}) {
+      // The controller then measures from the driver's core. Its thread sleeps afterwards.
+      const Pinned pinned(options.cpu);
       series.at(placed ? 0 : 1)
           .RunRound(ControlLoop<Format::kTagged>(testbed, SchemesOf(testbed).front(), placed),
                     frames, options.cpu);

@@ -24,7 +24,7 @@ if(BARLEASE_WERROR)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>" $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
 # To keep the bundle small, the linker drops what a program does not call, and packs its relocations.
-add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-ffunction-sections>)
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-ffunction-sections$<SEMICOLON>-fdata-sections>)
 add_link_options(LINKER:--as-needed,--gc-sections,-z,pack-relative-relocs)
 
 # From 18 on, Clang mangles some templates unlike the GCC that built the distributions' abseil.

@@ -36,6 +36,7 @@ barlease_tests(gpu
     gpu/copier_test.cc
     gpu/device_test.cc
     gpu/gpu_lab.cc
+    gpu/loop_test.cc
     gpu/peer_test.cc
     gpu/ring_test.cc
     gpu/sharing_test.cc
@@ -44,7 +45,14 @@ barlease_tests(gpu
     gpu/window_test.cc
   LINK barlease_harness barlease_objects)
 if(BARLEASE_HAVE_CUDA AND NOT BARLEASE_SANITIZE)
-  target_sources(barlease-gpu-tests PRIVATE gpu/relay_kernel.cu gpu/ring_kernel.cu gpu/space_kernel.cu gpu/stream_kernel.cu)
+  target_sources(barlease-gpu-tests PRIVATE gpu/loop_kernel.cu gpu/relay_kernel.cu gpu/ring_kernel.cu gpu/space_kernel.cu gpu/stream_kernel.cu)
+endif()
+
+# These go into the bundle, which must be small.
+if(NOT BARLEASE_SANITIZE)
+  foreach(target barlease-gpu-tests barlease-puppet barlease_testing)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Os>)
+  endforeach()
 endif()
 
 barlease_tests(process
@@ -54,6 +62,7 @@ barlease_tests(process
     error_test.cc
     isolation_test.cc
     lease_test.cc
+    loop_test.cc
     programs_test.cc
     restart_test.cc
     space_test.cc

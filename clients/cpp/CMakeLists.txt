@@ -60,6 +60,7 @@ barlease_tests(client
     data_path/channel_test.cc
     data_path/copier/choice_test.cc
     data_path/copy_test.cc
+    data_path/loop/fused_plan_test.cc
     data_path/ring_test.cc
     data_path/stream/stream_test.cc
   LINK barlease_fake_host barlease_objects)

@@ -244,7 +244,49 @@ static void test_stream_on_gpu(void) {
   CHECK(*waits == waits_before + 1);
 }
 
+static void test_loop(void) {
+  const uint64_t two = 2;
+  const barlease_stream_description_t frames = {
+      .element_type = "int16", .shape = &two, .dimensions = 1};
+  const barlease_stream_writer_options_t on_host = {.device = "host"};
+  barlease_stream_writer_t* writer = NULL;
+  OK(barlease_create_stream(session, "in", &frames, &on_host, &writer));
+  float weights[] = {1, 0, 0, -1};
+  const float bias[] = {0.25F, 0};
+  barlease_dense_layer_t layer = {2, 2, weights, bias, (barlease_activation_t)99};
+  const barlease_dense_model_t model = {
+      .layers = &layer, .layer_count = 1, .output_type = "int8", .output_scale = 4};
+  barlease_loop_t* loop = GARBAGE;
+  REFUSED(barlease_run_dense(session, &model, "in", "out", NULL, &loop), "unknown activation");
+  REFUSED(barlease_run_graph(session, NULL, "in", "out", NULL, &loop), "model");
+  CHECK(loop == NULL);
+  layer.activation = BARLEASE_ACTIVATION_RELU;
+  OK(barlease_run_dense(session, &model, "in", "out", NULL, &loop));
+  barlease_stream_reader_t* reader = NULL;
+  OK(barlease_open_stream(session, "out", NULL, &reader));
+  for (int8_t wanted = 13; wanted < 30; wanted += 12) {
+    const int16_t frame[] = {3, -100};
+    int8_t answer[2];
+    barlease_frame_t about;
+    OK(barlease_stream_write(writer, frame, sizeof frame, NULL, 0));
+    OK(barlease_stream_read(reader, answer, sizeof answer, &about, BARLEASE_SECONDS(30)));
+    CHECK(answer[0] == wanted && answer[1] == 127);
+    weights[0] = 2;
+    OK(barlease_loop_update_dense(loop, &model));
+  }
+  CHECK(barlease_loop_wait(loop, 0) == BARLEASE_TIMED_OUT);
+  OK(barlease_loop_close(loop));
+  CHECK(barlease_loop_wait(loop, 0) == BARLEASE_CLOSED);
+  barlease_loop_info_t info;
+  OK(barlease_loop_info(loop, &info));
+  CHECK(strcmp(info.way, "cpu") == 0 && info.answered == 2 && info.missed == 0);
+  barlease_loop_free(loop);
+  barlease_stream_reader_free(reader);
+  barlease_stream_writer_free(writer);
+}
+
 const test_case_t data_path_cases[] = {
+    {"a loop answers frames, and takes an update", test_loop},
     {"a window refuses bytes outside it", test_windows},
     {"a copier uses the engines that it has", test_copier},
     {"a channel refuses a size, place or format that cannot work", test_bad_channels},

@@ -1,7 +1,9 @@
 #include "clients/cpp/data_path/copy.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 
@@ -154,11 +156,25 @@ void StoreCombined(const LineRoutines& routines, std::byte* to, const std::byte*
 }
 
 void LoadCombined(const LineRoutines& routines, std::byte* to, const std::byte* from, size_t size) {
-  const Body body = BodyOf(from, size);
+  // A part of a line would take round trips of its own, one after the other. So the whole line is
+  // loaded, together with the others.
+  constexpr size_t kLinesAtOnce = 32;
+  const size_t skipped = reinterpret_cast<uintptr_t>(from) % kLine;
+  const auto load_in_lines = [&](size_t begin, size_t end) {
+    alignas(kLine) std::array<std::byte, kLinesAtOnce * kLine> lines;
+    const size_t before = (skipped + begin) % kLine;
+    routines.load(lines.data(), from + begin - before, (before + end - begin + kLine - 1) / kLine);
+    std::memcpy(to + begin, lines.data() + before, end - begin);
+  };
   FullFence();
-  LoadPlain(to, from, body.begin);
+  if (size == 0 || (size <= sizeof(TwoWords) && std::has_single_bit(size) && skipped % size == 0))
+    return LoadPlain(to, from, size);
+  const Body body = BodyOf(from, size);
+  if (body.end - body.begin != size && skipped + size <= kLinesAtOnce * kLine)
+    return load_in_lines(0, size);
+  if (body.begin != 0) load_in_lines(0, body.begin);
   routines.load(to + body.begin, from + body.begin, (body.end - body.begin) / kLine);
-  LoadPlain(to + body.end, from + body.end, size - body.end);
+  if (body.end != size) load_in_lines(body.end, size);
 }
 
 }  // namespace barlease::internal

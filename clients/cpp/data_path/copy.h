@@ -1,5 +1,5 @@
-// Copies to and from write-combined memory, at any alignment and never outside the range. Aligned
-// 8-byte words move whole, and in ascending order.
+// Copies to and from write-combined memory, at any alignment. No store is outside the range, and
+// no load is outside its lines. Aligned 8-byte words move whole, and in ascending order.
 
 #pragma once
 

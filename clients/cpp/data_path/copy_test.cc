@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <span>
+#include <utility>
 
 #include "barlease/error.h"
 #include "barlease/window.h"
@@ -38,6 +41,26 @@ TEST_CASE("every routine copies just its range at every alignment") {
     INFO(routines.name);
     CHECK(wrong == 0);
   }
+}
+
+TEST_CASE("a load asks for all of a short range's lines at once, and a long one's ends whole") {
+  static std::vector<size_t> asked;
+  const LineRoutines counting{"", nullptr, [](std::byte* to, const std::byte* from, size_t lines) {
+                                asked.push_back(lines);
+                                std::copy_n(from, 64 * lines, to);
+                              }};
+  alignas(64) std::array<uint8_t, 8192> source{};
+  std::iota(source.begin(), source.end(), 0);
+  const auto lines_for = [&](size_t offset, size_t size) {
+    std::vector<uint8_t> got(size);
+    LoadCombined(counting, reinterpret_cast<std::byte*>(got.data()),
+                 reinterpret_cast<std::byte*>(&source[offset]), size);
+    CHECK(std::ranges::equal(got, std::span(source).subspan(offset, size)));
+    return std::exchange(asked, {});
+  };
+  CHECK(lines_for(0, 200) == std::vector<size_t>{4});
+  CHECK(lines_for(60, 200) == std::vector<size_t>{5});
+  CHECK(lines_for(3, 6400) == std::vector<size_t>{1, 99, 1});
 }
 
 // A page between two that fault.

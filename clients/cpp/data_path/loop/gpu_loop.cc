@@ -88,10 +88,10 @@ std::vector<std::byte> GpuLoop::Try(std::span<const std::byte> frames, uint64_t 
   fresh.intake.place = 1;
   const DeviceMemory progress(stream, BytesOf(fresh));
   const Engine::Launcher launch =
-      loaded_->Prepare({.input = {.data = from, .geometry = in, .report = scratch->report.data()},
+      loaded_->Prepare({.progress = progress.As<Progress>(),
                         .output = {.data = to, .geometry = out},
+                        .input = {.data = from, .geometry = in, .report = scratch->report.data()},
                         .control = &scratch->control,
-                        .progress = progress.As<Progress>(),
                         .life_ns = static_cast<uint64_t>(kLaunchLife.count()),
                         .trial = true},
                        {});
@@ -149,10 +149,10 @@ void GpuLoop::Start(const LoopSides& sides) {
   // The reader's place is the first word of its report.
   QueueCopy(stream_, progress.pointer() + offsetof(Progress, intake.place),
             AddressOf(sides.input.report), sizeof(uint64_t));
-  ports_ = {sides.input,
+  ports_ = {progress.As<Progress>(),
             sides.output,
+            sides.input,
             control_,
-            progress.As<Progress>(),
             static_cast<uint64_t>(kLaunchLife.count()),
             IsPolledByTags(input)};
   running_ = Prepare();

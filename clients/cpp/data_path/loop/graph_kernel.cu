@@ -8,17 +8,12 @@ namespace barlease::internal::loop {
 // All that can wait until the answer is out is left to BarleasePublish.
 extern "C" __global__ void __launch_bounds__(kThreads)
     BarleaseAwait(const __grid_constant__ GraphJob job) {
-  __shared__ IntakeState intake_state;
-  __shared__ OutletState outlet_state;
-  __shared__ Arrival arrival;
   __shared__ Vector polled[6 * kPolledWords / sizeof(Vector)];
   Progress& progress = *job.ports.progress;
-  CopyState(intake_state, progress.intake);
-  CopyState(outlet_state, progress.outlet);
-  __syncthreads();
   const Thread thread;
-  Intake intake(job.ports, thread, intake_state, arrival, reinterpret_cast<std::byte*>(polled));
-  Outlet outlet(job.ports, thread, outlet_state);
+  Intake intake(job.ports, thread, progress.intake, progress.arrival,
+                reinterpret_cast<std::byte*>(polled));
+  Outlet outlet(job.ports, thread, progress.outlet);
   const auto bytes = static_cast<unsigned>(job.ports.input.geometry.frame_bytes);
 
   unsigned findings = 0;
@@ -38,11 +33,8 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   }
   if (thread.index == kCountingWarp * kLanes) {
     if ((findings & kFrame) != 0 && intake.by_tags()) intake.FindTime();
-    progress.arrival = arrival;
     progress.round = findings;
   }
-  CopyState(progress.intake, intake_state);
-  CopyState(progress.outlet, outlet_state);
   if ((findings & kFrame) != 0) return;
   for (uint32_t i = 0; i < job.state_count; ++i)
     CopyBytes(job.states[i].kept, job.states[i].now, job.states[i].bytes);
@@ -66,8 +58,11 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   CopyState(outlet_state, progress.outlet);
   __syncthreads();
   Intake intake(job.ports, thread, intake_state, progress.arrival, nullptr);
+  Outlet outlet(job.ports, thread, outlet_state);
+  // Each thread has the slot before the state moves on.
+  __syncthreads();
   if (answered) {
-    Outlet(job.ports, thread, outlet_state).File(job.output, progress.arrival);
+    outlet.File(job.output, progress.arrival);
     intake.Take();
   }
   if (thread.index == 0 && EndsLaunch(findings)) {

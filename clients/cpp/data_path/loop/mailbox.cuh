@@ -15,8 +15,19 @@ __device__ inline uint64_t Tagged(uint32_t payload, uint32_t tag) {
   return uint64_t{tag} << 32 | payload;
 }
 
-__device__ inline void Post(volatile uint64_t* word, uint32_t payload, uint32_t tag) {
-  *word = Tagged(payload, tag);
+__device__ inline void Post(uint64_t* word, uint32_t payload, uint32_t tag) {
+  asm volatile("st.relaxed.gpu.u64 [%0], %1;" : : "l"(word), "l"(Tagged(payload, tag)));
+}
+
+// Returns two words, each as its payload and its tag.
+__device__ inline Vector LoadPair(const uint64_t* words) {
+  Vector pair;
+  asm volatile(
+      "{ .reg .b64 a, b; ld.relaxed.gpu.v2.u64 {a, b}, [%4]; mov.b64 {%0, %1}, a; mov.b64 {%2, "
+      "%3}, b; }"
+      : "=r"(pair.words[0]), "=r"(pair.words[1]), "=r"(pair.words[2]), "=r"(pair.words[3])
+      : "l"(words));
+  return pair;
 }
 
 class Inbox {
@@ -74,8 +85,8 @@ class Inbox {
   // Each load has two words, and a mailbox has whole pairs.
   __device__ bool TakeFour(unsigned first, uint32_t tag) const {
     const bool has_second = words_ > 2 * kThreads && first + 2 * kThreads < words_;
-    const Vector one = LoadFresh(mailbox_ + first);
-    const Vector two = has_second ? LoadFresh(mailbox_ + first + 2 * kThreads) : one;
+    const Vector one = LoadPair(mailbox_ + first);
+    const Vector two = has_second ? LoadPair(mailbox_ + first + 2 * kThreads) : one;
     if (((one.words[1] ^ tag) | (one.words[3] ^ tag) | (two.words[1] ^ tag) |
          (two.words[3] ^ tag)) != 0)
       return false;

@@ -1,5 +1,5 @@
-// A loop's intake and outlet (protocol.h), for both ways. Their states lie in shared memory, and
-// all threads of the block make each call unless it says otherwise.
+// A loop's intake and outlet (protocol.h), for both ways. All threads of the block make each call,
+// unless it says otherwise.
 //
 // A fence or a load across PCIe takes over a microsecond. So each has a warp of its own, and they
 // run side by side while the first warp already polls for the next frame.
@@ -13,10 +13,11 @@ namespace barlease::internal::loop {
 
 enum Duty : unsigned {
   kPollingWarp = 0,
-  kFilingWarp = 4,
-  kLimitWarp = 5,
-  kControlWarp = 6,
-  kCountingWarp = kWarps - 1,
+  // These have the smallest shares of a frame's other work.
+  kControlWarp = kWarps - 4,
+  kLimitWarp,
+  kFilingWarp,
+  kCountingWarp,
 };
 
 // A round ends when a frame has come, or after one of these times. The second is for an outlet that
@@ -58,21 +59,27 @@ __device__ inline Vector LoadFresh(const void* from) {
   return loaded;
 }
 
-// Both pointers are multiples of 16. Thread `index` of `count` does its share.
-__device__ inline void CopyBytes(std::byte* to, const std::byte* from, uint64_t bytes,
-                                 unsigned index = threadIdx.x, unsigned count = kThreads) {
-  constexpr unsigned kInFlight = 4;
+// Both pointers are multiples of 16, and there are less than 32 GiB. Thread `index` of kCount does
+// its share.
+template <int kCount = kThreads>
+__device__ void CopyBytes(std::byte* to, const std::byte* from, uint64_t bytes,
+                          unsigned index = threadIdx.x) {
+  constexpr int kInFlight = 4;
+  constexpr int kStride = kInFlight * kCount;
   const uint64_t vectors = bytes / sizeof(Vector);
+  const auto* source = reinterpret_cast<const Vector*>(from) + index;
+  auto* target = reinterpret_cast<Vector*>(to) + index;
 #pragma unroll 1
-  for (uint64_t first = index; first < vectors; first += uint64_t{kInFlight} * count) {
+  for (int left = static_cast<int>(vectors) - static_cast<int>(index); left > 0;
+       left -= kStride, source += kStride, target += kStride) {
     Vector loaded[kInFlight];
 #pragma unroll
-    for (uint64_t k = 0; k < kInFlight; ++k) {
-      if (first + k * count < vectors) loaded[k] = LoadFresh(from + 16 * (first + k * count));
+    for (int k = 0; k < kStride; k += kCount) {
+      if (k < left) loaded[k / kCount] = LoadFresh(source + k);
     }
 #pragma unroll
-    for (uint64_t k = 0; k < kInFlight; ++k) {
-      if (first + k * count < vectors) reinterpret_cast<Vector*>(to)[first + k * count] = loaded[k];
+    for (int k = 0; k < kStride; k += kCount) {
+      if (k < left) target[k] = loaded[k / kCount];
     }
   }
   if (const uint64_t at = 16 * vectors + index; at < bytes)
@@ -91,7 +98,7 @@ __device__ void CopyState(State& to, const State& from) {
 class Intake {
  public:
   // A frame that comes by its tags is put at `polled` in shared memory, with its time behind it and
-  // up to 6 * kPolledWords bytes in all. `arrival` lies there too.
+  // up to 6 * kPolledWords bytes in all.
   __device__ Intake(const Ports& ports, const Thread& thread, IntakeState& state, Arrival& arrival,
                     std::byte* polled)
       : ports_(ports),
@@ -119,10 +126,10 @@ class Intake {
   __device__ bool Fetch(std::byte* to) {
     const StreamGeometry& geometry = ports_.input.geometry;
     const uint64_t number = state_.found;
-    const volatile uint64_t* header = input_.Word(geometry.HeaderOffset(state_.found_slot));
+    const volatile uint64_t* header = input_.Word(state_.found_header);
     const uint64_t time_ns = header[1];
     const uint64_t length = header[2];
-    CopyBytes(to, ports_.input.data + geometry.SlotOffset(state_.found_slot), geometry.frame_bytes);
+    CopyBytes(to, ports_.input.data + state_.found_bytes, geometry.frame_bytes);
     arrival_.time_ns = static_cast<int64_t>(time_ns);
     // Each load has given its bytes to a store, so the load of the stamp comes after all of them.
     __syncthreads();
@@ -246,7 +253,9 @@ class Intake {
     const uint64_t start = NowNs();
     for (uint64_t number = state_.place;;) {
       const uint32_t slot = geometry.SlotOf(number);
-      const volatile uint64_t* stamp = input_.Word(geometry.HeaderOffset(slot));
+      const volatile uint64_t* stamp =
+          input_.Word(state_.found_header = geometry.HeaderOffset(slot));
+      state_.found_bytes = geometry.SlotOffset(slot);
       for (uint64_t wanted = number; wanted == number;) {
         const uint64_t now = NowNs();
         const uint64_t head = *input_.Word(kStreamHeadOffset);
@@ -254,7 +263,6 @@ class Intake {
         const bool whole = LoadAcquire(stamp) == number;
         if (__all_sync(kWholeWarp, whole && FrameNumber(head) <= number)) {
           Find(number, now, Passed());
-          state_.found_slot = slot;
           return true;
         }
         if (__any_sync(kWholeWarp, now - start >= kRoundNs)) return false;
@@ -342,21 +350,31 @@ class Outlet {
   // Publishes the answer in its slot, once each thread has stored its TaggedWord.
   __device__ void File(const std::byte* answer, const Arrival& arrival) {
     const StreamGeometry& geometry = ports_.output.geometry;
-    const auto slot = [&] { return ports_.output.data + geometry.SlotOffset(state_.slot); };
+    const bool stamps = thread_.index == kFilingWarp * kLanes;
+    Arrival own{};
+    uint64_t published_ns = 0;
+    volatile uint64_t* header = nullptr;
+    if (stamps) {
+      own = arrival;
+      published_ns = NowNs();
+    }
     if (!geometry.tagged) {
-      CopyBytes(slot(), answer, geometry.frame_bytes);
-      __syncthreads();
+      CopyBytes(slot_, answer, geometry.frame_bytes, thread_.index);
+    } else if (thread_.warp == kFilingWarp) {
+      FileTagged(slot_, answer);
     }
-    if (thread_.warp == kFilingWarp) {
-      const uint64_t tagged_ns = NowNs();
-      const Arrival own = arrival;
-      if (geometry.tagged) FileTagged(slot(), answer);
-      __syncwarp();
-      if (Lane() == 0) {
-        Stamp(own.time_ns);
-        Record(own, static_cast<uint32_t>(geometry.tagged ? tagged_ns : NowNs()));
-      }
+    if (stamps) header = MoveOn(own.time_ns);
+    geometry.tagged ? __syncwarp() : __syncthreads();
+    if (stamps) {
+      // This frame's bytes arrive before its stamp, and the next slot's stamp before that one's
+      // bytes.
+      FenceSystem();
+      header[0] = state_.head;
+      *output_.Word(kStreamHeadOffset) = state_.head;
+      Record(own, static_cast<uint32_t>(geometry.tagged ? published_ns : NowNs()));
     }
+    if (++slot_index_ == geometry.slots) slot_index_ = 0;
+    slot_ = ports_.output.data + geometry.SlotOffset(slot_index_);
     // A lossless reader may have joined. The other warp may see the old limit or the new one.
     if (thread_.warp == kLimitWarp)
       *static_cast<volatile uint64_t*>(&state_.limit) = *output_.Word(kStreamLimitOffset);
@@ -371,7 +389,7 @@ class Outlet {
       *output_.Word(kStreamChannelOffset + 8 * kThreads) =
           ChannelLayout<std::byte, Format::kTagged>::SequenceWord(state_.head + 1);
     }
-    CopyBytes(slot, answer, geometry.frame_bytes, Lane(), kLanes);
+    CopyBytes<kLanes>(slot, answer, geometry.frame_bytes, Lane());
   }
 
   __device__ volatile uint64_t* Header() const {
@@ -387,20 +405,17 @@ class Outlet {
     return true;
   }
 
-  __device__ void Stamp(int64_t time_ns) {
+  // Fills in the header but for its stamp, and returns it. The state then counts the frame.
+  __device__ volatile uint64_t* MoveOn(int64_t time_ns) {
     volatile uint64_t* header = Header();
     header[1] = static_cast<uint64_t>(time_ns);
     header[2] = ports_.output.geometry.frame_bytes;
     header[3] = 0;
-    const uint64_t number = ++state_.head;
+    ++state_.head;
     ++state_.answered;
     if (++state_.slot == ports_.output.geometry.slots) state_.slot = 0;
     Reserve();
-    // This frame's bytes arrive before its stamp, and the next slot's stamp before that one's
-    // bytes.
-    FenceSystem();
-    header[0] = number;
-    *output_.Word(kStreamHeadOffset) = number;
+    return header;
   }
 
   __device__ void Record(const Arrival& arrival, uint32_t published_ns) {
@@ -416,6 +431,9 @@ class Outlet {
   const StreamInKernel output_;
   const Thread thread_;
   OutletState& state_;
+  // Each thread follows the state's slot by itself, as that moves on while they fill the slot.
+  uint32_t slot_index_ = state_.slot;
+  std::byte* slot_ = ports_.output.data + ports_.output.geometry.SlotOffset(slot_index_);
 };
 
 }  // namespace barlease::internal::loop

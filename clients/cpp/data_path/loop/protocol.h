@@ -50,7 +50,9 @@ struct IntakeState {
   uint64_t missed;
   // The frame that the last poll has found.
   uint64_t found;
-  uint32_t found_slot;
+  // The offsets of its header and its slot.
+  uint64_t found_header;
+  uint64_t found_bytes;
   uint64_t launch;
   // When this launch began, last looked for a successor, and first heard of one. Or zero.
   uint64_t started_ns;
@@ -82,10 +84,10 @@ struct Progress {
 };
 
 struct Ports {
-  GpuStream input;
-  GpuStream output;
-  Control* control;
   Progress* progress;
+  GpuStream output;
+  GpuStream input;
+  Control* control;
   // How long a launch goes on with no successor.
   uint64_t life_ns;
   // As IsPolledByTags.
@@ -108,9 +110,10 @@ struct StateJob {
 };
 
 struct GraphJob {
+  // All that the answer's first store needs is in one line of the parameters' cache.
+  const std::byte* output;
   Ports ports;
   std::byte* input;
-  const std::byte* output;
   uint64_t condition;
   uint32_t state_count;
   StateJob states[kMostStates];

@@ -30,7 +30,8 @@ struct Placement {
 };
 
 // Times an echo at up to 16 places in each room, 4 KiB apart. It needs write access to both rooms,
-// which no other side may use yet, and it leaves zeros at those places.
+// which no other side may use yet, and it leaves zeros at those places. If you can, call it on the
+// core that will write the input.
 BARLEASE_API Placement FindPlacement(const ChannelRoom& input, const ChannelRoom& output);
 
 }  // namespace barlease
