@@ -27,6 +27,11 @@ STYLES = {
     "dmaph": ("DmapH", GREEN, "P"),
     "bar1-host": ("BAR1 in, host out", BLUE, "o"),
     "cpu": ("one CPU core", GREY, "x"),
+    "fused": ("barlease, fused", BLUE, "o"),
+    "graph": ("barlease, graph", SKY, "v"),
+    "staged": ("staged CUDA graph", ORANGE, "D"),
+    "pytorch": ("plain PyTorch", RED, "s"),
+    "one_core": ("one CPU core", GREY, "x"),
     "bar": ("CPU through BAR1", BLUE, "o"),
     "dma": ("DMA", RED, "s"),
     "kernel": ("resident kernel", GREEN, "^"),
@@ -106,6 +111,30 @@ def loop(report: Report) -> Plots:
     axes[2].set(title="Where a GPU starts to pay", xlabel="gain matrix", ylabel="median µs")
     axes[0].legend()
     yield "loop", figure
+
+
+def model(report: Report) -> Plots:
+    ways, sizes = report.get("ways"), report.get("sizes")
+    if not (ways and sizes):
+        return
+    figure, (bars, crossing) = panels("Models in a loop", 1, 2, width_ratios=[3, 2])
+    figure.set_size_inches(12, 4.8)
+    names = [name for name in STYLES if any(name in each for each in ways.values())]
+    for index, name in enumerate(names):
+        label, colour, _ = STYLES[name]
+        times = {i: each[name]["p50_us"] for i, each in enumerate(ways.values()) if name in each}
+        places = [i + (index - (len(names) - 1) / 2) * 0.17 for i in times]
+        drawn = bars.bar(places, list(times.values()), 0.16, label=label, color=colour)
+        bars.bar_label(drawn, [f"{t:.1f}" if t < 10 else f"{t:.0f}" for t in times.values()], size=7)
+    bars.set_xticks(range(len(ways)), [name.replace(" ", "\n", 1) for name in ways])
+    bars.set(yscale="log", ylabel="median µs", title="One frame, there and back")
+    bars.yaxis.set_major_formatter("{x:,g}")
+    bars.legend(loc="upper left")
+    first = next(iter(sizes.values()))
+    medians = {name: [size[name]["p50_us"] for size in sizes.values()] for name in first}
+    over_sizes(crossing, [int(side) for side in sizes], medians, "inputs, and as many outputs")
+    crossing.set(title="A gain matrix of float32", ylabel="median µs")
+    yield "model", figure
 
 
 def plasma(report: Report) -> Plots:
@@ -222,7 +251,7 @@ def comm(report: Report) -> Plots:
 
 
 EXPERIMENTS: dict[str, Callable[[Report], Plots]] = {
-    draw.__name__: draw for draw in (loop, plasma, matrix, throughput, transfer, comm)
+    draw.__name__: draw for draw in (loop, model, plasma, matrix, throughput, transfer, comm)
 }
 
 

@@ -411,7 +411,7 @@ def tenants(broker: barlease.Session) -> Result:
     each_us = [statistics.median(each[i]["p50_us"] for each in together) for i in range(4)]
     return {
         "alone_us": baseline,
-        "together_us": each_us,
+        "together_us": [round(each, 3) for each in each_us],
         "worst_over_alone": round(max(each_us) / baseline, 3),
         "wrong": sum(each["wrong"] for each in [*alone, *itertools.chain(*together)]),
     }

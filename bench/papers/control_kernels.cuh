@@ -1,4 +1,4 @@
-// The controllers of `loop` and `plasma`.
+// The kernels of `loop`'s baselines, and the controller of `plasma`.
 
 #pragma once
 
@@ -64,26 +64,6 @@ template <int kInputs>
 __global__ void __launch_bounds__(GainRows<kInputs>::kThreads) ApplyGainsOnce(GainJob job) {
   GainRows<kInputs>(job.gains).Apply(*static_cast<const Inputs<kInputs>*>(job.samples),
                                      static_cast<tokamak::Currents*>(job.currents)[blockIdx.x]);
-}
-
-// In each block the first warp reads, the second writes, and all of them multiply.
-template <int kInputs>
-__global__ void __launch_bounds__(GainRows<kInputs>::kThreads)
-    ApplyGainsToEachFrame(GainJob job, uint64_t patience_ns) {
-  __shared__ Inputs<kInputs> samples;
-  __shared__ tokamak::Currents currents;
-  const GainRows<kInputs> rows(job.gains);
-  const unsigned warp = threadIdx.x / 32;
-  // The first frame may be quicker than the launch.
-  WarpReader<Inputs<kInputs>> reader(job.samples, Start::kLatest);
-  WarpWriter<tokamak::Currents> writer(static_cast<std::byte*>(job.currents) +
-                                       blockIdx.x * kAnswerStride);
-  while (__syncthreads_and(warp != 0 || reader.Read(samples, patience_ns) == ReadStatus::kFrame)) {
-    rows.Apply(samples, currents);
-    // The currents are whole before they are written, and the samples used before the next come.
-    __syncthreads();
-    if (warp == 1) writer.Write(currents);
-  }
 }
 
 // The GPU's side of bare_loop.h. The first warp reads and the second writes, a word to each lane.

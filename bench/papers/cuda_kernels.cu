@@ -52,8 +52,7 @@ class OnGpu final : public Kernels {
     Launch(MultiplyMatrices, dim3(tiles, tiles), kMatrixThreads, stream_, a, b, c, n);
   }
 
-  void ApplyGains(const GainJob& job) override { LaunchGains(job, /*resident=*/false); }
-  void StartGains(const GainJob& job) override { LaunchGains(job, /*resident=*/true); }
+  void ApplyGains(const GainJob& job) override { LaunchGains(job); }
   void StartFeedback(void* sensing, void* currents) override {
     Launch(FeedBack, 1, 32, stream_, sensing, currents, kPatienceNs);
   }
@@ -83,7 +82,7 @@ class OnGpu final : public Kernels {
 
  private:
   template <size_t kShape = 0>
-  void LaunchGains(const GainJob& job, bool resident) {
+  void LaunchGains(const GainJob& job) {
     if constexpr (kShape == kGainShapes.size()) {
       throw std::invalid_argument("no kernel is built for that many inputs");
     } else {
@@ -91,9 +90,7 @@ class OnGpu final : public Kernels {
       constexpr unsigned kThreads = GainRows<kInputs>::kThreads;
       const unsigned blocks = job.shape.outputs / tokamak::kCoils;
       if (job.shape.inputs != kInputs) {
-        LaunchGains<kShape + 1>(job, resident);
-      } else if (resident) {
-        Launch(ApplyGainsToEachFrame<kInputs>, blocks, kThreads, stream_, job, kPatienceNs);
+        LaunchGains<kShape + 1>(job);
       } else {
         Launch(ApplyGainsOnce<kInputs>, blocks, kThreads, stream_, job);
       }

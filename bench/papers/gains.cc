@@ -1,5 +1,5 @@
 // The `sizes` part of `barlease-bench loop`: each scheme of Kato's figure 6, and a CPU core, over
-// growing gain matrices.
+// growing gain matrices. The schemes with no copies are a barlease::Loop.
 
 #include <absl/strings/str_cat.h>
 
@@ -8,7 +8,9 @@
 #include <random>
 #include <span>
 
+#include "barlease/loop.h"
 #include "bench/papers/loop_driver.h"
+#include "common/tokamak/streams.h"
 
 namespace barlease::bench {
 namespace {
@@ -16,7 +18,7 @@ namespace {
 // A frame of samples, and its right answer.
 struct GainStep {
   std::vector<int16_t> samples;
-  std::vector<tokamak::Currents> currents;
+  std::vector<int16_t> currents;
 };
 // Their number is a prime, so that a frame which is stale by a power of two cannot pass as right.
 using GainSteps = std::array<GainStep, 7>;
@@ -27,12 +29,14 @@ GainSteps StepsOf(GainShape shape) {
   GainSteps steps;
   for (auto& [samples, currents] : steps) {
     samples.resize(shape.inputs);
-    for (int16_t& sample : samples) sample = static_cast<int16_t>(random());
-    currents.resize(shape.outputs / tokamak::kCoils);
+    // No sum of these is too large for a current, or inexact as a float.
+    for (int16_t& sample : samples)
+      sample = static_cast<int16_t>(static_cast<int>(random() % 2001) - 1000);
+    currents.resize(shape.outputs);
     for (int row = 0; row < shape.outputs; ++row) {
       int sum = 0;
       for (int i = 0; i < shape.inputs; ++i) sum += tokamak::Gain(row, i) * samples[i];
-      currents[row / tokamak::kCoils].coil[row % tokamak::kCoils] = tokamak::Scale(sum);
+      currents[row] = tokamak::Scale(sum);
     }
   }
   return steps;
@@ -44,10 +48,14 @@ class GainTrial {
   GainTrial(std::string scheme, const Processor& processor, GainShape shape, const GainSteps& steps)
       : scheme_(std::move(scheme)),
         processor_(processor),
+        shape_(shape),
         steps_(steps),
         gains_(processor, shape) {}
 
-  void Round() { scheme_.starts_with("h+d") ? Staged(scheme_ == "h+d-graph") : Resident(); }
+  void Round() {
+    if (scheme_.starts_with("h+d")) return Staged(scheme_ == "h+d-graph");
+    scheme_ == "cpu" ? OnOneCore() : InALoop();
+  }
 
   void AddTo(Json& results) {
     results[scheme_] = ToJson(latencies_);
@@ -55,17 +63,51 @@ class GainTrial {
   }
 
  private:
-  void Resident() {
-    std::vector<tokamak::Currents> currents(steps_[0].currents.size());
+  void InALoop() {
+    const Testbed& testbed = processor_.testbed();
+    const auto inputs = static_cast<uint32_t>(shape_.inputs);
+    const auto outputs = static_cast<uint32_t>(shape_.outputs);
+    std::vector<float> gains(size_t{inputs} * outputs);
+    for (int i = 0; i < std::ssize(gains); ++i)
+      gains[i] = static_cast<float>(tokamak::Gain(i / shape_.inputs, i % shape_.inputs));
+    const std::string& gpu = testbed.device().name;
+    const std::string name = "bench-" + std::to_string(getpid());
+    {
+      StreamWriter writer(testbed.session(), name + "-samples", tokamak::DescriptionOf(inputs),
+                          {.device = scheme_ == "hpin" ? "host" : gpu});
+      barlease::Loop loop(testbed.session(),
+                          {.layers = {{inputs, outputs, gains}},
+                           .output_type = "int16",
+                           .scaling = {.output_scale = 1.0F / 512}},
+                          name + "-samples", name + "-currents",
+                          {.device = scheme_ == "dmap" ? gpu : "host", .on_gpu = true});
+      StreamReader reader(testbed.session(), name + "-currents",
+                          {.policy = ReaderPolicy::kLatest, .spin = tokamak::kPatience});
+      std::vector<int16_t> currents(outputs);
+      // The library rounds where the other schemes cut off.
+      Run(currents.data(), /*slack=*/1, [&](std::span<const int16_t> samples) {
+        return Time([&] {
+          FrameInfo frame;
+          if (writer.Write(std::as_bytes(samples), {}) != StreamStatus::kOk ||
+              reader.Read(std::as_writable_bytes(std::span(currents)), frame, tokamak::kPatience) !=
+                  StreamStatus::kOk)
+            throw std::runtime_error("the loop does not answer");
+        });
+      });
+    }
+    for (const char* stream : {"-samples", "-currents"})
+      testbed.session().DeleteStream(name + stream);
+  }
+
+  void OnOneCore() {
+    std::vector<tokamak::Currents> currents(shape_.outputs / tokamak::kCoils);
     LoopDriver loop(
         processor_,
-        {.frame_bytes = std::span(steps_[0].samples).size_bytes(),
-         .answers = currents.size(),
-         .own_input = scheme_ != "hpin",
-         .own_output = scheme_ == "dmap"},
+        {.frame_bytes = std::span(steps_[0].samples).size_bytes(), .answers = currents.size()},
         [&](void* input, void* output) { processor_->StartGains(gains_.JobOn(input, output)); });
-    Run(currents.data(),
-        [&](const int16_t* samples) { return loop.Trip(samples, currents.data()); });
+    Run(currents[0].coil, /*slack=*/0, [&](std::span<const int16_t> samples) {
+      return loop.Trip(samples.data(), currents.data());
+    });
   }
 
   // Copies from and to pinned memory, on one stream, with one wait.
@@ -85,24 +127,26 @@ class GainTrial {
       processor_->Wait();
       queue = processor_->Record(queue);
     }
-    Run(reinterpret_cast<const tokamak::Currents*>(host.get() + in), [&](const int16_t* samples) {
-      return Time([&] {
-        std::memcpy(host.get(), samples, in);
-        queue();
-        processor_->Wait();
-      });
-    });
+    Run(reinterpret_cast<const int16_t*>(host.get() + in), /*slack=*/0,
+        [&](std::span<const int16_t> samples) {
+          return Time([&] {
+            std::memcpy(host.get(), samples.data(), in);
+            queue();
+            processor_->Wait();
+          });
+        });
   }
 
   template <class Trip>
-  void Run(const tokamak::Currents* currents, Trip trip) {
+  void Run(const int16_t* currents, int slack, Trip trip) {
     const Pinned pinned(options_.cpu);
     const uint64_t warm_up = frames_ / 40 + 1;
     Duration spent{};
     for (uint64_t frame = 0; frame < warm_up + frames_ && spent < kLongestRound; ++frame) {
       const GainStep& step = steps_[frame % steps_.size()];
-      const Duration took = trip(step.samples.data());
-      wrong_ += std::equal(step.currents.begin(), step.currents.end(), currents) ? 0 : 1;
+      const Duration took = trip(step.samples);
+      const auto near = [&](int one, int other) { return std::abs(one - other) <= slack; };
+      wrong_ += std::equal(step.currents.begin(), step.currents.end(), currents, near) ? 0 : 1;
       if (frame < warm_up) continue;
       latencies_.Add(took);
       spent += took;
@@ -113,6 +157,7 @@ class GainTrial {
 
   const std::string scheme_;
   const Processor& processor_;
+  const GainShape shape_;
   const GainSteps& steps_;
   const GainMatrix gains_;
   const Options& options_ = processor_.testbed().options();
@@ -133,7 +178,7 @@ Json GainSizes(const Testbed& testbed, const Options& options) {
     for (const std::string scheme : {"h+d", "h+d-graph", "hpin", "dmap", "bar1-host", "cpu"}) {
       if (!Chosen(options.schemes, scheme)) continue;
       if (!processor.is_gpu() && scheme != "cpu" && scheme != "h+d") continue;
-      // Each further block would poll or be polled across PCIe, which nobody would build.
+      // Kato's other two schemes are run at the tokamak's sizes alone.
       if (shape.outputs > tokamak::kCoils && (scheme == "hpin" || scheme == "dmap")) continue;
       trials.emplace_back(scheme, scheme == "cpu" ? cpu : processor, shape, steps);
     }

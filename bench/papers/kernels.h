@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <stdexcept>
 
 #include "barlease/channel_layout.h"
 #include "common/tokamak/plant.h"
@@ -49,7 +50,9 @@ class Kernels {
   virtual void ApplyGains(const GainJob& job) = 0;
 
   // These two stay until their input channel is closed, or silent for tokamak::kPatience.
-  virtual void StartGains(const GainJob& job) = 0;
+  virtual void StartGains(const GainJob& /*job*/) {
+    throw std::logic_error("on a GPU, a barlease::Loop serves the gains");
+  }
   virtual void StartFeedback(void* sensing, void* currents) = 0;
   // The controller of bare_loop.h, for the tokamak's 96 × 64 gains. It answers `frames` frames, or
   // ends after tokamak::kPatience with none.

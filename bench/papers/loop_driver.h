@@ -13,17 +13,14 @@ class LoopDriver {
     size_t frame_bytes = 0;
     // How many tokamak::Currents answer a frame.
     size_t answers = 1;
-    // These say whether a channel lies in the processor's own memory, or else in the host's.
-    bool own_input = true;
-    bool own_output = false;
   };
 
   // `start` launches the controller on the two regions.
   template <class StartController>
   LoopDriver(const Processor& processor, const Layout& layout, StartController start)
       : processor_(processor),
-        input_(processor, ChannelBytes(layout.frame_bytes, Format::kTagged), layout.own_input),
-        output_(processor, layout.answers * kAnswerStride, layout.own_output),
+        input_(processor, ChannelBytes(layout.frame_bytes, Format::kTagged), /*own=*/true),
+        output_(processor, layout.answers * kAnswerStride, /*own=*/false),
         writer_(input_.window(), layout.frame_bytes) {
     for (size_t i = 0; i < layout.answers; ++i) {
       readers_.emplace_back(output_.window().Subwindow(i * kAnswerStride, kAnswerStride),

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from lab import BUILD, SOURCE
@@ -155,3 +156,17 @@ def test_a_plot_owns_up_to_wrong_results(whole, tmp_path):
         assert ("7 results were wrong" in plot(tmp_path / "report", tmp_path).stderr) == bool(wrong)
         pictures.append((tmp_path / "loop.png").read_bytes())
     assert pictures[0] != pictures[1]
+
+
+def test_models_are_checked_beside_their_baselines_and_drawn(tmp_path):
+    with_torch = BUILD / "tools/torch/bin/python"
+    result = bench("model", "--python", with_torch if with_torch.exists() else sys.executable)
+    assert result.returncode == 0, result.stderr
+    report = json.loads(result.stdout)
+    assert len(report["ways"]) == (4 if with_torch.exists() else 2)
+    assert all(set(each) == {"cpu", "one_core"} for each in report["ways"].values())
+    updates = report["updates"]
+    assert updates["frames_by_meter"] == updates["frames"] and updates["changes"] > 0
+    assert len(report["tenants"]["together_us"]) == 4
+    (tmp_path / "report").write_text(result.stdout)
+    assert plot(tmp_path / "report", tmp_path).stdout == f"{tmp_path}/model.png\n"

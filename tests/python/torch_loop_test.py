@@ -95,12 +95,13 @@ def test_a_model_gets_frames_in_their_own_type(rig, dtype):
     assert torch.equal(torch.from_dlpack(rig.reader.read(10)), frame.T)
 
 
-def test_images_go_in_and_come_out(rig):
+@pytest.mark.parametrize("shape", [(1, 129, 127), (1, 41, 39), (1, 5, 3)])
+def test_images_go_in_and_come_out(rig, shape):
     model = nn.Conv2d(1, 2, 3).double()
-    rig.sensor("u1", (1, 129, 127))
+    rig.sensor("u1", shape)
     rig.run(model, input_scale=1 / 255)
     for _ in range(20):
-        image = random.integers(0, 256, (1, 129, 127), "u1")
+        image = random.integers(0, 256, shape, "u1")
         wanted = model(torch.tensor(image / 255)).detach()
         np.testing.assert_allclose(rig.ask(image), wanted, atol=1e-9)
 

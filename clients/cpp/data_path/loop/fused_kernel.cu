@@ -99,11 +99,8 @@ class Block {
       return findings;
     const bool counts = thread_.index == kCountingWarp * kLanes;
     if (!kLast && counts) Post(job_.team->signals, 0, tag_);
-    if (!intake_.by_tags()) [[unlikely]] {
-      if (!intake_.Fetch(frame_)) return findings - kFrame;
-    } else if (counts) {
-      intake_.FindTime();
-    }
+    if (!intake_.Fetch(frame_)) return findings - kFrame;
+    if (counts && intake_.by_tags()) intake_.FindTime();
     __syncwarp();
     if (shape_.frame_offset == 0) return findings;
     ForEach(shape_.inputs, [&](unsigned i) {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "barlease/channel_layout.h"
 #include "clients/cpp/data_path/fail.h"
 
 namespace barlease::internal::loop {
@@ -180,8 +181,9 @@ std::optional<FusedPlan> PlanFor(const FusedModel& model, const GpuSize& gpu) {
   const bool as_it_comes = in.number == (model.half ? Number::kHalf : Number::kFloat) &&
                            job.scaling.input_scale == 1 && frame_bytes % sizeof(Vector) == 0;
   shape.frame_offset = as_it_comes ? 0 : longest_input;
-  shape.answer_offset = std::max(
-      longest_input, shape.frame_offset + InVectors(std::max(frame_bytes, 6 * kPolledWords)));
+  shape.answer_offset =
+      std::max(longest_input, shape.frame_offset +
+                                  InVectors(std::max<uint64_t>(frame_bytes, kLongestTaggedFrame)));
   job.shared_bytes =
       kKernelsOwnBytes + shape.answer_offset + InVectors(uint64_t{shape.outputs} * out.bytes);
   // The kernel has a few bytes of static shared memory too.

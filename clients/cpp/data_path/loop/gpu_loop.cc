@@ -132,15 +132,14 @@ GpuLoop::Running GpuLoop::Prepare() {
 
 void GpuLoop::Start(const LoopSides& sides) {
   const StreamGeometry& input = sides.input.geometry;
-  if (!sides.input.ordered && !IsPolledByTags(input)) {
+  if (!sides.input.ordered && !input.tagged) {
     Fail(Reason::kViewUnsupported,
          "a running kernel may see a frame's stamp before its bytes, as this GPU's "
          "GPU_DIRECT_RDMA_WRITES_ORDERING is below OWNER; put the input stream on `host`");
   }
   if (sides.output.geometry.slots < 2)
     Fail(Reason::kBadSize, "the output stream has one slot; delete it, or create it with more");
-  const uint64_t polled =
-      IsPolledByTags(input) ? ChannelBytes(input.tagged_bytes(), Format::kTagged) : 0;
+  const uint64_t polled = input.tagged ? ChannelBytes(input.tagged_bytes(), Format::kTagged) : 0;
   placement_ = PlaceNear(
       {{AddressOf(sides.input.data)}, input.size_bytes(), workshop_.context->device()},
       polled != 0 ? kStreamChannelOffset : kStreamHeadersOffset, std::max<uint64_t>(polled, 8));
@@ -154,7 +153,7 @@ void GpuLoop::Start(const LoopSides& sides) {
             sides.input,
             control_,
             static_cast<uint64_t>(kLaunchLife.count()),
-            IsPolledByTags(input)};
+            input.tagged && input.tagged_bytes() <= uint64_t{6} * kPolledWords};
   running_ = Prepare();
 
   std::unique_lock lock(mutex_);

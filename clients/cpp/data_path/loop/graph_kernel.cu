@@ -8,29 +8,24 @@ namespace barlease::internal::loop {
 // All that can wait until the answer is out is left to BarleasePublish.
 extern "C" __global__ void __launch_bounds__(kThreads)
     BarleaseAwait(const __grid_constant__ GraphJob job) {
-  __shared__ Vector polled[6 * kPolledWords / sizeof(Vector)];
+  __shared__ Vector polled[kLongestTaggedFrame / sizeof(Vector)];
   Progress& progress = *job.ports.progress;
   const Thread thread;
   Intake intake(job.ports, thread, progress.intake, progress.arrival,
                 reinterpret_cast<std::byte*>(polled));
   Outlet outlet(job.ports, thread, progress.outlet);
-  const auto bytes = static_cast<unsigned>(job.ports.input.geometry.frame_bytes);
+  const auto bytes =
+      static_cast<unsigned>(intake.by_tags() ? job.ports.input.geometry.frame_bytes : 0);
 
   unsigned findings = 0;
   while ((findings & (kFrame | kEndNow)) == 0) {
     outlet.LookForRoom();
     findings = intake.AwaitFrame();
-    if ((findings & kFrame) == 0) continue;
-    if (intake.by_tags()) [[likely]] {
-      static_assert(sizeof polled <= 2 * kThreads);
-#pragma unroll
-      for (unsigned at = thread.index, k = 0; k < 2; at += kThreads, ++k) {
-        if (at < bytes) job.input[at] = reinterpret_cast<std::byte*>(polled)[at];
-      }
-    } else if (!intake.Fetch(job.input)) {
-      findings -= kFrame;
-    }
+    if ((findings & kFrame) != 0 && !intake.Fetch(job.input)) findings -= kFrame;
   }
+#pragma unroll 1
+  for (unsigned at = thread.index; at < bytes && (findings & kFrame) != 0; at += kThreads)
+    job.input[at] = reinterpret_cast<std::byte*>(polled)[at];
   if (thread.index == kCountingWarp * kLanes) {
     if ((findings & kFrame) != 0 && intake.by_tags()) intake.FindTime();
     progress.round = findings;

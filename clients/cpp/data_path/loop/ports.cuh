@@ -97,8 +97,8 @@ __device__ void CopyState(State& to, const State& from) {
 
 class Intake {
  public:
-  // A frame that comes by its tags is put at `polled` in shared memory, with its time behind it and
-  // up to 6 * kPolledWords bytes in all.
+  // A frame that comes by its tags is put at `polled` in shared memory, with its time behind it.
+  // There is room for the longest tagged frame.
   __device__ Intake(const Ports& ports, const Thread& thread, IntakeState& state, Arrival& arrival,
                     std::byte* polled)
       : ports_(ports),
@@ -108,7 +108,7 @@ class Intake {
         arrival_(arrival),
         polled_(polled) {}
 
-  __device__ bool by_tags() const { return ports_.input_by_tags; }
+  __device__ bool by_tags() const { return ports_.input.geometry.tagged; }
 
   // Returns the round's findings. Unless `may_take`, it only looks whether the launch should end.
   __device__ unsigned AwaitFrame(bool may_take = true) {
@@ -122,23 +122,12 @@ class Intake {
     return __syncthreads_count(vote);
   }
 
-  // Copies the frame that was found from its slot. Returns false if it was overwritten meanwhile.
+  // Gets what the poll has not got of the frame that was found. One from a slot goes to `to`.
+  // Returns false if the frame is not whole.
   __device__ bool Fetch(std::byte* to) {
-    const StreamGeometry& geometry = ports_.input.geometry;
-    const uint64_t number = state_.found;
-    const volatile uint64_t* header = input_.Word(state_.found_header);
-    const uint64_t time_ns = header[1];
-    const uint64_t length = header[2];
-    CopyBytes(to, ports_.input.data + state_.found_bytes, geometry.frame_bytes);
-    arrival_.time_ns = static_cast<int64_t>(time_ns);
-    // Each load has given its bytes to a store, so the load of the stamp comes after all of them.
-    __syncthreads();
-    const bool first = thread_.index == 0;
-    if (__syncthreads_and(!first || (header[0] == number && length == geometry.frame_bytes)))
+    if (ports_.polls_whole_frames) [[likely]]
       return true;
-    if (first) MoveTo(number + 1);
-    __syncthreads();
-    return false;
+    return by_tags() ? FetchOtherWords() : FetchSlot(to);
   }
 
   // One thread calls it for a frame that has come by its tags, and so completes the Arrival.
@@ -180,6 +169,46 @@ class Intake {
   }
   __device__ uint32_t Passed() const { return static_cast<uint32_t>(state_.place - state_.missed); }
 
+  __device__ bool FetchSlot(std::byte* to) {
+    const StreamGeometry& geometry = ports_.input.geometry;
+    const uint64_t number = state_.found;
+    const volatile uint64_t* header = input_.Word(state_.found_header);
+    const uint64_t time_ns = header[1];
+    const uint64_t length = header[2];
+    CopyBytes(to, ports_.input.data + state_.found_bytes, geometry.frame_bytes);
+    arrival_.time_ns = static_cast<int64_t>(time_ns);
+    // Each load has given its bytes to a store, so the load of the stamp comes after all of them.
+    __syncthreads();
+    const bool first = thread_.index == 0;
+    if (__syncthreads_and(!first || (header[0] == number && length == geometry.frame_bytes)))
+      return true;
+    if (first) MoveTo(number + 1);
+    __syncthreads();
+    return false;
+  }
+
+  // Words that are late are found in the next round, and so is a frame that has overwritten them.
+  __device__ bool FetchOtherWords() {
+    using Layout = ChannelLayout<std::byte, Format::kTagged>;
+    const volatile uint64_t* words = input_.Word(kStreamChannelOffset);
+    const unsigned last = SequenceIndex();
+    bool whole = true;
+    if (thread_.index >= kPolledWords && thread_.index < last) {
+      const uint64_t word = words[thread_.index];
+      const uint64_t found = Layout::SequenceWord(state_.found);
+      whole = Layout::TagsAreUnique(found, words[last]) && Layout::SameTag(word, found);
+#pragma unroll
+      for (unsigned k = 0; k < 3; ++k)
+        reinterpret_cast<uint16_t*>(polled_)[3 * thread_.index + k] =
+            static_cast<uint16_t>(word >> 16 * k);
+    }
+    return __syncthreads_and(whole);
+  }
+
+  __device__ unsigned SequenceIndex() const {
+    return (static_cast<unsigned>(ports_.input.geometry.tagged_bytes()) + 5) / 6;
+  }
+
   __device__ unsigned LookAround() {
     // By the first time the successor has been queued. Until the second, the launch would rather
     // end just after a frame, when the next one is furthest away.
@@ -218,7 +247,7 @@ class Intake {
     using Layout = ChannelLayout<std::byte, Format::kTagged>;
     constexpr unsigned kRows = kPolledWords / kLanes;
     const volatile uint64_t* words = input_.Word(kStreamChannelOffset);
-    const auto last = static_cast<unsigned>((ports_.input.geometry.tagged_bytes() + 5) / 6);
+    const unsigned last = SequenceIndex();
     const uint64_t place = state_.place;
     const uint64_t start = NowNs();
     const uint32_t passed = Passed();

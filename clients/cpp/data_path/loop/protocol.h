@@ -20,12 +20,8 @@ namespace barlease::internal::loop {
 
 inline constexpr unsigned kWarps = 16;
 inline constexpr unsigned kThreads = 32 * kWarps;
-// One warp polls a tagged channel of up to this many words. Longer frames come from their slots.
+// One warp polls this many words of a tagged channel. The block then fetches any others.
 inline constexpr unsigned kPolledWords = 128;
-
-BARLEASE_ANYWHERE constexpr bool IsPolledByTags(const StreamGeometry& geometry) {
-  return geometry.tagged && geometry.tagged_bytes() <= uint64_t{6} * (kPolledWords - 1);
-}
 
 // It lies in pinned host memory. Launches count from 1.
 struct Control {
@@ -90,8 +86,8 @@ struct Ports {
   Control* control;
   // How long a launch goes on with no successor.
   uint64_t life_ns;
-  // As IsPolledByTags.
-  bool input_by_tags;
+  // Whether the input is tagged, and all of its channel's words are polled.
+  bool polls_whole_frames;
   // In a trial, the launch ends after one frame.
   bool trial;
 };

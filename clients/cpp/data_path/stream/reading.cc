@@ -12,6 +12,7 @@ constexpr std::chrono::microseconds kNap(50);
 // from the writer.
 constexpr Duration kLongestSpin = std::chrono::microseconds(20);
 constexpr uint64_t kSeveralFrames = 4;
+constexpr uint64_t kLongestPrefetched = 8 << 10;
 
 }  // namespace
 
@@ -78,6 +79,7 @@ StreamStatus StreamReading::Find(bool in_place, FrameInfo& frame) {
   FrameHeader header{};
   StreamStatus status = cursor_.Find(slots_, in_place, header);
   if (status == StreamStatus::kTimedOut) {
+    if (header.stamp == (cursor_.place() | kSlotBusy)) PrefetchSlot();
     const WriterState state = writer();
     if (state == WriterState::kClosed || state == WriterState::kLost) {
       // The last frames may have come since that look.
@@ -96,6 +98,17 @@ StreamStatus StreamReading::Find(bool in_place, FrameInfo& frame) {
   }
   frame = {header.stamp, header.time_ns, header.length, {meta_.data(), header.meta_length}};
   return status;
+}
+
+void StreamReading::PrefetchSlot() const {
+  // A kernel's bytes arrive a microsecond before their stamp, and can be in the cache by then. A
+  // writer on a CPU would only lose its lines to this.
+  const uint64_t bytes = slots_.geometry.frame_bytes;
+  if (pages_.board().relayed_version == 0 || bytes > kLongestPrefetched || tagged_ ||
+      slots_.window.write_combined())
+    return;
+  const std::byte* slot = slots_.window.data() + slots_.BytesOf(cursor_.place());
+  for (uint64_t at = 0; at < bytes; at += kChannelAlignment) __builtin_prefetch(slot + at);
 }
 
 bool StreamReading::IsWhole() const {

@@ -51,6 +51,7 @@ class StreamReading {
  private:
   uint64_t FirstFrame();
   bool Evicted() const;
+  void PrefetchSlot() const;
   // Whether a Find would have something to say. Any thread may call it.
   bool HasNews() const;
   // Tells the broker, the writer and the alarm where the cursor is.
