@@ -125,7 +125,9 @@ def model(report: Report) -> Plots:
         times = {i: each[name]["p50_us"] for i, each in enumerate(ways.values()) if name in each}
         places = [i + (index - (len(names) - 1) / 2) * 0.17 for i in times]
         drawn = bars.bar(places, list(times.values()), 0.16, label=label, color=colour)
-        bars.bar_label(drawn, [f"{t:.1f}" if t < 10 else f"{t:.0f}" for t in times.values()], size=7)
+        bars.bar_label(
+            drawn, [f"{t:.1f}" if t < 10 else f"{t:.0f}" for t in times.values()], size=7
+        )
     bars.set_xticks(range(len(ways)), [name.replace(" ", "\n", 1) for name in ways])
     bars.set(yscale="log", ylabel="median µs", title="One frame, there and back")
     bars.yaxis.set_major_formatter("{x:,g}")

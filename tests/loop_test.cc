@@ -28,6 +28,8 @@ TEST_CASE("a model that does not fit is named, and leaves no stream behind") {
   CHECK_THAT(refusal({.layers = {{2, 2, four}}, .output_type = "int64"}), Says("frames of int64"));
   CHECK_THAT(refusal({.layers = {{2, 2, four}}, .scaling = {.lowest = 1, .highest = 0}}),
              Says("lower limit"));
+  CHECK_THAT(Outcome([&] { Loop(lab.session, DenseModel{{{2, 2, four}}}, "adc", "adc"); }),
+             Says("is the input"));
   CHECK(lab.session.Streams().size() == 1);
   CHECK(lab.session.Leases().size() == 1);
 }

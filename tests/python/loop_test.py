@@ -38,7 +38,7 @@ def gain(factor, size=4):
         ([96, 256, 256, 64], "f2"),
         ([190, 766], "f4"),
         ([191, 767], "f4"),
-([766, 3], "f4"),
+        ([766, 3], "f4"),
         ([300, 765], "f4"),
         ([1001, 515, 1027], "f2"),
         ([4096, 2048], "f2"),
@@ -70,7 +70,8 @@ def test_each_type_is_scaled_rounded_and_saturated(rig, dtype):
     rig.run(model, input_scale=0.25, output_scale=3, output_dtype=dtype)
     answer = rig.ask(np.array([5, 9, 100, 100], dtype)).tolist()
     if dtype[0] == "f":
-        assert answer[:2] == [3.75, 6.75] and answer[2] == -answer[3] > 7e9
+        assert answer[:2] == [3.75, 6.75] and answer[2] == -answer[3]
+        assert answer[2] == pytest.approx(65504 if dtype == "f2" else 7.5e9)
     else:
         assert answer == [4, 7, np.iinfo(dtype).max, np.iinfo(dtype).min]
 
@@ -131,6 +132,17 @@ def test_a_lossless_reader_holds_the_loop_back_and_loses_no_answer(rig, size):
     assert got[:slots] == list(range(1, slots + 1)) and got[-1] > slots
 
 
+def test_frames_for_which_the_output_had_no_room_are_counted_at_the_inputs_end(rig):
+    sensor = rig.sensor("f4", 4)
+    loop = rig.run(gain(1))
+    for number in range(1, 101):
+        sensor.write([1] * 4)
+        eventually(lambda n=number: loop.answered >= min(n, rig.reader.slots))
+    sensor.close()
+    loop.wait(10)
+    assert (loop.answered, loop.missed) == (rig.reader.slots, 100 - rig.reader.slots)
+
+
 def test_an_update_falls_between_two_frames(rig):
     rig.sensor("f4", 300)
     models = [barlease.Dense([(k * np.eye(300), None, None)] * 3) for k in (1, 2)]
@@ -148,6 +160,7 @@ def test_a_refused_update_leaves_the_old_model_running(rig):
     for model, words in (
         (gain(1, 5), "takes 5 values"),
         (barlease.Dense([(np.ones((3, 4)), None, None)]), r"float32 \(3,\)"),
+        (barlease.Dense([(np.eye(4), None, "tanh")]), "other sizes, types or activations"),
         (np.eye(4), "barlease.Dense"),
     ):
         with pytest.raises(barlease.InvalidArgumentError, match=words):

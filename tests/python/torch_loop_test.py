@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from lab import SOURCE
+from lab import SOURCE, python
 from loops import HAS_GPU, needs_gpu, random, way_of
 
 import barlease
@@ -44,6 +44,13 @@ def hooked():
     return layer
 
 
+def caches(module, frame):
+    if module.table is None:
+        module.table = torch.arange(8, device=frame.device)
+    module.last = frame * module.table
+    return module.last
+
+
 MODELS = {
     "linear": (linear, True),
     "stack": (
@@ -67,6 +74,8 @@ MODELS = {
         False,
     ),
     "hook": (hooked, False),
+    "weight norm": (lambda: nn.utils.parametrizations.weight_norm(linear()), False),
+    "cache": (lambda: Own(caches, table=None), False),
     "norm": (lambda: nn.Sequential(linear(), nn.LayerNorm(8)), False),
     "function": (lambda: lambda x: x.flip(0)[1:].cumsum(0), False),
     "slice": (lambda: lambda x: x[1:4], False),
@@ -159,6 +168,21 @@ def test_a_loop_has_its_own_copy_of_a_module_until_an_update(rig):
     assert rig.ask([2] * 4).tolist() == [30] * 4
 
 
+@pytest.mark.parametrize("device", sorted({"cpu", HERE}))
+def test_a_loop_has_its_own_copy_of_a_functions_tensors(rig, device):
+    gains = [torch.eye(4, device=device) * 2]
+
+    def apply(frame):
+        return gains[0].T @ frame
+
+    rig.sensor("f4", 4)
+    loop = rig.run(apply)
+    gains[0].mul_(2)
+    assert rig.ask([1] * 4).tolist() == [2] * 4
+    loop.update(apply)
+    assert rig.ask([1] * 4).tolist() == [4] * 4
+
+
 def rebinds(module, frame):
     module.h = module.h + 1e-5 * frame
     return module.h + frame
@@ -169,8 +193,24 @@ def counts(module, frame):
     return frame * module.calls
 
 
+def latches(module, frame):
+    module.tripped = module.tripped | (frame.abs().max() > 1000)
+    return frame * ~module.tripped
+
+
+def closure_that_rebinds():
+    peak = torch.tensor(1000.0)
+
+    def limit(frame):
+        nonlocal peak
+        peak = peak.maximum(frame.max())
+        return frame / peak
+
+    return limit
+
+
 def closure():
-    total = torch.zeros(8, device=HERE)
+    total = torch.zeros(8)
     return lambda frame: total.add_(frame)
 
 
@@ -179,6 +219,8 @@ def closure():
     [
         (lambda: Own(rebinds, h=torch.zeros(8)), {}, "changes self.h; .*`state`"),
         (lambda: Own(counts, calls=0), {}, "changes self.calls"),
+        (lambda: Own(latches, tripped=torch.tensor(False)), {}, "changes self.tripped"),
+        (closure_that_rebinds, {}, "keeps a state"),
         (closure, {}, "keeps a state"),
         (lambda: nn.Sequential(linear(), nn.Dropout()), {}, r"call its eval\(\)"),
         (lambda: linear(9, 3), {}, r"shape \(8,\)"),
@@ -273,6 +315,15 @@ def test_the_adaptive_optics_loop_flattens_the_wavefront_after_its_update(rig):
     printed = example(rig, "adaptive_optics.py").communicate(timeout=120)[0]
     before, after = map(float, re.findall(r"residual (\S+)", printed))
     assert before > 0.3 and after < 0.001
+
+
+def test_the_manuals_controller_and_driver_meet_twice(rig):
+    page = (SOURCE / "docs/loops.md").read_text()
+    programs = re.findall(r"```python\n(.*?)```", page, re.S)[:2]
+    for _ in range(2):
+        children = [python(program, rig.broker) for program in programs]
+        printed = [child.communicate(timeout=120)[0] for child in children]
+        assert printed == [f"{way_of('fused')}\n", "(64,)\n" * 3]
 
 
 def test_a_driver_process_feeds_a_model_through_a_stream(rig):

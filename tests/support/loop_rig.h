@@ -43,7 +43,7 @@ inline void CheckDenseLoop(const Lab& lab, LoopWay way) {
   const DenseModel model{.layers = {{2, 3, first, bias, Activation::kRelu}, {3, 3, second}},
                          .half = GENERATE(false, true),
                          .output_type = "int16",
-                         .scaling = {.input_scale = 2, .output_scale = 10, .lowest = -50}};
+                         .scaling = {.input_scale = 2, .output_scale = 10, .lowest = -50.7F}};
   Loop loop(lab.session, model, "adc", "dac");
   rig.Listen();
   CHECK(loop.way() == way);
@@ -52,7 +52,7 @@ inline void CheckDenseLoop(const Lab& lab, LoopWay way) {
   CHECK(rig.Ask<int16_t>({1, 3})[0] == 160);
   loop.Update(model);
   CHECK(rig.Ask<int16_t>({1, 3}) == std::vector<int16_t>{40, 20000, -20});
-  CHECK_THAT(Outcome([&] { loop.Update(DenseModel{{{2, 3, first}}}); }), Says("another type"));
+  CHECK_THAT(Outcome([&] { loop.Update(DenseModel{{{2, 3, first}}}); }), Says("other sizes"));
   CHECK_THAT(Outcome([&] { loop.Update(GraphModel{}); }), Says("give dense layers"));
   rig.writer.Close();
   CHECK(loop.Wait(30s) == StreamStatus::kClosed);
@@ -73,6 +73,17 @@ inline void CheckEndsOfLoop(const Lab& lab) {
     loop->Close();
     CHECK(loop->Wait(0s) == StreamStatus::kClosed);
     seen = StreamStatus::kClosed;
+  }
+  SECTION("its input ends while its output is full") {
+    const uint32_t slots = rig->reader->info().description.slots;
+    for (uint32_t frames = 1; frames <= slots + 5; ++frames) {
+      REQUIRE(rig->writer.Write(std::as_bytes(std::span(gain)), 0s) == StreamStatus::kOk);
+      REQUIRE(Eventually([&] { return loop->answered() > std::min(frames, slots); }));
+    }
+    rig->writer.Close();
+    CHECK(loop->Wait(30s) == StreamStatus::kClosed);
+    CHECK(loop->missed() == 5);
+    seen = StreamStatus::kTooLong;
   }
   SECTION("it is destroyed") { loop.reset(); }
   SECTION("its input's writer dies") { const StreamWriter dying = std::move(rig->writer); }

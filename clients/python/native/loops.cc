@@ -93,21 +93,25 @@ void StartLoop(OwnLoop& own, const GpuView& input, const StreamGeometry& geometr
   own.loop->Start(sides);
 }
 
-void Serve(OwnLoop& own, Writing& writer, const CpuView& input, const internal::StreamPages& pages,
-           bool had_writer) {
+// Returns how the input's writer had gone when that ended the loop, or else "live".
+std::string Serve(OwnLoop& own, Writing& writer, const CpuView& input,
+                  const internal::StreamPages& pages, bool had_writer) {
   GpuLoop& loop = *own.loop;
   const uint64_t first = writer->written();
+  WriterState seen = WriterState::kLive;
   // As a long copy, it runs without the GIL, and holds up the window's unmapping until it is done.
   writer.Use(SIZE_MAX, /*write=*/true, [&](auto& side) {
     side.RelayWhile([&] {
-      const bool live = pages.board().State() == WriterState::kLive;
-      had_writer = had_writer || live || side.written() != first;
-      if ((had_writer && !live) || input.retiring() || writer.data().retiring()) loop.Stop();
+      const WriterState state = pages.board().State();
+      had_writer = had_writer || state == WriterState::kLive || side.written() != first;
+      if (had_writer && seen == WriterState::kLive) seen = state;
+      if (seen != WriterState::kLive || input.retiring() || writer.data().retiring()) loop.Stop();
       return !loop.ended();
     });
     return side.Relay();
   });
   loop.AwaitEnd({});
+  return WordFor(seen);
 }
 
 }  // namespace

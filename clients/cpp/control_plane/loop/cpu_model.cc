@@ -85,11 +85,24 @@ CpuModel::CpuModel(const DenseModel& model, const StreamInfo& input)
                                   : std::as_bytes(std::span(layer.weights));
     fused_.layers.push_back({given.inputs, given.outputs, bytes, layer.bias, given.activation});
   }
+  if (Scaling& scaling = fused_.scaling; output_type_.number < Number::kHalf) {
+    // No rounding may take an answer past a limit.
+    scaling.lowest = std::ceil(scaling.lowest);
+    scaling.highest = std::floor(scaling.highest);
+  }
   CheckModel(fused_, input.frame_bytes);
 }
 
 StreamDescription CpuModel::answers() const {
   return {.element_type = output_type_.name, .shape = {layers_.back().outputs}};
+}
+
+bool CpuModel::HasShapeOf(const CpuModel& other) const {
+  const auto same = [](const Layer& one, const Layer& two) {
+    return one.outputs == two.outputs && one.activation == two.activation;
+  };
+  return answers() == other.answers() && fused_.half == other.fused_.half &&
+         std::ranges::equal(layers_, other.layers_, same);
 }
 
 float CpuModel::Rounded(float value) const {

@@ -22,6 +22,7 @@ class CpuModel {
   // The same model, for the fused way. It refers to this object's weights.
   const FusedModel& fused() const { return fused_; }
   StreamDescription answers() const;
+  bool HasShapeOf(const CpuModel& other) const;
   uint64_t answer_bytes() const { return uint64_t{layers_.back().outputs} * output_type_.bytes; }
 
   // Returns the largest magnitude among the answer's values, before they were limited.

@@ -51,7 +51,9 @@ class __attribute__((visibility("hidden"))) Loop::Impl {
                     StreamReaderOptions{.policy = ReaderPolicy::kLatest,
                                         .element_type = input_.description.element_type,
                                         .shape = input_.description.shape,
-                                        .lease = {.views = {View::kGpu}, .resident_loop = true}});
+                                        .lease = {.views = {View::kGpu},
+                                                  .gpu_ordinal = options.gpu_ordinal,
+                                                  .resident_loop = true}});
     gpu_.emplace(reader_->lease().gpu_view().ordinal);
   }
   Impl(const Impl&) = delete;
@@ -59,10 +61,10 @@ class __attribute__((visibility("hidden"))) Loop::Impl {
   ~Impl() { End(Ending::kAbandon); }
 
   void Load(const DenseModel& model) {
-    cpu_model_ = std::make_unique<CpuModel>(model, input_);
+    cpu_model_ = std::make_shared<CpuModel>(model, input_);
     answers_ = cpu_model_->answers();
     answer_bytes_ = cpu_model_->answer_bytes();
-    if (gpu_) LoadAndCheck(*gpu_, *std::exchange(cpu_model_, nullptr), input_);
+    if (gpu_) LoadAndCheck(*gpu_, *cpu_model_, input_);
   }
 
   void Load(const GraphModel& model) {
@@ -77,6 +79,9 @@ class __attribute__((visibility("hidden"))) Loop::Impl {
     const int ordinal = gpu_ ? reader_->lease().gpu_view().ordinal : 0;
     LeaseSpec lease;
     if (gpu_) lease = {.views = {View::kGpu}, .gpu_ordinal = ordinal};
+    if (input_.name == output || input_.name == session.tenant() + "/" + output)
+      internal::Fail(Reason::kBadRequest, "\"{}\" is the input; give the output a new name",
+                     output);
     meter.emplace(session, output.substr(output.find('/') + 1), options.deadline);
     writer_.emplace(session, output, answers_,
                     StreamWriterOptions{options.device, options.transient, options.patience, lease,
@@ -98,13 +103,13 @@ class __attribute__((visibility("hidden"))) Loop::Impl {
 
   void Update(const DenseModel& model) {
     if (way == LoopWay::kGraph) RefuseUpdate("the loop runs a graph; give a graph");
-    auto fresh = std::make_unique<CpuModel>(model, input_);
-    if (fresh->answers() != answers_)
-      RefuseUpdate("the new model's answers have another type or shape; give the same");
+    const auto fresh = std::make_shared<CpuModel>(model, input_);
     const std::lock_guard lock(model_mutex_);
     CheckRunning();
-    if (gpu_) return UpdateOnGpu(fresh->fused());
-    cpu_model_ = std::move(fresh);
+    if (!fresh->HasShapeOf(*cpu_model_))
+      RefuseUpdate("the new model has other sizes, types or activations; give the same");
+    if (gpu_) UpdateOnGpu(fresh->fused());
+    cpu_model_ = fresh;
   }
 
   void Update(const GraphModel& model) {
@@ -173,11 +178,29 @@ class __attribute__((visibility("hidden"))) Loop::Impl {
     };
     const std::unique_ptr<void, decltype(let_go)> at_the_end(this, let_go);
     const StreamStatus status = gpu_ ? TendGpu() : RunOnCpu();
+    if (ending_ == Ending::kNone) CountTheUnanswered();
     if (status == StreamStatus::kClosed && ending_ != Ending::kAbandon) {
       writer_->Close();
       reader_->Close();
     }
     return status;
+  }
+
+  std::shared_ptr<CpuModel> CurrentModel() {
+    const std::lock_guard lock(model_mutex_);
+    return cpu_model_;
+  }
+
+  // The input's last frames get no answer if the output has no room. Behind a kernel, the reader
+  // here is still where the loop began.
+  void CountTheUnanswered() {
+    FrameInfo frame;
+    StreamSlot slot;
+    if (reader_->Borrow(frame, slot, {}) == StreamStatus::kOk &&
+        reader_->Return() == StreamStatus::kOk)
+      ++read_;
+    const uint64_t counted = meter->count(kMeterWritten) + meter->count(kMeterDropped);
+    meter->CountDropped(std::max(read_ + reader_->missed(), counted) - counted);
   }
 
   StreamStatus TendGpu() {
@@ -209,12 +232,11 @@ class __attribute__((visibility("hidden"))) Loop::Impl {
       }
       if (status != StreamStatus::kOk) continue;
       meter->Begin();
-      {
-        const std::lock_guard lock(model_mutex_);
-        cpu_model_->Answer(frame.data(), answer.data());
-      }
+      ++read_;
+      CurrentModel()->Answer(frame.data(), answer.data());
       while (writer_->Write(answer, kLongestWait, {info.time_ns}) != StreamStatus::kOk) {
         if (ending_ != Ending::kNone) return StreamStatus::kClosed;
+        if (const std::optional<StreamStatus> late = InputsEnd()) return *late;
       }
       meter->End();
       meter->CountDropped(reader_->missed() - meter->count(kMeterDropped));
@@ -231,12 +253,14 @@ class __attribute__((visibility("hidden"))) Loop::Impl {
   uint64_t answer_bytes_ = 0;
   std::vector<uint64_t> state_sizes_;
   bool had_writer_ = false;
+  // How many frames `reader_` itself has read.
+  uint64_t read_ = 0;
 
   // It guards the next three. Only the loop's thread destroys `gpu_`, so that thread reads it
   // freely.
   std::mutex model_mutex_;
   bool running_ = true;
-  std::unique_ptr<CpuModel> cpu_model_;
+  std::shared_ptr<CpuModel> cpu_model_;
   // It is destroyed before the streams and the meter, which its kernels use.
   std::optional<internal::loop::GpuLoop> gpu_;
 

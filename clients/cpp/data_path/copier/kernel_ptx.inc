@@ -1,4 +1,4 @@
-// Generated from kernel.cu by ./dev format. Do not edit. Sources: 2c5837cf0df1dde5
+// Generated from kernel.cu by ./dev format. Do not edit. Sources: 6b89e46f8c6c7aa6
 R"ptx(
 .version 7.0
 .target sm_75

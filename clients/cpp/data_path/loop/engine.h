@@ -20,9 +20,9 @@ class Workshop {
     if (!module_) module_.emplace(context, (ptx_ = ptx).c_str());
     if (ptx != ptx_) {
       Fail(Reason::kBadSize,
-           "the new model's layers have other sizes, types or activations than the running one's; "
-           "give "
-           "the same, or start a new loop");
+           "the new model needs another kernel, as when its input_scale changes from or to 1; "
+           "start a "
+           "new loop for it");
     }
     return *module_;
   }

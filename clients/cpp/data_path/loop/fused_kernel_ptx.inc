@@ -1,4 +1,4 @@
-// Generated from fused_kernel.cu by ./dev format. Do not edit. Sources: 7b0e6c98a06d2493
+// Generated from fused_kernel.cu by ./dev format. Do not edit. Sources: f447ef8bbe84e38c
 R"ptx(
 .version 7.0
 .target sm_75
@@ -10,14 +10,14 @@ R"ptx(
 .maxntid 512,1,1
 .minnctapersm 1
 {
-.reg .pred %p<1034>;
-.reg .b16 %rs<210>;
+.reg .pred %p<1035>;
+.reg .b16 %rs<211>;
 .reg .f32 %f<3175>;
 .reg .b32 %r<6955>;
 .reg .f64 %fd<15>;
-.reg .b64 %rd<1351>;
+.reg .b64 %rd<1354>;
 .shared .align 4 .u32 _ZZN46_INTERNAL_21453766_15_fused_kernel_cu_0c7b6cb58barlease8internal4loop48_GLOBAL__N__21453766_15_fused_kernel_cu_0c7b6cb58TakeRoleERKNS2_8FusedJobEE4role;
-mov.b64 %rd309,BarleaseFused_param_0;
+mov.b64 %rd312,BarleaseFused_param_0;
 mov.u32 %r2285,1987654000;
 mov.u32 %r2286,1987654001;
 mov.u32 %r2287,1987654002;
@@ -54,62 +54,62 @@ shfl.sync.idx.b32 %r29|%p24,%r2315,%r2313,%r2314,%r2316;
 mov.u32 %r30,%tid.x;
 setp.gt.u32 %p25,%r30,9;
 @%p25 bra $L__BB0_2;
-ld.param.u64 %rd310,[%rd309];
-cvta.to.global.u64 %rd311,%rd310;
-mul.wide.u32 %rd312,%r30,8;
-add.s64 %rd313,%rd311,%rd312;
-ld.volatile.global.u64 %rd314,[%rd313];
+ld.param.u64 %rd313,[%rd312];
+cvta.to.global.u64 %rd314,%rd313;
+mul.wide.u32 %rd315,%r30,8;
+add.s64 %rd316,%rd314,%rd315;
+ld.volatile.global.u64 %rd317,[%rd316];
 shl.b32 %r2317,%r30,3;
 add.s32 %r2318,%r29,%r2317;
-st.shared.u64 [%r2318],%rd314;
+st.shared.u64 [%r2318],%rd317;
 $L__BB0_2:
 setp.gt.u32 %p26,%r30,52;
 @%p26 bra $L__BB0_4;
-ld.param.u64 %rd315,[%rd309];
-cvta.to.global.u64 %rd316,%rd315;
+ld.param.u64 %rd318,[%rd312];
+cvta.to.global.u64 %rd319,%rd318;
 shl.b32 %r2319,%r30,3;
 add.s32 %r2320,%r29,%r2319;
-mul.wide.u32 %rd317,%r30,8;
-add.s64 %rd318,%rd316,%rd317;
-ld.volatile.global.u64 %rd319,[%rd318+80];
-st.shared.u64 [%r2320+80],%rd319;
+mul.wide.u32 %rd320,%r30,8;
+add.s64 %rd321,%rd319,%rd320;
+ld.volatile.global.u64 %rd322,[%rd321+80];
+st.shared.u64 [%r2320+80],%rd322;
 $L__BB0_4:
-ld.param.u64 %rd3,[%rd309+200];
-ld.param.u32 %r31,[%rd309+208];
+ld.param.u64 %rd3,[%rd312+200];
+ld.param.u32 %r31,[%rd312+208];
 setp.ne.s32 %p27,%r30,0;
 mov.u32 %r5615,0;
 mov.u32 %r5614,%r5615;
 @%p27 bra $L__BB0_14;
-mov.u64 %rd320,%globaltimer;
+mov.u64 %rd323,%globaltimer;
 mov.u32 %r2322,%smid;
-ld.param.u32 %r2323,[%rd309+160];
+ld.param.u32 %r2323,[%rd312+160];
 setp.eq.s32 %p28,%r2323,1;
-mov.u16 %rs178,1;
+mov.u16 %rs179,1;
 @%p28 bra $L__BB0_8;
 setp.gt.u32 %p29,%r2322,255;
-mov.u16 %rs178,0;
+mov.u16 %rs179,0;
 @%p29 bra $L__BB0_8;
 shr.u32 %r2324,%r2322,5;
-mul.wide.u32 %rd321,%r2324,4;
-add.s64 %rd322,%rd309,%rd321;
+mul.wide.u32 %rd324,%r2324,4;
+add.s64 %rd325,%rd312,%rd324;
 and.b32 %r2325,%r2322,31;
 mov.u32 %r2326,1;
 shl.b32 %r2327,%r2326,%r2325;
-ld.param.u32 %r2328,[%rd322+164];
+ld.param.u32 %r2328,[%rd325+164];
 and.b32 %r2329,%r2328,%r2327;
 setp.ne.s32 %p30,%r2329,0;
-selp.u16 %rs178,1,0,%p30;
+selp.u16 %rs179,1,0,%p30;
 $L__BB0_8:
-setp.ne.s16 %p31,%rs178,0;
+setp.ne.s16 %p31,%rs179,0;
 @%p31 bra $L__BB0_13;
 cvta.to.global.u64 %rd5,%rd3;
 $L__BB0_10:
 ld.volatile.global.u32 %r2330,[%rd5];
 setp.eq.s32 %p32,%r2330,%r31;
 @%p32 bra $L__BB0_12;
-mov.u64 %rd323,%globaltimer;
-sub.s64 %rd324,%rd323,%rd320;
-setp.lt.u64 %p33,%rd324,5000;
+mov.u64 %rd326,%globaltimer;
+sub.s64 %rd327,%rd326,%rd323;
+setp.lt.u64 %p33,%rd327,5000;
 @%p33 bra $L__BB0_10;
 $L__BB0_12:
 ld.volatile.global.u32 %r2332,[%rd5];
@@ -117,8 +117,8 @@ setp.eq.s32 %p34,%r2332,%r31;
 mov.u32 %r5614,%r5615;
 @%p34 bra $L__BB0_14;
 $L__BB0_13:
-cvta.to.global.u64 %rd325,%rd3;
-atom.global.exch.b32 %r2333,[%rd325],%r31;
+cvta.to.global.u64 %rd328,%rd3;
+atom.global.exch.b32 %r2333,[%rd328],%r31;
 setp.ne.s32 %p35,%r2333,%r31;
 selp.u32 %r5614,1,0,%p35;
 $L__BB0_14:
@@ -133,11 +133,11 @@ setp.ne.s32 %p36,%r2335,0;
 @%p36 bra $L__BB0_18;
 @%p27 bra $L__BB0_17;
 membar.gl;
-ld.param.u64 %rd326,[%rd309+200];
-cvta.to.global.u64 %rd327,%rd326;
-add.s64 %rd328,%rd327,4;
-atom.global.add.u32 %r2337,[%rd328],1;
-ld.param.u32 %r2338,[%rd309+208];
+ld.param.u64 %rd329,[%rd312+200];
+cvta.to.global.u64 %rd330,%rd329;
+add.s64 %rd331,%rd330,4;
+atom.global.add.u32 %r2337,[%rd331],1;
+ld.param.u32 %r2338,[%rd312+208];
 add.s32 %r2339,%r2338,-1;
 mov.u32 %r2340,%nctaid.x;
 add.s32 %r2341,%r2340,-1;
@@ -150,41 +150,41 @@ bar.sync 0;
 ld.shared.u32 %r5615,[_ZZN46_INTERNAL_21453766_15_fused_kernel_cu_0c7b6cb58barlease8internal4loop48_GLOBAL__N__21453766_15_fused_kernel_cu_0c7b6cb58TakeRoleERKNS2_8FusedJobEE4role];
 $L__BB0_18:
 setp.ge.u32 %p38,%r5615,%r2292;
-@%p38 bra $L__BB0_1157;
-cvt.u64.u32 %rd329,%r30;
-add.s64 %rd1298,%rd329,33;
-ld.param.u32 %r2346,[%rd309+212];
+@%p38 bra $L__BB0_1160;
+cvt.u64.u32 %rd332,%r30;
+add.s64 %rd1300,%rd332,33;
+ld.param.u32 %r2346,[%rd312+212];
 shr.u32 %r37,%r2346,4;
-cvt.u64.u32 %rd331,%r37;
-setp.ge.u64 %p39,%rd1298,%rd331;
+cvt.u64.u32 %rd334,%r37;
+setp.ge.u64 %p39,%rd1300,%rd334;
 @%p39 bra $L__BB0_21;
 $L__BB0_20:
 .pragma "nounroll";
-cvt.u32.u64 %r2348,%rd1298;
+cvt.u32.u64 %r2348,%rd1300;
 shl.b32 %r2349,%r2348,4;
 add.s32 %r2351,%r2315,%r2349;
 mov.u32 %r2352,0;
 st.shared.v4.u32 [%r2351],{%r2352,%r2352,%r2352,%r2352};
-add.s64 %rd1298,%rd1298,512;
-setp.lt.u64 %p40,%rd1298,%rd331;
+add.s64 %rd1300,%rd1300,512;
+setp.lt.u64 %p40,%rd1300,%rd334;
 @%p40 bra $L__BB0_20;
 $L__BB0_21:
 bar.sync 0;
 setp.eq.s32 %p41,%r2292,1;
-@%p41 bra $L__BB0_781;
+@%p41 bra $L__BB0_784;
 bra.uni $L__BB0_22;
-$L__BB0_781:
+$L__BB0_784:
 mov.u32 %r4635,%laneid;
 mov.u32 %r6658,0;
 mov.u32 %r4705,31;
 mov.u32 %r4706,-1;
-shfl.sync.idx.b32 %r1593|%p713,%r30,%r4635,%r4705,%r4706;
+shfl.sync.idx.b32 %r1593|%p714,%r30,%r4635,%r4705,%r4706;
 shr.u32 %r4707,%r1593,5;
-shfl.sync.idx.b32 %r1594|%p714,%r4707,%r6658,%r4705,%r4706;
-ld.param.u64 %rd186,[%rd309+216];
-cvt.u64.u32 %rd899,%r2300;
-add.s64 %rd187,%rd899,%rd329;
-setp.eq.s32 %p715,%r2294,0;
+shfl.sync.idx.b32 %r1594|%p715,%r4707,%r6658,%r4705,%r4706;
+ld.param.u64 %rd189,[%rd312+216];
+cvt.u64.u32 %rd901,%r2300;
+add.s64 %rd190,%rd901,%rd332;
+setp.eq.s32 %p716,%r2294,0;
 mov.f32 %f3137,0f00000000;
 mov.u32 %r6572,%r6658;
 mov.u32 %r6573,%r6658;
@@ -254,7 +254,7 @@ mov.u32 %r6636,%r6658;
 mov.u32 %r6637,%r6658;
 mov.u32 %r6638,%r6658;
 mov.u32 %r6639,%r6658;
-@%p715 bra $L__BB0_816;
+@%p716 bra $L__BB0_819;
 div.u32 %r4714,%r1594,%r2295;
 mul.lo.s32 %r4715,%r4714,%r2297;
 shl.b32 %r4716,%r4715,6;
@@ -279,329 +279,329 @@ add.s32 %r4729,%r4728,%r4727;
 mad.lo.s32 %r4730,%r4729,%r6574,%r4714;
 mov.u32 %r4712,%laneid;
 and.b32 %r4731,%r4712,3;
-setp.eq.s32 %p716,%r4731,0;
-selp.b32 %r4732,%r4730,-1,%p716;
+setp.eq.s32 %p717,%r4731,0;
+selp.b32 %r4732,%r4730,-1,%p717;
 mov.u32 %r4713,%laneid;
 shfl.sync.idx.b32 %r6575|%p19,%r4732,%r4713,%r4705,%r4706;
 shl.b32 %r4733,%r2295,4;
 min.u32 %r4734,%r4733,%r2294;
-setp.ge.u32 %p717,%r30,%r4734;
+setp.ge.u32 %p718,%r30,%r4734;
 mov.f32 %f3137,0f00000000;
-@%p717 bra $L__BB0_784;
-ld.param.u64 %rd900,[%rd309+224];
-cvta.to.global.u64 %rd901,%rd900;
+@%p718 bra $L__BB0_787;
+ld.param.u64 %rd902,[%rd312+224];
+cvta.to.global.u64 %rd903,%rd902;
 add.s32 %r4737,%r2301,%r30;
-mul.wide.u32 %rd902,%r4737,4;
-add.s64 %rd903,%rd901,%rd902;
-ld.global.f32 %f3137,[%rd903];
-$L__BB0_784:
+mul.wide.u32 %rd904,%r4737,4;
+add.s64 %rd905,%rd903,%rd904;
+ld.global.f32 %f3137,[%rd905];
+$L__BB0_787:
 and.b32 %r1599,%r2297,2147483647;
-setp.eq.s32 %p718,%r1599,0;
+setp.eq.s32 %p719,%r1599,0;
 mov.u32 %r6580,0;
-cvta.to.global.u64 %rd904,%rd186;
-shl.b64 %rd905,%rd187,4;
-add.s64 %rd188,%rd904,%rd905;
+cvta.to.global.u64 %rd906,%rd189;
+shl.b64 %rd907,%rd190,4;
+add.s64 %rd191,%rd906,%rd907;
 mov.u32 %r6576,%r6580;
 mov.u32 %r6577,%r6580;
 mov.u32 %r6578,%r6580;
 mov.u32 %r6579,%r6580;
-@%p718 bra $L__BB0_786;
-ld.global.v4.u32 {%r6576,%r6577,%r6578,%r6579},[%rd188];
-$L__BB0_786:
+@%p719 bra $L__BB0_789;
+ld.global.v4.u32 {%r6576,%r6577,%r6578,%r6579},[%rd191];
+$L__BB0_789:
 mov.u32 %r6581,%r6580;
 mov.u32 %r6582,%r6580;
 mov.u32 %r6583,%r6580;
-@%p718 bra $L__BB0_788;
-ld.global.v4.u32 {%r6580,%r6581,%r6582,%r6583},[%rd188+8192];
-$L__BB0_788:
+@%p719 bra $L__BB0_791;
+ld.global.v4.u32 {%r6580,%r6581,%r6582,%r6583},[%rd191+8192];
+$L__BB0_791:
 shl.b32 %r1616,%r2297,1;
-setp.lt.u32 %p720,%r1616,3;
+setp.lt.u32 %p721,%r1616,3;
 mov.u32 %r6588,0;
 mov.u32 %r6584,%r6588;
 mov.u32 %r6585,%r6588;
 mov.u32 %r6586,%r6588;
 mov.u32 %r6587,%r6588;
-@%p720 bra $L__BB0_790;
-ld.global.v4.u32 {%r6584,%r6585,%r6586,%r6587},[%rd188+16384];
-$L__BB0_790:
-setp.lt.u32 %p721,%r1616,4;
+@%p721 bra $L__BB0_793;
+ld.global.v4.u32 {%r6584,%r6585,%r6586,%r6587},[%rd191+16384];
+$L__BB0_793:
+setp.lt.u32 %p722,%r1616,4;
 mov.u32 %r6589,%r6588;
 mov.u32 %r6590,%r6588;
 mov.u32 %r6591,%r6588;
-@%p721 bra $L__BB0_792;
-ld.global.v4.u32 {%r6588,%r6589,%r6590,%r6591},[%rd188+24576];
-$L__BB0_792:
-setp.lt.u32 %p722,%r1616,5;
+@%p722 bra $L__BB0_795;
+ld.global.v4.u32 {%r6588,%r6589,%r6590,%r6591},[%rd191+24576];
+$L__BB0_795:
+setp.lt.u32 %p723,%r1616,5;
 mov.u32 %r6596,0;
 mov.u32 %r6592,%r6596;
 mov.u32 %r6593,%r6596;
 mov.u32 %r6594,%r6596;
 mov.u32 %r6595,%r6596;
-@%p722 bra $L__BB0_794;
-ld.global.v4.u32 {%r6592,%r6593,%r6594,%r6595},[%rd188+32768];
-$L__BB0_794:
-setp.lt.u32 %p723,%r1616,6;
+@%p723 bra $L__BB0_797;
+ld.global.v4.u32 {%r6592,%r6593,%r6594,%r6595},[%rd191+32768];
+$L__BB0_797:
+setp.lt.u32 %p724,%r1616,6;
 mov.u32 %r6597,%r6596;
 mov.u32 %r6598,%r6596;
 mov.u32 %r6599,%r6596;
-@%p723 bra $L__BB0_796;
-ld.global.v4.u32 {%r6596,%r6597,%r6598,%r6599},[%rd188+40960];
-$L__BB0_796:
-setp.lt.u32 %p724,%r1616,7;
+@%p724 bra $L__BB0_799;
+ld.global.v4.u32 {%r6596,%r6597,%r6598,%r6599},[%rd191+40960];
+$L__BB0_799:
+setp.lt.u32 %p725,%r1616,7;
 mov.u32 %r6604,0;
 mov.u32 %r6600,%r6604;
 mov.u32 %r6601,%r6604;
 mov.u32 %r6602,%r6604;
 mov.u32 %r6603,%r6604;
-@%p724 bra $L__BB0_798;
-ld.global.v4.u32 {%r6600,%r6601,%r6602,%r6603},[%rd188+49152];
-$L__BB0_798:
-setp.lt.u32 %p725,%r1616,8;
+@%p725 bra $L__BB0_801;
+ld.global.v4.u32 {%r6600,%r6601,%r6602,%r6603},[%rd191+49152];
+$L__BB0_801:
+setp.lt.u32 %p726,%r1616,8;
 mov.u32 %r6605,%r6604;
 mov.u32 %r6606,%r6604;
 mov.u32 %r6607,%r6604;
-@%p725 bra $L__BB0_800;
-ld.global.v4.u32 {%r6604,%r6605,%r6606,%r6607},[%rd188+57344];
-$L__BB0_800:
-setp.lt.u32 %p726,%r1616,9;
+@%p726 bra $L__BB0_803;
+ld.global.v4.u32 {%r6604,%r6605,%r6606,%r6607},[%rd191+57344];
+$L__BB0_803:
+setp.lt.u32 %p727,%r1616,9;
 mov.u32 %r6612,0;
 mov.u32 %r6608,%r6612;
 mov.u32 %r6609,%r6612;
 mov.u32 %r6610,%r6612;
 mov.u32 %r6611,%r6612;
-@%p726 bra $L__BB0_802;
-ld.global.v4.u32 {%r6608,%r6609,%r6610,%r6611},[%rd188+65536];
-$L__BB0_802:
-setp.lt.u32 %p727,%r1616,10;
+@%p727 bra $L__BB0_805;
+ld.global.v4.u32 {%r6608,%r6609,%r6610,%r6611},[%rd191+65536];
+$L__BB0_805:
+setp.lt.u32 %p728,%r1616,10;
 mov.u32 %r6613,%r6612;
 mov.u32 %r6614,%r6612;
 mov.u32 %r6615,%r6612;
-@%p727 bra $L__BB0_804;
-ld.global.v4.u32 {%r6612,%r6613,%r6614,%r6615},[%rd188+73728];
-$L__BB0_804:
-setp.lt.u32 %p728,%r1616,11;
+@%p728 bra $L__BB0_807;
+ld.global.v4.u32 {%r6612,%r6613,%r6614,%r6615},[%rd191+73728];
+$L__BB0_807:
+setp.lt.u32 %p729,%r1616,11;
 mov.u32 %r6620,0;
 mov.u32 %r6616,%r6620;
 mov.u32 %r6617,%r6620;
 mov.u32 %r6618,%r6620;
 mov.u32 %r6619,%r6620;
-@%p728 bra $L__BB0_806;
-ld.global.v4.u32 {%r6616,%r6617,%r6618,%r6619},[%rd188+81920];
-$L__BB0_806:
-setp.lt.u32 %p729,%r1616,12;
+@%p729 bra $L__BB0_809;
+ld.global.v4.u32 {%r6616,%r6617,%r6618,%r6619},[%rd191+81920];
+$L__BB0_809:
+setp.lt.u32 %p730,%r1616,12;
 mov.u32 %r6621,%r6620;
 mov.u32 %r6622,%r6620;
 mov.u32 %r6623,%r6620;
-@%p729 bra $L__BB0_808;
-ld.global.v4.u32 {%r6620,%r6621,%r6622,%r6623},[%rd188+90112];
-$L__BB0_808:
-setp.lt.u32 %p730,%r1616,13;
+@%p730 bra $L__BB0_811;
+ld.global.v4.u32 {%r6620,%r6621,%r6622,%r6623},[%rd191+90112];
+$L__BB0_811:
+setp.lt.u32 %p731,%r1616,13;
 mov.u32 %r6628,0;
 mov.u32 %r6624,%r6628;
 mov.u32 %r6625,%r6628;
 mov.u32 %r6626,%r6628;
 mov.u32 %r6627,%r6628;
-@%p730 bra $L__BB0_810;
-ld.global.v4.u32 {%r6624,%r6625,%r6626,%r6627},[%rd188+98304];
-$L__BB0_810:
-setp.lt.u32 %p731,%r1616,14;
+@%p731 bra $L__BB0_813;
+ld.global.v4.u32 {%r6624,%r6625,%r6626,%r6627},[%rd191+98304];
+$L__BB0_813:
+setp.lt.u32 %p732,%r1616,14;
 mov.u32 %r6629,%r6628;
 mov.u32 %r6630,%r6628;
 mov.u32 %r6631,%r6628;
-@%p731 bra $L__BB0_812;
-ld.global.v4.u32 {%r6628,%r6629,%r6630,%r6631},[%rd188+106496];
-$L__BB0_812:
-setp.lt.u32 %p732,%r1616,15;
+@%p732 bra $L__BB0_815;
+ld.global.v4.u32 {%r6628,%r6629,%r6630,%r6631},[%rd191+106496];
+$L__BB0_815:
+setp.lt.u32 %p733,%r1616,15;
 mov.u32 %r6636,0;
 mov.u32 %r6632,%r6636;
 mov.u32 %r6633,%r6636;
 mov.u32 %r6634,%r6636;
 mov.u32 %r6635,%r6636;
-@%p732 bra $L__BB0_814;
-ld.global.v4.u32 {%r6632,%r6633,%r6634,%r6635},[%rd188+114688];
-$L__BB0_814:
-setp.lt.u32 %p733,%r1616,16;
+@%p733 bra $L__BB0_817;
+ld.global.v4.u32 {%r6632,%r6633,%r6634,%r6635},[%rd191+114688];
+$L__BB0_817:
+setp.lt.u32 %p734,%r1616,16;
 mov.u32 %r6637,%r6636;
 mov.u32 %r6638,%r6636;
 mov.u32 %r6639,%r6636;
-@%p733 bra $L__BB0_816;
-ld.global.v4.u32 {%r6636,%r6637,%r6638,%r6639},[%rd188+122880];
-$L__BB0_816:
-cvt.u64.u32 %rd907,%r2290;
-add.s64 %rd908,%rd907,5120;
-cvt.u32.u64 %r4874,%rd908;
+@%p734 bra $L__BB0_819;
+ld.global.v4.u32 {%r6636,%r6637,%r6638,%r6639},[%rd191+122880];
+$L__BB0_819:
+cvt.u64.u32 %rd909,%r2290;
+add.s64 %rd910,%rd909,5120;
+cvt.u32.u64 %r4874,%rd910;
 add.s32 %r1796,%r29,%r4874;
-cvt.u64.u32 %rd909,%r2291;
-add.s64 %rd189,%rd909,5120;
-cvt.u32.u64 %r4875,%rd189;
+cvt.u64.u32 %rd911,%r2291;
+add.s64 %rd192,%rd911,5120;
+cvt.u32.u64 %r4875,%rd192;
 add.s32 %r4876,%r29,%r4875;
 { .reg .b64 %tmp;
 cvt.u64.u32 %tmp,%r29;
-cvta.shared.u64 %rd910,%tmp; }
-add.s64 %rd911,%rd910,%rd189;
-ld.param.v2.u32 {%r4877,%r4878},[%rd309+88];
-ld.param.u64 %rd190,[%rd309+120];
-ld.param.u64 %rd191,[%rd309+128];
-ld.param.u64 %rd192,[%rd309+72];
+cvta.shared.u64 %rd912,%tmp; }
+add.s64 %rd913,%rd912,%rd192;
+ld.param.v2.u32 {%r4877,%r4878},[%rd312+88];
+ld.param.u64 %rd193,[%rd312+120];
+ld.param.u64 %rd194,[%rd312+128];
+ld.param.u64 %rd195,[%rd312+72];
 add.s32 %r1799,%r29,80;
-ld.param.u64 %rd193,[%rd309+8];
-cvta.to.global.u64 %rd912,%rd193;
-ld.param.v2.u32 {%r4879,%r4880},[%rd309+24];
-cvt.u64.u32 %rd913,%r4879;
-cvt.u64.u32 %rd914,%r4880;
-add.s64 %rd915,%rd914,95;
+ld.param.u64 %rd196,[%rd312+8];
+cvta.to.global.u64 %rd914,%rd196;
+ld.param.v2.u32 {%r4879,%r4880},[%rd312+24];
+cvt.u64.u32 %rd915,%r4879;
+cvt.u64.u32 %rd916,%r4880;
+add.s64 %rd917,%rd916,95;
 add.s32 %r4883,%r4880,31;
 and.b32 %r4885,%r4883,63;
-cvt.u64.u32 %rd916,%r4885;
-sub.s64 %rd917,%rd915,%rd916;
-mul.lo.s64 %rd918,%rd917,%rd913;
-add.s64 %rd919,%rd918,8703;
-and.b64 %rd920,%rd919,-4096;
+cvt.u64.u32 %rd918,%r4885;
+sub.s64 %rd919,%rd917,%rd918;
+mul.lo.s64 %rd920,%rd919,%rd915;
+add.s64 %rd921,%rd920,8703;
+and.b64 %rd922,%rd921,-4096;
 ld.shared.u32 %r6937,[%r29+104];
-cvt.u64.u32 %rd921,%r6937;
-ld.param.u64 %rd922,[%rd309+16];
-setp.lt.u64 %p734,%rd922,4096;
-selp.b64 %rd923,256,4096,%p734;
-add.s64 %rd924,%rd922,%rd923;
-add.s64 %rd925,%rd924,-1;
-neg.s64 %rd926,%rd923;
-and.b64 %rd927,%rd925,%rd926;
-mul.lo.s64 %rd928,%rd927,%rd921;
-add.s64 %rd929,%rd920,%rd928;
-add.s64 %rd1349,%rd912,%rd929;
-cvt.u32.u64 %r4886,%rd922;
+cvt.u64.u32 %rd923,%r6937;
+ld.param.u64 %rd924,[%rd312+16];
+setp.lt.u64 %p735,%rd924,4096;
+selp.b64 %rd925,256,4096,%p735;
+add.s64 %rd926,%rd924,%rd925;
+add.s64 %rd927,%rd926,-1;
+neg.s64 %rd928,%rd925;
+and.b64 %rd929,%rd927,%rd928;
+mul.lo.s64 %rd930,%rd929,%rd923;
+add.s64 %rd931,%rd922,%rd930;
+add.s64 %rd1352,%rd914,%rd931;
+cvt.u32.u64 %r4886,%rd924;
 add.s32 %r4887,%r4886,7;
 and.b32 %r4888,%r4887,-8;
 add.s32 %r4889,%r4888,13;
 mul.lo.s32 %r4890,%r1593,6;
 sub.s32 %r4891,%r4890,%r4888;
-setp.lt.u32 %p735,%r4891,8;
-selp.b32 %r4892,%r4891,0,%p735;
-cvt.u64.u32 %rd930,%r4892;
-add.s64 %rd931,%rd930,504;
-setp.lt.u32 %p736,%r4890,%r4886;
-cvt.u64.u32 %rd932,%r4890;
-add.s64 %rd933,%rd189,%rd932;
-selp.b64 %rd934,%rd933,%rd931,%p736;
-cvt.u32.u64 %r4893,%rd934;
+setp.lt.u32 %p736,%r4891,8;
+selp.b32 %r4892,%r4891,0,%p736;
+cvt.u64.u32 %rd932,%r4892;
+add.s64 %rd933,%rd932,504;
+setp.lt.u32 %p737,%r4890,%r4886;
+cvt.u64.u32 %rd934,%r4890;
+add.s64 %rd935,%rd192,%rd934;
+selp.b64 %rd936,%rd935,%rd933,%p737;
+cvt.u32.u64 %r4893,%rd936;
 add.s32 %r4894,%r29,%r4893;
 mov.u32 %r4866,%laneid;
-shfl.sync.idx.b32 %r1801|%p737,%r4894,%r4866,%r4705,%r4706;
+shfl.sync.idx.b32 %r1801|%p738,%r4894,%r4866,%r4705,%r4706;
 or.b32 %r4896,%r4890,1;
-setp.eq.s32 %p738,%r4896,%r4886;
-or.pred %p739,%p736,%p735;
-selp.b32 %r4897,65535,0,%p739;
-selp.b32 %r4898,255,%r4897,%p738;
+setp.eq.s32 %p739,%r4896,%r4886;
+or.pred %p740,%p737,%p736;
+selp.b32 %r4897,65535,0,%p740;
+selp.b32 %r4898,255,%r4897,%p739;
 add.s32 %r4899,%r4890,2;
 sub.s32 %r4900,%r4899,%r4888;
-setp.lt.u32 %p740,%r4900,8;
-selp.b32 %r4901,%r4900,0,%p740;
-cvt.u64.u32 %rd935,%r4901;
-add.s64 %rd936,%rd935,504;
-setp.lt.u32 %p741,%r4899,%r4886;
-cvt.u64.u32 %rd937,%r4899;
-add.s64 %rd938,%rd189,%rd937;
-selp.b64 %rd939,%rd938,%rd936,%p741;
-cvt.u32.u64 %r4902,%rd939;
+setp.lt.u32 %p741,%r4900,8;
+selp.b32 %r4901,%r4900,0,%p741;
+cvt.u64.u32 %rd937,%r4901;
+add.s64 %rd938,%rd937,504;
+setp.lt.u32 %p742,%r4899,%r4886;
+cvt.u64.u32 %rd939,%r4899;
+add.s64 %rd940,%rd192,%rd939;
+selp.b64 %rd941,%rd940,%rd938,%p742;
+cvt.u32.u64 %r4902,%rd941;
 add.s32 %r4903,%r29,%r4902;
 mov.u32 %r4867,%laneid;
-shfl.sync.idx.b32 %r1802|%p742,%r4903,%r4867,%r4705,%r4706;
+shfl.sync.idx.b32 %r1802|%p743,%r4903,%r4867,%r4705,%r4706;
 add.s32 %r4904,%r4890,3;
-setp.eq.s32 %p743,%r4904,%r4886;
-or.pred %p744,%p741,%p740;
-selp.b32 %r4905,-65536,0,%p744;
-selp.b32 %r4906,16711680,%r4905,%p743;
+setp.eq.s32 %p744,%r4904,%r4886;
+or.pred %p745,%p742,%p741;
+selp.b32 %r4905,-65536,0,%p745;
+selp.b32 %r4906,16711680,%r4905,%p744;
 add.s32 %r4907,%r4890,4;
 sub.s32 %r4908,%r4907,%r4888;
-setp.lt.u32 %p745,%r4908,8;
-selp.b32 %r4909,%r4908,0,%p745;
-cvt.u64.u32 %rd940,%r4909;
-add.s64 %rd941,%rd940,504;
-setp.lt.u32 %p746,%r4907,%r4886;
-cvt.u64.u32 %rd942,%r4907;
-add.s64 %rd943,%rd189,%rd942;
-selp.b64 %rd944,%rd943,%rd941,%p746;
-cvt.u32.u64 %r4910,%rd944;
+setp.lt.u32 %p746,%r4908,8;
+selp.b32 %r4909,%r4908,0,%p746;
+cvt.u64.u32 %rd942,%r4909;
+add.s64 %rd943,%rd942,504;
+setp.lt.u32 %p747,%r4907,%r4886;
+cvt.u64.u32 %rd944,%r4907;
+add.s64 %rd945,%rd192,%rd944;
+selp.b64 %rd946,%rd945,%rd943,%p747;
+cvt.u32.u64 %r4910,%rd946;
 add.s32 %r4911,%r29,%r4910;
 mov.u32 %r4868,%laneid;
-shfl.sync.idx.b32 %r1803|%p747,%r4911,%r4868,%r4705,%r4706;
+shfl.sync.idx.b32 %r1803|%p748,%r4911,%r4868,%r4705,%r4706;
 add.s32 %r4912,%r4890,5;
-setp.eq.s32 %p748,%r4912,%r4886;
-or.pred %p749,%p746,%p745;
-selp.b32 %r4913,65535,0,%p749;
-selp.b32 %r4914,255,%r4913,%p748;
-mul.wide.u32 %rd945,%r4889,-1431655765;
-shr.u64 %rd946,%rd945,34;
-cvt.u32.u64 %r4915,%rd946;
+setp.eq.s32 %p749,%r4912,%r4886;
+or.pred %p750,%p747,%p746;
+selp.b32 %r4913,65535,0,%p750;
+selp.b32 %r4914,255,%r4913,%p749;
+mul.wide.u32 %rd947,%r4889,-1431655765;
+shr.u64 %rd948,%rd947,34;
+cvt.u32.u64 %r4915,%rd948;
 or.b32 %r4916,%r4906,%r4898;
 mov.u32 %r4869,%laneid;
-shfl.sync.idx.b32 %r1804|%p750,%r4916,%r4869,%r4705,%r4706;
-setp.lt.u32 %p751,%r4915,%r1593;
-selp.b32 %r4917,0,-65536,%p751;
+shfl.sync.idx.b32 %r1804|%p751,%r4916,%r4869,%r4705,%r4706;
+setp.lt.u32 %p752,%r4915,%r1593;
+selp.b32 %r4917,0,-65536,%p752;
 or.b32 %r4918,%r4914,%r4917;
 mov.u32 %r4870,%laneid;
-shfl.sync.idx.b32 %r1805|%p752,%r4918,%r4870,%r4705,%r4706;
-ld.param.u8 %rs134,[%rd309+32];
-setp.eq.s16 %p753,%rs134,0;
+shfl.sync.idx.b32 %r1805|%p753,%r4918,%r4870,%r4705,%r4706;
+ld.param.u8 %rs135,[%rd312+32];
+setp.eq.s16 %p754,%rs135,0;
 or.b32 %r4919,%r4915,7;
-setp.lt.u32 %p754,%r4919,%r1593;
-or.pred %p755,%p754,%p753;
-setp.eq.s32 %p756,%r4915,%r1593;
-selp.b32 %r4920,2,1,%p756;
-selp.b32 %r4921,0,%r4920,%p755;
+setp.lt.u32 %p755,%r4919,%r1593;
+or.pred %p756,%p755,%p754;
+setp.eq.s32 %p757,%r4915,%r1593;
+selp.b32 %r4920,2,1,%p757;
+selp.b32 %r4921,0,%r4920,%p756;
 mov.u32 %r4871,%laneid;
-shfl.sync.idx.b32 %r1806|%p757,%r4921,%r4871,%r4705,%r4706;
-mov.u64 %rd906,%globaltimer;
+shfl.sync.idx.b32 %r1806|%p758,%r4921,%r4871,%r4705,%r4706;
+mov.u64 %rd908,%globaltimer;
 ld.shared.u32 %r4922,[%r29+8];
 add.s32 %r4923,%r4922,1;
 or.b32 %r6938,%r4923,-2147483648;
-ld.shared.u64 %rd1350,[%r29+80];
-mul.wide.u32 %rd947,%r1593,16;
-add.s64 %rd196,%rd911,%rd947;
+ld.shared.u64 %rd1353,[%r29+80];
+mul.wide.u32 %rd949,%r1593,16;
+add.s64 %rd199,%rd913,%rd949;
 add.s32 %r1808,%r4876,%r1593;
-cvta.to.global.u64 %rd1279,%rd190;
-bra.uni $L__BB0_817;
-$L__BB0_1060:
-setp.lt.f32 %p946,%f718,0f00000000;
+cvta.to.global.u64 %rd1281,%rd193;
+bra.uni $L__BB0_820;
+$L__BB0_1063:
+setp.lt.f32 %p947,%f718,0f00000000;
 mul.f32 %f2998,%f718,0f3C23D70A;
-selp.f32 %f718,%f2998,%f718,%p946;
-bra.uni $L__BB0_1063;
-$L__BB0_1057:
+selp.f32 %f718,%f2998,%f718,%p947;
+bra.uni $L__BB0_1066;
+$L__BB0_1060:
 mul.f32 %f720,%f718,0f3F3504F3;
 abs.f32 %f2954,%f720;
-setp.ltu.f32 %p942,%f2954,0f3F8060FE;
-setp.ge.f32 %p943,%f2954,0f3F8060FE;
+setp.ltu.f32 %p943,%f2954,0f3F8060FE;
+setp.ge.f32 %p944,%f2954,0f3F8060FE;
 mul.f32 %f2955,%f720,%f720;
-selp.f32 %f2956,%f2954,%f2955,%p943;
-selp.f32 %f2957,0f38EB4C3A,0f38B1E96A,%p943;
-selp.f32 %f2958,0fBAAE005B,0fBA574D20,%p943;
+selp.f32 %f2956,%f2954,%f2955,%p944;
+selp.f32 %f2957,0f38EB4C3A,0f38B1E96A,%p944;
+selp.f32 %f2958,0fBAAE005B,0fBA574D20,%p944;
 fma.rn.f32 %f2959,%f2957,%f2956,%f2958;
-selp.f32 %f2960,0f3C09919F,0f3BAAD5EA,%p943;
+selp.f32 %f2960,0f3C09919F,0f3BAAD5EA,%p944;
 fma.rn.f32 %f2961,%f2959,%f2956,%f2960;
-selp.f32 %f2962,0fBD24D99A,0fBCDC1BE7,%p943;
+selp.f32 %f2962,0fBD24D99A,0fBCDC1BE7,%p944;
 fma.rn.f32 %f2963,%f2961,%f2956,%f2962;
-selp.f32 %f2964,0f3E235519,0f3DE718AF,%p943;
+selp.f32 %f2964,0f3E235519,0f3DE718AF,%p944;
 fma.rn.f32 %f2965,%f2963,%f2956,%f2964;
-selp.f32 %f2966,0f3F69B4F9,0fBEC093AC,%p943;
+selp.f32 %f2966,0f3F69B4F9,0fBEC093AC,%p944;
 fma.rn.f32 %f2967,%f2965,%f2956,%f2966;
-selp.f32 %f2968,0f3F210A14,0f3E0375D3,%p943;
+selp.f32 %f2968,0f3F210A14,0f3E0375D3,%p944;
 fma.rn.f32 %f2969,%f2967,%f2956,%f2968;
 neg.f32 %f2970,%f2954;
-selp.f32 %f2971,%f2970,%f720,%p943;
+selp.f32 %f2971,%f2970,%f720,%p944;
 fma.rn.f32 %f3173,%f2969,%f2971,%f2971;
-@%p942 bra $L__BB0_1059;
+@%p943 bra $L__BB0_1062;
 ex2.approx.ftz.f32 %f2972,%f3173;
 mov.f32 %f2973,0f3F800000;
 sub.f32 %f2974,%f2973,%f2972;
 copysign.f32 %f3173,%f720,%f2974;
-$L__BB0_1059:
+$L__BB0_1062:
 add.f32 %f2975,%f3173,0f3F800000;
 mul.f32 %f2976,%f718,0f3F000000;
 mul.f32 %f718,%f2976,%f2975;
-bra.uni $L__BB0_1063;
-$L__BB0_1061:
-setp.eq.s32 %p947,%r2298,6;
-selp.f32 %f2999,%f718,0f3F800000,%p947;
+bra.uni $L__BB0_1066;
+$L__BB0_1064:
+setp.eq.s32 %p948,%r2298,6;
+selp.f32 %f2999,%f718,0f3F800000,%p948;
 neg.f32 %f3000,%f718;
 mov.f32 %f3001,0f3F000000;
 mov.f32 %f3002,0f3BBB989D;
@@ -622,67 +622,67 @@ mov.b32 %f3014,%r5421;
 ex2.approx.ftz.f32 %f3015,%f3013;
 fma.rn.f32 %f3016,%f3015,%f3014,0f3F800000;
 div.rn.f32 %f718,%f2999,%f3016;
-bra.uni $L__BB0_1063;
-$L__BB0_832:
-mov.u64 %rd977,1;
-st.volatile.global.u64 [%rd202+72],%rd977;
+bra.uni $L__BB0_1066;
+$L__BB0_835:
+mov.u64 %rd979,1;
+st.volatile.global.u64 [%rd205+80],%rd979;
 mov.u32 %r6659,4;
-bra.uni $L__BB0_837;
-$L__BB0_858:
-ld.param.u8 %rs139,[%rd309+96];
-setp.eq.s16 %p812,%rs139,0;
-@%p812 bra $L__BB0_862;
-setp.lt.u32 %p813,%r1593,128;
-ld.param.u32 %r5004,[%rd309+80];
+bra.uni $L__BB0_840;
+$L__BB0_861:
+ld.param.u8 %rs140,[%rd312+96];
+setp.eq.s16 %p813,%rs140,0;
+@%p813 bra $L__BB0_865;
+setp.lt.u32 %p814,%r1593,128;
+ld.param.u32 %r5004,[%rd312+80];
 add.s32 %r5005,%r5004,7;
 and.b32 %r5006,%r5005,-8;
 add.s32 %r5007,%r5006,13;
-mul.wide.u32 %rd1061,%r5007,-1431655765;
-shr.u64 %rd1062,%rd1061,34;
-cvt.u32.u64 %r1839,%rd1062;
-setp.ge.u32 %p814,%r1593,%r1839;
+mul.wide.u32 %rd1063,%r5007,-1431655765;
+shr.u64 %rd1064,%rd1063,34;
+cvt.u32.u64 %r1839,%rd1064;
+setp.ge.u32 %p815,%r1593,%r1839;
 mov.u32 %r6660,1;
-or.pred %p815,%p813,%p814;
-@%p815 bra $L__BB0_861;
-cvta.to.global.u64 %rd1063,%rd192;
-add.s64 %rd1064,%rd1063,256;
-mul.wide.u32 %rd1065,%r1593,8;
-add.s64 %rd1066,%rd1064,%rd1065;
-ld.shared.u64 %rd1067,[%r29+24];
+or.pred %p816,%p814,%p815;
+@%p816 bra $L__BB0_864;
+cvta.to.global.u64 %rd1065,%rd195;
+add.s64 %rd1066,%rd1065,256;
+mul.wide.u32 %rd1067,%r1593,8;
+add.s64 %rd1068,%rd1066,%rd1067;
+ld.shared.u64 %rd1069,[%r29+24];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd1067,48;
-shr.b64 %rhs,%rd1067,16;
-add.u64 %rd1068,%lhs,%rhs;
+shl.b64 %lhs,%rd1069,48;
+shr.b64 %rhs,%rd1069,16;
+add.u64 %rd1070,%lhs,%rhs;
 }
-mul.wide.u32 %rd1069,%r1839,8;
-add.s64 %rd1070,%rd1064,%rd1069;
-ld.volatile.global.u64 %rd1071,[%rd1070];
+mul.wide.u32 %rd1071,%r1839,8;
+add.s64 %rd1072,%rd1066,%rd1071;
+ld.volatile.global.u64 %rd1073,[%rd1072];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd1071,16;
-shr.b64 %rhs,%rd1071,48;
-add.u64 %rd1072,%lhs,%rhs;
+shl.b64 %lhs,%rd1073,16;
+shr.b64 %rhs,%rd1073,48;
+add.u64 %rd1074,%lhs,%rhs;
 }
-and.b64 %rd1073,%rd1072,9223372036854775807;
-and.b64 %rd1074,%rd1067,9223372036854775807;
-sub.s64 %rd1075,%rd1073,%rd1074;
-setp.lt.u64 %p816,%rd1075,32768;
-ld.volatile.global.u64 %rd1076,[%rd1066];
-xor.b64 %rd1077,%rd1068,%rd1076;
-and.b64 %rd1078,%rd1077,-281474976710656;
-setp.eq.s64 %p817,%rd1078,0;
-and.pred %p818,%p817,%p816;
+and.b64 %rd1075,%rd1074,9223372036854775807;
+and.b64 %rd1076,%rd1069,9223372036854775807;
+sub.s64 %rd1077,%rd1075,%rd1076;
+setp.lt.u64 %p817,%rd1077,32768;
+ld.volatile.global.u64 %rd1078,[%rd1068];
+xor.b64 %rd1079,%rd1070,%rd1078;
+and.b64 %rd1080,%rd1079,-281474976710656;
+setp.eq.s64 %p818,%rd1080,0;
+and.pred %p819,%p818,%p817;
 mad.lo.s32 %r5008,%r1593,6,%r1796;
-st.shared.u16 [%r5008],%rd1076;
-shr.u64 %rd1079,%rd1076,16;
-st.shared.u16 [%r5008+2],%rd1079;
-shr.u64 %rd1080,%rd1076,32;
-st.shared.u16 [%r5008+4],%rd1080;
-selp.u32 %r6660,1,0,%p818;
-$L__BB0_861:
+st.shared.u16 [%r5008],%rd1078;
+shr.u64 %rd1081,%rd1078,16;
+st.shared.u16 [%r5008+2],%rd1081;
+shr.u64 %rd1082,%rd1078,32;
+st.shared.u16 [%r5008+4],%rd1082;
+selp.u32 %r6660,1,0,%p819;
+$L__BB0_864:
 { 
 .reg .pred %p1; 
 .reg .pred %p2; 
@@ -690,102 +690,102 @@ setp.ne.u32 %p1,%r6660,0;
 bar.red.and.pred %p2,0,%p1; 
 selp.u32 %r5009,1,0,%p2; 
 }
-setp.ne.s32 %p819,%r5009,0;
-selp.u16 %rs208,1,0,%p819;
-bra.uni $L__BB0_890;
-$L__BB0_862:
-ld.shared.u64 %rd233,[%r29+24];
-cvta.to.global.u64 %rd1081,%rd192;
-ld.shared.u64 %rd1082,[%r29+32];
-add.s64 %rd234,%rd1081,%rd1082;
-ld.volatile.global.u64 %rd235,[%rd234+8];
-ld.volatile.global.u64 %rd236,[%rd234+16];
-ld.shared.u64 %rd237,[%r29+40];
-ld.param.u64 %rd238,[%rd309+72];
-add.s64 %rd1083,%rd238,%rd237;
-ld.param.u64 %rd239,[%rd309+80];
-shr.u64 %rd1084,%rd239,4;
-mul.wide.u32 %rd1085,%r30,16;
-add.s64 %rd1335,%rd1083,%rd1085;
-cvt.u32.u64 %r5011,%rd1084;
+setp.ne.s32 %p820,%r5009,0;
+selp.u16 %rs209,1,0,%p820;
+bra.uni $L__BB0_893;
+$L__BB0_865:
+ld.shared.u64 %rd236,[%r29+24];
+cvta.to.global.u64 %rd1083,%rd195;
+ld.shared.u64 %rd1084,[%r29+32];
+add.s64 %rd237,%rd1083,%rd1084;
+ld.volatile.global.u64 %rd238,[%rd237+8];
+ld.volatile.global.u64 %rd239,[%rd237+16];
+ld.shared.u64 %rd240,[%r29+40];
+ld.param.u64 %rd241,[%rd312+72];
+add.s64 %rd1085,%rd241,%rd240;
+ld.param.u64 %rd242,[%rd312+80];
+shr.u64 %rd1086,%rd242,4;
+mul.wide.u32 %rd1087,%r30,16;
+add.s64 %rd1338,%rd1085,%rd1087;
+cvt.u32.u64 %r5011,%rd1086;
 sub.s32 %r6677,%r5011,%r30;
-setp.lt.s32 %p820,%r6677,1;
-@%p820 bra $L__BB0_881;
+setp.lt.s32 %p821,%r6677,1;
+@%p821 bra $L__BB0_884;
 shl.b32 %r5015,%r30,4;
 add.s32 %r6678,%r1796,%r5015;
-$L__BB0_864:
+$L__BB0_867:
 .pragma "nounroll";
-setp.lt.s32 %p821,%r6677,1;
-@%p821 bra $L__BB0_866;
-ld.volatile.v4.u32 {%r6712,%r6713,%r6714,%r6715},[%rd1335];
-$L__BB0_866:
-setp.lt.s32 %p822,%r6677,513;
-@%p822 bra $L__BB0_868;
-add.s64 %rd1089,%rd1335,8192;
-ld.volatile.v4.u32 {%r6716,%r6717,%r6718,%r6719},[%rd1089];
-$L__BB0_868:
-setp.lt.s32 %p823,%r6677,1025;
-@%p823 bra $L__BB0_870;
-add.s64 %rd1090,%rd1335,16384;
-ld.volatile.v4.u32 {%r6720,%r6721,%r6722,%r6723},[%rd1090];
-$L__BB0_870:
-setp.lt.s32 %p824,%r6677,1537;
-@%p824 bra $L__BB0_872;
-add.s64 %rd1091,%rd1335,24576;
-ld.volatile.v4.u32 {%r6724,%r6725,%r6726,%r6727},[%rd1091];
-$L__BB0_872:
-setp.lt.s32 %p1017,%r6677,1;
-@%p1017 bra $L__BB0_874;
+setp.lt.s32 %p822,%r6677,1;
+@%p822 bra $L__BB0_869;
+ld.volatile.v4.u32 {%r6712,%r6713,%r6714,%r6715},[%rd1338];
+$L__BB0_869:
+setp.lt.s32 %p823,%r6677,513;
+@%p823 bra $L__BB0_871;
+add.s64 %rd1091,%rd1338,8192;
+ld.volatile.v4.u32 {%r6716,%r6717,%r6718,%r6719},[%rd1091];
+$L__BB0_871:
+setp.lt.s32 %p824,%r6677,1025;
+@%p824 bra $L__BB0_873;
+add.s64 %rd1092,%rd1338,16384;
+ld.volatile.v4.u32 {%r6720,%r6721,%r6722,%r6723},[%rd1092];
+$L__BB0_873:
+setp.lt.s32 %p825,%r6677,1537;
+@%p825 bra $L__BB0_875;
+add.s64 %rd1093,%rd1338,24576;
+ld.volatile.v4.u32 {%r6724,%r6725,%r6726,%r6727},[%rd1093];
+$L__BB0_875:
+setp.lt.s32 %p1018,%r6677,1;
+@%p1018 bra $L__BB0_877;
 st.shared.v4.u32 [%r6678],{%r6712,%r6713,%r6714,%r6715};
-$L__BB0_874:
-setp.lt.s32 %p1018,%r6677,513;
-@%p1018 bra $L__BB0_876;
+$L__BB0_877:
+setp.lt.s32 %p1019,%r6677,513;
+@%p1019 bra $L__BB0_879;
 st.shared.v4.u32 [%r6678+8192],{%r6716,%r6717,%r6718,%r6719};
-$L__BB0_876:
-setp.lt.s32 %p1019,%r6677,1025;
-@%p1019 bra $L__BB0_878;
+$L__BB0_879:
+setp.lt.s32 %p1020,%r6677,1025;
+@%p1020 bra $L__BB0_881;
 st.shared.v4.u32 [%r6678+16384],{%r6720,%r6721,%r6722,%r6723};
-$L__BB0_878:
-setp.lt.s32 %p1020,%r6677,1537;
-@%p1020 bra $L__BB0_880;
-st.shared.v4.u32 [%r6678+24576],{%r6724,%r6725,%r6726,%r6727};
-$L__BB0_880:
-add.s32 %r1894,%r6677,-2048;
-add.s64 %rd1335,%rd1335,32768;
-add.s32 %r6678,%r6678,32768;
-setp.gt.s32 %p829,%r6677,2048;
-mov.u32 %r6677,%r1894;
-@%p829 bra $L__BB0_864;
 $L__BB0_881:
-and.b64 %rd1093,%rd239,-16;
-add.s64 %rd243,%rd1093,%rd329;
-setp.ge.u64 %p830,%rd243,%rd239;
-@%p830 bra $L__BB0_883;
-ld.param.u64 %rd1297,[%rd309+72];
-cvta.to.global.u64 %rd1094,%rd1297;
-add.s64 %rd1095,%rd243,%rd237;
-add.s64 %rd1096,%rd1094,%rd1095;
-ld.volatile.global.u8 %rs140,[%rd1096];
-add.s64 %rd1098,%rd907,%rd243;
-add.s64 %rd1099,%rd1098,5120;
-cvt.u32.u64 %r5033,%rd1099;
-add.s32 %r5034,%r29,%r5033;
-st.shared.u8 [%r5034],%rs140;
+setp.lt.s32 %p1021,%r6677,1537;
+@%p1021 bra $L__BB0_883;
+st.shared.v4.u32 [%r6678+24576],{%r6724,%r6725,%r6726,%r6727};
 $L__BB0_883:
-st.shared.u64 [%r29+504],%rd235;
-bar.sync 0;
-setp.ne.s32 %p831,%r1593,0;
-mov.u32 %r6711,1;
+add.s32 %r1894,%r6677,-2048;
+add.s64 %rd1338,%rd1338,32768;
+add.s32 %r6678,%r6678,32768;
+setp.gt.s32 %p830,%r6677,2048;
+mov.u32 %r6677,%r1894;
+@%p830 bra $L__BB0_867;
+$L__BB0_884:
+and.b64 %rd1095,%rd242,-16;
+add.s64 %rd246,%rd1095,%rd332;
+setp.ge.u64 %p831,%rd246,%rd242;
 @%p831 bra $L__BB0_886;
-ld.volatile.global.u64 %rd1100,[%rd234];
-setp.ne.s64 %p832,%rd1100,%rd233;
-mov.u32 %r6711,0;
-@%p832 bra $L__BB0_886;
-ld.param.u64 %rd1101,[%rd309+80];
-setp.eq.s64 %p833,%rd236,%rd1101;
-selp.u32 %r6711,1,0,%p833;
+ld.param.u64 %rd1299,[%rd312+72];
+cvta.to.global.u64 %rd1096,%rd1299;
+add.s64 %rd1097,%rd246,%rd240;
+add.s64 %rd1098,%rd1096,%rd1097;
+ld.volatile.global.u8 %rs141,[%rd1098];
+add.s64 %rd1100,%rd909,%rd246;
+add.s64 %rd1101,%rd1100,5120;
+cvt.u32.u64 %r5033,%rd1101;
+add.s32 %r5034,%r29,%r5033;
+st.shared.u8 [%r5034],%rs141;
 $L__BB0_886:
-mov.u16 %rs208,1;
+st.shared.u64 [%r29+504],%rd238;
+bar.sync 0;
+setp.ne.s32 %p832,%r1593,0;
+mov.u32 %r6711,1;
+@%p832 bra $L__BB0_889;
+ld.volatile.global.u64 %rd1102,[%rd237];
+setp.ne.s64 %p833,%rd1102,%rd236;
+mov.u32 %r6711,0;
+@%p833 bra $L__BB0_889;
+ld.param.u64 %rd1103,[%rd312+80];
+setp.eq.s64 %p834,%rd239,%rd1103;
+selp.u32 %r6711,1,0,%p834;
+$L__BB0_889:
+mov.u16 %rs209,1;
 { 
 .reg .pred %p1; 
 .reg .pred %p2; 
@@ -793,852 +793,853 @@ setp.ne.u32 %p1,%r6711,0;
 bar.red.and.pred %p2,0,%p1; 
 selp.u32 %r5037,1,0,%p2; 
 }
-setp.ne.s32 %p834,%r5037,0;
-@%p834 bra $L__BB0_890;
-@%p831 bra $L__BB0_889;
-ld.shared.u64 %rd1102,[%r29];
-add.s64 %rd1103,%rd233,1;
-sub.s64 %rd1104,%rd1103,%rd1102;
-ld.shared.u64 %rd1105,[%r29+16];
-add.s64 %rd1106,%rd1104,%rd1105;
-st.shared.u64 [%r29+16],%rd1106;
-st.shared.u64 [%r29],%rd1103;
-$L__BB0_889:
+setp.ne.s32 %p835,%r5037,0;
+@%p835 bra $L__BB0_893;
+@%p832 bra $L__BB0_892;
+ld.shared.u64 %rd1104,[%r29];
+add.s64 %rd1105,%rd236,1;
+sub.s64 %rd1106,%rd1105,%rd1104;
+ld.shared.u64 %rd1107,[%r29+16];
+add.s64 %rd1108,%rd1106,%rd1107;
+st.shared.u64 [%r29+16],%rd1108;
+st.shared.u64 [%r29],%rd1105;
+$L__BB0_892:
 bar.sync 0;
-mov.u16 %rs208,0;
-bra.uni $L__BB0_890;
-$L__BB0_893:
-ld.shared.u64 %rd244,[%r29+24];
-add.s64 %rd1114,%rd244,-1;
-and.b64 %rd1115,%rd1114,-4294967296;
-setp.eq.s64 %p841,%rd1115,0;
-@%p841 bra $L__BB0_895;
-cvt.u64.u32 %rd1117,%r4877;
-rem.u64 %rd1336,%rd1114,%rd1117;
-bra.uni $L__BB0_896;
-$L__BB0_895:
-cvt.u32.u64 %r5040,%rd1114;
-rem.u32 %r5041,%r5040,%r4877;
-cvt.u64.u32 %rd1336,%r5041;
+mov.u16 %rs209,0;
+bra.uni $L__BB0_893;
 $L__BB0_896:
-cvt.u64.u32 %rd1121,%r4878;
-add.s64 %rd1122,%rd1121,95;
+ld.shared.u64 %rd247,[%r29+24];
+add.s64 %rd1116,%rd247,-1;
+and.b64 %rd1117,%rd1116,-4294967296;
+setp.eq.s64 %p842,%rd1117,0;
+@%p842 bra $L__BB0_898;
+cvt.u64.u32 %rd1119,%r4877;
+rem.u64 %rd1339,%rd1116,%rd1119;
+bra.uni $L__BB0_899;
+$L__BB0_898:
+cvt.u32.u64 %r5040,%rd1116;
+rem.u32 %r5041,%r5040,%r4877;
+cvt.u64.u32 %rd1339,%r5041;
+$L__BB0_899:
+cvt.u64.u32 %rd1123,%r4878;
+add.s64 %rd1124,%rd1123,95;
 add.s32 %r5042,%r4878,31;
 and.b32 %r5043,%r5042,63;
-cvt.u64.u32 %rd1123,%r5043;
-sub.s64 %rd1124,%rd1122,%rd1123;
-mul.lo.s64 %rd248,%rd1124,%rd1336;
-add.s64 %rd1125,%rd192,%rd248;
-add.s64 %rd1120,%rd1125,4608;
-ld.acquire.sys.u64 %rd1337,[%rd1120];
-setp.eq.s64 %p842,%rd1337,%rd244;
-@%p842 bra $L__BB0_898;
-bra.uni $L__BB0_897;
-$L__BB0_898:
-cvta.to.global.u64 %rd1126,%rd192;
-add.s64 %rd1127,%rd1126,%rd248;
-ld.volatile.global.u64 %rd1338,[%rd1127+4616];
-ld.volatile.global.u64 %rd256,[%rd1127+4624];
-ld.volatile.global.u64 %rd257,[%rd1127+4632];
-mov.u64 %rd1337,%rd244;
-bra.uni $L__BB0_899;
-$L__BB0_897:
-mov.u64 %rd1338,0;
-$L__BB0_899:
-ld.shared.u64 %rd1128,[%r29+24];
-setp.ne.s64 %p843,%rd1337,%rd1128;
-@%p843 bra $L__BB0_905;
-add.s64 %rd263,%rd1337,-1;
-and.b64 %rd1129,%rd263,-4294967296;
-setp.eq.s64 %p844,%rd1129,0;
-@%p844 bra $L__BB0_902;
-cvt.u64.u32 %rd1130,%r4877;
-rem.u64 %rd1339,%rd263,%rd1130;
-bra.uni $L__BB0_903;
+cvt.u64.u32 %rd1125,%r5043;
+sub.s64 %rd1126,%rd1124,%rd1125;
+mul.lo.s64 %rd251,%rd1126,%rd1339;
+add.s64 %rd1127,%rd195,%rd251;
+add.s64 %rd1122,%rd1127,4608;
+ld.acquire.sys.u64 %rd1340,[%rd1122];
+setp.eq.s64 %p843,%rd1340,%rd247;
+@%p843 bra $L__BB0_901;
+bra.uni $L__BB0_900;
+$L__BB0_901:
+cvta.to.global.u64 %rd1128,%rd195;
+add.s64 %rd1129,%rd1128,%rd251;
+ld.volatile.global.u64 %rd1341,[%rd1129+4616];
+ld.volatile.global.u64 %rd259,[%rd1129+4624];
+ld.volatile.global.u64 %rd260,[%rd1129+4632];
+mov.u64 %rd1340,%rd247;
+bra.uni $L__BB0_902;
+$L__BB0_900:
+mov.u64 %rd1341,0;
 $L__BB0_902:
-cvt.u32.u64 %r5044,%rd263;
-rem.u32 %r5045,%r5044,%r4877;
-cvt.u64.u32 %rd1339,%r5045;
-$L__BB0_903:
-mul.lo.s64 %rd1135,%rd1124,%rd1339;
-cvta.to.global.u64 %rd1136,%rd192;
-add.s64 %rd1137,%rd1136,%rd1135;
-ld.volatile.global.u64 %rd1138,[%rd1137+4608];
-setp.ne.s64 %p845,%rd1138,%rd1337;
+ld.shared.u64 %rd1130,[%r29+24];
+setp.ne.s64 %p844,%rd1340,%rd1130;
+@%p844 bra $L__BB0_908;
+add.s64 %rd266,%rd1340,-1;
+and.b64 %rd1131,%rd266,-4294967296;
+setp.eq.s64 %p845,%rd1131,0;
 @%p845 bra $L__BB0_905;
-st.shared.u64 [%r29+504],%rd1338;
-bra.uni $L__BB0_905;
-$L__BB0_817:
+cvt.u64.u32 %rd1132,%r4877;
+rem.u64 %rd1342,%rd266,%rd1132;
+bra.uni $L__BB0_906;
+$L__BB0_905:
+cvt.u32.u64 %r5044,%rd266;
+rem.u32 %r5045,%r5044,%r4877;
+cvt.u64.u32 %rd1342,%r5045;
+$L__BB0_906:
+mul.lo.s64 %rd1137,%rd1126,%rd1342;
+cvta.to.global.u64 %rd1138,%rd195;
+add.s64 %rd1139,%rd1138,%rd1137;
+ld.volatile.global.u64 %rd1140,[%rd1139+4608];
+setp.ne.s64 %p846,%rd1140,%rd1340;
+@%p846 bra $L__BB0_908;
+st.shared.u64 [%r29+504],%rd1341;
+bra.uni $L__BB0_908;
+$L__BB0_820:
 and.b32 %r4924,%r6658,1;
-setp.eq.b32 %p758,%r4924,1;
-setp.ne.s32 %p759,%r1594,14;
-or.pred %p760,%p758,%p759;
-@%p760 bra $L__BB0_823;
-setp.ne.s32 %p761,%r4866,0;
-@%p761 bra $L__BB0_822;
+setp.eq.b32 %p759,%r4924,1;
+setp.ne.s32 %p760,%r1594,14;
+or.pred %p761,%p759,%p760;
+@%p761 bra $L__BB0_826;
+setp.ne.s32 %p762,%r4866,0;
+@%p762 bra $L__BB0_825;
 ld.shared.u32 %r4926,[%r29+108];
-setp.ne.s32 %p762,%r4926,0;
-@%p762 bra $L__BB0_822;
-ld.volatile.global.u64 %rd949,[%rd912+64];
-st.shared.u64 [%r29+88],%rd949;
-ld.volatile.shared.u64 %rd950,[%r29+88];
-ld.shared.u64 %rd199,[%r29+80];
-setp.ge.u64 %p763,%rd199,%rd950;
-setp.lt.u64 %p764,%rd199,%rd950;
-selp.u32 %r4927,1,0,%p764;
+setp.ne.s32 %p763,%r4926,0;
+@%p763 bra $L__BB0_825;
+ld.volatile.global.u64 %rd951,[%rd914+64];
+st.shared.u64 [%r29+88],%rd951;
+ld.volatile.shared.u64 %rd952,[%r29+88];
+ld.shared.u64 %rd202,[%r29+80];
+setp.ge.u64 %p764,%rd202,%rd952;
+setp.lt.u64 %p765,%rd202,%rd952;
+selp.u32 %r4927,1,0,%p765;
 st.shared.u32 [%r29+108],%r4927;
-@%p763 bra $L__BB0_822;
-add.s64 %rd951,%rd199,1;
-or.b64 %rd952,%rd951,-9223372036854775808;
-ld.shared.u32 %rd953,[%r29+104];
-ld.param.u32 %r4928,[%rd309+28];
-cvt.u64.u32 %rd954,%r4928;
-add.s64 %rd955,%rd954,95;
+@%p764 bra $L__BB0_825;
+add.s64 %rd953,%rd202,1;
+or.b64 %rd954,%rd953,-9223372036854775808;
+ld.shared.u32 %rd955,[%r29+104];
+ld.param.u32 %r4928,[%rd312+28];
+cvt.u64.u32 %rd956,%r4928;
+add.s64 %rd957,%rd956,95;
 add.s32 %r4929,%r4928,31;
 and.b32 %r4930,%r4929,63;
-cvt.u64.u32 %rd956,%r4930;
-sub.s64 %rd957,%rd955,%rd956;
-mul.lo.s64 %rd958,%rd957,%rd953;
-add.s64 %rd960,%rd912,%rd958;
-st.volatile.global.u64 [%rd960+4608],%rd952;
-ld.shared.u64 %rd961,[%r29+96];
-add.s64 %rd962,%rd961,1;
-ld.param.u64 %rd963,[%rd309];
-cvta.to.global.u64 %rd964,%rd963;
-st.volatile.global.u64 [%rd964+640],%rd962;
+cvt.u64.u32 %rd958,%r4930;
+sub.s64 %rd959,%rd957,%rd958;
+mul.lo.s64 %rd960,%rd959,%rd955;
+add.s64 %rd962,%rd914,%rd960;
+st.volatile.global.u64 [%rd962+4608],%rd954;
+ld.shared.u64 %rd963,[%r29+96];
+add.s64 %rd964,%rd963,1;
+ld.param.u64 %rd965,[%rd312];
+cvta.to.global.u64 %rd966,%rd965;
+st.volatile.global.u64 [%rd966+640],%rd964;
 fence.acq_rel.sys;
-$L__BB0_822:
+$L__BB0_825:
 bar.warp.sync -1;
-$L__BB0_823:
-setp.eq.s32 %p765,%r1594,0;
-@%p765 bra $L__BB0_838;
-setp.ne.s32 %p767,%r1594,12;
-mov.pred %p1033,0;
-@%p767 bra $L__BB0_856;
-setp.ne.s32 %p768,%r4866,0;
+$L__BB0_826:
+setp.eq.s32 %p766,%r1594,0;
+@%p766 bra $L__BB0_841;
+setp.ne.s32 %p768,%r1594,12;
+mov.pred %p1034,0;
+@%p768 bra $L__BB0_859;
+setp.ne.s32 %p769,%r4866,0;
 mov.u32 %r4933,0;
 mov.u32 %r6659,%r4933;
-@%p768 bra $L__BB0_837;
-ld.param.u64 %rd966,[%rd309+136];
-cvta.to.global.u64 %rd202,%rd966;
-mov.u64 %rd965,%globaltimer;
-ld.shared.u64 %rd1330,[%r29+56];
-setp.ne.s64 %p769,%rd1330,0;
-@%p769 bra $L__BB0_828;
-ld.shared.u64 %rd967,[%r29+48];
-add.s64 %rd968,%rd967,1;
-st.shared.u64 [%r29+48],%rd968;
-st.volatile.global.u64 [%rd202+64],%rd968;
-st.shared.u64 [%r29+56],%rd965;
-mov.u64 %rd1330,%rd965;
-$L__BB0_828:
-ld.shared.u64 %rd1331,[%r29+72];
-setp.ne.s64 %p770,%rd1331,0;
-@%p770 bra $L__BB0_834;
-ld.shared.u64 %rd970,[%r29+64];
-sub.s64 %rd971,%rd965,%rd970;
-setp.lt.u64 %p771,%rd971,100000;
-mov.u64 %rd1331,0;
-@%p771 bra $L__BB0_834;
-st.shared.u64 [%r29+64],%rd965;
-ld.shared.u64 %rd972,[%r29+48];
-ld.volatile.global.u64 %rd973,[%rd202];
-setp.gt.u64 %p772,%rd973,%rd972;
-@%p772 bra $L__BB0_833;
-bra.uni $L__BB0_831;
-$L__BB0_833:
-st.shared.u64 [%r29+72],%rd965;
-mov.u64 %rd1331,%rd965;
+@%p769 bra $L__BB0_840;
+ld.param.u64 %rd968,[%rd312+136];
+cvta.to.global.u64 %rd205,%rd968;
+mov.u64 %rd967,%globaltimer;
+ld.shared.u64 %rd1333,[%r29+56];
+setp.ne.s64 %p770,%rd1333,0;
+@%p770 bra $L__BB0_831;
+ld.shared.u64 %rd969,[%r29+48];
+add.s64 %rd970,%rd969,1;
+st.shared.u64 [%r29+48],%rd970;
+st.volatile.global.u64 [%rd205+64],%rd970;
+st.shared.u64 [%r29+56],%rd967;
+mov.u64 %rd1333,%rd967;
+$L__BB0_831:
+ld.shared.u64 %rd1334,[%r29+72];
+setp.ne.s64 %p771,%rd1334,0;
+@%p771 bra $L__BB0_837;
+ld.shared.u64 %rd972,[%r29+64];
+sub.s64 %rd973,%rd967,%rd972;
+setp.lt.u64 %p772,%rd973,100000;
+mov.u64 %rd1334,0;
+@%p772 bra $L__BB0_837;
+st.shared.u64 [%r29+64],%rd967;
+ld.shared.u64 %rd974,[%r29+48];
+st.volatile.global.u64 [%rd205+72],%rd974;
+ld.volatile.global.u64 %rd975,[%rd205];
+setp.gt.u64 %p773,%rd975,%rd974;
+@%p773 bra $L__BB0_836;
 bra.uni $L__BB0_834;
-$L__BB0_838:
-ld.param.u64 %rd980,[%rd309];
-cvta.to.global.u64 %rd207,%rd980;
-mov.u64 %rd979,%globaltimer;
-$L__BB0_839:
-ld.shared.u64 %rd981,[%r29+8];
-ld.volatile.global.u64 %rd982,[%rd207+640];
-setp.gt.u64 %p779,%rd982,%rd981;
-mov.u32 %r4942,-1;
-vote.sync.all.pred %p780,%p779,%r4942;
-@%p780 bra $L__BB0_841;
-mov.u64 %rd983,%globaltimer;
-sub.s64 %rd984,%rd983,%rd979;
-setp.gt.u64 %p782,%rd984,19999;
-vote.sync.any.pred %p783,%p782,%r4942;
-mov.pred %p1032,0;
-@%p783 bra $L__BB0_855;
-bra.uni $L__BB0_839;
+$L__BB0_836:
+st.shared.u64 [%r29+72],%rd967;
+mov.u64 %rd1334,%rd967;
+bra.uni $L__BB0_837;
 $L__BB0_841:
-ld.param.u8 %rs136,[%rd309+96];
-setp.eq.s16 %p784,%rs136,0;
-@%p784 bra $L__BB0_846;
-cvta.to.global.u64 %rd986,%rd192;
-add.s64 %rd209,%rd986,256;
-ld.param.u32 %r4948,[%rd309+80];
+ld.param.u64 %rd982,[%rd312];
+cvta.to.global.u64 %rd210,%rd982;
+mov.u64 %rd981,%globaltimer;
+$L__BB0_842:
+ld.shared.u64 %rd983,[%r29+8];
+ld.volatile.global.u64 %rd984,[%rd210+640];
+setp.gt.u64 %p780,%rd984,%rd983;
+mov.u32 %r4942,-1;
+vote.sync.all.pred %p781,%p780,%r4942;
+@%p781 bra $L__BB0_844;
+mov.u64 %rd985,%globaltimer;
+sub.s64 %rd986,%rd985,%rd981;
+setp.gt.u64 %p783,%rd986,19999;
+vote.sync.any.pred %p784,%p783,%r4942;
+mov.pred %p1033,0;
+@%p784 bra $L__BB0_858;
+bra.uni $L__BB0_842;
+$L__BB0_844:
+ld.param.u8 %rs137,[%rd312+96];
+setp.eq.s16 %p785,%rs137,0;
+@%p785 bra $L__BB0_849;
+cvta.to.global.u64 %rd988,%rd195;
+add.s64 %rd212,%rd988,256;
+ld.param.u32 %r4948,[%rd312+80];
 add.s32 %r4949,%r4948,7;
 and.b32 %r4950,%r4949,-8;
 add.s32 %r4951,%r4950,13;
-mul.wide.u32 %rd987,%r4951,-1431655765;
-shr.u64 %rd988,%rd987,34;
-cvt.u32.u64 %r1832,%rd988;
-ld.shared.u64 %rd210,[%r29];
-mov.u64 %rd985,%globaltimer;
-ld.shared.u64 %rd989,[%r29+16];
-ld.shared.u64 %rd990,[%r29];
-sub.s64 %rd991,%rd990,%rd989;
-cvt.u32.u64 %r1833,%rd991;
+mul.wide.u32 %rd989,%r4951,-1431655765;
+shr.u64 %rd990,%rd989,34;
+cvt.u32.u64 %r1832,%rd990;
+ld.shared.u64 %rd213,[%r29];
+mov.u64 %rd987,%globaltimer;
+ld.shared.u64 %rd991,[%r29+16];
+ld.shared.u64 %rd992,[%r29];
+sub.s64 %rd993,%rd992,%rd991;
+cvt.u32.u64 %r1833,%rd993;
 mad.lo.s32 %r4952,%r4866,6,%r1796;
 mov.u32 %r4953,31;
 mov.u32 %r4954,-1;
-shfl.sync.idx.b32 %r1834|%p785,%r4952,%r4866,%r4953,%r4954;
-mul.wide.u32 %rd992,%r1832,8;
-add.s64 %rd212,%rd209,%rd992;
-ld.volatile.global.u64 %rd993,[%rd212];
+shfl.sync.idx.b32 %r1834|%p786,%r4952,%r4866,%r4953,%r4954;
+mul.wide.u32 %rd994,%r1832,8;
+add.s64 %rd215,%rd212,%rd994;
+ld.volatile.global.u64 %rd995,[%rd215];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd993,16;
-shr.b64 %rhs,%rd993,48;
-add.u64 %rd994,%lhs,%rhs;
+shl.b64 %lhs,%rd995,16;
+shr.b64 %rhs,%rd995,48;
+add.u64 %rd996,%lhs,%rhs;
 }
-and.b64 %rd1332,%rd994,9223372036854775807;
-$L__BB0_843:
+and.b64 %rd1335,%rd996,9223372036854775807;
+$L__BB0_846:
 mov.u32 %r5608,-1;
-cvta.to.global.u64 %rd1294,%rd192;
-add.s64 %rd1293,%rd1294,256;
+cvta.to.global.u64 %rd1296,%rd195;
+add.s64 %rd1295,%rd1296,256;
 min.u32 %r4959,%r4866,%r1832;
-mul.wide.u32 %rd996,%r4959,8;
-add.s64 %rd997,%rd1293,%rd996;
-ld.volatile.global.u64 %rd215,[%rd997];
+mul.wide.u32 %rd998,%r4959,8;
+add.s64 %rd999,%rd1295,%rd998;
+ld.volatile.global.u64 %rd218,[%rd999];
 add.s32 %r4960,%r4866,32;
 min.u32 %r4961,%r4960,%r1832;
-mul.wide.u32 %rd998,%r4961,8;
-add.s64 %rd999,%rd1293,%rd998;
-ld.volatile.global.u64 %rd216,[%rd999];
+mul.wide.u32 %rd1000,%r4961,8;
+add.s64 %rd1001,%rd1295,%rd1000;
+ld.volatile.global.u64 %rd219,[%rd1001];
 add.s32 %r4962,%r4866,64;
 min.u32 %r4963,%r4962,%r1832;
-mul.wide.u32 %rd1000,%r4963,8;
-add.s64 %rd1001,%rd1293,%rd1000;
-ld.volatile.global.u64 %rd217,[%rd1001];
+mul.wide.u32 %rd1002,%r4963,8;
+add.s64 %rd1003,%rd1295,%rd1002;
+ld.volatile.global.u64 %rd220,[%rd1003];
 add.s32 %r4964,%r4866,96;
 min.u32 %r4965,%r4964,%r1832;
-mul.wide.u32 %rd1002,%r4965,8;
-add.s64 %rd1003,%rd1293,%rd1002;
-ld.volatile.global.u64 %rd218,[%rd1003];
-ld.volatile.global.u64 %rd1004,[%rd212];
-mov.u64 %rd995,%globaltimer;
-xor.b64 %rd1005,%rd215,%rd1004;
-xor.b64 %rd1006,%rd216,%rd1004;
-or.b64 %rd1007,%rd1006,%rd1005;
-xor.b64 %rd1008,%rd217,%rd1004;
+mul.wide.u32 %rd1004,%r4965,8;
+add.s64 %rd1005,%rd1295,%rd1004;
+ld.volatile.global.u64 %rd221,[%rd1005];
+ld.volatile.global.u64 %rd1006,[%rd215];
+mov.u64 %rd997,%globaltimer;
+xor.b64 %rd1007,%rd218,%rd1006;
+xor.b64 %rd1008,%rd219,%rd1006;
 or.b64 %rd1009,%rd1008,%rd1007;
-xor.b64 %rd1010,%rd218,%rd1004;
+xor.b64 %rd1010,%rd220,%rd1006;
 or.b64 %rd1011,%rd1010,%rd1009;
+xor.b64 %rd1012,%rd221,%rd1006;
+or.b64 %rd1013,%rd1012,%rd1011;
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd1004,16;
-shr.b64 %rhs,%rd1004,48;
-add.u64 %rd1012,%lhs,%rhs;
+shl.b64 %lhs,%rd1006,16;
+shr.b64 %rhs,%rd1006,48;
+add.u64 %rd1014,%lhs,%rhs;
 }
-and.b64 %rd220,%rd1012,9223372036854775807;
-and.b64 %rd1013,%rd1011,-281474976710656;
-setp.eq.s64 %p786,%rd1013,0;
-setp.ge.u64 %p787,%rd220,%rd210;
-and.pred %p788,%p787,%p786;
-sub.s64 %rd1014,%rd220,%rd1332;
-setp.lt.u64 %p789,%rd1014,32768;
-and.pred %p790,%p789,%p788;
-vote.sync.all.pred %p791,%p790,%r5608;
-@%p791 bra $L__BB0_845;
-sub.s64 %rd1015,%rd995,%rd985;
-setp.gt.u64 %p793,%rd1015,499999;
+and.b64 %rd223,%rd1014,9223372036854775807;
+and.b64 %rd1015,%rd1013,-281474976710656;
+setp.eq.s64 %p787,%rd1015,0;
+setp.ge.u64 %p788,%rd223,%rd213;
+and.pred %p789,%p788,%p787;
+sub.s64 %rd1016,%rd223,%rd1335;
+setp.lt.u64 %p790,%rd1016,32768;
+and.pred %p791,%p790,%p789;
+vote.sync.all.pred %p792,%p791,%r5608;
+@%p792 bra $L__BB0_848;
+sub.s64 %rd1017,%rd997,%rd987;
+setp.gt.u64 %p794,%rd1017,499999;
 mov.u32 %r4968,-1;
-vote.sync.any.pred %p794,%p793,%r4968;
-mov.pred %p1032,0;
-mov.u64 %rd1332,%rd220;
-@%p794 bra $L__BB0_855;
-bra.uni $L__BB0_843;
-$L__BB0_846:
-mov.u64 %rd1024,%globaltimer;
-ld.shared.u64 %rd1333,[%r29];
-cvta.to.global.u64 %rd223,%rd192;
-$L__BB0_847:
-mov.u64 %rd224,%rd1333;
-ld.param.v2.u32 {%r4973,%r4974},[%rd309+88];
-cvt.u64.u32 %rd225,%r4973;
-add.s64 %rd1025,%rd224,-1;
-and.b64 %rd1026,%rd1025,-4294967296;
-setp.eq.s64 %p796,%rd1026,0;
-@%p796 bra $L__BB0_849;
-rem.u64 %rd1334,%rd1025,%rd225;
-bra.uni $L__BB0_850;
+vote.sync.any.pred %p795,%p794,%r4968;
+mov.pred %p1033,0;
+mov.u64 %rd1335,%rd223;
+@%p795 bra $L__BB0_858;
+bra.uni $L__BB0_846;
 $L__BB0_849:
-cvt.u32.u64 %r4975,%rd225;
-cvt.u32.u64 %r4976,%rd1025;
-rem.u32 %r4977,%r4976,%r4975;
-cvt.u64.u32 %rd1334,%r4977;
+mov.u64 %rd1026,%globaltimer;
+ld.shared.u64 %rd1336,[%r29];
+cvta.to.global.u64 %rd226,%rd195;
 $L__BB0_850:
-cvt.u64.u32 %rd1029,%r4974;
-add.s64 %rd1030,%rd1029,95;
+mov.u64 %rd227,%rd1336;
+ld.param.v2.u32 {%r4973,%r4974},[%rd312+88];
+cvt.u64.u32 %rd228,%r4973;
+add.s64 %rd1027,%rd227,-1;
+and.b64 %rd1028,%rd1027,-4294967296;
+setp.eq.s64 %p797,%rd1028,0;
+@%p797 bra $L__BB0_852;
+rem.u64 %rd1337,%rd1027,%rd228;
+bra.uni $L__BB0_853;
+$L__BB0_852:
+cvt.u32.u64 %r4975,%rd228;
+cvt.u32.u64 %r4976,%rd1027;
+rem.u32 %r4977,%r4976,%r4975;
+cvt.u64.u32 %rd1337,%r4977;
+$L__BB0_853:
+cvt.u64.u32 %rd1031,%r4974;
+add.s64 %rd1032,%rd1031,95;
 add.s32 %r4978,%r4974,31;
 and.b32 %r4979,%r4978,63;
-cvt.u64.u32 %rd1031,%r4979;
-sub.s64 %rd1032,%rd1030,%rd1031;
-mul.lo.s64 %rd1033,%rd1032,%rd1334;
-add.s64 %rd1034,%rd1033,4608;
-st.shared.u64 [%r29+32],%rd1034;
-add.s64 %rd229,%rd192,%rd1034;
-ld.param.v2.u32 {%r4980,%r4981},[%rd309+88];
-cvt.u64.u32 %rd1035,%r4980;
-cvt.u64.u32 %rd1036,%r4981;
-add.s64 %rd1037,%rd1036,95;
+cvt.u64.u32 %rd1033,%r4979;
+sub.s64 %rd1034,%rd1032,%rd1033;
+mul.lo.s64 %rd1035,%rd1034,%rd1337;
+add.s64 %rd1036,%rd1035,4608;
+st.shared.u64 [%r29+32],%rd1036;
+add.s64 %rd232,%rd195,%rd1036;
+ld.param.v2.u32 {%r4980,%r4981},[%rd312+88];
+cvt.u64.u32 %rd1037,%r4980;
+cvt.u64.u32 %rd1038,%r4981;
+add.s64 %rd1039,%rd1038,95;
 add.s32 %r4984,%r4981,31;
 and.b32 %r4985,%r4984,63;
-cvt.u64.u32 %rd1038,%r4985;
-sub.s64 %rd1039,%rd1037,%rd1038;
-mul.lo.s64 %rd1040,%rd1039,%rd1035;
-add.s64 %rd1041,%rd1040,8703;
-and.b64 %rd1042,%rd1041,-4096;
-ld.param.u64 %rd1043,[%rd309+80];
-setp.lt.u64 %p797,%rd1043,4096;
-selp.b64 %rd1044,256,4096,%p797;
-add.s64 %rd1045,%rd1043,%rd1044;
-add.s64 %rd1046,%rd1045,-1;
-neg.s64 %rd1047,%rd1044;
-and.b64 %rd1048,%rd1046,%rd1047;
-mul.lo.s64 %rd1049,%rd1048,%rd1334;
-add.s64 %rd1050,%rd1042,%rd1049;
-st.shared.u64 [%r29+40],%rd1050;
-$L__BB0_851:
-mov.u64 %rd1051,%globaltimer;
-ld.volatile.global.u64 %rd231,[%rd223];
-ld.acquire.sys.u64 %rd1052,[%rd229];
-setp.eq.s64 %p798,%rd1052,%rd224;
-and.b64 %rd1054,%rd231,9223372036854775807;
-setp.le.u64 %p799,%rd1054,%rd224;
-and.pred %p800,%p798,%p799;
+cvt.u64.u32 %rd1040,%r4985;
+sub.s64 %rd1041,%rd1039,%rd1040;
+mul.lo.s64 %rd1042,%rd1041,%rd1037;
+add.s64 %rd1043,%rd1042,8703;
+and.b64 %rd1044,%rd1043,-4096;
+ld.param.u64 %rd1045,[%rd312+80];
+setp.lt.u64 %p798,%rd1045,4096;
+selp.b64 %rd1046,256,4096,%p798;
+add.s64 %rd1047,%rd1045,%rd1046;
+add.s64 %rd1048,%rd1047,-1;
+neg.s64 %rd1049,%rd1046;
+and.b64 %rd1050,%rd1048,%rd1049;
+mul.lo.s64 %rd1051,%rd1050,%rd1337;
+add.s64 %rd1052,%rd1044,%rd1051;
+st.shared.u64 [%r29+40],%rd1052;
+$L__BB0_854:
+mov.u64 %rd1053,%globaltimer;
+ld.volatile.global.u64 %rd234,[%rd226];
+ld.acquire.sys.u64 %rd1054,[%rd232];
+setp.eq.s64 %p799,%rd1054,%rd227;
+and.b64 %rd1056,%rd234,9223372036854775807;
+setp.le.u64 %p800,%rd1056,%rd227;
+and.pred %p801,%p799,%p800;
 mov.u32 %r4986,-1;
-vote.sync.all.pred %p801,%p800,%r4986;
-@%p801 bra $L__BB0_854;
-sub.s64 %rd1055,%rd1051,%rd1024;
-setp.gt.u64 %p803,%rd1055,499999;
-vote.sync.any.pred %p804,%p803,%r4986;
-mov.pred %p1032,0;
-@%p804 bra $L__BB0_855;
-mov.b64 {%r4990,%r4991},%rd231;
+vote.sync.all.pred %p802,%p801,%r4986;
+@%p802 bra $L__BB0_857;
+sub.s64 %rd1057,%rd1053,%rd1026;
+setp.gt.u64 %p804,%rd1057,499999;
+vote.sync.any.pred %p805,%p804,%r4986;
+mov.pred %p1033,0;
+@%p805 bra $L__BB0_858;
+mov.b64 {%r4990,%r4991},%rd234;
 mov.u32 %r4994,31;
 mov.u32 %r4995,0;
 mov.u32 %r4996,-1;
-shfl.sync.idx.b32 %r4993|%p805,%r4991,%r4995,%r4994,%r4996;
-shfl.sync.idx.b32 %r4992|%p806,%r4990,%r4995,%r4994,%r4996;
-mov.b64 %rd1057,{%r4992,%r4993};
-and.b64 %rd1333,%rd1057,9223372036854775807;
-setp.lt.u64 %p807,%rd224,%rd1333;
-@%p807 bra $L__BB0_847;
-bra.uni $L__BB0_851;
-$L__BB0_845:
-st.shared.u16 [%r1834],%rd215;
-shr.u64 %rd1016,%rd215,16;
-st.shared.u16 [%r1834+2],%rd1016;
-shr.u64 %rd1017,%rd215,32;
-st.shared.u16 [%r1834+4],%rd1017;
-st.shared.u16 [%r1834+192],%rd216;
-shr.u64 %rd1018,%rd216,16;
-st.shared.u16 [%r1834+194],%rd1018;
-shr.u64 %rd1019,%rd216,32;
-st.shared.u16 [%r1834+196],%rd1019;
-st.shared.u16 [%r1834+384],%rd217;
-shr.u64 %rd1020,%rd217,16;
-st.shared.u16 [%r1834+386],%rd1020;
-shr.u64 %rd1021,%rd217,32;
-st.shared.u16 [%r1834+388],%rd1021;
-st.shared.u16 [%r1834+576],%rd218;
-shr.u64 %rd1022,%rd218,16;
-st.shared.u16 [%r1834+578],%rd1022;
-shr.u64 %rd1023,%rd218,32;
-st.shared.u16 [%r1834+580],%rd1023;
-st.shared.u64 [%r29+24],%rd220;
-cvt.u32.u64 %r4970,%rd220;
+shfl.sync.idx.b32 %r4993|%p806,%r4991,%r4995,%r4994,%r4996;
+shfl.sync.idx.b32 %r4992|%p807,%r4990,%r4995,%r4994,%r4996;
+mov.b64 %rd1059,{%r4992,%r4993};
+and.b64 %rd1336,%rd1059,9223372036854775807;
+setp.lt.u64 %p808,%rd227,%rd1336;
+@%p808 bra $L__BB0_850;
+bra.uni $L__BB0_854;
+$L__BB0_848:
+st.shared.u16 [%r1834],%rd218;
+shr.u64 %rd1018,%rd218,16;
+st.shared.u16 [%r1834+2],%rd1018;
+shr.u64 %rd1019,%rd218,32;
+st.shared.u16 [%r1834+4],%rd1019;
+st.shared.u16 [%r1834+192],%rd219;
+shr.u64 %rd1020,%rd219,16;
+st.shared.u16 [%r1834+194],%rd1020;
+shr.u64 %rd1021,%rd219,32;
+st.shared.u16 [%r1834+196],%rd1021;
+st.shared.u16 [%r1834+384],%rd220;
+shr.u64 %rd1022,%rd220,16;
+st.shared.u16 [%r1834+386],%rd1022;
+shr.u64 %rd1023,%rd220,32;
+st.shared.u16 [%r1834+388],%rd1023;
+st.shared.u16 [%r1834+576],%rd221;
+shr.u64 %rd1024,%rd221,16;
+st.shared.u16 [%r1834+578],%rd1024;
+shr.u64 %rd1025,%rd221,32;
+st.shared.u16 [%r1834+580],%rd1025;
+st.shared.u64 [%r29+24],%rd223;
+cvt.u32.u64 %r4970,%rd223;
 sub.s32 %r4971,%r4970,%r1833;
-cvt.u32.u64 %r4972,%rd995;
+cvt.u32.u64 %r4972,%rd997;
 st.shared.v2.u32 [%r29+512],{%r4972,%r4971};
-mov.pred %p1032,-1;
-bra.uni $L__BB0_855;
-$L__BB0_854:
-ld.shared.u64 %rd1058,[%r29+16];
-ld.shared.u64 %rd1059,[%r29];
-sub.s64 %rd1060,%rd1059,%rd1058;
-cvt.u32.u64 %r4997,%rd1060;
-st.shared.u64 [%r29+24],%rd224;
-cvt.u32.u64 %r4998,%rd224;
+mov.pred %p1033,-1;
+bra.uni $L__BB0_858;
+$L__BB0_857:
+ld.shared.u64 %rd1060,[%r29+16];
+ld.shared.u64 %rd1061,[%r29];
+sub.s64 %rd1062,%rd1061,%rd1060;
+cvt.u32.u64 %r4997,%rd1062;
+st.shared.u64 [%r29+24],%rd227;
+cvt.u32.u64 %r4998,%rd227;
 sub.s32 %r4999,%r4998,%r4997;
-cvt.u32.u64 %r5000,%rd1051;
+cvt.u32.u64 %r5000,%rd1053;
 st.shared.v2.u32 [%r29+512],{%r5000,%r4999};
-mov.pred %p1032,-1;
-$L__BB0_855:
-setp.eq.s32 %p809,%r4866,0;
-and.pred %p1033,%p809,%p1032;
-bra.uni $L__BB0_856;
-$L__BB0_831:
-sub.s64 %rd975,%rd965,%rd1330;
-ld.param.u64 %rd976,[%rd309+144];
-setp.lt.u64 %p773,%rd975,%rd976;
-@%p773 bra $L__BB0_834;
-bra.uni $L__BB0_832;
+mov.pred %p1033,-1;
+$L__BB0_858:
+setp.eq.s32 %p810,%r4866,0;
+and.pred %p1034,%p810,%p1033;
+bra.uni $L__BB0_859;
 $L__BB0_834:
-sub.s64 %rd978,%rd965,%rd1331;
-setp.eq.s64 %p774,%rd1331,0;
-selp.b64 %rd206,0,%rd978,%p774;
-setp.gt.u64 %p775,%rd206,999999;
-mov.u32 %r6659,4;
-@%p775 bra $L__BB0_837;
-setp.gt.u64 %p776,%rd206,99999;
-mov.u32 %r6659,2;
-@%p776 bra $L__BB0_837;
-ld.param.u8 %rs135,[%rd309+153];
-setp.eq.s16 %p777,%rs135,0;
-selp.b32 %r6659,0,2,%p777;
+sub.s64 %rd977,%rd967,%rd1333;
+ld.param.u64 %rd978,[%rd312+144];
+setp.lt.u64 %p774,%rd977,%rd978;
+@%p774 bra $L__BB0_837;
+bra.uni $L__BB0_835;
 $L__BB0_837:
+sub.s64 %rd980,%rd967,%rd1334;
+setp.eq.s64 %p775,%rd1334,0;
+selp.b64 %rd209,0,%rd980,%p775;
+setp.gt.u64 %p776,%rd209,999999;
+mov.u32 %r6659,4;
+@%p776 bra $L__BB0_840;
+setp.gt.u64 %p777,%rd209,99999;
+mov.u32 %r6659,2;
+@%p777 bra $L__BB0_840;
+ld.param.u8 %rs136,[%rd312+153];
+setp.eq.s16 %p778,%rs136,0;
+selp.b32 %r6659,0,2,%p778;
+$L__BB0_840:
 mov.u32 %r4937,31;
 mov.u32 %r4939,-1;
-shfl.sync.idx.b32 %r4940|%p778,%r6659,%r4933,%r4937,%r4939;
-setp.lt.u32 %p1033,%r4866,%r4940;
-$L__BB0_856:
-selp.u32 %r5002,1,0,%p1033;
+shfl.sync.idx.b32 %r4940|%p779,%r6659,%r4933,%r4937,%r4939;
+setp.lt.u32 %p1034,%r4866,%r4940;
+$L__BB0_859:
+selp.u32 %r5002,1,0,%p1034;
 { 
 .reg .pred %p1; 
 setp.ne.u32 %p1,%r5002,0; 
 bar.red.popc.u32 %r6658,0,%p1; 
 }
 and.b32 %r1838,%r6658,1;
-setp.eq.s32 %p810,%r1838,0;
+setp.eq.s32 %p811,%r1838,0;
 mov.u32 %r6745,0;
-@%p810 bra $L__BB0_987;
-ld.param.u8 %rs138,[%rd309+152];
-setp.ne.s16 %p811,%rs138,0;
-mov.u16 %rs208,1;
-@%p811 bra $L__BB0_890;
-bra.uni $L__BB0_858;
-$L__BB0_890:
-setp.eq.s16 %p836,%rs208,0;
-@%p836 bra $L__BB0_986;
-setp.ne.s32 %p837,%r1593,480;
-ld.param.u8 %rs143,[%rd309+96];
-setp.eq.s16 %p838,%rs143,0;
-or.pred %p839,%p837,%p838;
-@%p839 bra $L__BB0_905;
-ld.param.u64 %rd1107,[%rd309+80];
-add.s64 %rd1108,%rd1107,7;
-and.b64 %rd1109,%rd1108,4294967288;
-add.s64 %rd1111,%rd907,%rd1109;
-add.s64 %rd1112,%rd1111,5120;
-cvt.u32.u64 %r5038,%rd1112;
+@%p811 bra $L__BB0_990;
+ld.param.u8 %rs139,[%rd312+152];
+setp.ne.s16 %p812,%rs139,0;
+mov.u16 %rs209,1;
+@%p812 bra $L__BB0_893;
+bra.uni $L__BB0_861;
+$L__BB0_893:
+setp.eq.s16 %p837,%rs209,0;
+@%p837 bra $L__BB0_989;
+setp.ne.s32 %p838,%r1593,480;
+ld.param.u8 %rs144,[%rd312+96];
+setp.eq.s16 %p839,%rs144,0;
+or.pred %p840,%p838,%p839;
+@%p840 bra $L__BB0_908;
+ld.param.u64 %rd1109,[%rd312+80];
+add.s64 %rd1110,%rd1109,7;
+and.b64 %rd1111,%rd1110,4294967288;
+add.s64 %rd1113,%rd909,%rd1111;
+add.s64 %rd1114,%rd1113,5120;
+cvt.u32.u64 %r5038,%rd1114;
 add.s32 %r5039,%r29,%r5038;
-ld.shared.u64 %rd1113,[%r5039];
-st.shared.u64 [%r29+504],%rd1113;
-setp.ne.s64 %p840,%rd1113,-9223372036854775808;
-@%p840 bra $L__BB0_905;
-bra.uni $L__BB0_893;
-$L__BB0_905:
-and.b32 %r6745,%r6658,1;
-setp.eq.s32 %p846,%r2290,0;
-bar.warp.sync -1;
-@%p846 bra $L__BB0_987;
-setp.eq.s32 %p847,%r2286,0;
-@%p847 bra $L__BB0_985;
-mov.u32 %r6728,0;
+ld.shared.u64 %rd1115,[%r5039];
+st.shared.u64 [%r29+504],%rd1115;
+setp.ne.s64 %p841,%rd1115,-9223372036854775808;
+@%p841 bra $L__BB0_908;
+bra.uni $L__BB0_896;
 $L__BB0_908:
+and.b32 %r6745,%r6658,1;
+setp.eq.s32 %p847,%r2290,0;
+bar.warp.sync -1;
+@%p847 bra $L__BB0_990;
+setp.eq.s32 %p848,%r2286,0;
+@%p848 bra $L__BB0_988;
+mov.u32 %r6728,0;
+$L__BB0_911:
 .pragma "nounroll";
 add.s32 %r1931,%r6728,%r1593;
-setp.ge.u32 %p848,%r1931,%r2286;
-@%p848 bra $L__BB0_927;
-setp.eq.s32 %p849,%r2288,2;
-@%p849 bra $L__BB0_923;
-bra.uni $L__BB0_910;
-$L__BB0_923:
+setp.ge.u32 %p849,%r1931,%r2286;
+@%p849 bra $L__BB0_930;
+setp.eq.s32 %p850,%r2288,2;
+@%p850 bra $L__BB0_926;
+bra.uni $L__BB0_913;
+$L__BB0_926:
 shl.b32 %r5062,%r1931,1;
 add.s32 %r5063,%r1796,%r5062;
-ld.shared.u16 %rs148,[%r5063];
-cvt.rn.f32.s16 %f3138,%rs148;
-bra.uni $L__BB0_924;
-$L__BB0_910:
-setp.eq.s32 %p850,%r2288,6;
-@%p850 bra $L__BB0_922;
-bra.uni $L__BB0_911;
-$L__BB0_922:
+ld.shared.u16 %rs149,[%r5063];
+cvt.rn.f32.s16 %f3138,%rs149;
+bra.uni $L__BB0_927;
+$L__BB0_913:
+setp.eq.s32 %p851,%r2288,6;
+@%p851 bra $L__BB0_925;
+bra.uni $L__BB0_914;
+$L__BB0_925:
 shl.b32 %r5060,%r1931,2;
 add.s32 %r5061,%r1796,%r5060;
 ld.shared.f32 %f3138,[%r5061];
-bra.uni $L__BB0_924;
-$L__BB0_911:
-setp.eq.s32 %p851,%r2288,3;
-@%p851 bra $L__BB0_921;
-bra.uni $L__BB0_912;
-$L__BB0_921:
+bra.uni $L__BB0_927;
+$L__BB0_914:
+setp.eq.s32 %p852,%r2288,3;
+@%p852 bra $L__BB0_924;
+bra.uni $L__BB0_915;
+$L__BB0_924:
 shl.b32 %r5058,%r1931,1;
 add.s32 %r5059,%r1796,%r5058;
-ld.shared.u16 %rs147,[%r5059];
-cvt.rn.f32.u16 %f3138,%rs147;
-bra.uni $L__BB0_924;
-$L__BB0_912:
-setp.eq.s32 %p852,%r2288,5;
-@%p852 bra $L__BB0_920;
-bra.uni $L__BB0_913;
-$L__BB0_920:
+ld.shared.u16 %rs148,[%r5059];
+cvt.rn.f32.u16 %f3138,%rs148;
+bra.uni $L__BB0_927;
+$L__BB0_915:
+setp.eq.s32 %p853,%r2288,5;
+@%p853 bra $L__BB0_923;
+bra.uni $L__BB0_916;
+$L__BB0_923:
 shl.b32 %r5056,%r1931,1;
 add.s32 %r5057,%r1796,%r5056;
-ld.shared.u16 %rs146,[%r5057];
-cvt.f32.f16 %f3138,%rs146;
-bra.uni $L__BB0_924;
-$L__BB0_913:
-setp.eq.s32 %p853,%r2288,1;
-@%p853 bra $L__BB0_919;
-bra.uni $L__BB0_914;
-$L__BB0_919:
+ld.shared.u16 %rs147,[%r5057];
+cvt.f32.f16 %f3138,%rs147;
+bra.uni $L__BB0_927;
+$L__BB0_916:
+setp.eq.s32 %p854,%r2288,1;
+@%p854 bra $L__BB0_922;
+bra.uni $L__BB0_917;
+$L__BB0_922:
 add.s32 %r5055,%r1796,%r1931;
-ld.shared.u8 %rs145,[%r5055];
-cvt.rn.f32.u16 %f3138,%rs145;
-bra.uni $L__BB0_924;
-$L__BB0_914:
-setp.eq.s32 %p854,%r2288,0;
-@%p854 bra $L__BB0_918;
-setp.eq.s32 %p855,%r2288,4;
-@%p855 bra $L__BB0_917;
-bra.uni $L__BB0_916;
+ld.shared.u8 %rs146,[%r5055];
+cvt.rn.f32.u16 %f3138,%rs146;
+bra.uni $L__BB0_927;
 $L__BB0_917:
+setp.eq.s32 %p855,%r2288,0;
+@%p855 bra $L__BB0_921;
+setp.eq.s32 %p856,%r2288,4;
+@%p856 bra $L__BB0_920;
+bra.uni $L__BB0_919;
+$L__BB0_920:
 shl.b32 %r5051,%r1931,2;
 add.s32 %r5052,%r1796,%r5051;
 ld.shared.u32 %r5053,[%r5052];
 cvt.rn.f32.s32 %f3138,%r5053;
-bra.uni $L__BB0_924;
-$L__BB0_918:
+bra.uni $L__BB0_927;
+$L__BB0_921:
 add.s32 %r5054,%r1796,%r1931;
-ld.shared.s8 %rs144,[%r5054];
-cvt.rn.f32.s16 %f3138,%rs144;
-bra.uni $L__BB0_924;
-$L__BB0_916:
+ld.shared.s8 %rs145,[%r5054];
+cvt.rn.f32.s16 %f3138,%rs145;
+bra.uni $L__BB0_927;
+$L__BB0_919:
 shl.b32 %r5049,%r1931,3;
 add.s32 %r5050,%r1796,%r5049;
 ld.shared.f64 %fd10,[%r5050];
 cvt.rn.f32.f64 %f3138,%fd10;
-$L__BB0_924:
-ld.param.f32 %f2425,[%rd309+240];
+$L__BB0_927:
+ld.param.f32 %f2425,[%rd312+240];
 mul.f32 %f573,%f3138,%f2425;
-setp.eq.s32 %p856,%r2285,0;
-@%p856 bra $L__BB0_926;
+setp.eq.s32 %p857,%r2285,0;
+@%p857 bra $L__BB0_929;
 shl.b32 %r5064,%r1931,1;
 add.s32 %r5065,%r29,%r5064;
-cvt.rn.f16.f32 %rs149,%f573;
-st.shared.u16 [%r5065+5120],%rs149;
-bra.uni $L__BB0_927;
-$L__BB0_926:
+cvt.rn.f16.f32 %rs150,%f573;
+st.shared.u16 [%r5065+5120],%rs150;
+bra.uni $L__BB0_930;
+$L__BB0_929:
 shl.b32 %r5066,%r1931,2;
 add.s32 %r5067,%r29,%r5066;
 st.shared.f32 [%r5067+5120],%f573;
-$L__BB0_927:
-setp.lt.u32 %p857,%r2286,513;
+$L__BB0_930:
+setp.lt.u32 %p858,%r2286,513;
 add.s32 %r1932,%r1931,512;
-setp.ge.u32 %p858,%r1932,%r2286;
-or.pred %p859,%p857,%p858;
-@%p859 bra $L__BB0_946;
-setp.eq.s32 %p860,%r2288,2;
-@%p860 bra $L__BB0_942;
-bra.uni $L__BB0_929;
-$L__BB0_942:
+setp.ge.u32 %p859,%r1932,%r2286;
+or.pred %p860,%p858,%p859;
+@%p860 bra $L__BB0_949;
+setp.eq.s32 %p861,%r2288,2;
+@%p861 bra $L__BB0_945;
+bra.uni $L__BB0_932;
+$L__BB0_945:
 shl.b32 %r5081,%r1932,1;
 add.s32 %r5082,%r1796,%r5081;
-ld.shared.u16 %rs154,[%r5082];
-cvt.rn.f32.s16 %f3139,%rs154;
-bra.uni $L__BB0_943;
-$L__BB0_929:
-setp.eq.s32 %p861,%r2288,6;
-@%p861 bra $L__BB0_941;
-bra.uni $L__BB0_930;
-$L__BB0_941:
+ld.shared.u16 %rs155,[%r5082];
+cvt.rn.f32.s16 %f3139,%rs155;
+bra.uni $L__BB0_946;
+$L__BB0_932:
+setp.eq.s32 %p862,%r2288,6;
+@%p862 bra $L__BB0_944;
+bra.uni $L__BB0_933;
+$L__BB0_944:
 shl.b32 %r5079,%r1932,2;
 add.s32 %r5080,%r1796,%r5079;
 ld.shared.f32 %f3139,[%r5080];
-bra.uni $L__BB0_943;
-$L__BB0_930:
-setp.eq.s32 %p862,%r2288,3;
-@%p862 bra $L__BB0_940;
-bra.uni $L__BB0_931;
-$L__BB0_940:
+bra.uni $L__BB0_946;
+$L__BB0_933:
+setp.eq.s32 %p863,%r2288,3;
+@%p863 bra $L__BB0_943;
+bra.uni $L__BB0_934;
+$L__BB0_943:
 shl.b32 %r5077,%r1932,1;
 add.s32 %r5078,%r1796,%r5077;
-ld.shared.u16 %rs153,[%r5078];
-cvt.rn.f32.u16 %f3139,%rs153;
-bra.uni $L__BB0_943;
-$L__BB0_931:
-setp.eq.s32 %p863,%r2288,5;
-@%p863 bra $L__BB0_939;
-bra.uni $L__BB0_932;
-$L__BB0_939:
+ld.shared.u16 %rs154,[%r5078];
+cvt.rn.f32.u16 %f3139,%rs154;
+bra.uni $L__BB0_946;
+$L__BB0_934:
+setp.eq.s32 %p864,%r2288,5;
+@%p864 bra $L__BB0_942;
+bra.uni $L__BB0_935;
+$L__BB0_942:
 shl.b32 %r5075,%r1932,1;
 add.s32 %r5076,%r1796,%r5075;
-ld.shared.u16 %rs152,[%r5076];
-cvt.f32.f16 %f3139,%rs152;
-bra.uni $L__BB0_943;
-$L__BB0_932:
-setp.eq.s32 %p864,%r2288,1;
-@%p864 bra $L__BB0_938;
-bra.uni $L__BB0_933;
-$L__BB0_938:
+ld.shared.u16 %rs153,[%r5076];
+cvt.f32.f16 %f3139,%rs153;
+bra.uni $L__BB0_946;
+$L__BB0_935:
+setp.eq.s32 %p865,%r2288,1;
+@%p865 bra $L__BB0_941;
+bra.uni $L__BB0_936;
+$L__BB0_941:
 add.s32 %r5074,%r1796,%r1932;
-ld.shared.u8 %rs151,[%r5074];
-cvt.rn.f32.u16 %f3139,%rs151;
-bra.uni $L__BB0_943;
-$L__BB0_933:
-setp.eq.s32 %p865,%r2288,0;
-@%p865 bra $L__BB0_937;
-setp.eq.s32 %p866,%r2288,4;
-@%p866 bra $L__BB0_936;
-bra.uni $L__BB0_935;
+ld.shared.u8 %rs152,[%r5074];
+cvt.rn.f32.u16 %f3139,%rs152;
+bra.uni $L__BB0_946;
 $L__BB0_936:
+setp.eq.s32 %p866,%r2288,0;
+@%p866 bra $L__BB0_940;
+setp.eq.s32 %p867,%r2288,4;
+@%p867 bra $L__BB0_939;
+bra.uni $L__BB0_938;
+$L__BB0_939:
 shl.b32 %r5070,%r1932,2;
 add.s32 %r5071,%r1796,%r5070;
 ld.shared.u32 %r5072,[%r5071];
 cvt.rn.f32.s32 %f3139,%r5072;
-bra.uni $L__BB0_943;
-$L__BB0_937:
+bra.uni $L__BB0_946;
+$L__BB0_940:
 add.s32 %r5073,%r1796,%r1932;
-ld.shared.s8 %rs150,[%r5073];
-cvt.rn.f32.s16 %f3139,%rs150;
-bra.uni $L__BB0_943;
-$L__BB0_935:
+ld.shared.s8 %rs151,[%r5073];
+cvt.rn.f32.s16 %f3139,%rs151;
+bra.uni $L__BB0_946;
+$L__BB0_938:
 shl.b32 %r5068,%r1932,3;
 add.s32 %r5069,%r1796,%r5068;
 ld.shared.f64 %fd11,[%r5069];
 cvt.rn.f32.f64 %f3139,%fd11;
-$L__BB0_943:
-ld.param.f32 %f2428,[%rd309+240];
+$L__BB0_946:
+ld.param.f32 %f2428,[%rd312+240];
 mul.f32 %f583,%f3139,%f2428;
-setp.eq.s32 %p867,%r2285,0;
-@%p867 bra $L__BB0_945;
+setp.eq.s32 %p868,%r2285,0;
+@%p868 bra $L__BB0_948;
 shl.b32 %r5083,%r1932,1;
 add.s32 %r5084,%r29,%r5083;
-cvt.rn.f16.f32 %rs155,%f583;
-st.shared.u16 [%r5084+5120],%rs155;
-bra.uni $L__BB0_946;
-$L__BB0_945:
+cvt.rn.f16.f32 %rs156,%f583;
+st.shared.u16 [%r5084+5120],%rs156;
+bra.uni $L__BB0_949;
+$L__BB0_948:
 shl.b32 %r5085,%r1932,2;
 add.s32 %r5086,%r29,%r5085;
 st.shared.f32 [%r5086+5120],%f583;
-$L__BB0_946:
-setp.lt.u32 %p868,%r2286,1025;
+$L__BB0_949:
+setp.lt.u32 %p869,%r2286,1025;
 add.s32 %r1933,%r1931,1024;
-setp.ge.u32 %p869,%r1933,%r2286;
-or.pred %p870,%p868,%p869;
-@%p870 bra $L__BB0_965;
-setp.eq.s32 %p871,%r2288,2;
-@%p871 bra $L__BB0_961;
-bra.uni $L__BB0_948;
-$L__BB0_961:
+setp.ge.u32 %p870,%r1933,%r2286;
+or.pred %p871,%p869,%p870;
+@%p871 bra $L__BB0_968;
+setp.eq.s32 %p872,%r2288,2;
+@%p872 bra $L__BB0_964;
+bra.uni $L__BB0_951;
+$L__BB0_964:
 shl.b32 %r5100,%r1933,1;
 add.s32 %r5101,%r1796,%r5100;
-ld.shared.u16 %rs160,[%r5101];
-cvt.rn.f32.s16 %f3140,%rs160;
-bra.uni $L__BB0_962;
-$L__BB0_948:
-setp.eq.s32 %p872,%r2288,6;
-@%p872 bra $L__BB0_960;
-bra.uni $L__BB0_949;
-$L__BB0_960:
+ld.shared.u16 %rs161,[%r5101];
+cvt.rn.f32.s16 %f3140,%rs161;
+bra.uni $L__BB0_965;
+$L__BB0_951:
+setp.eq.s32 %p873,%r2288,6;
+@%p873 bra $L__BB0_963;
+bra.uni $L__BB0_952;
+$L__BB0_963:
 shl.b32 %r5098,%r1933,2;
 add.s32 %r5099,%r1796,%r5098;
 ld.shared.f32 %f3140,[%r5099];
-bra.uni $L__BB0_962;
-$L__BB0_949:
-setp.eq.s32 %p873,%r2288,3;
-@%p873 bra $L__BB0_959;
-bra.uni $L__BB0_950;
-$L__BB0_959:
+bra.uni $L__BB0_965;
+$L__BB0_952:
+setp.eq.s32 %p874,%r2288,3;
+@%p874 bra $L__BB0_962;
+bra.uni $L__BB0_953;
+$L__BB0_962:
 shl.b32 %r5096,%r1933,1;
 add.s32 %r5097,%r1796,%r5096;
-ld.shared.u16 %rs159,[%r5097];
-cvt.rn.f32.u16 %f3140,%rs159;
-bra.uni $L__BB0_962;
-$L__BB0_950:
-setp.eq.s32 %p874,%r2288,5;
-@%p874 bra $L__BB0_958;
-bra.uni $L__BB0_951;
-$L__BB0_958:
+ld.shared.u16 %rs160,[%r5097];
+cvt.rn.f32.u16 %f3140,%rs160;
+bra.uni $L__BB0_965;
+$L__BB0_953:
+setp.eq.s32 %p875,%r2288,5;
+@%p875 bra $L__BB0_961;
+bra.uni $L__BB0_954;
+$L__BB0_961:
 shl.b32 %r5094,%r1933,1;
 add.s32 %r5095,%r1796,%r5094;
-ld.shared.u16 %rs158,[%r5095];
-cvt.f32.f16 %f3140,%rs158;
-bra.uni $L__BB0_962;
-$L__BB0_951:
-setp.eq.s32 %p875,%r2288,1;
-@%p875 bra $L__BB0_957;
-bra.uni $L__BB0_952;
-$L__BB0_957:
+ld.shared.u16 %rs159,[%r5095];
+cvt.f32.f16 %f3140,%rs159;
+bra.uni $L__BB0_965;
+$L__BB0_954:
+setp.eq.s32 %p876,%r2288,1;
+@%p876 bra $L__BB0_960;
+bra.uni $L__BB0_955;
+$L__BB0_960:
 add.s32 %r5093,%r1796,%r1933;
-ld.shared.u8 %rs157,[%r5093];
-cvt.rn.f32.u16 %f3140,%rs157;
-bra.uni $L__BB0_962;
-$L__BB0_952:
-setp.eq.s32 %p876,%r2288,0;
-@%p876 bra $L__BB0_956;
-setp.eq.s32 %p877,%r2288,4;
-@%p877 bra $L__BB0_955;
-bra.uni $L__BB0_954;
+ld.shared.u8 %rs158,[%r5093];
+cvt.rn.f32.u16 %f3140,%rs158;
+bra.uni $L__BB0_965;
 $L__BB0_955:
+setp.eq.s32 %p877,%r2288,0;
+@%p877 bra $L__BB0_959;
+setp.eq.s32 %p878,%r2288,4;
+@%p878 bra $L__BB0_958;
+bra.uni $L__BB0_957;
+$L__BB0_958:
 shl.b32 %r5089,%r1933,2;
 add.s32 %r5090,%r1796,%r5089;
 ld.shared.u32 %r5091,[%r5090];
 cvt.rn.f32.s32 %f3140,%r5091;
-bra.uni $L__BB0_962;
-$L__BB0_956:
+bra.uni $L__BB0_965;
+$L__BB0_959:
 add.s32 %r5092,%r1796,%r1933;
-ld.shared.s8 %rs156,[%r5092];
-cvt.rn.f32.s16 %f3140,%rs156;
-bra.uni $L__BB0_962;
-$L__BB0_954:
+ld.shared.s8 %rs157,[%r5092];
+cvt.rn.f32.s16 %f3140,%rs157;
+bra.uni $L__BB0_965;
+$L__BB0_957:
 shl.b32 %r5087,%r1933,3;
 add.s32 %r5088,%r1796,%r5087;
 ld.shared.f64 %fd12,[%r5088];
 cvt.rn.f32.f64 %f3140,%fd12;
-$L__BB0_962:
-ld.param.f32 %f2431,[%rd309+240];
+$L__BB0_965:
+ld.param.f32 %f2431,[%rd312+240];
 mul.f32 %f593,%f3140,%f2431;
-setp.eq.s32 %p878,%r2285,0;
-@%p878 bra $L__BB0_964;
+setp.eq.s32 %p879,%r2285,0;
+@%p879 bra $L__BB0_967;
 shl.b32 %r5102,%r1933,1;
 add.s32 %r5103,%r29,%r5102;
-cvt.rn.f16.f32 %rs161,%f593;
-st.shared.u16 [%r5103+5120],%rs161;
-bra.uni $L__BB0_965;
-$L__BB0_964:
+cvt.rn.f16.f32 %rs162,%f593;
+st.shared.u16 [%r5103+5120],%rs162;
+bra.uni $L__BB0_968;
+$L__BB0_967:
 shl.b32 %r5104,%r1933,2;
 add.s32 %r5105,%r29,%r5104;
 st.shared.f32 [%r5105+5120],%f593;
-$L__BB0_965:
-setp.lt.u32 %p879,%r2286,1537;
+$L__BB0_968:
+setp.lt.u32 %p880,%r2286,1537;
 add.s32 %r1934,%r1931,1536;
-setp.ge.u32 %p880,%r1934,%r2286;
-or.pred %p881,%p879,%p880;
-@%p881 bra $L__BB0_984;
-setp.eq.s32 %p882,%r2288,2;
-@%p882 bra $L__BB0_980;
-bra.uni $L__BB0_967;
-$L__BB0_980:
+setp.ge.u32 %p881,%r1934,%r2286;
+or.pred %p882,%p880,%p881;
+@%p882 bra $L__BB0_987;
+setp.eq.s32 %p883,%r2288,2;
+@%p883 bra $L__BB0_983;
+bra.uni $L__BB0_970;
+$L__BB0_983:
 shl.b32 %r5119,%r1934,1;
 add.s32 %r5120,%r1796,%r5119;
-ld.shared.u16 %rs166,[%r5120];
-cvt.rn.f32.s16 %f3141,%rs166;
-bra.uni $L__BB0_981;
-$L__BB0_967:
-setp.eq.s32 %p883,%r2288,6;
-@%p883 bra $L__BB0_979;
-bra.uni $L__BB0_968;
-$L__BB0_979:
+ld.shared.u16 %rs167,[%r5120];
+cvt.rn.f32.s16 %f3141,%rs167;
+bra.uni $L__BB0_984;
+$L__BB0_970:
+setp.eq.s32 %p884,%r2288,6;
+@%p884 bra $L__BB0_982;
+bra.uni $L__BB0_971;
+$L__BB0_982:
 shl.b32 %r5117,%r1934,2;
 add.s32 %r5118,%r1796,%r5117;
 ld.shared.f32 %f3141,[%r5118];
-bra.uni $L__BB0_981;
-$L__BB0_968:
-setp.eq.s32 %p884,%r2288,3;
-@%p884 bra $L__BB0_978;
-bra.uni $L__BB0_969;
-$L__BB0_978:
+bra.uni $L__BB0_984;
+$L__BB0_971:
+setp.eq.s32 %p885,%r2288,3;
+@%p885 bra $L__BB0_981;
+bra.uni $L__BB0_972;
+$L__BB0_981:
 shl.b32 %r5115,%r1934,1;
 add.s32 %r5116,%r1796,%r5115;
-ld.shared.u16 %rs165,[%r5116];
-cvt.rn.f32.u16 %f3141,%rs165;
-bra.uni $L__BB0_981;
-$L__BB0_969:
-setp.eq.s32 %p885,%r2288,5;
-@%p885 bra $L__BB0_977;
-bra.uni $L__BB0_970;
-$L__BB0_977:
+ld.shared.u16 %rs166,[%r5116];
+cvt.rn.f32.u16 %f3141,%rs166;
+bra.uni $L__BB0_984;
+$L__BB0_972:
+setp.eq.s32 %p886,%r2288,5;
+@%p886 bra $L__BB0_980;
+bra.uni $L__BB0_973;
+$L__BB0_980:
 shl.b32 %r5113,%r1934,1;
 add.s32 %r5114,%r1796,%r5113;
-ld.shared.u16 %rs164,[%r5114];
-cvt.f32.f16 %f3141,%rs164;
-bra.uni $L__BB0_981;
-$L__BB0_970:
-setp.eq.s32 %p886,%r2288,1;
-@%p886 bra $L__BB0_976;
-bra.uni $L__BB0_971;
-$L__BB0_976:
+ld.shared.u16 %rs165,[%r5114];
+cvt.f32.f16 %f3141,%rs165;
+bra.uni $L__BB0_984;
+$L__BB0_973:
+setp.eq.s32 %p887,%r2288,1;
+@%p887 bra $L__BB0_979;
+bra.uni $L__BB0_974;
+$L__BB0_979:
 add.s32 %r5112,%r1796,%r1934;
-ld.shared.u8 %rs163,[%r5112];
-cvt.rn.f32.u16 %f3141,%rs163;
-bra.uni $L__BB0_981;
-$L__BB0_971:
-setp.eq.s32 %p887,%r2288,0;
-@%p887 bra $L__BB0_975;
-setp.eq.s32 %p888,%r2288,4;
-@%p888 bra $L__BB0_974;
-bra.uni $L__BB0_973;
+ld.shared.u8 %rs164,[%r5112];
+cvt.rn.f32.u16 %f3141,%rs164;
+bra.uni $L__BB0_984;
 $L__BB0_974:
+setp.eq.s32 %p888,%r2288,0;
+@%p888 bra $L__BB0_978;
+setp.eq.s32 %p889,%r2288,4;
+@%p889 bra $L__BB0_977;
+bra.uni $L__BB0_976;
+$L__BB0_977:
 shl.b32 %r5108,%r1934,2;
 add.s32 %r5109,%r1796,%r5108;
 ld.shared.u32 %r5110,[%r5109];
 cvt.rn.f32.s32 %f3141,%r5110;
-bra.uni $L__BB0_981;
-$L__BB0_975:
+bra.uni $L__BB0_984;
+$L__BB0_978:
 add.s32 %r5111,%r1796,%r1934;
-ld.shared.s8 %rs162,[%r5111];
-cvt.rn.f32.s16 %f3141,%rs162;
-bra.uni $L__BB0_981;
-$L__BB0_973:
+ld.shared.s8 %rs163,[%r5111];
+cvt.rn.f32.s16 %f3141,%rs163;
+bra.uni $L__BB0_984;
+$L__BB0_976:
 shl.b32 %r5106,%r1934,3;
 add.s32 %r5107,%r1796,%r5106;
 ld.shared.f64 %fd13,[%r5107];
 cvt.rn.f32.f64 %f3141,%fd13;
-$L__BB0_981:
-ld.param.f32 %f2434,[%rd309+240];
+$L__BB0_984:
+ld.param.f32 %f2434,[%rd312+240];
 mul.f32 %f603,%f3141,%f2434;
-setp.eq.s32 %p889,%r2285,0;
-@%p889 bra $L__BB0_983;
+setp.eq.s32 %p890,%r2285,0;
+@%p890 bra $L__BB0_986;
 shl.b32 %r5121,%r1934,1;
 add.s32 %r5122,%r29,%r5121;
-cvt.rn.f16.f32 %rs167,%f603;
-st.shared.u16 [%r5122+5120],%rs167;
-bra.uni $L__BB0_984;
-$L__BB0_983:
+cvt.rn.f16.f32 %rs168,%f603;
+st.shared.u16 [%r5122+5120],%rs168;
+bra.uni $L__BB0_987;
+$L__BB0_986:
 shl.b32 %r5123,%r1934,2;
 add.s32 %r5124,%r29,%r5123;
 st.shared.f32 [%r5124+5120],%f603;
-$L__BB0_984:
+$L__BB0_987:
 add.s32 %r6728,%r6728,2048;
-setp.lt.u32 %p890,%r6728,%r2286;
-@%p890 bra $L__BB0_908;
-$L__BB0_985:
+setp.lt.u32 %p891,%r6728,%r2286;
+@%p891 bra $L__BB0_911;
+$L__BB0_988:
 and.b32 %r6745,%r6658,1;
 bar.sync 0;
-bra.uni $L__BB0_987;
-$L__BB0_986:
+bra.uni $L__BB0_990;
+$L__BB0_989:
 add.s32 %r6658,%r6658,-1;
 and.b32 %r6745,%r6658,1;
-$L__BB0_987:
-setp.eq.s32 %p891,%r6745,0;
-@%p891 bra $L__BB0_1152;
-setp.eq.s32 %p892,%r2285,0;
+$L__BB0_990:
+setp.eq.s32 %p892,%r6745,0;
+@%p892 bra $L__BB0_1155;
+setp.eq.s32 %p893,%r2285,0;
 add.s32 %r5125,%r29,%r6572;
-@%p892 bra $L__BB0_1015;
-setp.ge.u32 %p893,%r6572,%r6573;
+@%p893 bra $L__BB0_1018;
+setp.ge.u32 %p894,%r6572,%r6573;
 mov.u32 %r6751,0;
 mov.u32 %r6747,%r6751;
 mov.u32 %r6748,%r6751;
 mov.u32 %r6749,%r6751;
 mov.u32 %r6750,%r6751;
-@%p893 bra $L__BB0_991;
+@%p894 bra $L__BB0_994;
 add.s32 %r5589,%r5125,5120;
 ld.shared.v4.u32 {%r6747,%r6748,%r6749,%r6750},[%r5589];
-$L__BB0_991:
+$L__BB0_994:
 add.s32 %r5138,%r6572,64;
-setp.ge.u32 %p894,%r5138,%r6573;
+setp.ge.u32 %p895,%r5138,%r6573;
 mov.u32 %r6752,%r6751;
 mov.u32 %r6753,%r6751;
 mov.u32 %r6754,%r6751;
-@%p894 bra $L__BB0_993;
+@%p895 bra $L__BB0_996;
 add.s32 %r5590,%r5125,5120;
 ld.shared.v4.u32 {%r6751,%r6752,%r6753,%r6754},[%r5590+64];
-$L__BB0_993:
+$L__BB0_996:
 mov.f32 %f3143,0f00000000;
 mov.f32 %f3151,%f3143;
 mov.f32 %f3146,%f3143;
@@ -1655,28 +1656,28 @@ mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6585,%r6589},{%r6752},{%f3143,%f2477,%f3142,%f2479};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6586,%r6590},{%r6753},{%f3143,%f2477,%f3142,%f2479};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6587,%r6591},{%r6754},{%f3143,%f2477,%f3142,%f2479};
-setp.lt.u32 %p895,%r2297,3;
-@%p895 bra $L__BB0_1009;
+setp.lt.u32 %p896,%r2297,3;
+@%p896 bra $L__BB0_1012;
 add.s32 %r5171,%r6572,128;
-setp.ge.u32 %p896,%r5171,%r6573;
+setp.ge.u32 %p897,%r5171,%r6573;
 mov.u32 %r6759,0;
 mov.u32 %r6755,%r6759;
 mov.u32 %r6756,%r6759;
 mov.u32 %r6757,%r6759;
 mov.u32 %r6758,%r6759;
-@%p896 bra $L__BB0_996;
+@%p897 bra $L__BB0_999;
 add.s32 %r5591,%r5125,5120;
 ld.shared.v4.u32 {%r6755,%r6756,%r6757,%r6758},[%r5591+128];
-$L__BB0_996:
+$L__BB0_999:
 add.s32 %r5180,%r6572,192;
-setp.ge.u32 %p897,%r5180,%r6573;
+setp.ge.u32 %p898,%r5180,%r6573;
 mov.u32 %r6760,%r6759;
 mov.u32 %r6761,%r6759;
 mov.u32 %r6762,%r6759;
-@%p897 bra $L__BB0_998;
+@%p898 bra $L__BB0_1001;
 add.s32 %r5592,%r5125,5120;
 ld.shared.v4.u32 {%r6759,%r6760,%r6761,%r6762},[%r5592+192];
-$L__BB0_998:
+$L__BB0_1001:
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r6592,%r6596},{%r6755},{%f3151,%f3146,%f3149,%f3144};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r6593,%r6597},{%r6756},{%f3151,%f3146,%f3149,%f3144};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r6594,%r6598},{%r6757},{%f3151,%f3146,%f3149,%f3144};
@@ -1685,28 +1686,28 @@ mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6601,%r6605},{%r6760},{%f3143,%f2477,%f3142,%f2479};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6602,%r6606},{%r6761},{%f3143,%f2477,%f3142,%f2479};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6603,%r6607},{%r6762},{%f3143,%f2477,%f3142,%f2479};
-setp.lt.u32 %p898,%r2297,5;
-@%p898 bra $L__BB0_1009;
+setp.lt.u32 %p899,%r2297,5;
+@%p899 bra $L__BB0_1012;
 add.s32 %r5213,%r6572,256;
-setp.ge.u32 %p899,%r5213,%r6573;
+setp.ge.u32 %p900,%r5213,%r6573;
 mov.u32 %r6767,0;
 mov.u32 %r6763,%r6767;
 mov.u32 %r6764,%r6767;
 mov.u32 %r6765,%r6767;
 mov.u32 %r6766,%r6767;
-@%p899 bra $L__BB0_1001;
+@%p900 bra $L__BB0_1004;
 add.s32 %r5593,%r5125,5120;
 ld.shared.v4.u32 {%r6763,%r6764,%r6765,%r6766},[%r5593+256];
-$L__BB0_1001:
+$L__BB0_1004:
 add.s32 %r5222,%r6572,320;
-setp.ge.u32 %p900,%r5222,%r6573;
+setp.ge.u32 %p901,%r5222,%r6573;
 mov.u32 %r6768,%r6767;
 mov.u32 %r6769,%r6767;
 mov.u32 %r6770,%r6767;
-@%p900 bra $L__BB0_1003;
+@%p901 bra $L__BB0_1006;
 add.s32 %r5594,%r5125,5120;
 ld.shared.v4.u32 {%r6767,%r6768,%r6769,%r6770},[%r5594+320];
-$L__BB0_1003:
+$L__BB0_1006:
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r6608,%r6612},{%r6763},{%f3151,%f3146,%f3149,%f3144};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r6609,%r6613},{%r6764},{%f3151,%f3146,%f3149,%f3144};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r6610,%r6614},{%r6765},{%f3151,%f3146,%f3149,%f3144};
@@ -1715,28 +1716,28 @@ mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6617,%r6621},{%r6768},{%f3143,%f2477,%f3142,%f2479};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6618,%r6622},{%r6769},{%f3143,%f2477,%f3142,%f2479};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6619,%r6623},{%r6770},{%f3143,%f2477,%f3142,%f2479};
-setp.lt.u32 %p901,%r2297,7;
-@%p901 bra $L__BB0_1009;
+setp.lt.u32 %p902,%r2297,7;
+@%p902 bra $L__BB0_1012;
 add.s32 %r5255,%r6572,384;
-setp.ge.u32 %p902,%r5255,%r6573;
+setp.ge.u32 %p903,%r5255,%r6573;
 mov.u32 %r6775,0;
 mov.u32 %r6771,%r6775;
 mov.u32 %r6772,%r6775;
 mov.u32 %r6773,%r6775;
 mov.u32 %r6774,%r6775;
-@%p902 bra $L__BB0_1006;
+@%p903 bra $L__BB0_1009;
 add.s32 %r5595,%r5125,5120;
 ld.shared.v4.u32 {%r6771,%r6772,%r6773,%r6774},[%r5595+384];
-$L__BB0_1006:
+$L__BB0_1009:
 add.s32 %r5264,%r6572,448;
-setp.ge.u32 %p903,%r5264,%r6573;
+setp.ge.u32 %p904,%r5264,%r6573;
 mov.u32 %r6776,%r6775;
 mov.u32 %r6777,%r6775;
 mov.u32 %r6778,%r6775;
-@%p903 bra $L__BB0_1008;
+@%p904 bra $L__BB0_1011;
 add.s32 %r5596,%r5125,5120;
 ld.shared.v4.u32 {%r6775,%r6776,%r6777,%r6778},[%r5596+448];
-$L__BB0_1008:
+$L__BB0_1011:
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r6624,%r6628},{%r6771},{%f3151,%f3146,%f3149,%f3144};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r6625,%r6629},{%r6772},{%f3151,%f3146,%f3149,%f3144};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r6626,%r6630},{%r6773},{%f3151,%f3146,%f3149,%f3144};
@@ -1745,67 +1746,67 @@ mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6633,%r6637},{%r6776},{%f3143,%f2477,%f3142,%f2479};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6634,%r6638},{%r6777},{%f3143,%f2477,%f3142,%f2479};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3143,%f2477,%f3142,%f2479},{%r6635,%r6639},{%r6778},{%f3143,%f2477,%f3142,%f2479};
-$L__BB0_1009:
-setp.lt.u32 %p904,%r2297,9;
-@%p904 bra $L__BB0_1014;
-cvta.to.global.u64 %rd267,%rd186;
+$L__BB0_1012:
+setp.lt.u32 %p905,%r2297,9;
+@%p905 bra $L__BB0_1017;
+cvta.to.global.u64 %rd270,%rd189;
 mov.u32 %r6779,8;
-$L__BB0_1011:
+$L__BB0_1014:
 .pragma "nounroll";
 shl.b32 %r2022,%r6779,6;
 add.s32 %r5298,%r6572,%r2022;
-setp.ge.u32 %p905,%r5298,%r6573;
+setp.ge.u32 %p906,%r5298,%r6573;
 mov.u32 %r6780,0;
 mov.u32 %r6781,%r6780;
 mov.u32 %r6782,%r6780;
 mov.u32 %r6783,%r6780;
-@%p905 bra $L__BB0_1013;
+@%p906 bra $L__BB0_1016;
 add.s32 %r5300,%r5125,%r2022;
 ld.shared.v4.u32 {%r6780,%r6781,%r6782,%r6783},[%r5300+5120];
-$L__BB0_1013:
-mul.wide.u32 %rd1139,%r6779,1024;
-add.s64 %rd1140,%rd187,%rd1139;
-shl.b64 %rd1141,%rd1140,4;
-add.s64 %rd1142,%rd267,%rd1141;
-ld.global.u32 %r5305,[%rd1142];
-ld.global.u32 %r5306,[%rd1142+8192];
+$L__BB0_1016:
+mul.wide.u32 %rd1141,%r6779,1024;
+add.s64 %rd1142,%rd190,%rd1141;
+shl.b64 %rd1143,%rd1142,4;
+add.s64 %rd1144,%rd270,%rd1143;
+ld.global.u32 %r5305,[%rd1144];
+ld.global.u32 %r5306,[%rd1144+8192];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r5305,%r5306},{%r6780},{%f3151,%f3146,%f3149,%f3144};
-ld.global.u32 %r5308,[%rd1142+4];
-ld.global.u32 %r5309,[%rd1142+8196];
+ld.global.u32 %r5308,[%rd1144+4];
+ld.global.u32 %r5309,[%rd1144+8196];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r5308,%r5309},{%r6781},{%f3151,%f3146,%f3149,%f3144};
-ld.global.u32 %r5311,[%rd1142+8];
-ld.global.u32 %r5312,[%rd1142+8200];
+ld.global.u32 %r5311,[%rd1144+8];
+ld.global.u32 %r5312,[%rd1144+8200];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r5311,%r5312},{%r6782},{%f3151,%f3146,%f3149,%f3144};
-ld.global.u32 %r5314,[%rd1142+12];
-ld.global.u32 %r5315,[%rd1142+8204];
+ld.global.u32 %r5314,[%rd1144+12];
+ld.global.u32 %r5315,[%rd1144+8204];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3151,%f3146,%f3149,%f3144},{%r5314,%r5315},{%r6783},{%f3151,%f3146,%f3149,%f3144};
 add.s32 %r6779,%r6779,1;
-setp.lt.u32 %p906,%r6779,%r2297;
-@%p906 bra $L__BB0_1011;
-$L__BB0_1014:
+setp.lt.u32 %p907,%r6779,%r2297;
+@%p907 bra $L__BB0_1014;
+$L__BB0_1017:
 add.f32 %f3170,%f3151,%f3143;
 add.f32 %f3171,%f3149,%f3142;
-bra.uni $L__BB0_1041;
-$L__BB0_1015:
-setp.ge.u32 %p907,%r6572,%r6573;
+bra.uni $L__BB0_1044;
+$L__BB0_1018:
+setp.ge.u32 %p908,%r6572,%r6573;
 mov.u32 %r6788,0;
 mov.u32 %r6784,%r6788;
 mov.u32 %r6785,%r6788;
 mov.u32 %r6786,%r6788;
 mov.u32 %r6787,%r6788;
-@%p907 bra $L__BB0_1017;
+@%p908 bra $L__BB0_1020;
 add.s32 %r5597,%r5125,5120;
 ld.shared.v4.u32 {%r6784,%r6785,%r6786,%r6787},[%r5597];
-$L__BB0_1017:
+$L__BB0_1020:
 add.s32 %r5329,%r6572,64;
-setp.ge.u32 %p908,%r5329,%r6573;
+setp.ge.u32 %p909,%r5329,%r6573;
 mov.u32 %r6789,%r6788;
 mov.u32 %r6790,%r6788;
 mov.u32 %r6791,%r6788;
-@%p908 bra $L__BB0_1019;
+@%p909 bra $L__BB0_1022;
 add.s32 %r5598,%r5125,5120;
 ld.shared.v4.u32 {%r6788,%r6789,%r6790,%r6791},[%r5598+64];
-$L__BB0_1019:
+$L__BB0_1022:
 mov.b32 %f2724,%r6576;
 mov.b32 %f2725,%r6784;
 fma.rn.f32 %f2726,%f2724,%f2725,0f00000000;
@@ -1846,28 +1847,28 @@ mov.b32 %f2754,%r6587;
 fma.rn.f32 %f3155,%f2754,%f2753,%f2747;
 mov.b32 %f2755,%r6591;
 fma.rn.f32 %f3157,%f2755,%f2753,%f2749;
-setp.lt.u32 %p909,%r2297,3;
-@%p909 bra $L__BB0_1035;
+setp.lt.u32 %p910,%r2297,3;
+@%p910 bra $L__BB0_1038;
 add.s32 %r5338,%r6572,128;
-setp.ge.u32 %p910,%r5338,%r6573;
+setp.ge.u32 %p911,%r5338,%r6573;
 mov.u32 %r6796,0;
 mov.u32 %r6792,%r6796;
 mov.u32 %r6793,%r6796;
 mov.u32 %r6794,%r6796;
 mov.u32 %r6795,%r6796;
-@%p910 bra $L__BB0_1022;
+@%p911 bra $L__BB0_1025;
 add.s32 %r5599,%r5125,5120;
 ld.shared.v4.u32 {%r6792,%r6793,%r6794,%r6795},[%r5599+128];
-$L__BB0_1022:
+$L__BB0_1025:
 add.s32 %r5347,%r6572,192;
-setp.ge.u32 %p911,%r5347,%r6573;
+setp.ge.u32 %p912,%r5347,%r6573;
 mov.u32 %r6797,%r6796;
 mov.u32 %r6798,%r6796;
 mov.u32 %r6799,%r6796;
-@%p911 bra $L__BB0_1024;
+@%p912 bra $L__BB0_1027;
 add.s32 %r5600,%r5125,5120;
 ld.shared.v4.u32 {%r6796,%r6797,%r6798,%r6799},[%r5600+192];
-$L__BB0_1024:
+$L__BB0_1027:
 mov.b32 %f2756,%r6592;
 mov.b32 %f2757,%r6792;
 fma.rn.f32 %f2758,%f2756,%f2757,%f3166;
@@ -1908,28 +1909,28 @@ mov.b32 %f2786,%r6603;
 fma.rn.f32 %f3155,%f2786,%f2785,%f2779;
 mov.b32 %f2787,%r6607;
 fma.rn.f32 %f3157,%f2787,%f2785,%f2781;
-setp.lt.u32 %p912,%r2297,5;
-@%p912 bra $L__BB0_1035;
+setp.lt.u32 %p913,%r2297,5;
+@%p913 bra $L__BB0_1038;
 add.s32 %r5356,%r6572,256;
-setp.ge.u32 %p913,%r5356,%r6573;
+setp.ge.u32 %p914,%r5356,%r6573;
 mov.u32 %r6804,0;
 mov.u32 %r6800,%r6804;
 mov.u32 %r6801,%r6804;
 mov.u32 %r6802,%r6804;
 mov.u32 %r6803,%r6804;
-@%p913 bra $L__BB0_1027;
+@%p914 bra $L__BB0_1030;
 add.s32 %r5601,%r5125,5120;
 ld.shared.v4.u32 {%r6800,%r6801,%r6802,%r6803},[%r5601+256];
-$L__BB0_1027:
+$L__BB0_1030:
 add.s32 %r5365,%r6572,320;
-setp.ge.u32 %p914,%r5365,%r6573;
+setp.ge.u32 %p915,%r5365,%r6573;
 mov.u32 %r6805,%r6804;
 mov.u32 %r6806,%r6804;
 mov.u32 %r6807,%r6804;
-@%p914 bra $L__BB0_1029;
+@%p915 bra $L__BB0_1032;
 add.s32 %r5602,%r5125,5120;
 ld.shared.v4.u32 {%r6804,%r6805,%r6806,%r6807},[%r5602+320];
-$L__BB0_1029:
+$L__BB0_1032:
 mov.b32 %f2788,%r6608;
 mov.b32 %f2789,%r6800;
 fma.rn.f32 %f2790,%f2788,%f2789,%f3166;
@@ -1970,28 +1971,28 @@ mov.b32 %f2818,%r6619;
 fma.rn.f32 %f3155,%f2818,%f2817,%f2811;
 mov.b32 %f2819,%r6623;
 fma.rn.f32 %f3157,%f2819,%f2817,%f2813;
-setp.lt.u32 %p915,%r2297,7;
-@%p915 bra $L__BB0_1035;
+setp.lt.u32 %p916,%r2297,7;
+@%p916 bra $L__BB0_1038;
 add.s32 %r5374,%r6572,384;
-setp.ge.u32 %p916,%r5374,%r6573;
+setp.ge.u32 %p917,%r5374,%r6573;
 mov.u32 %r6812,0;
 mov.u32 %r6808,%r6812;
 mov.u32 %r6809,%r6812;
 mov.u32 %r6810,%r6812;
 mov.u32 %r6811,%r6812;
-@%p916 bra $L__BB0_1032;
+@%p917 bra $L__BB0_1035;
 add.s32 %r5603,%r5125,5120;
 ld.shared.v4.u32 {%r6808,%r6809,%r6810,%r6811},[%r5603+384];
-$L__BB0_1032:
+$L__BB0_1035:
 add.s32 %r5383,%r6572,448;
-setp.ge.u32 %p917,%r5383,%r6573;
+setp.ge.u32 %p918,%r5383,%r6573;
 mov.u32 %r6813,%r6812;
 mov.u32 %r6814,%r6812;
 mov.u32 %r6815,%r6812;
-@%p917 bra $L__BB0_1034;
+@%p918 bra $L__BB0_1037;
 add.s32 %r5604,%r5125,5120;
 ld.shared.v4.u32 {%r6812,%r6813,%r6814,%r6815},[%r5604+448];
-$L__BB0_1034:
+$L__BB0_1037:
 mov.b32 %f2820,%r6624;
 mov.b32 %f2821,%r6808;
 fma.rn.f32 %f2822,%f2820,%f2821,%f3166;
@@ -2032,52 +2033,52 @@ mov.b32 %f2850,%r6635;
 fma.rn.f32 %f3155,%f2850,%f2849,%f2843;
 mov.b32 %f2851,%r6639;
 fma.rn.f32 %f3157,%f2851,%f2849,%f2845;
-$L__BB0_1035:
-setp.lt.u32 %p918,%r2297,9;
-@%p918 bra $L__BB0_1040;
-cvta.to.global.u64 %rd268,%rd186;
+$L__BB0_1038:
+setp.lt.u32 %p919,%r2297,9;
+@%p919 bra $L__BB0_1043;
+cvta.to.global.u64 %rd271,%rd189;
 mov.u32 %r6816,8;
-$L__BB0_1037:
+$L__BB0_1040:
 .pragma "nounroll";
 shl.b32 %r2097,%r6816,6;
 add.s32 %r5393,%r6572,%r2097;
-setp.ge.u32 %p919,%r5393,%r6573;
+setp.ge.u32 %p920,%r5393,%r6573;
 mov.u32 %r6817,0;
 mov.u32 %r6818,%r6817;
 mov.u32 %r6819,%r6817;
 mov.u32 %r6820,%r6817;
-@%p919 bra $L__BB0_1039;
+@%p920 bra $L__BB0_1042;
 add.s32 %r5395,%r5125,%r2097;
 ld.shared.v4.u32 {%r6817,%r6818,%r6819,%r6820},[%r5395+5120];
-$L__BB0_1039:
-mul.wide.u32 %rd1143,%r6816,1024;
-add.s64 %rd1144,%rd187,%rd1143;
-shl.b64 %rd1145,%rd1144,4;
-add.s64 %rd1146,%rd268,%rd1145;
+$L__BB0_1042:
+mul.wide.u32 %rd1145,%r6816,1024;
+add.s64 %rd1146,%rd190,%rd1145;
+shl.b64 %rd1147,%rd1146,4;
+add.s64 %rd1148,%rd271,%rd1147;
 mov.b32 %f2852,%r6817;
-ld.global.f32 %f2853,[%rd1146];
+ld.global.f32 %f2853,[%rd1148];
 fma.rn.f32 %f2854,%f2853,%f2852,%f3166;
-ld.global.f32 %f2855,[%rd1146+8192];
+ld.global.f32 %f2855,[%rd1148+8192];
 fma.rn.f32 %f2856,%f2855,%f2852,%f3168;
 mov.b32 %f2857,%r6818;
-ld.global.f32 %f2858,[%rd1146+4];
+ld.global.f32 %f2858,[%rd1148+4];
 fma.rn.f32 %f2859,%f2858,%f2857,%f3167;
-ld.global.f32 %f2860,[%rd1146+8196];
+ld.global.f32 %f2860,[%rd1148+8196];
 fma.rn.f32 %f2861,%f2860,%f2857,%f3169;
 mov.b32 %f2862,%r6819;
-ld.global.f32 %f2863,[%rd1146+8];
+ld.global.f32 %f2863,[%rd1148+8];
 fma.rn.f32 %f3166,%f2863,%f2862,%f2854;
-ld.global.f32 %f2864,[%rd1146+8200];
+ld.global.f32 %f2864,[%rd1148+8200];
 fma.rn.f32 %f3168,%f2864,%f2862,%f2856;
 mov.b32 %f2865,%r6820;
-ld.global.f32 %f2866,[%rd1146+12];
+ld.global.f32 %f2866,[%rd1148+12];
 fma.rn.f32 %f3167,%f2866,%f2865,%f2859;
-ld.global.f32 %f2867,[%rd1146+8204];
+ld.global.f32 %f2867,[%rd1148+8204];
 fma.rn.f32 %f3169,%f2867,%f2865,%f2861;
 add.s32 %r6816,%r6816,1;
-setp.lt.u32 %p920,%r6816,%r2297;
-@%p920 bra $L__BB0_1037;
-$L__BB0_1040:
+setp.lt.u32 %p921,%r6816,%r2297;
+@%p921 bra $L__BB0_1040;
+$L__BB0_1043:
 add.f32 %f2868,%f3154,%f3155;
 add.f32 %f2869,%f3166,%f3167;
 add.f32 %f2870,%f2869,%f2868;
@@ -2088,25 +2089,25 @@ mov.b32 %r5400,%f2870;
 mov.u32 %r5401,31;
 mov.u32 %r5402,1;
 mov.u32 %r5403,-1;
-shfl.sync.bfly.b32 %r5404|%p921,%r5400,%r5402,%r5401,%r5403;
+shfl.sync.bfly.b32 %r5404|%p922,%r5400,%r5402,%r5401,%r5403;
 mov.b32 %f2874,%r5404;
 add.f32 %f2875,%f2870,%f2874;
 mov.b32 %r5405,%f2873;
-shfl.sync.bfly.b32 %r5406|%p922,%r5405,%r5402,%r5401,%r5403;
+shfl.sync.bfly.b32 %r5406|%p923,%r5405,%r5402,%r5401,%r5403;
 mov.b32 %f2876,%r5406;
 add.f32 %f2877,%f2873,%f2876;
 mov.b32 %r5407,%f2875;
 mov.u32 %r5408,2;
-shfl.sync.bfly.b32 %r5409|%p923,%r5407,%r5408,%r5401,%r5403;
+shfl.sync.bfly.b32 %r5409|%p924,%r5407,%r5408,%r5401,%r5403;
 mov.b32 %f2878,%r5409;
 add.f32 %f3170,%f2875,%f2878;
 mov.b32 %r5410,%f2877;
-shfl.sync.bfly.b32 %r5411|%p924,%r5410,%r5408,%r5401,%r5403;
+shfl.sync.bfly.b32 %r5411|%p925,%r5410,%r5408,%r5401,%r5403;
 mov.b32 %f2879,%r5411;
 add.f32 %f3171,%f2877,%f2879;
-$L__BB0_1041:
-setp.eq.s32 %p925,%r6575,-1;
-@%p925 bra $L__BB0_1043;
+$L__BB0_1044:
+setp.eq.s32 %p926,%r6575,-1;
+@%p926 bra $L__BB0_1046;
 shl.b32 %r5412,%r6575,2;
 add.s32 %r5413,%r29,%r5412;
 add.s32 %r5414,%r5413,528;
@@ -2114,15 +2115,15 @@ st.shared.f32 [%r5413+528],%f3170;
 shl.b32 %r5415,%r6574,5;
 add.s32 %r5416,%r5414,%r5415;
 st.shared.f32 [%r5416],%f3171;
-$L__BB0_1043:
-setp.ge.u32 %p926,%r1593,%r2287;
+$L__BB0_1046:
+setp.ge.u32 %p927,%r1593,%r2287;
 bar.sync 0;
-@%p926 bra $L__BB0_1076;
-setp.lt.u32 %p927,%r6574,5;
-cvt.u64.u32 %rd1147,%r1593;
-cvt.u64.u32 %rd1148,%r6574;
-mul.lo.s64 %rd1149,%rd1148,%rd1147;
-cvt.u32.u64 %r5417,%rd1149;
+@%p927 bra $L__BB0_1079;
+setp.lt.u32 %p928,%r6574,5;
+cvt.u64.u32 %rd1149,%r1593;
+cvt.u64.u32 %rd1150,%r6574;
+mul.lo.s64 %rd1151,%rd1150,%rd1149;
+cvt.u32.u64 %r5417,%rd1151;
 shl.b32 %r5418,%r5417,2;
 add.s32 %r5419,%r29,%r5418;
 ld.shared.v4.f32 {%f2880,%f2881,%f2882,%f2883},[%r5419+528];
@@ -2130,66 +2131,66 @@ add.f32 %f2888,%f2880,%f2881;
 add.f32 %f2889,%f2882,%f2883;
 add.f32 %f2890,%f2888,%f2889;
 add.f32 %f718,%f3137,%f2890;
-@%p927 bra $L__BB0_1048;
-setp.lt.u32 %p928,%r6574,9;
+@%p928 bra $L__BB0_1051;
+setp.lt.u32 %p929,%r6574,9;
 add.s32 %r5605,%r5419,528;
 ld.shared.v4.f32 {%f2891,%f2892,%f2893,%f2894},[%r5605+16];
 add.f32 %f2899,%f2891,%f2892;
 add.f32 %f2900,%f2893,%f2894;
 add.f32 %f2901,%f2899,%f2900;
 add.f32 %f718,%f718,%f2901;
-@%p928 bra $L__BB0_1048;
-setp.lt.u32 %p929,%r6574,13;
+@%p929 bra $L__BB0_1051;
+setp.lt.u32 %p930,%r6574,13;
 add.s32 %r5606,%r5419,528;
 ld.shared.v4.f32 {%f2902,%f2903,%f2904,%f2905},[%r5606+32];
 add.f32 %f2910,%f2902,%f2903;
 add.f32 %f2911,%f2904,%f2905;
 add.f32 %f2912,%f2910,%f2911;
 add.f32 %f718,%f718,%f2912;
-@%p929 bra $L__BB0_1048;
+@%p930 bra $L__BB0_1051;
 add.s32 %r5607,%r5419,528;
 ld.shared.v4.f32 {%f2913,%f2914,%f2915,%f2916},[%r5607+48];
 add.f32 %f2921,%f2913,%f2914;
 add.f32 %f2922,%f2915,%f2916;
 add.f32 %f2923,%f2921,%f2922;
 add.f32 %f718,%f718,%f2923;
-$L__BB0_1048:
-setp.lt.u32 %p930,%r2298,2;
-@%p930 bra $L__BB0_1062;
-bra.uni $L__BB0_1049;
-$L__BB0_1062:
-setp.eq.s32 %p948,%r2298,1;
-setp.lt.f32 %p949,%f718,0f00000000;
-and.pred %p950,%p949,%p948;
-selp.f32 %f718,0f00000000,%f718,%p950;
-$L__BB0_1063:
-ld.param.f32 %f3017,[%rd309+244];
+$L__BB0_1051:
+setp.lt.u32 %p931,%r2298,2;
+@%p931 bra $L__BB0_1065;
+bra.uni $L__BB0_1052;
+$L__BB0_1065:
+setp.eq.s32 %p949,%r2298,1;
+setp.lt.f32 %p950,%f718,0f00000000;
+and.pred %p951,%p950,%p949;
+selp.f32 %f718,0f00000000,%f718,%p951;
+$L__BB0_1066:
+ld.param.f32 %f3017,[%rd312+244];
 mul.f32 %f3018,%f718,%f3017;
-setp.nan.f32 %p951,%f3018,%f3018;
-selp.f32 %f3019,0f00000000,%f3018,%p951;
-ld.param.v2.f32 {%f3020,%f3021},[%rd309+248];
+setp.nan.f32 %p952,%f3018,%f3018;
+selp.f32 %f3019,0f00000000,%f3018,%p952;
+ld.param.v2.f32 {%f3020,%f3021},[%rd312+248];
 max.f32 %f3024,%f3019,%f3020;
 min.f32 %f3025,%f3024,%f3021;
-selp.f32 %f730,%f3018,%f3025,%p951;
+selp.f32 %f730,%f3018,%f3025,%p952;
 cvt.rni.s32.f32 %r2108,%f3025;
-setp.gt.s32 %p952,%r2289,4;
-@%p952 bra $L__BB0_1067;
+setp.gt.s32 %p953,%r2289,4;
+@%p953 bra $L__BB0_1070;
 add.s32 %r5422,%r2289,-2;
-setp.lt.u32 %p956,%r5422,2;
-@%p956 bra $L__BB0_1071;
-bra.uni $L__BB0_1065;
-$L__BB0_1071:
-cvt.u16.u32 %rs209,%r2108;
-bra.uni $L__BB0_1073;
-$L__BB0_1049:
-setp.gt.s32 %p931,%r2298,4;
-@%p931 bra $L__BB0_1053;
-setp.eq.s32 %p934,%r2298,2;
-@%p934 bra $L__BB0_1060;
-setp.eq.s32 %p935,%r2298,3;
-@%p935 bra $L__BB0_1052;
-bra.uni $L__BB0_1061;
+setp.lt.u32 %p957,%r5422,2;
+@%p957 bra $L__BB0_1074;
+bra.uni $L__BB0_1068;
+$L__BB0_1074:
+cvt.u16.u32 %rs210,%r2108;
+bra.uni $L__BB0_1076;
 $L__BB0_1052:
+setp.gt.s32 %p932,%r2298,4;
+@%p932 bra $L__BB0_1056;
+setp.eq.s32 %p935,%r2298,2;
+@%p935 bra $L__BB0_1063;
+setp.eq.s32 %p936,%r2298,3;
+@%p936 bra $L__BB0_1055;
+bra.uni $L__BB0_1064;
+$L__BB0_1055:
 abs.f32 %f2977,%f718;
 mul.f32 %f2978,%f2977,0f4038AA3B;
 ex2.approx.ftz.f32 %f2979,%f2978;
@@ -2198,8 +2199,8 @@ mov.f32 %f2981,0f3F800000;
 rcp.approx.ftz.f32 %f2982,%f2980;
 mov.f32 %f2983,0fC0000000;
 fma.rn.f32 %f2984,%f2982,%f2983,%f2981;
-setp.ge.f32 %p944,%f2977,0f41102CB4;
-selp.f32 %f2985,0f3F800000,%f2984,%p944;
+setp.ge.f32 %p945,%f2977,0f41102CB4;
+selp.f32 %f2985,0f3F800000,%f2984,%p945;
 copysign.f32 %f2986,%f718,%f2985;
 mul.f32 %f2987,%f718,%f718;
 mov.f32 %f2988,0fBD563CAE;
@@ -2212,41 +2213,41 @@ fma.rn.f32 %f2994,%f2992,%f2987,%f2993;
 mov.f32 %f2995,0f00000000;
 fma.rn.f32 %f2996,%f2994,%f2987,%f2995;
 fma.rn.f32 %f2997,%f2996,%f718,%f718;
-setp.ge.f32 %p945,%f2977,0f3F19999A;
-selp.f32 %f718,%f2986,%f2997,%p945;
-bra.uni $L__BB0_1063;
-$L__BB0_1067:
-setp.eq.s32 %p953,%r2289,5;
-@%p953 bra $L__BB0_1072;
-setp.eq.s32 %p954,%r2289,6;
-@%p954 bra $L__BB0_1074;
-setp.ne.s32 %p955,%r2289,7;
-@%p955 bra $L__BB0_1075;
+setp.ge.f32 %p946,%f2977,0f3F19999A;
+selp.f32 %f718,%f2986,%f2997,%p946;
+bra.uni $L__BB0_1066;
+$L__BB0_1070:
+setp.eq.s32 %p954,%r2289,5;
+@%p954 bra $L__BB0_1075;
+setp.eq.s32 %p955,%r2289,6;
+@%p955 bra $L__BB0_1077;
+setp.ne.s32 %p956,%r2289,7;
+@%p956 bra $L__BB0_1078;
 cvt.f64.f32 %fd14,%f730;
 shl.b32 %r5425,%r1593,3;
 add.s32 %r5426,%r4876,%r5425;
 st.shared.f64 [%r5426],%fd14;
-bra.uni $L__BB0_1076;
-$L__BB0_1053:
-setp.eq.s32 %p932,%r2298,5;
-@%p932 bra $L__BB0_1057;
-setp.ne.s32 %p933,%r2298,7;
-@%p933 bra $L__BB0_1061;
-setp.geu.f32 %p936,%f718,0f00000000;
-@%p936 bra $L__BB0_1063;
+bra.uni $L__BB0_1079;
+$L__BB0_1056:
+setp.eq.s32 %p933,%r2298,5;
+@%p933 bra $L__BB0_1060;
+setp.ne.s32 %p934,%r2298,7;
+@%p934 bra $L__BB0_1064;
+setp.geu.f32 %p937,%f718,0f00000000;
+@%p937 bra $L__BB0_1066;
 mul.f32 %f2924,%f718,0f3FB8AA3B;
 cvt.rni.f32.f32 %f2925,%f2924;
 abs.f32 %f2926,%f718;
-setp.lt.f32 %p937,%f2926,0f3ED1EB85;
-selp.f32 %f2927,0f00000000,%f2925,%p937;
+setp.lt.f32 %p938,%f2926,0f3ED1EB85;
+selp.f32 %f2927,0f00000000,%f2925,%p938;
 neg.f32 %f2928,%f2927;
 mov.f32 %f2929,0f3F317200;
 fma.rn.f32 %f2930,%f2928,%f2929,%f718;
 mov.f32 %f2931,0f35BFBE8E;
 fma.rn.f32 %f2932,%f2928,%f2931,%f2930;
-setp.eq.f32 %p938,%f2927,0f43000000;
+setp.eq.f32 %p939,%f2927,0f43000000;
 add.f32 %f2933,%f2927,0fBF800000;
-selp.f32 %f2934,%f2933,%f2927,%p938;
+selp.f32 %f2934,%f2933,%f2927,%p939;
 mov.f32 %f2935,0f3C095663;
 mov.f32 %f2936,0f3AB5EBE6;
 fma.rn.f32 %f2937,%f2936,%f2932,%f2935;
@@ -2262,476 +2263,476 @@ ex2.approx.f32 %f2946,%f2934;
 add.f32 %f2947,%f2946,0fBF800000;
 fma.rn.f32 %f2948,%f2945,%f2946,%f2947;
 add.f32 %f2949,%f2948,%f2948;
-selp.f32 %f2950,%f2949,%f2948,%p938;
-setp.gt.f32 %p939,%f2934,0f43000000;
-selp.f32 %f2951,0f7F800000,%f2950,%p939;
-setp.lt.f32 %p940,%f2934,0fC1C80000;
-selp.f32 %f2952,0fBF800000,%f2951,%p940;
+selp.f32 %f2950,%f2949,%f2948,%p939;
+setp.gt.f32 %p940,%f2934,0f43000000;
+selp.f32 %f2951,0f7F800000,%f2950,%p940;
+setp.lt.f32 %p941,%f2934,0fC1C80000;
+selp.f32 %f2952,0fBF800000,%f2951,%p941;
 add.f32 %f2953,%f718,%f718;
-setp.eq.f32 %p941,%f718,0f00000000;
-selp.f32 %f718,%f2953,%f2952,%p941;
-bra.uni $L__BB0_1063;
-$L__BB0_1065:
-setp.eq.s32 %p957,%r2289,4;
-@%p957 bra $L__BB0_1066;
-bra.uni $L__BB0_1075;
-$L__BB0_1066:
+setp.eq.f32 %p942,%f718,0f00000000;
+selp.f32 %f718,%f2953,%f2952,%p942;
+bra.uni $L__BB0_1066;
+$L__BB0_1068:
+setp.eq.s32 %p958,%r2289,4;
+@%p958 bra $L__BB0_1069;
+bra.uni $L__BB0_1078;
+$L__BB0_1069:
 shl.b32 %r5429,%r1593,2;
 add.s32 %r5430,%r4876,%r5429;
 st.shared.u32 [%r5430],%r2108;
-bra.uni $L__BB0_1076;
-$L__BB0_1072:
-cvt.rn.f16.f32 %rs209,%f730;
-$L__BB0_1073:
+bra.uni $L__BB0_1079;
+$L__BB0_1075:
+cvt.rn.f16.f32 %rs210,%f730;
+$L__BB0_1076:
 shl.b32 %r5433,%r1593,1;
 add.s32 %r5434,%r4876,%r5433;
-st.shared.u16 [%r5434],%rs209;
-bra.uni $L__BB0_1076;
-$L__BB0_1074:
+st.shared.u16 [%r5434],%rs210;
+bra.uni $L__BB0_1079;
+$L__BB0_1077:
 shl.b32 %r5437,%r1593,2;
 add.s32 %r5438,%r4876,%r5437;
 st.shared.f32 [%r5438],%f730;
-bra.uni $L__BB0_1076;
-$L__BB0_1075:
+bra.uni $L__BB0_1079;
+$L__BB0_1078:
 st.shared.u8 [%r1808],%r2108;
-$L__BB0_1076:
-setp.eq.s32 %p958,%r1806,0;
+$L__BB0_1079:
+setp.eq.s32 %p959,%r1806,0;
 bar.sync 0;
-add.s64 %rd1350,%rd1350,1;
-@%p958 bra $L__BB0_1078;
-setp.eq.s32 %p959,%r1806,2;
-ld.volatile.shared.u16 %rs169,[%r1801];
-ld.volatile.shared.u16 %rs170,[%r1802];
-mov.b32 %r5439,{%rs169,%rs170};
+add.s64 %rd1353,%rd1353,1;
+@%p959 bra $L__BB0_1081;
+setp.eq.s32 %p960,%r1806,2;
+ld.volatile.shared.u16 %rs170,[%r1801];
+ld.volatile.shared.u16 %rs171,[%r1802];
+mov.b32 %r5439,{%rs170,%rs171};
 and.b32 %r5440,%r5439,%r1804;
 ld.volatile.shared.u16 %r5441,[%r1803];
-cvt.u32.u64 %r5442,%rd1350;
+cvt.u32.u64 %r5442,%rd1353;
 prmt.b32 %r5443,%r5442,%r5441,4180;
 and.b32 %r5444,%r5443,%r1805;
-cvt.u64.u32 %rd1150,%r5444;
-cvt.u64.u32 %rd1151,%r5440;
-bfi.b64 %rd1152,%rd1150,%rd1151,32,32;
+cvt.u64.u32 %rd1152,%r5444;
+cvt.u64.u32 %rd1153,%r5440;
+bfi.b64 %rd1154,%rd1152,%rd1153,32,32;
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd1350,48;
-shr.b64 %rhs,%rd1350,16;
-add.u64 %rd1153,%lhs,%rhs;
+shl.b64 %lhs,%rd1353,48;
+shr.b64 %rhs,%rd1353,16;
+add.u64 %rd1155,%lhs,%rhs;
 }
-selp.b64 %rd1154,%rd1153,%rd1152,%p959;
-mul.wide.u32 %rd1156,%r1593,8;
-add.s64 %rd1157,%rd912,%rd1156;
-st.volatile.global.u64 [%rd1157+256],%rd1154;
-$L__BB0_1078:
-setp.ne.s32 %p960,%r1593,448;
-mov.u64 %rd1340,0;
+selp.b64 %rd1156,%rd1155,%rd1154,%p960;
+mul.wide.u32 %rd1158,%r1593,8;
+add.s64 %rd1159,%rd914,%rd1158;
+st.volatile.global.u64 [%rd1159+256],%rd1156;
+$L__BB0_1081:
+setp.ne.s32 %p961,%r1593,448;
+mov.u64 %rd1343,0;
 mov.u32 %r6821,0;
 mov.u32 %r6822,%r6821;
-mov.u64 %rd1347,%rd1340;
-@%p960 bra $L__BB0_1080;
-ld.shared.u64 %rd1340,[%r29+504];
+mov.u64 %rd1350,%rd1343;
+@%p961 bra $L__BB0_1083;
+ld.shared.u64 %rd1343,[%r29+504];
 ld.shared.v2.u32 {%r6821,%r6822},[%r29+512];
-mov.u64 %rd1347,%globaltimer;
-$L__BB0_1080:
-ld.param.u8 %rs171,[%rd309+32];
-setp.eq.s16 %p961,%rs171,0;
-@%p961 bra $L__BB0_1106;
-setp.ne.s32 %p1008,%r1594,14;
-@%p1008 bra $L__BB0_1127;
-ld.param.u64 %rd1161,[%rd309+16];
-add.s64 %rd1162,%rd1161,15;
-and.b64 %rd1163,%rd1162,-8;
-setp.lt.u64 %p963,%rd1163,3067;
-@%p963 bra $L__BB0_1085;
-setp.ne.s32 %p964,%r4866,0;
-@%p964 bra $L__BB0_1085;
-ld.shared.u64 %rd1164,[%r29+80];
-add.s64 %rd1165,%rd1164,1;
+mov.u64 %rd1350,%globaltimer;
+$L__BB0_1083:
+ld.param.u8 %rs172,[%rd312+32];
+setp.eq.s16 %p962,%rs172,0;
+@%p962 bra $L__BB0_1109;
+setp.ne.s32 %p1009,%r1594,14;
+@%p1009 bra $L__BB0_1130;
+ld.param.u64 %rd1163,[%rd312+16];
+add.s64 %rd1164,%rd1163,15;
+and.b64 %rd1165,%rd1164,-8;
+setp.lt.u64 %p964,%rd1165,3067;
+@%p964 bra $L__BB0_1088;
+setp.ne.s32 %p965,%r4866,0;
+@%p965 bra $L__BB0_1088;
+ld.shared.u64 %rd1166,[%r29+80];
+add.s64 %rd1167,%rd1166,1;
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd1165,48;
-shr.b64 %rhs,%rd1165,16;
-add.u64 %rd1166,%lhs,%rhs;
+shl.b64 %lhs,%rd1167,48;
+shr.b64 %rhs,%rd1167,16;
+add.u64 %rd1168,%lhs,%rhs;
 }
-st.volatile.global.u64 [%rd912+4352],%rd1166;
-$L__BB0_1085:
-ld.param.u64 %rd274,[%rd309+16];
-shr.u64 %rd1168,%rd274,4;
-cvt.u64.u32 %rd275,%r4866;
-cvt.u32.u64 %r5451,%rd1168;
+st.volatile.global.u64 [%rd914+4352],%rd1168;
+$L__BB0_1088:
+ld.param.u64 %rd277,[%rd312+16];
+shr.u64 %rd1170,%rd277,4;
+cvt.u64.u32 %rd278,%r4866;
+cvt.u32.u64 %r5451,%rd1170;
 sub.s32 %r6839,%r5451,%r4866;
-setp.lt.s32 %p965,%r6839,1;
-@%p965 bra $L__BB0_1104;
-shl.b64 %rd1169,%rd275,4;
-add.s64 %rd1342,%rd1349,%rd1169;
-add.s64 %rd1343,%rd911,%rd1169;
-$L__BB0_1087:
-.pragma "nounroll";
 setp.lt.s32 %p966,%r6839,1;
-@%p966 bra $L__BB0_1089;
-ld.volatile.v4.u32 {%r6712,%r6713,%r6714,%r6715},[%rd1343];
-$L__BB0_1089:
-setp.lt.s32 %p967,%r6839,33;
-@%p967 bra $L__BB0_1091;
-add.s64 %rd1173,%rd1343,512;
-ld.volatile.v4.u32 {%r6716,%r6717,%r6718,%r6719},[%rd1173];
-$L__BB0_1091:
-setp.lt.s32 %p968,%r6839,65;
-@%p968 bra $L__BB0_1093;
-add.s64 %rd1174,%rd1343,1024;
-ld.volatile.v4.u32 {%r6720,%r6721,%r6722,%r6723},[%rd1174];
-$L__BB0_1093:
-setp.lt.s32 %p969,%r6839,97;
-@%p969 bra $L__BB0_1095;
-add.s64 %rd1175,%rd1343,1536;
-ld.volatile.v4.u32 {%r6724,%r6725,%r6726,%r6727},[%rd1175];
-$L__BB0_1095:
-@%p966 bra $L__BB0_1097;
-st.global.v4.u32 [%rd1342],{%r6712,%r6713,%r6714,%r6715};
-$L__BB0_1097:
-setp.lt.s32 %p1021,%r6839,33;
-@%p1021 bra $L__BB0_1099;
-st.global.v4.u32 [%rd1342+512],{%r6716,%r6717,%r6718,%r6719};
-$L__BB0_1099:
-setp.lt.s32 %p1022,%r6839,65;
-@%p1022 bra $L__BB0_1101;
-st.global.v4.u32 [%rd1342+1024],{%r6720,%r6721,%r6722,%r6723};
-$L__BB0_1101:
-setp.lt.s32 %p1023,%r6839,97;
-@%p1023 bra $L__BB0_1103;
-st.global.v4.u32 [%rd1342+1536],{%r6724,%r6725,%r6726,%r6727};
-$L__BB0_1103:
-add.s32 %r2163,%r6839,-128;
-add.s64 %rd1343,%rd1343,2048;
-add.s64 %rd1342,%rd1342,2048;
-setp.gt.s32 %p974,%r6839,128;
-mov.u32 %r6839,%r2163;
-@%p974 bra $L__BB0_1087;
-$L__BB0_1104:
-and.b64 %rd1176,%rd274,-16;
-add.s64 %rd283,%rd1176,%rd275;
-setp.ge.u64 %p975,%rd283,%rd274;
-@%p975 bra $L__BB0_1127;
-add.s64 %rd1177,%rd189,%rd283;
-cvt.u32.u64 %r5468,%rd1177;
-add.s32 %r5469,%r29,%r5468;
-ld.volatile.shared.u8 %rs172,[%r5469];
-add.s64 %rd1178,%rd1349,%rd283;
-st.global.u8 [%rd1178],%rs172;
-bra.uni $L__BB0_1127;
-$L__BB0_1106:
-ld.param.u64 %rd284,[%rd309+16];
-shr.u64 %rd1179,%rd284,4;
-cvt.u32.u64 %r5470,%rd1179;
-sub.s32 %r6888,%r5470,%r1593;
-setp.lt.s32 %p976,%r6888,1;
-@%p976 bra $L__BB0_1125;
-add.s64 %rd1344,%rd1349,%rd947;
-mov.u64 %rd1345,%rd196;
-$L__BB0_1108:
+@%p966 bra $L__BB0_1107;
+shl.b64 %rd1171,%rd278,4;
+add.s64 %rd1345,%rd1352,%rd1171;
+add.s64 %rd1346,%rd913,%rd1171;
+$L__BB0_1090:
 .pragma "nounroll";
+setp.lt.s32 %p967,%r6839,1;
+@%p967 bra $L__BB0_1092;
+ld.volatile.v4.u32 {%r6712,%r6713,%r6714,%r6715},[%rd1346];
+$L__BB0_1092:
+setp.lt.s32 %p968,%r6839,33;
+@%p968 bra $L__BB0_1094;
+add.s64 %rd1175,%rd1346,512;
+ld.volatile.v4.u32 {%r6716,%r6717,%r6718,%r6719},[%rd1175];
+$L__BB0_1094:
+setp.lt.s32 %p969,%r6839,65;
+@%p969 bra $L__BB0_1096;
+add.s64 %rd1176,%rd1346,1024;
+ld.volatile.v4.u32 {%r6720,%r6721,%r6722,%r6723},[%rd1176];
+$L__BB0_1096:
+setp.lt.s32 %p970,%r6839,97;
+@%p970 bra $L__BB0_1098;
+add.s64 %rd1177,%rd1346,1536;
+ld.volatile.v4.u32 {%r6724,%r6725,%r6726,%r6727},[%rd1177];
+$L__BB0_1098:
+@%p967 bra $L__BB0_1100;
+st.global.v4.u32 [%rd1345],{%r6712,%r6713,%r6714,%r6715};
+$L__BB0_1100:
+setp.lt.s32 %p1022,%r6839,33;
+@%p1022 bra $L__BB0_1102;
+st.global.v4.u32 [%rd1345+512],{%r6716,%r6717,%r6718,%r6719};
+$L__BB0_1102:
+setp.lt.s32 %p1023,%r6839,65;
+@%p1023 bra $L__BB0_1104;
+st.global.v4.u32 [%rd1345+1024],{%r6720,%r6721,%r6722,%r6723};
+$L__BB0_1104:
+setp.lt.s32 %p1024,%r6839,97;
+@%p1024 bra $L__BB0_1106;
+st.global.v4.u32 [%rd1345+1536],{%r6724,%r6725,%r6726,%r6727};
+$L__BB0_1106:
+add.s32 %r2163,%r6839,-128;
+add.s64 %rd1346,%rd1346,2048;
+add.s64 %rd1345,%rd1345,2048;
+setp.gt.s32 %p975,%r6839,128;
+mov.u32 %r6839,%r2163;
+@%p975 bra $L__BB0_1090;
+$L__BB0_1107:
+and.b64 %rd1178,%rd277,-16;
+add.s64 %rd286,%rd1178,%rd278;
+setp.ge.u64 %p976,%rd286,%rd277;
+@%p976 bra $L__BB0_1130;
+add.s64 %rd1179,%rd192,%rd286;
+cvt.u32.u64 %r5468,%rd1179;
+add.s32 %r5469,%r29,%r5468;
+ld.volatile.shared.u8 %rs173,[%r5469];
+add.s64 %rd1180,%rd1352,%rd286;
+st.global.u8 [%rd1180],%rs173;
+bra.uni $L__BB0_1130;
+$L__BB0_1109:
+ld.param.u64 %rd287,[%rd312+16];
+shr.u64 %rd1181,%rd287,4;
+cvt.u32.u64 %r5470,%rd1181;
+sub.s32 %r6888,%r5470,%r1593;
 setp.lt.s32 %p977,%r6888,1;
-@%p977 bra $L__BB0_1110;
-ld.volatile.v4.u32 {%r6712,%r6713,%r6714,%r6715},[%rd1345];
-$L__BB0_1110:
-setp.lt.s32 %p978,%r6888,513;
-@%p978 bra $L__BB0_1112;
-add.s64 %rd1182,%rd1345,8192;
-ld.volatile.v4.u32 {%r6716,%r6717,%r6718,%r6719},[%rd1182];
-$L__BB0_1112:
-setp.lt.s32 %p979,%r6888,1025;
-@%p979 bra $L__BB0_1114;
-add.s64 %rd1183,%rd1345,16384;
-ld.volatile.v4.u32 {%r6720,%r6721,%r6722,%r6723},[%rd1183];
-$L__BB0_1114:
-setp.lt.s32 %p980,%r6888,1537;
-@%p980 bra $L__BB0_1116;
-add.s64 %rd1184,%rd1345,24576;
-ld.volatile.v4.u32 {%r6724,%r6725,%r6726,%r6727},[%rd1184];
-$L__BB0_1116:
-@%p977 bra $L__BB0_1118;
-st.global.v4.u32 [%rd1344],{%r6712,%r6713,%r6714,%r6715};
-$L__BB0_1118:
-setp.lt.s32 %p1026,%r6888,513;
-@%p1026 bra $L__BB0_1120;
-st.global.v4.u32 [%rd1344+8192],{%r6716,%r6717,%r6718,%r6719};
-$L__BB0_1120:
-setp.lt.s32 %p1027,%r6888,1025;
-@%p1027 bra $L__BB0_1122;
-st.global.v4.u32 [%rd1344+16384],{%r6720,%r6721,%r6722,%r6723};
-$L__BB0_1122:
-setp.lt.s32 %p1028,%r6888,1537;
-@%p1028 bra $L__BB0_1124;
-st.global.v4.u32 [%rd1344+24576],{%r6724,%r6725,%r6726,%r6727};
-$L__BB0_1124:
-add.s32 %r2230,%r6888,-2048;
-add.s64 %rd1345,%rd1345,32768;
-add.s64 %rd1344,%rd1344,32768;
-setp.gt.s32 %p985,%r6888,2048;
-mov.u32 %r6888,%r2230;
-@%p985 bra $L__BB0_1108;
+@%p977 bra $L__BB0_1128;
+add.s64 %rd1347,%rd1352,%rd949;
+mov.u64 %rd1348,%rd199;
+$L__BB0_1111:
+.pragma "nounroll";
+setp.lt.s32 %p978,%r6888,1;
+@%p978 bra $L__BB0_1113;
+ld.volatile.v4.u32 {%r6712,%r6713,%r6714,%r6715},[%rd1348];
+$L__BB0_1113:
+setp.lt.s32 %p979,%r6888,513;
+@%p979 bra $L__BB0_1115;
+add.s64 %rd1184,%rd1348,8192;
+ld.volatile.v4.u32 {%r6716,%r6717,%r6718,%r6719},[%rd1184];
+$L__BB0_1115:
+setp.lt.s32 %p980,%r6888,1025;
+@%p980 bra $L__BB0_1117;
+add.s64 %rd1185,%rd1348,16384;
+ld.volatile.v4.u32 {%r6720,%r6721,%r6722,%r6723},[%rd1185];
+$L__BB0_1117:
+setp.lt.s32 %p981,%r6888,1537;
+@%p981 bra $L__BB0_1119;
+add.s64 %rd1186,%rd1348,24576;
+ld.volatile.v4.u32 {%r6724,%r6725,%r6726,%r6727},[%rd1186];
+$L__BB0_1119:
+@%p978 bra $L__BB0_1121;
+st.global.v4.u32 [%rd1347],{%r6712,%r6713,%r6714,%r6715};
+$L__BB0_1121:
+setp.lt.s32 %p1027,%r6888,513;
+@%p1027 bra $L__BB0_1123;
+st.global.v4.u32 [%rd1347+8192],{%r6716,%r6717,%r6718,%r6719};
+$L__BB0_1123:
+setp.lt.s32 %p1028,%r6888,1025;
+@%p1028 bra $L__BB0_1125;
+st.global.v4.u32 [%rd1347+16384],{%r6720,%r6721,%r6722,%r6723};
 $L__BB0_1125:
-cvt.u64.u32 %rd1185,%r1593;
-and.b64 %rd1186,%rd284,-16;
-add.s64 %rd291,%rd1186,%rd1185;
-setp.ge.u64 %p986,%rd291,%rd284;
-@%p986 bra $L__BB0_1127;
-add.s64 %rd1187,%rd189,%rd291;
-cvt.u32.u64 %r5487,%rd1187;
-add.s32 %r5488,%r29,%r5487;
-ld.volatile.shared.u8 %rs173,[%r5488];
-add.s64 %rd1188,%rd1349,%rd291;
-st.global.u8 [%rd1188],%rs173;
+setp.lt.s32 %p1029,%r6888,1537;
+@%p1029 bra $L__BB0_1127;
+st.global.v4.u32 [%rd1347+24576],{%r6724,%r6725,%r6726,%r6727};
 $L__BB0_1127:
-setp.ne.s32 %p1024,%r1593,448;
-mov.u64 %rd1346,0;
-@%p1024 bra $L__BB0_1130;
+add.s32 %r2230,%r6888,-2048;
+add.s64 %rd1348,%rd1348,32768;
+add.s64 %rd1347,%rd1347,32768;
+setp.gt.s32 %p986,%r6888,2048;
+mov.u32 %r6888,%r2230;
+@%p986 bra $L__BB0_1111;
+$L__BB0_1128:
+cvt.u64.u32 %rd1187,%r1593;
+and.b64 %rd1188,%rd287,-16;
+add.s64 %rd294,%rd1188,%rd1187;
+setp.ge.u64 %p987,%rd294,%rd287;
+@%p987 bra $L__BB0_1130;
+add.s64 %rd1189,%rd192,%rd294;
+cvt.u32.u64 %r5487,%rd1189;
+add.s32 %r5488,%r29,%r5487;
+ld.volatile.shared.u8 %rs174,[%r5488];
+add.s64 %rd1190,%rd1352,%rd294;
+st.global.u8 [%rd1190],%rs174;
+$L__BB0_1130:
+setp.ne.s32 %p1025,%r1593,448;
+mov.u64 %rd1349,0;
+@%p1025 bra $L__BB0_1133;
 ld.shared.u32 %r5489,[%r29+104];
-cvt.u64.u32 %rd1190,%r5489;
-ld.param.v2.u32 {%r5490,%r5491},[%rd309+24];
-mov.u64 %rd1191,0;
-cvt.u64.u32 %rd1192,%r5491;
-add.s64 %rd1193,%rd1192,95;
+cvt.u64.u32 %rd1192,%r5489;
+ld.param.v2.u32 {%r5490,%r5491},[%rd312+24];
+mov.u64 %rd1193,0;
+cvt.u64.u32 %rd1194,%r5491;
+add.s64 %rd1195,%rd1194,95;
 add.s32 %r5494,%r5491,31;
 and.b32 %r5495,%r5494,63;
-cvt.u64.u32 %rd1194,%r5495;
-sub.s64 %rd1195,%rd1193,%rd1194;
-mul.lo.s64 %rd1196,%rd1195,%rd1190;
-add.s64 %rd1198,%rd912,%rd1196;
-add.s64 %rd1346,%rd1198,4608;
-st.volatile.global.u64 [%rd1198+4616],%rd1340;
-ld.param.u64 %rd1199,[%rd309+16];
-st.volatile.global.u64 [%rd1198+4624],%rd1199;
-st.volatile.global.u64 [%rd1198+4632],%rd1191;
-ld.shared.u64 %rd293,[%r29+80];
-add.s64 %rd1200,%rd293,1;
-st.shared.u64 [%r29+80],%rd1200;
-ld.shared.u64 %rd1201,[%r29+96];
-add.s64 %rd294,%rd1201,1;
-st.shared.u64 [%r29+96],%rd294;
+cvt.u64.u32 %rd1196,%r5495;
+sub.s64 %rd1197,%rd1195,%rd1196;
+mul.lo.s64 %rd1198,%rd1197,%rd1192;
+add.s64 %rd1200,%rd914,%rd1198;
+add.s64 %rd1349,%rd1200,4608;
+st.volatile.global.u64 [%rd1200+4616],%rd1343;
+ld.param.u64 %rd1201,[%rd312+16];
+st.volatile.global.u64 [%rd1200+4624],%rd1201;
+st.volatile.global.u64 [%rd1200+4632],%rd1193;
+ld.shared.u64 %rd296,[%r29+80];
+add.s64 %rd1202,%rd296,1;
+st.shared.u64 [%r29+80],%rd1202;
+ld.shared.u64 %rd1203,[%r29+96];
+add.s64 %rd297,%rd1203,1;
+st.shared.u64 [%r29+96],%rd297;
 add.s32 %r5496,%r5489,1;
-setp.eq.s32 %p988,%r5496,%r5490;
-selp.b32 %r2263,0,%r5496,%p988;
+setp.eq.s32 %p989,%r5496,%r5490;
+selp.b32 %r2263,0,%r5496,%p989;
 st.shared.u32 [%r29+104],%r2263;
-ld.volatile.shared.u64 %rd1202,[%r29+88];
-setp.ge.u64 %p989,%rd1200,%rd1202;
-setp.lt.u64 %p990,%rd1200,%rd1202;
-selp.u32 %r5497,1,0,%p990;
+ld.volatile.shared.u64 %rd1204,[%r29+88];
+setp.ge.u64 %p990,%rd1202,%rd1204;
+setp.lt.u64 %p991,%rd1202,%rd1204;
+selp.u32 %r5497,1,0,%p991;
 st.shared.u32 [%r29+108],%r5497;
-@%p989 bra $L__BB0_1130;
-add.s64 %rd1203,%rd293,2;
-or.b64 %rd1204,%rd1203,-9223372036854775808;
-ld.param.u32 %r5498,[%rd309+28];
-cvt.u64.u32 %rd1205,%r5498;
-add.s64 %rd1206,%rd1205,95;
+@%p990 bra $L__BB0_1133;
+add.s64 %rd1205,%rd296,2;
+or.b64 %rd1206,%rd1205,-9223372036854775808;
+ld.param.u32 %r5498,[%rd312+28];
+cvt.u64.u32 %rd1207,%r5498;
+add.s64 %rd1208,%rd1207,95;
 add.s32 %r5499,%r5498,31;
 and.b32 %r5500,%r5499,63;
-cvt.u64.u32 %rd1207,%r5500;
-sub.s64 %rd1208,%rd1206,%rd1207;
-cvt.u64.u32 %rd1209,%r2263;
-mul.lo.s64 %rd1210,%rd1208,%rd1209;
-add.s64 %rd1212,%rd912,%rd1210;
-st.volatile.global.u64 [%rd1212+4608],%rd1204;
-ld.param.u64 %rd1213,[%rd309];
-cvta.to.global.u64 %rd1214,%rd1213;
-add.s64 %rd1215,%rd294,1;
-st.volatile.global.u64 [%rd1214+640],%rd1215;
-$L__BB0_1130:
-ld.param.u8 %rs174,[%rd309+32];
-setp.eq.s16 %p991,%rs174,0;
-@%p991 bra $L__BB0_1132;
-bar.warp.sync -1;
-bra.uni $L__BB0_1133;
-$L__BB0_1132:
-bar.sync 0;
+cvt.u64.u32 %rd1209,%r5500;
+sub.s64 %rd1210,%rd1208,%rd1209;
+cvt.u64.u32 %rd1211,%r2263;
+mul.lo.s64 %rd1212,%rd1210,%rd1211;
+add.s64 %rd1214,%rd914,%rd1212;
+st.volatile.global.u64 [%rd1214+4608],%rd1206;
+ld.param.u64 %rd1215,[%rd312];
+cvta.to.global.u64 %rd1216,%rd1215;
+add.s64 %rd1217,%rd297,1;
+st.volatile.global.u64 [%rd1216+640],%rd1217;
 $L__BB0_1133:
-setp.ne.s32 %p1025,%r1593,448;
-@%p1025 bra $L__BB0_1145;
-fence.acq_rel.sys;
-ld.shared.u64 %rd1216,[%r29+80];
-st.volatile.global.u64 [%rd1346],%rd1216;
-st.volatile.global.u64 [%rd912],%rd1216;
-ld.param.u8 %rs175,[%rd309+32];
-setp.ne.s16 %p993,%rs175,0;
-@%p993 bra $L__BB0_1136;
-mov.u64 %rd1347,%globaltimer;
+ld.param.u8 %rs175,[%rd312+32];
+setp.eq.s16 %p992,%rs175,0;
+@%p992 bra $L__BB0_1135;
+bar.warp.sync -1;
+bra.uni $L__BB0_1136;
+$L__BB0_1135:
+bar.sync 0;
 $L__BB0_1136:
-cvt.u32.u64 %r5501,%rd1347;
+setp.ne.s32 %p1026,%r1593,448;
+@%p1026 bra $L__BB0_1148;
+fence.acq_rel.sys;
+ld.shared.u64 %rd1218,[%r29+80];
+st.volatile.global.u64 [%rd1349],%rd1218;
+st.volatile.global.u64 [%rd914],%rd1218;
+ld.param.u8 %rs176,[%rd312+32];
+setp.ne.s16 %p994,%rs176,0;
+@%p994 bra $L__BB0_1139;
+mov.u64 %rd1350,%globaltimer;
+$L__BB0_1139:
+cvt.u32.u64 %r5501,%rd1350;
 sub.s32 %r5502,%r5501,%r6821;
-cvt.u64.u32 %rd300,%r5502;
-setp.lt.u32 %p994,%r5502,501;
-mov.u64 %rd1348,0;
-@%p994 bra $L__BB0_1138;
-cvt.u32.u64 %r5503,%rd300;
+cvt.u64.u32 %rd303,%r5502;
+setp.lt.u32 %p995,%r5502,501;
+mov.u64 %rd1351,0;
+@%p995 bra $L__BB0_1141;
+cvt.u32.u64 %r5503,%rd303;
 add.s32 %r5504,%r5503,-1;
-mul.wide.u32 %rd1220,%r5504,274877907;
-shr.u64 %rd1221,%rd1220,36;
-clz.b64 %r5505,%rd1221;
-cvt.u64.u32 %rd1222,%r5505;
-mov.u64 %rd1223,62;
-sub.s64 %rd1224,%rd1223,%rd1222;
-shl.b64 %rd1225,%rd1224,1;
-cvt.u32.u64 %r5506,%rd1224;
-shr.u64 %rd1226,%rd1221,%r5506;
-add.s64 %rd1227,%rd1226,%rd1225;
-add.s64 %rd1228,%rd1227,-1;
-min.u64 %rd1348,%rd1228,37;
-$L__BB0_1138:
-add.s64 %rd1229,%rd1348,8;
-cvt.u32.u64 %r5507,%rd1229;
+mul.wide.u32 %rd1222,%r5504,274877907;
+shr.u64 %rd1223,%rd1222,36;
+clz.b64 %r5505,%rd1223;
+cvt.u64.u32 %rd1224,%r5505;
+mov.u64 %rd1225,62;
+sub.s64 %rd1226,%rd1225,%rd1224;
+shl.b64 %rd1227,%rd1226,1;
+cvt.u32.u64 %r5506,%rd1226;
+shr.u64 %rd1228,%rd1223,%r5506;
+add.s64 %rd1229,%rd1228,%rd1227;
+add.s64 %rd1230,%rd1229,-1;
+min.u64 %rd1351,%rd1230,37;
+$L__BB0_1141:
+add.s64 %rd1231,%rd1351,8;
+cvt.u32.u64 %r5507,%rd1231;
 shl.b32 %r5508,%r5507,3;
 add.s32 %r5509,%r1799,%r5508;
-ld.shared.u64 %rd1230,[%r5509+56];
-add.s64 %rd1231,%rd1230,1;
-st.shared.u64 [%r5509+56],%rd1231;
-ld.shared.u64 %rd1232,[%r29+120];
-shl.b64 %rd1233,%rd1348,3;
-add.s64 %rd1234,%rd1232,%rd1233;
-st.volatile.u64 [%rd1234+64],%rd1231;
-cvt.u32.u64 %r5510,%rd300;
-setp.eq.s32 %p995,%r5510,0;
-@%p995 bra $L__BB0_1140;
-ld.shared.u64 %rd1235,[%r29+168];
-add.s64 %rd1236,%rd1235,%rd300;
-st.shared.u64 [%r29+168],%rd1236;
-ld.shared.u64 %rd1237,[%r29+120];
-st.volatile.u64 [%rd1237+32],%rd1236;
-$L__BB0_1140:
-ld.shared.u64 %rd1238,[%r29+128];
-setp.ge.u64 %p996,%rd1238,%rd300;
-@%p996 bra $L__BB0_1142;
-ld.shared.u64 %rd1239,[%r29+160];
-add.s64 %rd1240,%rd1239,1;
-st.shared.u64 [%r29+160],%rd1240;
-ld.shared.u64 %rd1241,[%r29+120];
-st.volatile.u64 [%rd1241+24],%rd1240;
-$L__BB0_1142:
+ld.shared.u64 %rd1232,[%r5509+56];
+add.s64 %rd1233,%rd1232,1;
+st.shared.u64 [%r5509+56],%rd1233;
+ld.shared.u64 %rd1234,[%r29+120];
+shl.b64 %rd1235,%rd1351,3;
+add.s64 %rd1236,%rd1234,%rd1235;
+st.volatile.u64 [%rd1236+64],%rd1233;
+cvt.u32.u64 %r5510,%rd303;
+setp.eq.s32 %p996,%r5510,0;
+@%p996 bra $L__BB0_1143;
+ld.shared.u64 %rd1237,[%r29+168];
+add.s64 %rd1238,%rd1237,%rd303;
+st.shared.u64 [%r29+168],%rd1238;
+ld.shared.u64 %rd1239,[%r29+120];
+st.volatile.u64 [%rd1239+32],%rd1238;
+$L__BB0_1143:
+ld.shared.u64 %rd1240,[%r29+128];
+setp.ge.u64 %p997,%rd1240,%rd303;
+@%p997 bra $L__BB0_1145;
+ld.shared.u64 %rd1241,[%r29+160];
+add.s64 %rd1242,%rd1241,1;
+st.shared.u64 [%r29+160],%rd1242;
+ld.shared.u64 %rd1243,[%r29+120];
+st.volatile.u64 [%rd1243+24],%rd1242;
+$L__BB0_1145:
 ld.shared.u32 %r5511,[%r29+112];
 sub.s32 %r2264,%r6822,%r5511;
-setp.eq.s32 %p997,%r2264,0;
-@%p997 bra $L__BB0_1144;
-ld.shared.u64 %rd1242,[%r29+152];
-cvt.u64.u32 %rd1243,%r2264;
-add.s64 %rd1244,%rd1242,%rd1243;
-st.shared.u64 [%r29+152],%rd1244;
-ld.shared.u64 %rd1245,[%r29+120];
-st.volatile.u64 [%rd1245+16],%rd1244;
-$L__BB0_1144:
+setp.eq.s32 %p998,%r2264,0;
+@%p998 bra $L__BB0_1147;
+ld.shared.u64 %rd1244,[%r29+152];
+cvt.u64.u32 %rd1245,%r2264;
+add.s64 %rd1246,%rd1244,%rd1245;
+st.shared.u64 [%r29+152],%rd1246;
+ld.shared.u64 %rd1247,[%r29+120];
+st.volatile.u64 [%rd1247+16],%rd1246;
+$L__BB0_1147:
 st.shared.u32 [%r29+112],%r6822;
-ld.shared.u64 %rd1246,[%r29+144];
-add.s64 %rd1247,%rd1246,1;
-st.shared.u64 [%r29+144],%rd1247;
-ld.shared.u64 %rd1248,[%r29+120];
-st.volatile.u64 [%rd1248+8],%rd1247;
-ld.shared.u64 %rd1249,[%r29+136];
-add.s64 %rd1250,%rd1249,1;
-st.shared.u64 [%r29+136],%rd1250;
-ld.shared.u64 %rd1251,[%r29+120];
-st.volatile.u64 [%rd1251],%rd1250;
-$L__BB0_1145:
-setp.ne.s32 %p998,%r1594,13;
-ld.param.v2.u32 {%r5512,%r5513},[%rd309+24];
+ld.shared.u64 %rd1248,[%r29+144];
+add.s64 %rd1249,%rd1248,1;
+st.shared.u64 [%r29+144],%rd1249;
+ld.shared.u64 %rd1250,[%r29+120];
+st.volatile.u64 [%rd1250+8],%rd1249;
+ld.shared.u64 %rd1251,[%r29+136];
+add.s64 %rd1252,%rd1251,1;
+st.shared.u64 [%r29+136],%rd1252;
+ld.shared.u64 %rd1253,[%r29+120];
+st.volatile.u64 [%rd1253],%rd1252;
+$L__BB0_1148:
+setp.ne.s32 %p999,%r1594,13;
+ld.param.v2.u32 {%r5512,%r5513},[%rd312+24];
 add.s32 %r5516,%r6937,1;
-setp.eq.s32 %p999,%r5516,%r5512;
-selp.b32 %r6937,0,%r5516,%p999;
-ld.param.u64 %rd1252,[%rd309+8];
-cvta.to.global.u64 %rd1253,%rd1252;
-cvt.u64.u32 %rd1254,%r5512;
-cvt.u64.u32 %rd1255,%r5513;
-add.s64 %rd1256,%rd1255,95;
+setp.eq.s32 %p1000,%r5516,%r5512;
+selp.b32 %r6937,0,%r5516,%p1000;
+ld.param.u64 %rd1254,[%rd312+8];
+cvta.to.global.u64 %rd1255,%rd1254;
+cvt.u64.u32 %rd1256,%r5512;
+cvt.u64.u32 %rd1257,%r5513;
+add.s64 %rd1258,%rd1257,95;
 add.s32 %r5517,%r5513,31;
 and.b32 %r5518,%r5517,63;
-cvt.u64.u32 %rd1257,%r5518;
-sub.s64 %rd1258,%rd1256,%rd1257;
-mul.lo.s64 %rd1259,%rd1258,%rd1254;
-add.s64 %rd1260,%rd1259,8703;
-and.b64 %rd1261,%rd1260,-4096;
-cvt.u64.u32 %rd1262,%r6937;
-ld.param.u64 %rd1263,[%rd309+16];
-setp.lt.u64 %p1000,%rd1263,4096;
-selp.b64 %rd1264,256,4096,%p1000;
-add.s64 %rd1265,%rd1263,%rd1264;
-add.s64 %rd1266,%rd1265,-1;
-neg.s64 %rd1267,%rd1264;
-and.b64 %rd1268,%rd1266,%rd1267;
-mul.lo.s64 %rd1269,%rd1268,%rd1262;
-add.s64 %rd1270,%rd1261,%rd1269;
-add.s64 %rd1349,%rd1253,%rd1270;
-@%p998 bra $L__BB0_1147;
-ld.volatile.global.u64 %rd1272,[%rd912+64];
-st.volatile.shared.u64 [%r29+88],%rd1272;
-$L__BB0_1147:
-setp.ne.s32 %p1001,%r1593,0;
-bar.warp.sync -1;
-@%p1001 bra $L__BB0_1151;
-setp.eq.s64 %p1002,%rd191,0;
-ld.shared.u64 %rd1273,[%r29];
-ld.shared.u64 %rd1274,[%r29+24];
-sub.s64 %rd1275,%rd1274,%rd1273;
-ld.shared.u64 %rd1276,[%r29+16];
-add.s64 %rd304,%rd1275,%rd1276;
-st.shared.u64 [%r29+16],%rd304;
-add.s64 %rd305,%rd1274,1;
-st.shared.u64 [%r29],%rd305;
-ld.shared.u64 %rd1277,[%r29+8];
-add.s64 %rd306,%rd1277,1;
-st.shared.u64 [%r29+8],%rd306;
-@%p1002 bra $L__BB0_1150;
-cvta.to.global.u64 %rd1278,%rd191;
-st.volatile.global.u64 [%rd1278],%rd305;
+cvt.u64.u32 %rd1259,%r5518;
+sub.s64 %rd1260,%rd1258,%rd1259;
+mul.lo.s64 %rd1261,%rd1260,%rd1256;
+add.s64 %rd1262,%rd1261,8703;
+and.b64 %rd1263,%rd1262,-4096;
+cvt.u64.u32 %rd1264,%r6937;
+ld.param.u64 %rd1265,[%rd312+16];
+setp.lt.u64 %p1001,%rd1265,4096;
+selp.b64 %rd1266,256,4096,%p1001;
+add.s64 %rd1267,%rd1265,%rd1266;
+add.s64 %rd1268,%rd1267,-1;
+neg.s64 %rd1269,%rd1266;
+and.b64 %rd1270,%rd1268,%rd1269;
+mul.lo.s64 %rd1271,%rd1270,%rd1264;
+add.s64 %rd1272,%rd1263,%rd1271;
+add.s64 %rd1352,%rd1255,%rd1272;
+@%p999 bra $L__BB0_1150;
+ld.volatile.global.u64 %rd1274,[%rd914+64];
+st.volatile.shared.u64 [%r29+88],%rd1274;
 $L__BB0_1150:
-st.volatile.global.u64 [%rd1279],%rd305;
-st.volatile.global.u64 [%rd1279+8],%rd306;
-st.volatile.global.u64 [%rd1279+16],%rd304;
-$L__BB0_1151:
+setp.ne.s32 %p1002,%r1593,0;
+bar.warp.sync -1;
+@%p1002 bra $L__BB0_1154;
+setp.eq.s64 %p1003,%rd194,0;
+ld.shared.u64 %rd1275,[%r29];
+ld.shared.u64 %rd1276,[%r29+24];
+sub.s64 %rd1277,%rd1276,%rd1275;
+ld.shared.u64 %rd1278,[%r29+16];
+add.s64 %rd307,%rd1277,%rd1278;
+st.shared.u64 [%r29+16],%rd307;
+add.s64 %rd308,%rd1276,1;
+st.shared.u64 [%r29],%rd308;
+ld.shared.u64 %rd1279,[%r29+8];
+add.s64 %rd309,%rd1279,1;
+st.shared.u64 [%r29+8],%rd309;
+@%p1003 bra $L__BB0_1153;
+cvta.to.global.u64 %rd1280,%rd194;
+st.volatile.global.u64 [%rd1280],%rd308;
+$L__BB0_1153:
+st.volatile.global.u64 [%rd1281],%rd308;
+st.volatile.global.u64 [%rd1281+8],%rd309;
+st.volatile.global.u64 [%rd1281+16],%rd307;
+$L__BB0_1154:
 bar.warp.sync -1;
 add.s32 %r5519,%r6938,1;
 or.b32 %r6938,%r5519,-2147483648;
-$L__BB0_1152:
+$L__BB0_1155:
 and.b32 %r5520,%r6658,4;
-setp.eq.s32 %p1003,%r5520,0;
-setp.ne.s32 %p1004,%r6658,3;
-and.pred %p1005,%p1004,%p1003;
-@%p1005 bra $L__BB0_817;
-setp.ne.s32 %p1006,%r1593,0;
+setp.eq.s32 %p1004,%r5520,0;
+setp.ne.s32 %p1005,%r6658,3;
+and.pred %p1006,%p1005,%p1004;
+@%p1006 bra $L__BB0_820;
+setp.ne.s32 %p1007,%r1593,0;
 bar.sync 0;
-@%p1006 bra $L__BB0_1155;
-mov.u64 %rd1282,0;
-st.shared.u64 [%r29+72],%rd1282;
-st.shared.u64 [%r29+56],%rd1282;
-ld.param.u64 %rd1283,[%rd309];
-cvta.to.global.u64 %rd1284,%rd1283;
+@%p1007 bra $L__BB0_1158;
+mov.u64 %rd1284,0;
+st.shared.u64 [%r29+72],%rd1284;
+st.shared.u64 [%r29+56],%rd1284;
+ld.param.u64 %rd1285,[%rd312];
+cvta.to.global.u64 %rd1286,%rd1285;
 ld.shared.v4.u32 {%r5521,%r5522,%r5523,%r5524},[%r29];
 ld.shared.v4.u32 {%r5529,%r5530,%r5531,%r5532},[%r29+16];
 ld.shared.v4.u32 {%r5537,%r5538,%r5539,%r5540},[%r29+32];
 ld.shared.v4.u32 {%r5545,%r5546,%r5547,%r5548},[%r29+48];
 ld.shared.v4.u32 {%r5553,%r5554,%r5555,%r5556},[%r29+64];
-st.global.v4.u32 [%rd1284],{%r5521,%r5522,%r5523,%r5524};
-st.global.v4.u32 [%rd1284+16],{%r5529,%r5530,%r5531,%r5532};
-st.global.v4.u32 [%rd1284+32],{%r5537,%r5538,%r5539,%r5540};
-st.global.v4.u32 [%rd1284+48],{%r5545,%r5546,%r5547,%r5548};
-st.global.v4.u32 [%rd1284+64],{%r5553,%r5554,%r5555,%r5556};
-ld.param.u64 %rd1285,[%rd309+200];
-add.s64 %rd1280,%rd1285,136;
+st.global.v4.u32 [%rd1286],{%r5521,%r5522,%r5523,%r5524};
+st.global.v4.u32 [%rd1286+16],{%r5529,%r5530,%r5531,%r5532};
+st.global.v4.u32 [%rd1286+32],{%r5537,%r5538,%r5539,%r5540};
+st.global.v4.u32 [%rd1286+48],{%r5545,%r5546,%r5547,%r5548};
+st.global.v4.u32 [%rd1286+64],{%r5553,%r5554,%r5555,%r5556};
+ld.param.u64 %rd1287,[%rd312+200];
+add.s64 %rd1282,%rd1287,136;
 add.s32 %r5561,%r6938,-1;
 or.b32 %r5562,%r5561,-2147483648;
-cvt.u64.u32 %rd1286,%r5562;
-ld.param.u32 %rd1287,[%rd309+208];
-bfi.b64 %rd1281,%rd1286,%rd1287,32,32;
-st.relaxed.gpu.u64 [%rd1280],%rd1281;
-$L__BB0_1155:
-setp.gt.u32 %p1009,%r30,52;
-@%p1009 bra $L__BB0_1157;
-ld.param.u64 %rd1288,[%rd309];
-cvta.to.global.u64 %rd1289,%rd1288;
+cvt.u64.u32 %rd1288,%r5562;
+ld.param.u32 %rd1289,[%rd312+208];
+bfi.b64 %rd1283,%rd1288,%rd1289,32,32;
+st.relaxed.gpu.u64 [%rd1282],%rd1283;
+$L__BB0_1158:
+setp.gt.u32 %p1010,%r30,52;
+@%p1010 bra $L__BB0_1160;
+ld.param.u64 %rd1290,[%rd312];
+cvta.to.global.u64 %rd1291,%rd1290;
 shl.b32 %r5565,%r30,3;
 add.s32 %r5566,%r1799,%r5565;
-ld.volatile.shared.u64 %rd1290,[%r5566];
-mul.wide.u32 %rd1291,%r30,8;
-add.s64 %rd1292,%rd1289,%rd1291;
-st.global.u64 [%rd1292+80],%rd1290;
-bra.uni $L__BB0_1157;
+ld.volatile.shared.u64 %rd1292,[%r5566];
+mul.wide.u32 %rd1293,%r30,8;
+add.s64 %rd1294,%rd1291,%rd1293;
+st.global.u64 [%rd1294+80],%rd1292;
+bra.uni $L__BB0_1160;
 $L__BB0_22:
 setp.eq.s32 %p42,%r5615,0;
 @%p42 bra $L__BB0_471;
@@ -2747,9 +2748,9 @@ mov.u32 %r3056,-1;
 shfl.sync.idx.b32 %r455|%p193,%r30,%r2985,%r3055,%r3056;
 shr.u32 %r3057,%r455,5;
 shfl.sync.idx.b32 %r456|%p194,%r3057,%r5990,%r3055,%r3056;
-ld.param.u64 %rd31,[%rd309+216];
-cvt.u64.u32 %rd406,%r2310;
-add.s64 %rd32,%rd406,%rd329;
+ld.param.u64 %rd31,[%rd312+216];
+cvt.u64.u32 %rd409,%r2310;
+add.s64 %rd32,%rd409,%rd332;
 setp.eq.s32 %p195,%r2305,0;
 mov.f32 %f3063,0f00000000;
 mov.u32 %r5894,%r5990;
@@ -2854,19 +2855,19 @@ min.u32 %r3084,%r3083,%r2305;
 setp.ge.u32 %p197,%r30,%r3084;
 mov.f32 %f3063,0f00000000;
 @%p197 bra $L__BB0_174;
-ld.param.u64 %rd407,[%rd309+224];
-cvta.to.global.u64 %rd408,%rd407;
+ld.param.u64 %rd410,[%rd312+224];
+cvta.to.global.u64 %rd411,%rd410;
 add.s32 %r3087,%r2311,%r30;
-mul.wide.u32 %rd409,%r3087,4;
-add.s64 %rd410,%rd408,%rd409;
-ld.global.f32 %f3063,[%rd410];
+mul.wide.u32 %rd412,%r3087,4;
+add.s64 %rd413,%rd411,%rd412;
+ld.global.f32 %f3063,[%rd413];
 $L__BB0_174:
 and.b32 %r461,%r2308,2147483647;
 setp.eq.s32 %p198,%r461,0;
 mov.u32 %r5950,0;
-cvta.to.global.u64 %rd411,%rd31;
-shl.b64 %rd412,%rd32,4;
-add.s64 %rd33,%rd411,%rd412;
+cvta.to.global.u64 %rd414,%rd31;
+shl.b64 %rd415,%rd32,4;
+add.s64 %rd33,%rd414,%rd415;
 mov.u32 %r5954,%r5950;
 mov.u32 %r5955,%r5950;
 mov.u32 %r5956,%r5950;
@@ -2993,43 +2994,43 @@ mov.u32 %r5897,%r5894;
 @%p213 bra $L__BB0_206;
 ld.global.v4.u32 {%r5897,%r5896,%r5895,%r5894},[%rd33+122880];
 $L__BB0_206:
-cvt.u64.u32 %rd414,%r2291;
-add.s64 %rd34,%rd414,5120;
+cvt.u64.u32 %rd417,%r2291;
+add.s64 %rd34,%rd417,5120;
 cvt.u32.u64 %r3224,%rd34;
 add.s32 %r658,%r29,%r3224;
 { .reg .b64 %tmp;
 cvt.u64.u32 %tmp,%r29;
-cvta.shared.u64 %rd415,%tmp; }
-add.s64 %rd416,%rd415,%rd34;
-ld.param.u64 %rd35,[%rd309+232];
+cvta.shared.u64 %rd418,%tmp; }
+add.s64 %rd419,%rd418,%rd34;
+ld.param.u64 %rd35,[%rd312+232];
 cvt.u64.u32 %rd36,%r2312;
 add.s32 %r659,%r29,80;
-ld.param.u64 %rd37,[%rd309+8];
-cvta.to.global.u64 %rd417,%rd37;
-ld.param.v2.u32 {%r3225,%r3226},[%rd309+24];
-cvt.u64.u32 %rd418,%r3225;
-cvt.u64.u32 %rd419,%r3226;
-add.s64 %rd420,%rd419,95;
+ld.param.u64 %rd37,[%rd312+8];
+cvta.to.global.u64 %rd420,%rd37;
+ld.param.v2.u32 {%r3225,%r3226},[%rd312+24];
+cvt.u64.u32 %rd421,%r3225;
+cvt.u64.u32 %rd422,%r3226;
+add.s64 %rd423,%rd422,95;
 add.s32 %r3229,%r3226,31;
 and.b32 %r3231,%r3229,63;
-cvt.u64.u32 %rd421,%r3231;
-sub.s64 %rd422,%rd420,%rd421;
-mul.lo.s64 %rd423,%rd422,%rd418;
-add.s64 %rd424,%rd423,8703;
-and.b64 %rd425,%rd424,-4096;
+cvt.u64.u32 %rd424,%r3231;
+sub.s64 %rd425,%rd423,%rd424;
+mul.lo.s64 %rd426,%rd425,%rd421;
+add.s64 %rd427,%rd426,8703;
+and.b64 %rd428,%rd427,-4096;
 ld.shared.u32 %r6184,[%r29+104];
-cvt.u64.u32 %rd426,%r6184;
-ld.param.u64 %rd427,[%rd309+16];
-setp.lt.u64 %p214,%rd427,4096;
-selp.b64 %rd428,256,4096,%p214;
-add.s64 %rd429,%rd427,%rd428;
-add.s64 %rd430,%rd429,-1;
-neg.s64 %rd431,%rd428;
-and.b64 %rd432,%rd430,%rd431;
-mul.lo.s64 %rd433,%rd432,%rd426;
-add.s64 %rd434,%rd425,%rd433;
-add.s64 %rd1302,%rd417,%rd434;
-cvt.u32.u64 %r3232,%rd427;
+cvt.u64.u32 %rd429,%r6184;
+ld.param.u64 %rd430,[%rd312+16];
+setp.lt.u64 %p214,%rd430,4096;
+selp.b64 %rd431,256,4096,%p214;
+add.s64 %rd432,%rd430,%rd431;
+add.s64 %rd433,%rd432,-1;
+neg.s64 %rd434,%rd431;
+and.b64 %rd435,%rd433,%rd434;
+mul.lo.s64 %rd436,%rd435,%rd429;
+add.s64 %rd437,%rd428,%rd436;
+add.s64 %rd1304,%rd420,%rd437;
+cvt.u32.u64 %r3232,%rd430;
 add.s32 %r3233,%r3232,7;
 and.b32 %r3234,%r3233,-8;
 add.s32 %r3235,%r3234,13;
@@ -3037,13 +3038,13 @@ mul.lo.s32 %r3236,%r455,6;
 sub.s32 %r3237,%r3236,%r3234;
 setp.lt.u32 %p215,%r3237,8;
 selp.b32 %r3238,%r3237,0,%p215;
-cvt.u64.u32 %rd435,%r3238;
-add.s64 %rd436,%rd435,504;
+cvt.u64.u32 %rd438,%r3238;
+add.s64 %rd439,%rd438,504;
 setp.lt.u32 %p216,%r3236,%r3232;
-cvt.u64.u32 %rd437,%r3236;
-add.s64 %rd438,%rd34,%rd437;
-selp.b64 %rd439,%rd438,%rd436,%p216;
-cvt.u32.u64 %r3239,%rd439;
+cvt.u64.u32 %rd440,%r3236;
+add.s64 %rd441,%rd34,%rd440;
+selp.b64 %rd442,%rd441,%rd439,%p216;
+cvt.u32.u64 %r3239,%rd442;
 add.s32 %r3240,%r29,%r3239;
 mov.u32 %r3216,%laneid;
 shfl.sync.idx.b32 %r661|%p217,%r3240,%r3216,%r3055,%r3056;
@@ -3056,13 +3057,13 @@ add.s32 %r3245,%r3236,2;
 sub.s32 %r3246,%r3245,%r3234;
 setp.lt.u32 %p220,%r3246,8;
 selp.b32 %r3247,%r3246,0,%p220;
-cvt.u64.u32 %rd440,%r3247;
-add.s64 %rd441,%rd440,504;
+cvt.u64.u32 %rd443,%r3247;
+add.s64 %rd444,%rd443,504;
 setp.lt.u32 %p221,%r3245,%r3232;
-cvt.u64.u32 %rd442,%r3245;
-add.s64 %rd443,%rd34,%rd442;
-selp.b64 %rd444,%rd443,%rd441,%p221;
-cvt.u32.u64 %r3248,%rd444;
+cvt.u64.u32 %rd445,%r3245;
+add.s64 %rd446,%rd34,%rd445;
+selp.b64 %rd447,%rd446,%rd444,%p221;
+cvt.u32.u64 %r3248,%rd447;
 add.s32 %r3249,%r29,%r3248;
 mov.u32 %r3217,%laneid;
 shfl.sync.idx.b32 %r662|%p222,%r3249,%r3217,%r3055,%r3056;
@@ -3075,13 +3076,13 @@ add.s32 %r3253,%r3236,4;
 sub.s32 %r3254,%r3253,%r3234;
 setp.lt.u32 %p225,%r3254,8;
 selp.b32 %r3255,%r3254,0,%p225;
-cvt.u64.u32 %rd445,%r3255;
-add.s64 %rd446,%rd445,504;
+cvt.u64.u32 %rd448,%r3255;
+add.s64 %rd449,%rd448,504;
 setp.lt.u32 %p226,%r3253,%r3232;
-cvt.u64.u32 %rd447,%r3253;
-add.s64 %rd448,%rd34,%rd447;
-selp.b64 %rd449,%rd448,%rd446,%p226;
-cvt.u32.u64 %r3256,%rd449;
+cvt.u64.u32 %rd450,%r3253;
+add.s64 %rd451,%rd34,%rd450;
+selp.b64 %rd452,%rd451,%rd449,%p226;
+cvt.u32.u64 %r3256,%rd452;
 add.s32 %r3257,%r29,%r3256;
 mov.u32 %r3218,%laneid;
 shfl.sync.idx.b32 %r663|%p227,%r3257,%r3218,%r3055,%r3056;
@@ -3090,9 +3091,9 @@ setp.eq.s32 %p228,%r3258,%r3232;
 or.pred %p229,%p226,%p225;
 selp.b32 %r3259,65535,0,%p229;
 selp.b32 %r3260,255,%r3259,%p228;
-mul.wide.u32 %rd450,%r3235,-1431655765;
-shr.u64 %rd451,%rd450,34;
-cvt.u32.u64 %r3261,%rd451;
+mul.wide.u32 %rd453,%r3235,-1431655765;
+shr.u64 %rd454,%rd453,34;
+cvt.u32.u64 %r3261,%rd454;
 or.b32 %r3262,%r3252,%r3244;
 mov.u32 %r3219,%laneid;
 shfl.sync.idx.b32 %r664|%p230,%r3262,%r3219,%r3055,%r3056;
@@ -3101,7 +3102,7 @@ selp.b32 %r3263,0,-65536,%p231;
 or.b32 %r3264,%r3260,%r3263;
 mov.u32 %r3220,%laneid;
 shfl.sync.idx.b32 %r665|%p232,%r3264,%r3220,%r3055,%r3056;
-ld.param.u8 %rs68,[%rd309+32];
+ld.param.u8 %rs68,[%rd312+32];
 setp.eq.s16 %p233,%rs68,0;
 or.b32 %r3265,%r3261,7;
 setp.lt.u32 %p234,%r3265,%r455;
@@ -3111,13 +3112,13 @@ selp.b32 %r3266,2,1,%p236;
 selp.b32 %r3267,0,%r3266,%p235;
 mov.u32 %r3221,%laneid;
 shfl.sync.idx.b32 %r666|%p237,%r3267,%r3221,%r3055,%r3056;
-mov.u64 %rd413,%globaltimer;
+mov.u64 %rd416,%globaltimer;
 ld.shared.u32 %r3268,[%r29+8];
 add.s32 %r3269,%r3268,1;
 or.b32 %r6183,%r3269,-2147483648;
-ld.shared.u64 %rd1316,[%r29+80];
-mul.wide.u32 %rd452,%r455,16;
-add.s64 %rd41,%rd416,%rd452;
+ld.shared.u64 %rd1318,[%r29+80];
+mul.wide.u32 %rd455,%r455,16;
+add.s64 %rd41,%rd419,%rd455;
 bra.uni $L__BB0_207;
 $L__BB0_471:
 mov.u32 %r3805,%laneid;
@@ -3127,10 +3128,10 @@ mov.u32 %r3809,-1;
 shfl.sync.idx.b32 %r1057|%p445,%r30,%r3805,%r3808,%r3809;
 shr.u32 %r3810,%r1057,5;
 shfl.sync.idx.b32 %r1058|%p446,%r3810,%r6261,%r3808,%r3809;
-ld.param.u64 %rd642,[%rd309+216];
-cvta.to.global.u64 %rd101,%rd642;
-cvt.u64.u32 %rd644,%r2300;
-add.s64 %rd102,%rd644,%rd329;
+ld.param.u64 %rd645,[%rd312+216];
+cvta.to.global.u64 %rd101,%rd645;
+cvt.u64.u32 %rd647,%r2300;
+add.s64 %rd102,%rd647,%rd332;
 setp.eq.s32 %p447,%r2294,0;
 @%p447 bra $L__BB0_506;
 div.u32 %r3817,%r1058,%r2295;
@@ -3166,18 +3167,18 @@ min.u32 %r6265,%r3836,%r2294;
 setp.ge.u32 %p449,%r30,%r6265;
 mov.f32 %f3098,0f00000000;
 @%p449 bra $L__BB0_474;
-ld.param.u64 %rd645,[%rd309+224];
-cvta.to.global.u64 %rd646,%rd645;
+ld.param.u64 %rd648,[%rd312+224];
+cvta.to.global.u64 %rd649,%rd648;
 add.s32 %r3839,%r2301,%r30;
-mul.wide.u32 %rd647,%r3839,4;
-add.s64 %rd648,%rd646,%rd647;
-ld.global.f32 %f3098,[%rd648];
+mul.wide.u32 %rd650,%r3839,4;
+add.s64 %rd651,%rd649,%rd650;
+ld.global.f32 %f3098,[%rd651];
 $L__BB0_474:
 and.b32 %r1064,%r2297,2147483647;
 setp.eq.s32 %p450,%r1064,0;
 mov.u32 %r6270,0;
-shl.b64 %rd649,%rd102,4;
-add.s64 %rd103,%rd101,%rd649;
+shl.b64 %rd652,%rd102,4;
+add.s64 %rd103,%rd101,%rd652;
 mov.u32 %r6266,%r6270;
 mov.u32 %r6267,%r6270;
 mov.u32 %r6268,%r6270;
@@ -3309,20 +3310,20 @@ mov.u32 %r5616,1;
 $L__BB0_25:
 mov.u32 %r38,%r5616;
 add.s32 %r5616,%r38,1;
-mul.wide.u32 %rd333,%r5616,52;
-add.s64 %rd334,%rd309,%rd333;
-ld.param.u32 %r2355,[%rd334+260];
+mul.wide.u32 %rd336,%r5616,52;
+add.s64 %rd337,%rd312,%rd336;
+ld.param.u32 %r2355,[%rd337+260];
 setp.ge.u32 %p44,%r5615,%r2355;
 @%p44 bra $L__BB0_25;
-mul.wide.u32 %rd335,%r38,52;
-add.s64 %rd336,%rd309,%rd335;
-add.s64 %rd10,%rd336,264;
-ld.param.u32 %r40,[%rd336+264];
-ld.param.u32 %r41,[%rd336+272];
-ld.param.u32 %r42,[%rd336+288];
-ld.param.u32 %r43,[%rd336+300];
-ld.param.u32 %r44,[%rd336+304];
-ld.param.u32 %r45,[%rd336+308];
+mul.wide.u32 %rd338,%r38,52;
+add.s64 %rd339,%rd312,%rd338;
+add.s64 %rd10,%rd339,264;
+ld.param.u32 %r40,[%rd339+264];
+ld.param.u32 %r41,[%rd339+272];
+ld.param.u32 %r42,[%rd339+288];
+ld.param.u32 %r43,[%rd339+300];
+ld.param.u32 %r44,[%rd339+304];
+ld.param.u32 %r45,[%rd339+308];
 mov.u32 %r2356,%laneid;
 mov.u32 %r5677,0;
 mov.u32 %r2428,31;
@@ -3330,18 +3331,18 @@ mov.u32 %r2429,-1;
 shfl.sync.idx.b32 %r46|%p45,%r30,%r2356,%r2428,%r2429;
 shr.u32 %r2430,%r46,5;
 shfl.sync.idx.b32 %r47|%p46,%r2430,%r5677,%r2428,%r2429;
-ld.param.u32 %r2431,[%rd336+260];
+ld.param.u32 %r2431,[%rd339+260];
 sub.s32 %r48,%r5615,%r2431;
-ld.param.u32 %r49,[%rd336+284];
-ld.param.u64 %rd337,[%rd309+216];
-cvta.to.global.u64 %rd11,%rd337;
-ld.param.u32 %rd338,[%rd336+292];
-ld.param.u32 %r50,[%rd336+280];
-mul.wide.u32 %rd339,%r48,%r50;
-shl.b64 %rd340,%rd339,10;
-add.s64 %rd342,%rd338,%rd329;
-add.s64 %rd12,%rd342,%rd340;
-ld.param.u32 %r2432,[%rd336+268];
+ld.param.u32 %r49,[%rd339+284];
+ld.param.u64 %rd340,[%rd312+216];
+cvta.to.global.u64 %rd11,%rd340;
+ld.param.u32 %rd341,[%rd339+292];
+ld.param.u32 %r50,[%rd339+280];
+mul.wide.u32 %rd342,%r48,%r50;
+shl.b64 %rd343,%rd342,10;
+add.s64 %rd345,%rd341,%rd332;
+add.s64 %rd12,%rd345,%rd343;
+ld.param.u32 %r2432,[%rd339+268];
 setp.eq.s32 %p47,%r2432,0;
 mov.f32 %f3028,0f00000000;
 mov.u32 %r5678,%r5677;
@@ -3455,20 +3456,20 @@ min.u32 %r5741,%r2463,%r2465;
 setp.ge.u32 %p49,%r30,%r5741;
 mov.f32 %f3028,0f00000000;
 @%p49 bra $L__BB0_29;
-ld.param.u64 %rd343,[%rd309+224];
-cvta.to.global.u64 %rd344,%rd343;
+ld.param.u64 %rd346,[%rd312+224];
+cvta.to.global.u64 %rd347,%rd346;
 ld.param.u32 %r2468,[%rd10+32];
 add.s32 %r2469,%r2468,%r30;
 add.s32 %r2470,%r2469,%r5742;
-mul.wide.u32 %rd345,%r2470,4;
-add.s64 %rd346,%rd344,%rd345;
-ld.global.f32 %f3028,[%rd346];
+mul.wide.u32 %rd348,%r2470,4;
+add.s64 %rd349,%rd347,%rd348;
+ld.global.f32 %f3028,[%rd349];
 $L__BB0_29:
 and.b32 %r57,%r50,2147483647;
 setp.eq.s32 %p50,%r57,0;
 mov.u32 %r5733,0;
-shl.b64 %rd347,%rd12,4;
-add.s64 %rd13,%rd11,%rd347;
+shl.b64 %rd350,%rd12,4;
+add.s64 %rd13,%rd11,%rd350;
 mov.u32 %r5737,%r5733;
 mov.u32 %r5738,%r5733;
 mov.u32 %r5739,%r5733;
@@ -3596,11 +3597,11 @@ mov.u32 %r5680,%r5677;
 ld.global.v4.u32 {%r5680,%r5679,%r5678,%r5677},[%rd13+122880];
 $L__BB0_61:
 add.s32 %r256,%r29,5120;
-cvt.u64.u32 %rd349,%r2291;
-add.s64 %rd350,%rd349,5120;
+cvt.u64.u32 %rd352,%r2291;
+add.s64 %rd353,%rd352,5120;
 shr.u32 %r257,%r40,2;
-ld.param.u64 %rd14,[%rd309+232];
-ld.param.u32 %r2606,[%rd309+16];
+ld.param.u64 %rd14,[%rd312+232];
+ld.param.u32 %r2606,[%rd312+16];
 add.s32 %r2607,%r2606,7;
 and.b32 %r2608,%r2607,-8;
 add.s32 %r2609,%r2608,13;
@@ -3608,13 +3609,13 @@ mul.lo.s32 %r2610,%r46,6;
 sub.s32 %r2611,%r2610,%r2608;
 setp.lt.u32 %p66,%r2611,8;
 selp.b32 %r2612,%r2611,0,%p66;
-cvt.u64.u32 %rd351,%r2612;
-add.s64 %rd352,%rd351,504;
+cvt.u64.u32 %rd354,%r2612;
+add.s64 %rd355,%rd354,504;
 setp.lt.u32 %p67,%r2610,%r2606;
-cvt.u64.u32 %rd353,%r2610;
-add.s64 %rd354,%rd350,%rd353;
-selp.b64 %rd355,%rd354,%rd352,%p67;
-cvt.u32.u64 %r2613,%rd355;
+cvt.u64.u32 %rd356,%r2610;
+add.s64 %rd357,%rd353,%rd356;
+selp.b64 %rd358,%rd357,%rd355,%p67;
+cvt.u32.u64 %r2613,%rd358;
 add.s32 %r2614,%r29,%r2613;
 mov.u32 %r2599,%laneid;
 shfl.sync.idx.b32 %r2617|%p68,%r2614,%r2599,%r2428,%r2429;
@@ -3627,13 +3628,13 @@ add.s32 %r2621,%r2610,2;
 sub.s32 %r2622,%r2621,%r2608;
 setp.lt.u32 %p71,%r2622,8;
 selp.b32 %r2623,%r2622,0,%p71;
-cvt.u64.u32 %rd356,%r2623;
-add.s64 %rd357,%rd356,504;
+cvt.u64.u32 %rd359,%r2623;
+add.s64 %rd360,%rd359,504;
 setp.lt.u32 %p72,%r2621,%r2606;
-cvt.u64.u32 %rd358,%r2621;
-add.s64 %rd359,%rd350,%rd358;
-selp.b64 %rd360,%rd359,%rd357,%p72;
-cvt.u32.u64 %r2624,%rd360;
+cvt.u64.u32 %rd361,%r2621;
+add.s64 %rd362,%rd353,%rd361;
+selp.b64 %rd363,%rd362,%rd360,%p72;
+cvt.u32.u64 %r2624,%rd363;
 add.s32 %r2625,%r29,%r2624;
 mov.u32 %r2600,%laneid;
 shfl.sync.idx.b32 %r2626|%p73,%r2625,%r2600,%r2428,%r2429;
@@ -3646,13 +3647,13 @@ add.s32 %r2630,%r2610,4;
 sub.s32 %r2631,%r2630,%r2608;
 setp.lt.u32 %p76,%r2631,8;
 selp.b32 %r2632,%r2631,0,%p76;
-cvt.u64.u32 %rd361,%r2632;
-add.s64 %rd362,%rd361,504;
+cvt.u64.u32 %rd364,%r2632;
+add.s64 %rd365,%rd364,504;
 setp.lt.u32 %p77,%r2630,%r2606;
-cvt.u64.u32 %rd363,%r2630;
-add.s64 %rd364,%rd350,%rd363;
-selp.b64 %rd365,%rd364,%rd362,%p77;
-cvt.u32.u64 %r2633,%rd365;
+cvt.u64.u32 %rd366,%r2630;
+add.s64 %rd367,%rd353,%rd366;
+selp.b64 %rd368,%rd367,%rd365,%p77;
+cvt.u32.u64 %r2633,%rd368;
 add.s32 %r2634,%r29,%r2633;
 mov.u32 %r2601,%laneid;
 shfl.sync.idx.b32 %r2635|%p78,%r2634,%r2601,%r2428,%r2429;
@@ -3661,9 +3662,9 @@ setp.eq.s32 %p79,%r2636,%r2606;
 or.pred %p80,%p77,%p76;
 selp.b32 %r2637,65535,0,%p80;
 selp.b32 %r2638,255,%r2637,%p79;
-mul.wide.u32 %rd366,%r2609,-1431655765;
-shr.u64 %rd367,%rd366,34;
-cvt.u32.u64 %r2639,%rd367;
+mul.wide.u32 %rd369,%r2609,-1431655765;
+shr.u64 %rd370,%rd369,34;
+cvt.u32.u64 %r2639,%rd370;
 or.b32 %r2640,%r2629,%r2620;
 mov.u32 %r2602,%laneid;
 shfl.sync.idx.b32 %r2641|%p81,%r2640,%r2602,%r2428,%r2429;
@@ -3672,7 +3673,7 @@ selp.b32 %r2642,0,-65536,%p82;
 or.b32 %r2643,%r2638,%r2642;
 mov.u32 %r2603,%laneid;
 shfl.sync.idx.b32 %r2644|%p83,%r2643,%r2603,%r2428,%r2429;
-ld.param.u8 %rs56,[%rd309+32];
+ld.param.u8 %rs56,[%rd312+32];
 setp.eq.s16 %p84,%rs56,0;
 or.b32 %r2645,%r2639,7;
 setp.lt.u32 %p85,%r2645,%r46;
@@ -3698,7 +3699,7 @@ add.s32 %r2655,%r44,%r2651;
 selp.b32 %r2656,%r2655,-1,%p94;
 mov.u32 %r2605,%laneid;
 shfl.sync.idx.b32 %r2657|%p95,%r2656,%r2605,%r2428,%r2429;
-mov.u64 %rd348,%globaltimer;
+mov.u64 %rd351,%globaltimer;
 ld.shared.u32 %r2658,[%r29+8];
 add.s32 %r2659,%r2658,1;
 or.b32 %r5833,%r2659,-2147483648;
@@ -3728,10 +3729,10 @@ mov.b32 %f17,%r5726;
 mov.b32 %f18,%r5729;
 mov.b32 %f19,%r5725;
 add.s32 %r265,%r5746,128;
-cvt.u64.u32 %rd368,%r5744;
-cvt.u64.u32 %rd369,%r46;
-mul.lo.s64 %rd370,%rd368,%rd369;
-cvt.u32.u64 %r2663,%rd370;
+cvt.u64.u32 %rd371,%r5744;
+cvt.u64.u32 %rd372,%r46;
+mul.lo.s64 %rd373,%rd371,%rd372;
+cvt.u32.u64 %r2663,%rd373;
 shl.b32 %r2664,%r2663,2;
 add.s32 %r266,%r2661,%r2664;
 add.s32 %r267,%r5746,192;
@@ -3791,41 +3792,41 @@ mov.b32 %f67,%r5677;
 cvt.u64.u32 %rd17,%r43;
 $L__BB0_62:
 setp.lt.u32 %p96,%r40,2052;
-mov.u16 %rs184,0;
+mov.u16 %rs185,0;
 @%p96 bra $L__BB0_70;
 setp.ne.s32 %p97,%r47,0;
 mov.u32 %r5749,1;
-mov.u16 %rs184,0;
+mov.u16 %rs185,0;
 @%p97 bra $L__BB0_69;
-ld.param.u64 %rd371,[%rd309+200];
-cvt.u64.u32 %rd372,%r5833;
-shl.b64 %rd18,%rd372,32;
+ld.param.u64 %rd374,[%rd312+200];
+cvt.u64.u32 %rd375,%r5833;
+shl.b64 %rd18,%rd375,32;
 add.s32 %r2667,%r5833,-1;
 or.b32 %r2668,%r2667,-2147483648;
-cvt.u64.u32 %rd373,%r2668;
-ld.param.u32 %rd374,[%rd309+208];
-bfi.b64 %rd19,%rd373,%rd374,32,32;
-cvta.to.global.u64 %rd20,%rd371;
+cvt.u64.u32 %rd376,%r2668;
+ld.param.u32 %rd377,[%rd312+208];
+bfi.b64 %rd19,%rd376,%rd377,32,32;
+cvta.to.global.u64 %rd20,%rd374;
 mov.u32 %r5748,1;
-mov.u16 %rs184,0;
+mov.u16 %rs185,0;
 $L__BB0_65:
 .pragma "nounroll";
 and.b32 %r2669,%r5748,3;
 setp.ne.s32 %p98,%r2669,0;
 add.s64 %rd21,%rd20,128;
-mov.u64 %rd1299,0;
+mov.u64 %rd1301,0;
 @%p98 bra $L__BB0_67;
-ld.volatile.global.u64 %rd1299,[%rd21+8];
+ld.volatile.global.u64 %rd1301,[%rd21+8];
 $L__BB0_67:
-ld.volatile.global.u64 %rd376,[%rd21];
-setp.eq.s64 %p99,%rd376,%rd18;
+ld.volatile.global.u64 %rd379,[%rd21];
+setp.eq.s64 %p99,%rd379,%rd18;
 mov.u32 %r5749,1;
 @%p99 bra $L__BB0_69;
-setp.eq.s64 %p100,%rd1299,%rd19;
-selp.u16 %rs184,1,0,%p100;
+setp.eq.s64 %p100,%rd1301,%rd19;
+selp.u16 %rs185,1,0,%p100;
 add.s32 %r5748,%r5748,1;
 setp.lt.u32 %p101,%r5748,4097;
-setp.ne.s64 %p102,%rd1299,%rd19;
+setp.ne.s64 %p102,%rd1301,%rd19;
 and.pred %p103,%p101,%p102;
 mov.u32 %r5749,0;
 @%p103 bra $L__BB0_65;
@@ -3841,41 +3842,41 @@ setp.eq.s32 %p104,%r2672,0;
 @%p104 bra $L__BB0_85;
 $L__BB0_70:
 setp.ge.u32 %p105,%r259,%r257;
-mov.u16 %rs185,1;
+mov.u16 %rs186,1;
 @%p105 bra $L__BB0_83;
 add.s32 %r2673,%r5833,-1;
-cvt.u64.u32 %rd377,%r2673;
-shl.b64 %rd378,%rd377,32;
-or.b64 %rd24,%rd378,-9223372036854775808;
+cvt.u64.u32 %rd380,%r2673;
+shl.b64 %rd381,%rd380,32;
+or.b64 %rd24,%rd381,-9223372036854775808;
 mov.u32 %r5750,%r259;
 $L__BB0_72:
 .pragma "nounroll";
-and.b16 %rs62,%rs184,255;
+and.b16 %rs62,%rs185,255;
 setp.ne.s16 %p106,%rs62,0;
-mov.u16 %rs185,0;
+mov.u16 %rs186,0;
 @%p106 bra $L__BB0_82;
-ld.param.u64 %rd379,[%rd309+200];
+ld.param.u64 %rd382,[%rd312+200];
 setp.gt.u32 %p107,%r40,4099;
 add.s32 %r2675,%r5750,1024;
 setp.lt.u32 %p108,%r2675,%r257;
 and.pred %p4,%p107,%p108;
-cvt.u64.u32 %rd380,%r5750;
-add.s64 %rd381,%rd17,%rd380;
-shl.b64 %rd382,%rd381,3;
-add.s64 %rd25,%rd14,%rd382;
+cvt.u64.u32 %rd383,%r5750;
+add.s64 %rd384,%rd17,%rd383;
+shl.b64 %rd385,%rd384,3;
+add.s64 %rd25,%rd14,%rd385;
 add.s64 %rd26,%rd25,8192;
-ld.param.u32 %rd383,[%rd309+208];
-or.b64 %rd27,%rd24,%rd383;
-cvta.to.global.u64 %rd28,%rd379;
+ld.param.u32 %rd386,[%rd312+208];
+or.b64 %rd27,%rd24,%rd386;
+cvta.to.global.u64 %rd28,%rd382;
 mov.u32 %r5751,1;
-mov.u16 %rs184,0;
+mov.u16 %rs185,0;
 $L__BB0_74:
 .pragma "nounroll";
 and.b32 %r2676,%r5751,3;
 setp.ne.s32 %p109,%r2676,0;
-mov.u64 %rd1300,0;
+mov.u64 %rd1302,0;
 @%p109 bra $L__BB0_76;
-ld.volatile.global.u64 %rd1300,[%rd28+136];
+ld.volatile.global.u64 %rd1302,[%rd28+136];
 $L__BB0_76:
 { .reg .b64 a,b; ld.relaxed.gpu.v2.u64 {a,b},[%rd25]; mov.b64 {%r2677,%r2678},a; mov.b64 {%r2679,%r2680},b; }
 not.pred %p110,%p4;
@@ -3895,30 +3896,30 @@ xor.b32 %r2690,%r5755,%r5833;
 or.b32 %r2691,%r2689,%r2690;
 setp.eq.s32 %p111,%r2691,0;
 @%p111 bra $L__BB0_80;
-setp.eq.s64 %p112,%rd1300,%rd27;
-selp.u16 %rs184,1,0,%p112;
+setp.eq.s64 %p112,%rd1302,%rd27;
+selp.u16 %rs185,1,0,%p112;
 add.s32 %r5751,%r5751,1;
 setp.lt.u32 %p113,%r5751,4097;
-setp.ne.s64 %p114,%rd1300,%rd27;
+setp.ne.s64 %p114,%rd1302,%rd27;
 and.pred %p115,%p113,%p114;
-mov.u16 %rs185,0;
+mov.u16 %rs186,0;
 @%p115 bra $L__BB0_74;
 bra.uni $L__BB0_82;
 $L__BB0_80:
 shl.b32 %r2692,%r5750,2;
 add.s32 %r291,%r256,%r2692;
 st.shared.v2.u32 [%r291],{%r2677,%r2679};
-mov.u16 %rs185,1;
+mov.u16 %rs186,1;
 @%p110 bra $L__BB0_82;
 st.shared.v2.u32 [%r291+4096],{%r5752,%r5754};
 $L__BB0_82:
 add.s32 %r5750,%r5750,2048;
 setp.lt.u32 %p117,%r5750,%r257;
-setp.ne.s16 %p118,%rs185,0;
+setp.ne.s16 %p118,%rs186,0;
 and.pred %p119,%p118,%p117;
 @%p119 bra $L__BB0_72;
 $L__BB0_83:
-cvt.u32.u16 %r2694,%rs185;
+cvt.u32.u16 %r2694,%rs186;
 { 
 .reg .pred %p1; 
 .reg .pred %p2; 
@@ -3929,7 +3930,7 @@ selp.u32 %r2695,1,0,%p2;
 setp.ne.s32 %p120,%r2695,0;
 mov.u32 %r5756,1;
 @%p120 bra $L__BB0_86;
-cvt.u32.u16 %r2696,%rs184;
+cvt.u32.u16 %r2696,%rs185;
 cvt.s32.s8 %r2697,%r2696;
 { 
 .reg .pred %p1; 
@@ -3942,7 +3943,7 @@ setp.eq.s32 %p121,%r2698,0;
 selp.b32 %r5756,0,4,%p121;
 bra.uni $L__BB0_86;
 $L__BB0_85:
-cvt.u32.u16 %r2699,%rs184;
+cvt.u32.u16 %r2699,%rs185;
 cvt.s32.s8 %r2700,%r2699;
 { 
 .reg .pred %p1; 
@@ -3956,11 +3957,11 @@ selp.b32 %r5756,0,4,%p122;
 $L__BB0_86:
 setp.ne.s32 %p123,%r5756,0;
 @%p123 bra $L__BB0_88;
-mov.u64 %rd387,%globaltimer;
-sub.s64 %rd388,%rd387,%rd348;
-ld.param.u64 %rd389,[%rd309+144];
-shl.b64 %rd390,%rd389,2;
-setp.gt.u64 %p124,%rd388,%rd390;
+mov.u64 %rd390,%globaltimer;
+sub.s64 %rd391,%rd390,%rd351;
+ld.param.u64 %rd392,[%rd312+144];
+shl.b64 %rd393,%rd392,2;
+setp.gt.u64 %p124,%rd391,%rd393;
 selp.u32 %r2702,1,0,%p124;
 { 
 .reg .pred %p1; 
@@ -4107,21 +4108,21 @@ mov.u32 %r5794,%r5791;
 add.s32 %r2871,%r260,%r364;
 ld.shared.v4.u32 {%r5791,%r5792,%r5793,%r5794},[%r2871];
 $L__BB0_114:
-mul.wide.u32 %rd391,%r5790,1024;
-add.s64 %rd392,%rd12,%rd391;
-shl.b64 %rd393,%rd392,4;
-add.s64 %rd394,%rd11,%rd393;
-ld.global.u32 %r2876,[%rd394];
-ld.global.u32 %r2877,[%rd394+8192];
+mul.wide.u32 %rd394,%r5790,1024;
+add.s64 %rd395,%rd12,%rd394;
+shl.b64 %rd396,%rd395,4;
+add.s64 %rd397,%rd11,%rd396;
+ld.global.u32 %r2876,[%rd397];
+ld.global.u32 %r2877,[%rd397+8192];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3038,%f3033,%f3036,%f3031},{%r2876,%r2877},{%r5791},{%f3038,%f3033,%f3036,%f3031};
-ld.global.u32 %r2879,[%rd394+4];
-ld.global.u32 %r2880,[%rd394+8196];
+ld.global.u32 %r2879,[%rd397+4];
+ld.global.u32 %r2880,[%rd397+8196];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3038,%f3033,%f3036,%f3031},{%r2879,%r2880},{%r5792},{%f3038,%f3033,%f3036,%f3031};
-ld.global.u32 %r2882,[%rd394+8];
-ld.global.u32 %r2883,[%rd394+8200];
+ld.global.u32 %r2882,[%rd397+8];
+ld.global.u32 %r2883,[%rd397+8200];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3038,%f3033,%f3036,%f3031},{%r2882,%r2883},{%r5793},{%f3038,%f3033,%f3036,%f3031};
-ld.global.u32 %r2885,[%rd394+12];
-ld.global.u32 %r2886,[%rd394+8204];
+ld.global.u32 %r2885,[%rd397+12];
+ld.global.u32 %r2886,[%rd397+8204];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3038,%f3033,%f3036,%f3031},{%r2885,%r2886},{%r5794},{%f3038,%f3033,%f3036,%f3031};
 add.s32 %r5790,%r5790,1;
 setp.lt.u32 %p144,%r5790,%r50;
@@ -4314,29 +4315,29 @@ mov.u32 %r5831,%r5828;
 add.s32 %r2958,%r260,%r439;
 ld.shared.v4.u32 {%r5828,%r5829,%r5830,%r5831},[%r2958];
 $L__BB0_140:
-mul.wide.u32 %rd395,%r5827,1024;
-add.s64 %rd396,%rd12,%rd395;
-shl.b64 %rd397,%rd396,4;
-add.s64 %rd398,%rd11,%rd397;
+mul.wide.u32 %rd398,%r5827,1024;
+add.s64 %rd399,%rd12,%rd398;
+shl.b64 %rd400,%rd399,4;
+add.s64 %rd401,%rd11,%rd400;
 mov.b32 %f1085,%r5828;
-ld.global.f32 %f1086,[%rd398];
+ld.global.f32 %f1086,[%rd401];
 fma.rn.f32 %f1087,%f1086,%f1085,%f3053;
-ld.global.f32 %f1088,[%rd398+8192];
+ld.global.f32 %f1088,[%rd401+8192];
 fma.rn.f32 %f1089,%f1088,%f1085,%f3055;
 mov.b32 %f1090,%r5829;
-ld.global.f32 %f1091,[%rd398+4];
+ld.global.f32 %f1091,[%rd401+4];
 fma.rn.f32 %f1092,%f1091,%f1090,%f3054;
-ld.global.f32 %f1093,[%rd398+8196];
+ld.global.f32 %f1093,[%rd401+8196];
 fma.rn.f32 %f1094,%f1093,%f1090,%f3056;
 mov.b32 %f1095,%r5830;
-ld.global.f32 %f1096,[%rd398+8];
+ld.global.f32 %f1096,[%rd401+8];
 fma.rn.f32 %f3053,%f1096,%f1095,%f1087;
-ld.global.f32 %f1097,[%rd398+8200];
+ld.global.f32 %f1097,[%rd401+8200];
 fma.rn.f32 %f3055,%f1097,%f1095,%f1089;
 mov.b32 %f1098,%r5831;
-ld.global.f32 %f1099,[%rd398+12];
+ld.global.f32 %f1099,[%rd401+12];
 fma.rn.f32 %f3054,%f1099,%f1098,%f1092;
-ld.global.f32 %f1100,[%rd398+8204];
+ld.global.f32 %f1100,[%rd401+8204];
 fma.rn.f32 %f3056,%f1100,%f1098,%f1094;
 add.s32 %r5827,%r5827,1;
 setp.lt.u32 %p158,%r5827,%r50;
@@ -4574,13 +4575,13 @@ $L__BB0_166:
 cvt.u32.u64 %r2982,%rd16;
 setp.eq.s32 %p191,%r2982,-1;
 @%p191 bra $L__BB0_168;
-ld.param.u64 %rd401,[%rd309+232];
-shl.b64 %rd402,%rd16,3;
-add.s64 %rd399,%rd401,%rd402;
-cvt.u64.u32 %rd403,%r5833;
-cvt.u64.u32 %rd404,%r5832;
-bfi.b64 %rd400,%rd403,%rd404,32,32;
-st.relaxed.gpu.u64 [%rd399],%rd400;
+ld.param.u64 %rd404,[%rd312+232];
+shl.b64 %rd405,%rd16,3;
+add.s64 %rd402,%rd404,%rd405;
+cvt.u64.u32 %rd406,%r5833;
+cvt.u64.u32 %rd407,%r5832;
+bfi.b64 %rd403,%rd406,%rd407,32,32;
+st.relaxed.gpu.u64 [%rd402],%rd403;
 $L__BB0_168:
 bar.warp.sync -1;
 add.s32 %r2983,%r5833,1;
@@ -4590,7 +4591,7 @@ and.b32 %r2984,%r5756,4;
 setp.eq.s32 %p192,%r2984,0;
 @%p192 bra $L__BB0_62;
 bar.sync 0;
-bra.uni $L__BB0_1157;
+bra.uni $L__BB0_1160;
 $L__BB0_321:
 setp.lt.f32 %p348,%f311,0f00000000;
 mul.f32 %f1816,%f311,0f3C23D70A;
@@ -4664,33 +4665,33 @@ setp.ne.s32 %p241,%r3216,0;
 ld.shared.u32 %r3272,[%r29+108];
 setp.ne.s32 %p242,%r3272,0;
 @%p242 bra $L__BB0_212;
-ld.volatile.global.u64 %rd454,[%rd417+64];
-st.shared.u64 [%r29+88],%rd454;
-ld.volatile.shared.u64 %rd455,[%r29+88];
+ld.volatile.global.u64 %rd457,[%rd420+64];
+st.shared.u64 [%r29+88],%rd457;
+ld.volatile.shared.u64 %rd458,[%r29+88];
 ld.shared.u64 %rd44,[%r29+80];
-setp.ge.u64 %p243,%rd44,%rd455;
-setp.lt.u64 %p244,%rd44,%rd455;
+setp.ge.u64 %p243,%rd44,%rd458;
+setp.lt.u64 %p244,%rd44,%rd458;
 selp.u32 %r3273,1,0,%p244;
 st.shared.u32 [%r29+108],%r3273;
 @%p243 bra $L__BB0_212;
-add.s64 %rd456,%rd44,1;
-or.b64 %rd457,%rd456,-9223372036854775808;
-ld.shared.u32 %rd458,[%r29+104];
-ld.param.u32 %r3274,[%rd309+28];
-cvt.u64.u32 %rd459,%r3274;
-add.s64 %rd460,%rd459,95;
+add.s64 %rd459,%rd44,1;
+or.b64 %rd460,%rd459,-9223372036854775808;
+ld.shared.u32 %rd461,[%r29+104];
+ld.param.u32 %r3274,[%rd312+28];
+cvt.u64.u32 %rd462,%r3274;
+add.s64 %rd463,%rd462,95;
 add.s32 %r3275,%r3274,31;
 and.b32 %r3276,%r3275,63;
-cvt.u64.u32 %rd461,%r3276;
-sub.s64 %rd462,%rd460,%rd461;
-mul.lo.s64 %rd463,%rd462,%rd458;
-add.s64 %rd465,%rd417,%rd463;
-st.volatile.global.u64 [%rd465+4608],%rd457;
-ld.shared.u64 %rd466,[%r29+96];
-add.s64 %rd467,%rd466,1;
-ld.param.u64 %rd468,[%rd309];
-cvta.to.global.u64 %rd469,%rd468;
-st.volatile.global.u64 [%rd469+640],%rd467;
+cvt.u64.u32 %rd464,%r3276;
+sub.s64 %rd465,%rd463,%rd464;
+mul.lo.s64 %rd466,%rd465,%rd461;
+add.s64 %rd468,%rd420,%rd466;
+st.volatile.global.u64 [%rd468+4608],%rd460;
+ld.shared.u64 %rd469,[%r29+96];
+add.s64 %rd470,%rd469,1;
+ld.param.u64 %rd471,[%rd312];
+cvta.to.global.u64 %rd472,%rd471;
+st.volatile.global.u64 [%rd472+640],%rd470;
 fence.acq_rel.sys;
 $L__BB0_212:
 bar.warp.sync -1;
@@ -4699,41 +4700,41 @@ ld.shared.u32 %r3277,[%r29+108];
 setp.eq.s32 %p245,%r3277,0;
 selp.b32 %r687,64,4096,%p245;
 setp.lt.u32 %p246,%r2304,2052;
-mov.u16 %rs193,0;
+mov.u16 %rs194,0;
 @%p246 bra $L__BB0_221;
 setp.ne.s32 %p247,%r456,0;
 mov.u32 %r5982,1;
-mov.u16 %rs193,0;
+mov.u16 %rs194,0;
 @%p247 bra $L__BB0_220;
-ld.param.u64 %rd470,[%rd309+200];
-cvt.u64.u32 %rd471,%r6183;
-shl.b64 %rd45,%rd471,32;
+ld.param.u64 %rd473,[%rd312+200];
+cvt.u64.u32 %rd474,%r6183;
+shl.b64 %rd45,%rd474,32;
 add.s32 %r3280,%r6183,-1;
 or.b32 %r3281,%r3280,-2147483648;
-cvt.u64.u32 %rd472,%r3281;
-ld.param.u32 %rd473,[%rd309+208];
-bfi.b64 %rd46,%rd472,%rd473,32,32;
-cvta.to.global.u64 %rd47,%rd470;
+cvt.u64.u32 %rd475,%r3281;
+ld.param.u32 %rd476,[%rd312+208];
+bfi.b64 %rd46,%rd475,%rd476,32,32;
+cvta.to.global.u64 %rd47,%rd473;
 mov.u32 %r5981,1;
-mov.u16 %rs193,0;
+mov.u16 %rs194,0;
 $L__BB0_216:
 .pragma "nounroll";
 and.b32 %r3282,%r5981,3;
 setp.ne.s32 %p248,%r3282,0;
 add.s64 %rd48,%rd47,128;
-mov.u64 %rd1303,0;
+mov.u64 %rd1305,0;
 @%p248 bra $L__BB0_218;
-ld.volatile.global.u64 %rd1303,[%rd48+8];
+ld.volatile.global.u64 %rd1305,[%rd48+8];
 $L__BB0_218:
-ld.volatile.global.u64 %rd475,[%rd48];
-setp.eq.s64 %p249,%rd475,%rd45;
+ld.volatile.global.u64 %rd478,[%rd48];
+setp.eq.s64 %p249,%rd478,%rd45;
 mov.u32 %r5982,1;
 @%p249 bra $L__BB0_220;
-setp.eq.s64 %p250,%rd1303,%rd46;
-selp.u16 %rs193,1,0,%p250;
+setp.eq.s64 %p250,%rd1305,%rd46;
+selp.u16 %rs194,1,0,%p250;
 add.s32 %r5981,%r5981,1;
 setp.le.u32 %p251,%r5981,%r687;
-setp.ne.s64 %p252,%rd1303,%rd46;
+setp.ne.s64 %p252,%rd1305,%rd46;
 and.pred %p253,%p251,%p252;
 mov.u32 %r5982,0;
 @%p253 bra $L__BB0_216;
@@ -4751,33 +4752,33 @@ $L__BB0_221:
 shr.u32 %r3286,%r2304,2;
 shl.b32 %r5983,%r455,1;
 setp.ge.u32 %p256,%r5983,%r3286;
-mov.pred %p1029,-1;
-mov.u16 %rs194,1;
+mov.pred %p1030,-1;
+mov.u16 %rs195,1;
 @%p256 bra $L__BB0_233;
 $L__BB0_222:
 .pragma "nounroll";
-and.b16 %rs74,%rs193,255;
+and.b16 %rs74,%rs194,255;
 setp.ne.s16 %p257,%rs74,0;
-mov.u16 %rs194,0;
+mov.u16 %rs195,0;
 @%p257 bra $L__BB0_232;
-ld.param.u64 %rd51,[%rd309+200];
-ld.param.u32 %r694,[%rd309+208];
+ld.param.u64 %rd51,[%rd312+200];
+ld.param.u32 %r694,[%rd312+208];
 mov.u32 %r5984,1;
-mov.u16 %rs193,0;
+mov.u16 %rs194,0;
 $L__BB0_224:
 .pragma "nounroll";
 and.b32 %r3289,%r5984,3;
 setp.ne.s32 %p258,%r3289,0;
-mov.u64 %rd1304,0;
+mov.u64 %rd1306,0;
 @%p258 bra $L__BB0_226;
-cvta.to.global.u64 %rd477,%rd51;
-ld.volatile.global.u64 %rd1304,[%rd477+136];
+cvta.to.global.u64 %rd480,%rd51;
+ld.volatile.global.u64 %rd1306,[%rd480+136];
 $L__BB0_226:
-cvt.u64.u32 %rd479,%r5983;
-add.s64 %rd480,%rd36,%rd479;
-shl.b64 %rd481,%rd480,3;
-add.s64 %rd478,%rd35,%rd481;
-{ .reg .b64 a,b; ld.relaxed.gpu.v2.u64 {a,b},[%rd478]; mov.b64 {%r3290,%r3291},a; mov.b64 {%r3292,%r3293},b; }
+cvt.u64.u32 %rd482,%r5983;
+add.s64 %rd483,%rd36,%rd482;
+shl.b64 %rd484,%rd483,3;
+add.s64 %rd481,%rd35,%rd484;
+{ .reg .b64 a,b; ld.relaxed.gpu.v2.u64 {a,b},[%rd481]; mov.b64 {%r3290,%r3291},a; mov.b64 {%r3292,%r3293},b; }
 add.s32 %r3294,%r5983,1024;
 setp.ge.u32 %p259,%r3294,%r3286;
 setp.lt.u32 %p260,%r2304,4100;
@@ -4787,8 +4788,8 @@ mov.u32 %r5986,%r3291;
 mov.u32 %r5987,%r3292;
 mov.u32 %r5988,%r3293;
 @%p261 bra $L__BB0_228;
-add.s64 %rd482,%rd478,8192;
-{ .reg .b64 a,b; ld.relaxed.gpu.v2.u64 {a,b},[%rd482]; mov.b64 {%r5985,%r5986},a; mov.b64 {%r5987,%r5988},b; }
+add.s64 %rd485,%rd481,8192;
+{ .reg .b64 a,b; ld.relaxed.gpu.v2.u64 {a,b},[%rd485]; mov.b64 {%r5985,%r5986},a; mov.b64 {%r5987,%r5988},b; }
 $L__BB0_228:
 xor.b32 %r3299,%r3293,%r6183;
 xor.b32 %r3300,%r3291,%r6183;
@@ -4801,79 +4802,79 @@ setp.eq.s32 %p262,%r3305,0;
 @%p262 bra $L__BB0_230;
 add.s32 %r3306,%r6183,-1;
 or.b32 %r3307,%r3306,-2147483648;
-cvt.u64.u32 %rd487,%r3307;
-cvt.u64.u32 %rd488,%r694;
-bfi.b64 %rd489,%rd487,%rd488,32,32;
-setp.eq.s64 %p263,%rd1304,%rd489;
-selp.u16 %rs193,1,0,%p263;
+cvt.u64.u32 %rd490,%r3307;
+cvt.u64.u32 %rd491,%r694;
+bfi.b64 %rd492,%rd490,%rd491,32,32;
+setp.eq.s64 %p263,%rd1306,%rd492;
+selp.u16 %rs194,1,0,%p263;
 add.s32 %r5984,%r5984,1;
 setp.le.u32 %p264,%r5984,%r687;
-setp.ne.s64 %p265,%rd1304,%rd489;
+setp.ne.s64 %p265,%rd1306,%rd492;
 and.pred %p266,%p264,%p265;
-mov.u16 %rs194,0;
+mov.u16 %rs195,0;
 @%p266 bra $L__BB0_224;
 bra.uni $L__BB0_232;
 $L__BB0_230:
 shl.b32 %r3308,%r5983,2;
 add.s32 %r3309,%r29,%r3308;
 st.shared.v2.u32 [%r3309+5120],{%r3290,%r3292};
-mov.u16 %rs194,1;
+mov.u16 %rs195,1;
 @%p261 bra $L__BB0_232;
 add.s32 %r5567,%r3309,5120;
 st.shared.v2.u32 [%r5567+4096],{%r5985,%r5987};
 $L__BB0_232:
 add.s32 %r5983,%r5983,2048;
 setp.lt.u32 %p270,%r5983,%r3286;
-setp.ne.s16 %p1029,%rs194,0;
-and.pred %p271,%p1029,%p270;
+setp.ne.s16 %p1030,%rs195,0;
+and.pred %p271,%p1030,%p270;
 @%p271 bra $L__BB0_222;
 $L__BB0_233:
 add.s32 %r3312,%r455,-508;
 setp.gt.u32 %p272,%r3312,3;
-not.pred %p273,%p1029;
-mov.u64 %rd1306,0;
+not.pred %p273,%p1030;
+mov.u64 %rd1308,0;
 or.pred %p274,%p272,%p273;
 @%p274 bra $L__BB0_240;
-ld.param.u64 %rd492,[%rd309+200];
-cvta.to.global.u64 %rd54,%rd492;
-and.b16 %rs80,%rs193,255;
+ld.param.u64 %rd495,[%rd312+200];
+cvta.to.global.u64 %rd54,%rd495;
+and.b16 %rs80,%rs194,255;
 setp.ne.s16 %p275,%rs80,0;
-mov.u16 %rs194,0;
+mov.u16 %rs195,0;
 @%p275 bra $L__BB0_240;
 cvt.u64.u32 %rd55,%r6183;
 add.s32 %r3314,%r6183,-1;
 or.b32 %r3315,%r3314,-2147483648;
-cvt.u64.u32 %rd493,%r3315;
-ld.param.u32 %rd494,[%rd309+208];
-bfi.b64 %rd56,%rd493,%rd494,32,32;
-mul.wide.u32 %rd495,%r3312,8;
-add.s64 %rd496,%rd54,%rd495;
-add.s64 %rd57,%rd496,256;
+cvt.u64.u32 %rd496,%r3315;
+ld.param.u32 %rd497,[%rd312+208];
+bfi.b64 %rd56,%rd496,%rd497,32,32;
+mul.wide.u32 %rd498,%r3312,8;
+add.s64 %rd499,%rd54,%rd498;
+add.s64 %rd57,%rd499,256;
 mov.u32 %r5989,1;
-mov.u16 %rs193,0;
+mov.u16 %rs194,0;
 $L__BB0_236:
 .pragma "nounroll";
 and.b32 %r3317,%r5989,3;
 setp.ne.s32 %p276,%r3317,0;
-mov.u64 %rd1305,0;
+mov.u64 %rd1307,0;
 @%p276 bra $L__BB0_238;
-ld.volatile.global.u64 %rd1305,[%rd54+136];
+ld.volatile.global.u64 %rd1307,[%rd54+136];
 $L__BB0_238:
-ld.volatile.global.u64 %rd1306,[%rd57];
-shr.u64 %rd498,%rd1306,32;
-setp.eq.s64 %p277,%rd498,%rd55;
-mov.u16 %rs194,1;
+ld.volatile.global.u64 %rd1308,[%rd57];
+shr.u64 %rd501,%rd1308,32;
+setp.eq.s64 %p277,%rd501,%rd55;
+mov.u16 %rs195,1;
 @%p277 bra $L__BB0_240;
-setp.eq.s64 %p278,%rd1305,%rd56;
-selp.u16 %rs193,1,0,%p278;
+setp.eq.s64 %p278,%rd1307,%rd56;
+selp.u16 %rs194,1,0,%p278;
 add.s32 %r5989,%r5989,1;
 setp.le.u32 %p279,%r5989,%r687;
-setp.ne.s64 %p280,%rd1305,%rd56;
+setp.ne.s64 %p280,%rd1307,%rd56;
 and.pred %p281,%p279,%p280;
-mov.u16 %rs194,0;
+mov.u16 %rs195,0;
 @%p281 bra $L__BB0_236;
 $L__BB0_240:
-cvt.u32.u16 %r3318,%rs194;
+cvt.u32.u16 %r3318,%rs195;
 { 
 .reg .pred %p1; 
 .reg .pred %p2; 
@@ -4887,10 +4888,10 @@ mov.u32 %r5990,1;
 @%p272 bra $L__BB0_245;
 shl.b32 %r3323,%r455,2;
 add.s32 %r3324,%r29,%r3323;
-st.shared.u32 [%r3324+-1528],%rd1306;
+st.shared.u32 [%r3324+-1528],%rd1308;
 bra.uni $L__BB0_245;
 $L__BB0_243:
-cvt.u32.u16 %r3325,%rs193;
+cvt.u32.u16 %r3325,%rs194;
 cvt.s32.s8 %r3326,%r3325;
 { 
 .reg .pred %p1; 
@@ -4903,7 +4904,7 @@ setp.eq.s32 %p284,%r3327,0;
 selp.b32 %r5990,0,4,%p284;
 bra.uni $L__BB0_245;
 $L__BB0_244:
-cvt.u32.u16 %r3328,%rs193;
+cvt.u32.u16 %r3328,%rs194;
 cvt.s32.s8 %r3329,%r3328;
 { 
 .reg .pred %p1; 
@@ -4917,11 +4918,11 @@ selp.b32 %r5990,0,4,%p285;
 $L__BB0_245:
 setp.ne.s32 %p286,%r5990,0;
 @%p286 bra $L__BB0_247;
-mov.u64 %rd499,%globaltimer;
-sub.s64 %rd500,%rd499,%rd413;
-ld.param.u64 %rd501,[%rd309+144];
-shl.b64 %rd502,%rd501,2;
-setp.gt.u64 %p287,%rd500,%rd502;
+mov.u64 %rd502,%globaltimer;
+sub.s64 %rd503,%rd502,%rd416;
+ld.param.u64 %rd504,[%rd312+144];
+shl.b64 %rd505,%rd504,2;
+setp.gt.u64 %p287,%rd503,%rd505;
 selp.u32 %r3331,1,0,%p287;
 { 
 .reg .pred %p1; 
@@ -5086,21 +5087,21 @@ mov.u32 %r6028,%r6025;
 add.s32 %r3509,%r3334,%r784;
 ld.shared.v4.u32 {%r6025,%r6026,%r6027,%r6028},[%r3509+5120];
 $L__BB0_274:
-mul.wide.u32 %rd503,%r6024,1024;
-add.s64 %rd504,%rd32,%rd503;
-shl.b64 %rd505,%rd504,4;
-add.s64 %rd506,%rd62,%rd505;
-ld.global.u32 %r3514,[%rd506];
-ld.global.u32 %r3515,[%rd506+8192];
+mul.wide.u32 %rd506,%r6024,1024;
+add.s64 %rd507,%rd32,%rd506;
+shl.b64 %rd508,%rd507,4;
+add.s64 %rd509,%rd62,%rd508;
+ld.global.u32 %r3514,[%rd509];
+ld.global.u32 %r3515,[%rd509+8192];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3073,%f3068,%f3071,%f3066},{%r3514,%r3515},{%r6025},{%f3073,%f3068,%f3071,%f3066};
-ld.global.u32 %r3517,[%rd506+4];
-ld.global.u32 %r3518,[%rd506+8196];
+ld.global.u32 %r3517,[%rd509+4];
+ld.global.u32 %r3518,[%rd509+8196];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3073,%f3068,%f3071,%f3066},{%r3517,%r3518},{%r6026},{%f3073,%f3068,%f3071,%f3066};
-ld.global.u32 %r3520,[%rd506+8];
-ld.global.u32 %r3521,[%rd506+8200];
+ld.global.u32 %r3520,[%rd509+8];
+ld.global.u32 %r3521,[%rd509+8200];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3073,%f3068,%f3071,%f3066},{%r3520,%r3521},{%r6027},{%f3073,%f3068,%f3071,%f3066};
-ld.global.u32 %r3523,[%rd506+12];
-ld.global.u32 %r3524,[%rd506+8204];
+ld.global.u32 %r3523,[%rd509+12];
+ld.global.u32 %r3524,[%rd509+8204];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3073,%f3068,%f3071,%f3066},{%r3523,%r3524},{%r6028},{%f3073,%f3068,%f3071,%f3066};
 add.s32 %r6024,%r6024,1;
 setp.lt.u32 %p308,%r6024,%r2308;
@@ -5216,12 +5217,12 @@ setp.ge.u32 %p361,%r872,%r2287;
 setp.eq.s32 %p362,%r2289,6;
 shl.b32 %r3646,%r872,2;
 add.s32 %r3647,%r29,%r3646;
-ld.param.f32 %f1845,[%rd309+244];
+ld.param.f32 %f1845,[%rd312+244];
 ld.shared.f32 %f1846,[%r3647+5120];
 mul.f32 %f1847,%f1846,%f1845;
 setp.nan.f32 %p363,%f1847,%f1847;
 selp.f32 %f1848,0f00000000,%f1847,%p363;
-ld.param.v2.f32 {%f1849,%f1850},[%rd309+248];
+ld.param.v2.f32 {%f1849,%f1850},[%rd312+248];
 max.f32 %f1853,%f1848,%f1849;
 min.f32 %f1854,%f1853,%f1850;
 selp.f32 %f324,%f1847,%f1854,%p363;
@@ -5249,16 +5250,16 @@ setp.eq.s32 %p366,%r2289,5;
 @%p366 bra $L__BB0_345;
 bra.uni $L__BB0_344;
 $L__BB0_345:
-cvt.rn.f16.f32 %rs201,%f324;
+cvt.rn.f16.f32 %rs202,%f324;
 bra.uni $L__BB0_346;
 $L__BB0_344:
-cvt.u16.u32 %rs201,%r873;
+cvt.u16.u32 %rs202,%r873;
 $L__BB0_346:
 shl.b32 %r3652,%r455,1;
 add.s32 %r3653,%r658,%r3652;
 shl.b32 %r3654,%r6066,1;
 add.s32 %r3655,%r3653,%r3654;
-st.shared.u16 [%r3655],%rs201;
+st.shared.u16 [%r3655],%rs202;
 $L__BB0_353:
 setp.lt.u32 %p369,%r2287,513;
 add.s32 %r874,%r872,512;
@@ -5268,12 +5269,12 @@ or.pred %p371,%p369,%p370;
 setp.eq.s32 %p372,%r2289,6;
 shl.b32 %r3674,%r874,2;
 add.s32 %r3675,%r29,%r3674;
-ld.param.f32 %f1856,[%rd309+244];
+ld.param.f32 %f1856,[%rd312+244];
 ld.shared.f32 %f1857,[%r3675+5120];
 mul.f32 %f1858,%f1857,%f1856;
 setp.nan.f32 %p373,%f1858,%f1858;
 selp.f32 %f1859,0f00000000,%f1858,%p373;
-ld.param.v2.f32 {%f1860,%f1861},[%rd309+248];
+ld.param.v2.f32 {%f1860,%f1861},[%rd312+248];
 max.f32 %f1864,%f1859,%f1860;
 min.f32 %f1865,%f1864,%f1861;
 selp.f32 %f325,%f1858,%f1865,%p373;
@@ -5298,14 +5299,14 @@ setp.eq.s32 %p376,%r2289,5;
 @%p376 bra $L__BB0_359;
 bra.uni $L__BB0_358;
 $L__BB0_359:
-cvt.rn.f16.f32 %rs202,%f325;
+cvt.rn.f16.f32 %rs203,%f325;
 bra.uni $L__BB0_360;
 $L__BB0_358:
-cvt.u16.u32 %rs202,%r875;
+cvt.u16.u32 %rs203,%r875;
 $L__BB0_360:
 shl.b32 %r3680,%r874,1;
 add.s32 %r3681,%r658,%r3680;
-st.shared.u16 [%r3681],%rs202;
+st.shared.u16 [%r3681],%rs203;
 $L__BB0_367:
 setp.lt.u32 %p379,%r2287,1025;
 add.s32 %r876,%r872,1024;
@@ -5315,12 +5316,12 @@ or.pred %p381,%p379,%p380;
 setp.eq.s32 %p382,%r2289,6;
 shl.b32 %r3689,%r876,2;
 add.s32 %r3690,%r29,%r3689;
-ld.param.f32 %f1867,[%rd309+244];
+ld.param.f32 %f1867,[%rd312+244];
 ld.shared.f32 %f1868,[%r3690+5120];
 mul.f32 %f1869,%f1868,%f1867;
 setp.nan.f32 %p383,%f1869,%f1869;
 selp.f32 %f1870,0f00000000,%f1869,%p383;
-ld.param.v2.f32 {%f1871,%f1872},[%rd309+248];
+ld.param.v2.f32 {%f1871,%f1872},[%rd312+248];
 max.f32 %f1875,%f1870,%f1871;
 min.f32 %f1876,%f1875,%f1872;
 selp.f32 %f326,%f1869,%f1876,%p383;
@@ -5345,14 +5346,14 @@ setp.eq.s32 %p386,%r2289,5;
 @%p386 bra $L__BB0_373;
 bra.uni $L__BB0_372;
 $L__BB0_373:
-cvt.rn.f16.f32 %rs203,%f326;
+cvt.rn.f16.f32 %rs204,%f326;
 bra.uni $L__BB0_374;
 $L__BB0_372:
-cvt.u16.u32 %rs203,%r877;
+cvt.u16.u32 %rs204,%r877;
 $L__BB0_374:
 shl.b32 %r3695,%r876,1;
 add.s32 %r3696,%r658,%r3695;
-st.shared.u16 [%r3696],%rs203;
+st.shared.u16 [%r3696],%rs204;
 $L__BB0_381:
 setp.lt.u32 %p389,%r2287,1537;
 add.s32 %r878,%r872,1536;
@@ -5362,12 +5363,12 @@ or.pred %p391,%p389,%p390;
 setp.eq.s32 %p392,%r2289,6;
 shl.b32 %r3704,%r878,2;
 add.s32 %r3705,%r29,%r3704;
-ld.param.f32 %f1878,[%rd309+244];
+ld.param.f32 %f1878,[%rd312+244];
 ld.shared.f32 %f1879,[%r3705+5120];
 mul.f32 %f1880,%f1879,%f1878;
 setp.nan.f32 %p393,%f1880,%f1880;
 selp.f32 %f1881,0f00000000,%f1880,%p393;
-ld.param.v2.f32 {%f1882,%f1883},[%rd309+248];
+ld.param.v2.f32 {%f1882,%f1883},[%rd312+248];
 max.f32 %f1886,%f1881,%f1882;
 min.f32 %f1887,%f1886,%f1883;
 selp.f32 %f327,%f1880,%f1887,%p393;
@@ -5392,14 +5393,14 @@ setp.eq.s32 %p396,%r2289,5;
 @%p396 bra $L__BB0_387;
 bra.uni $L__BB0_386;
 $L__BB0_387:
-cvt.rn.f16.f32 %rs204,%f327;
+cvt.rn.f16.f32 %rs205,%f327;
 bra.uni $L__BB0_388;
 $L__BB0_386:
-cvt.u16.u32 %rs204,%r879;
+cvt.u16.u32 %rs205,%r879;
 $L__BB0_388:
 shl.b32 %r3710,%r878,1;
 add.s32 %r3711,%r658,%r3710;
-st.shared.u16 [%r3711],%rs204;
+st.shared.u16 [%r3711],%rs205;
 $L__BB0_395:
 add.s32 %r6066,%r6066,2048;
 setp.lt.u32 %p399,%r6066,%r2287;
@@ -5669,29 +5670,29 @@ mov.u32 %r6065,%r6062;
 add.s32 %r3604,%r3334,%r859;
 ld.shared.v4.u32 {%r6062,%r6063,%r6064,%r6065},[%r3604+5120];
 $L__BB0_300:
-mul.wide.u32 %rd507,%r6061,1024;
-add.s64 %rd508,%rd32,%rd507;
-shl.b64 %rd509,%rd508,4;
-add.s64 %rd510,%rd63,%rd509;
+mul.wide.u32 %rd510,%r6061,1024;
+add.s64 %rd511,%rd32,%rd510;
+shl.b64 %rd512,%rd511,4;
+add.s64 %rd513,%rd63,%rd512;
 mov.b32 %f1670,%r6062;
-ld.global.f32 %f1671,[%rd510];
+ld.global.f32 %f1671,[%rd513];
 fma.rn.f32 %f1672,%f1671,%f1670,%f3088;
-ld.global.f32 %f1673,[%rd510+8192];
+ld.global.f32 %f1673,[%rd513+8192];
 fma.rn.f32 %f1674,%f1673,%f1670,%f3090;
 mov.b32 %f1675,%r6063;
-ld.global.f32 %f1676,[%rd510+4];
+ld.global.f32 %f1676,[%rd513+4];
 fma.rn.f32 %f1677,%f1676,%f1675,%f3089;
-ld.global.f32 %f1678,[%rd510+8196];
+ld.global.f32 %f1678,[%rd513+8196];
 fma.rn.f32 %f1679,%f1678,%f1675,%f3091;
 mov.b32 %f1680,%r6064;
-ld.global.f32 %f1681,[%rd510+8];
+ld.global.f32 %f1681,[%rd513+8];
 fma.rn.f32 %f3088,%f1681,%f1680,%f1672;
-ld.global.f32 %f1682,[%rd510+8200];
+ld.global.f32 %f1682,[%rd513+8200];
 fma.rn.f32 %f3090,%f1682,%f1680,%f1674;
 mov.b32 %f1683,%r6065;
-ld.global.f32 %f1684,[%rd510+12];
+ld.global.f32 %f1684,[%rd513+12];
 fma.rn.f32 %f3089,%f1684,%f1683,%f1677;
-ld.global.f32 %f1685,[%rd510+8204];
+ld.global.f32 %f1685,[%rd513+8204];
 fma.rn.f32 %f3091,%f1685,%f1683,%f1679;
 add.s32 %r6061,%r6061,1;
 setp.lt.u32 %p322,%r6061,%r2308;
@@ -5738,10 +5739,10 @@ bar.sync 0;
 setp.ge.u32 %p328,%r455,%r2287;
 @%p328 bra $L__BB0_396;
 setp.lt.u32 %p329,%r5959,5;
-cvt.u64.u32 %rd511,%r455;
-cvt.u64.u32 %rd512,%r5959;
-mul.lo.s64 %rd513,%rd512,%rd511;
-cvt.u32.u64 %r3626,%rd513;
+cvt.u64.u32 %rd514,%r455;
+cvt.u64.u32 %rd515,%r5959;
+mul.lo.s64 %rd516,%rd515,%rd514;
+cvt.u32.u64 %r3626,%rd516;
 shl.b32 %r3627,%r3626,2;
 add.s32 %r3628,%r29,%r3627;
 ld.shared.v4.f32 {%f1698,%f1699,%f1700,%f1701},[%r3628+528];
@@ -5782,11 +5783,11 @@ setp.lt.f32 %p351,%f311,0f00000000;
 and.pred %p352,%p351,%p350;
 selp.f32 %f311,0f00000000,%f311,%p352;
 $L__BB0_324:
-ld.param.f32 %f1835,[%rd309+244];
+ld.param.f32 %f1835,[%rd312+244];
 mul.f32 %f1836,%f311,%f1835;
 setp.nan.f32 %p353,%f1836,%f1836;
 selp.f32 %f1837,0f00000000,%f1836,%p353;
-ld.param.v2.f32 {%f1838,%f1839},[%rd309+248];
+ld.param.v2.f32 {%f1838,%f1839},[%rd312+248];
 max.f32 %f1842,%f1837,%f1838;
 min.f32 %f1843,%f1842,%f1839;
 selp.f32 %f323,%f1836,%f1843,%p353;
@@ -5798,7 +5799,7 @@ setp.lt.u32 %p358,%r3631,2;
 @%p358 bra $L__BB0_332;
 bra.uni $L__BB0_326;
 $L__BB0_332:
-cvt.u16.u32 %rs200,%r870;
+cvt.u16.u32 %rs201,%r870;
 bra.uni $L__BB0_334;
 $L__BB0_310:
 setp.gt.s32 %p333,%r2309,4;
@@ -5900,11 +5901,11 @@ add.s32 %r3637,%r658,%r3636;
 st.shared.u32 [%r3637],%r870;
 bra.uni $L__BB0_396;
 $L__BB0_333:
-cvt.rn.f16.f32 %rs200,%f323;
+cvt.rn.f16.f32 %rs201,%f323;
 $L__BB0_334:
 shl.b32 %r3638,%r455,1;
 add.s32 %r3639,%r658,%r3638;
-st.shared.u16 [%r3639],%rs200;
+st.shared.u16 [%r3639],%rs201;
 bra.uni $L__BB0_396;
 $L__BB0_335:
 shl.b32 %r3642,%r455,2;
@@ -5917,7 +5918,7 @@ st.shared.u8 [%r3644],%r870;
 $L__BB0_396:
 setp.eq.s32 %p400,%r666,0;
 bar.sync 0;
-add.s64 %rd1316,%rd1316,1;
+add.s64 %rd1318,%rd1318,1;
 @%p400 bra $L__BB0_398;
 setp.eq.s32 %p401,%r666,2;
 ld.volatile.shared.u16 %rs89,[%r661];
@@ -5925,232 +5926,232 @@ ld.volatile.shared.u16 %rs90,[%r662];
 mov.b32 %r3719,{%rs89,%rs90};
 and.b32 %r3720,%r3719,%r664;
 ld.volatile.shared.u16 %r3721,[%r663];
-cvt.u32.u64 %r3722,%rd1316;
+cvt.u32.u64 %r3722,%rd1318;
 prmt.b32 %r3723,%r3722,%r3721,4180;
 and.b32 %r3724,%r3723,%r665;
-cvt.u64.u32 %rd514,%r3724;
-cvt.u64.u32 %rd515,%r3720;
-bfi.b64 %rd516,%rd514,%rd515,32,32;
+cvt.u64.u32 %rd517,%r3724;
+cvt.u64.u32 %rd518,%r3720;
+bfi.b64 %rd519,%rd517,%rd518,32,32;
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd1316,48;
-shr.b64 %rhs,%rd1316,16;
-add.u64 %rd517,%lhs,%rhs;
+shl.b64 %lhs,%rd1318,48;
+shr.b64 %rhs,%rd1318,16;
+add.u64 %rd520,%lhs,%rhs;
 }
-selp.b64 %rd518,%rd517,%rd516,%p401;
-mul.wide.u32 %rd520,%r455,8;
-add.s64 %rd521,%rd417,%rd520;
-st.volatile.global.u64 [%rd521+256],%rd518;
+selp.b64 %rd521,%rd520,%rd519,%p401;
+mul.wide.u32 %rd523,%r455,8;
+add.s64 %rd524,%rd420,%rd523;
+st.volatile.global.u64 [%rd524+256],%rd521;
 $L__BB0_398:
 setp.ne.s32 %p402,%r455,448;
-mov.u64 %rd1307,0;
+mov.u64 %rd1309,0;
 mov.u32 %r6067,0;
 mov.u32 %r6068,%r6067;
-mov.u64 %rd1314,%rd1307;
+mov.u64 %rd1316,%rd1309;
 @%p402 bra $L__BB0_400;
-ld.shared.u64 %rd1307,[%r29+504];
+ld.shared.u64 %rd1309,[%r29+504];
 ld.shared.v2.u32 {%r6067,%r6068},[%r29+512];
-mov.u64 %rd1314,%globaltimer;
+mov.u64 %rd1316,%globaltimer;
 $L__BB0_400:
-ld.param.u8 %rs91,[%rd309+32];
+ld.param.u8 %rs91,[%rd312+32];
 setp.eq.s16 %p403,%rs91,0;
 @%p403 bra $L__BB0_426;
 @%p239 bra $L__BB0_447;
-ld.param.u64 %rd525,[%rd309+16];
-add.s64 %rd526,%rd525,15;
-and.b64 %rd527,%rd526,-8;
-setp.lt.u64 %p405,%rd527,3067;
+ld.param.u64 %rd528,[%rd312+16];
+add.s64 %rd529,%rd528,15;
+and.b64 %rd530,%rd529,-8;
+setp.lt.u64 %p405,%rd530,3067;
 @%p405 bra $L__BB0_405;
 setp.ne.s32 %p406,%r3216,0;
 @%p406 bra $L__BB0_405;
-ld.shared.u64 %rd528,[%r29+80];
-add.s64 %rd529,%rd528,1;
+ld.shared.u64 %rd531,[%r29+80];
+add.s64 %rd532,%rd531,1;
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd529,48;
-shr.b64 %rhs,%rd529,16;
-add.u64 %rd530,%lhs,%rhs;
+shl.b64 %lhs,%rd532,48;
+shr.b64 %rhs,%rd532,16;
+add.u64 %rd533,%lhs,%rhs;
 }
-st.volatile.global.u64 [%rd417+4352],%rd530;
+st.volatile.global.u64 [%rd420+4352],%rd533;
 $L__BB0_405:
-ld.param.u64 %rd69,[%rd309+16];
-shr.u64 %rd532,%rd69,4;
+ld.param.u64 %rd69,[%rd312+16];
+shr.u64 %rd535,%rd69,4;
 cvt.u64.u32 %rd70,%r3216;
-cvt.u32.u64 %r3731,%rd532;
+cvt.u32.u64 %r3731,%rd535;
 sub.s32 %r6085,%r3731,%r3216;
 setp.lt.s32 %p407,%r6085,1;
 @%p407 bra $L__BB0_424;
-shl.b64 %rd533,%rd70,4;
-add.s64 %rd1309,%rd1302,%rd533;
-add.s64 %rd1310,%rd416,%rd533;
+shl.b64 %rd536,%rd70,4;
+add.s64 %rd1311,%rd1304,%rd536;
+add.s64 %rd1312,%rd419,%rd536;
 $L__BB0_407:
 .pragma "nounroll";
 setp.lt.s32 %p408,%r6085,1;
 @%p408 bra $L__BB0_409;
-ld.volatile.v4.u32 {%r6086,%r6087,%r6088,%r6089},[%rd1310];
+ld.volatile.v4.u32 {%r6086,%r6087,%r6088,%r6089},[%rd1312];
 $L__BB0_409:
 setp.lt.s32 %p409,%r6085,33;
 @%p409 bra $L__BB0_411;
-add.s64 %rd537,%rd1310,512;
-ld.volatile.v4.u32 {%r6090,%r6091,%r6092,%r6093},[%rd537];
+add.s64 %rd540,%rd1312,512;
+ld.volatile.v4.u32 {%r6090,%r6091,%r6092,%r6093},[%rd540];
 $L__BB0_411:
 setp.lt.s32 %p410,%r6085,65;
 @%p410 bra $L__BB0_413;
-add.s64 %rd538,%rd1310,1024;
-ld.volatile.v4.u32 {%r6094,%r6095,%r6096,%r6097},[%rd538];
+add.s64 %rd541,%rd1312,1024;
+ld.volatile.v4.u32 {%r6094,%r6095,%r6096,%r6097},[%rd541];
 $L__BB0_413:
 setp.lt.s32 %p411,%r6085,97;
 @%p411 bra $L__BB0_415;
-add.s64 %rd539,%rd1310,1536;
-ld.volatile.v4.u32 {%r6098,%r6099,%r6100,%r6101},[%rd539];
+add.s64 %rd542,%rd1312,1536;
+ld.volatile.v4.u32 {%r6098,%r6099,%r6100,%r6101},[%rd542];
 $L__BB0_415:
 @%p408 bra $L__BB0_417;
-st.global.v4.u32 [%rd1309],{%r6086,%r6087,%r6088,%r6089};
+st.global.v4.u32 [%rd1311],{%r6086,%r6087,%r6088,%r6089};
 $L__BB0_417:
 @%p409 bra $L__BB0_419;
-st.global.v4.u32 [%rd1309+512],{%r6090,%r6091,%r6092,%r6093};
+st.global.v4.u32 [%rd1311+512],{%r6090,%r6091,%r6092,%r6093};
 $L__BB0_419:
 @%p410 bra $L__BB0_421;
-st.global.v4.u32 [%rd1309+1024],{%r6094,%r6095,%r6096,%r6097};
+st.global.v4.u32 [%rd1311+1024],{%r6094,%r6095,%r6096,%r6097};
 $L__BB0_421:
 @%p411 bra $L__BB0_423;
-st.global.v4.u32 [%rd1309+1536],{%r6098,%r6099,%r6100,%r6101};
+st.global.v4.u32 [%rd1311+1536],{%r6098,%r6099,%r6100,%r6101};
 $L__BB0_423:
 add.s32 %r935,%r6085,-128;
-add.s64 %rd1310,%rd1310,2048;
-add.s64 %rd1309,%rd1309,2048;
+add.s64 %rd1312,%rd1312,2048;
+add.s64 %rd1311,%rd1311,2048;
 setp.gt.s32 %p416,%r6085,128;
 mov.u32 %r6085,%r935;
 @%p416 bra $L__BB0_407;
 $L__BB0_424:
-and.b64 %rd540,%rd69,-16;
-add.s64 %rd78,%rd540,%rd70;
+and.b64 %rd543,%rd69,-16;
+add.s64 %rd78,%rd543,%rd70;
 setp.ge.u64 %p417,%rd78,%rd69;
 @%p417 bra $L__BB0_447;
-add.s64 %rd541,%rd34,%rd78;
-cvt.u32.u64 %r3748,%rd541;
+add.s64 %rd544,%rd34,%rd78;
+cvt.u32.u64 %r3748,%rd544;
 add.s32 %r3749,%r29,%r3748;
 ld.volatile.shared.u8 %rs92,[%r3749];
-add.s64 %rd542,%rd1302,%rd78;
-st.global.u8 [%rd542],%rs92;
+add.s64 %rd545,%rd1304,%rd78;
+st.global.u8 [%rd545],%rs92;
 bra.uni $L__BB0_447;
 $L__BB0_426:
-ld.param.u64 %rd79,[%rd309+16];
-shr.u64 %rd543,%rd79,4;
-cvt.u32.u64 %r3750,%rd543;
+ld.param.u64 %rd79,[%rd312+16];
+shr.u64 %rd546,%rd79,4;
+cvt.u32.u64 %r3750,%rd546;
 sub.s32 %r6134,%r3750,%r455;
 setp.lt.s32 %p418,%r6134,1;
 @%p418 bra $L__BB0_445;
-add.s64 %rd1311,%rd1302,%rd452;
-mov.u64 %rd1312,%rd41;
+add.s64 %rd1313,%rd1304,%rd455;
+mov.u64 %rd1314,%rd41;
 $L__BB0_428:
 .pragma "nounroll";
 setp.lt.s32 %p419,%r6134,1;
 @%p419 bra $L__BB0_430;
-ld.volatile.v4.u32 {%r6086,%r6087,%r6088,%r6089},[%rd1312];
+ld.volatile.v4.u32 {%r6086,%r6087,%r6088,%r6089},[%rd1314];
 $L__BB0_430:
 setp.lt.s32 %p420,%r6134,513;
 @%p420 bra $L__BB0_432;
-add.s64 %rd546,%rd1312,8192;
-ld.volatile.v4.u32 {%r6090,%r6091,%r6092,%r6093},[%rd546];
+add.s64 %rd549,%rd1314,8192;
+ld.volatile.v4.u32 {%r6090,%r6091,%r6092,%r6093},[%rd549];
 $L__BB0_432:
 setp.lt.s32 %p421,%r6134,1025;
 @%p421 bra $L__BB0_434;
-add.s64 %rd547,%rd1312,16384;
-ld.volatile.v4.u32 {%r6094,%r6095,%r6096,%r6097},[%rd547];
+add.s64 %rd550,%rd1314,16384;
+ld.volatile.v4.u32 {%r6094,%r6095,%r6096,%r6097},[%rd550];
 $L__BB0_434:
 setp.lt.s32 %p422,%r6134,1537;
 @%p422 bra $L__BB0_436;
-add.s64 %rd548,%rd1312,24576;
-ld.volatile.v4.u32 {%r6098,%r6099,%r6100,%r6101},[%rd548];
+add.s64 %rd551,%rd1314,24576;
+ld.volatile.v4.u32 {%r6098,%r6099,%r6100,%r6101},[%rd551];
 $L__BB0_436:
 @%p419 bra $L__BB0_438;
-st.global.v4.u32 [%rd1311],{%r6086,%r6087,%r6088,%r6089};
+st.global.v4.u32 [%rd1313],{%r6086,%r6087,%r6088,%r6089};
 $L__BB0_438:
 @%p420 bra $L__BB0_440;
-st.global.v4.u32 [%rd1311+8192],{%r6090,%r6091,%r6092,%r6093};
+st.global.v4.u32 [%rd1313+8192],{%r6090,%r6091,%r6092,%r6093};
 $L__BB0_440:
 @%p421 bra $L__BB0_442;
-st.global.v4.u32 [%rd1311+16384],{%r6094,%r6095,%r6096,%r6097};
+st.global.v4.u32 [%rd1313+16384],{%r6094,%r6095,%r6096,%r6097};
 $L__BB0_442:
 @%p422 bra $L__BB0_444;
-st.global.v4.u32 [%rd1311+24576],{%r6098,%r6099,%r6100,%r6101};
+st.global.v4.u32 [%rd1313+24576],{%r6098,%r6099,%r6100,%r6101};
 $L__BB0_444:
 add.s32 %r1002,%r6134,-2048;
-add.s64 %rd1312,%rd1312,32768;
-add.s64 %rd1311,%rd1311,32768;
+add.s64 %rd1314,%rd1314,32768;
+add.s64 %rd1313,%rd1313,32768;
 setp.gt.s32 %p427,%r6134,2048;
 mov.u32 %r6134,%r1002;
 @%p427 bra $L__BB0_428;
 $L__BB0_445:
-cvt.u64.u32 %rd549,%r455;
-and.b64 %rd550,%rd79,-16;
-add.s64 %rd86,%rd550,%rd549;
+cvt.u64.u32 %rd552,%r455;
+and.b64 %rd553,%rd79,-16;
+add.s64 %rd86,%rd553,%rd552;
 setp.ge.u64 %p428,%rd86,%rd79;
 @%p428 bra $L__BB0_447;
-add.s64 %rd551,%rd34,%rd86;
-cvt.u32.u64 %r3767,%rd551;
+add.s64 %rd554,%rd34,%rd86;
+cvt.u32.u64 %r3767,%rd554;
 add.s32 %r3768,%r29,%r3767;
 ld.volatile.shared.u8 %rs93,[%r3768];
-add.s64 %rd552,%rd1302,%rd86;
-st.global.u8 [%rd552],%rs93;
+add.s64 %rd555,%rd1304,%rd86;
+st.global.u8 [%rd555],%rs93;
 $L__BB0_447:
-mov.u64 %rd1313,0;
+mov.u64 %rd1315,0;
 @%p402 bra $L__BB0_450;
 ld.shared.u32 %r3769,[%r29+104];
-cvt.u64.u32 %rd554,%r3769;
-ld.param.v2.u32 {%r3770,%r3771},[%rd309+24];
-mov.u64 %rd555,0;
-cvt.u64.u32 %rd556,%r3771;
-add.s64 %rd557,%rd556,95;
+cvt.u64.u32 %rd557,%r3769;
+ld.param.v2.u32 {%r3770,%r3771},[%rd312+24];
+mov.u64 %rd558,0;
+cvt.u64.u32 %rd559,%r3771;
+add.s64 %rd560,%rd559,95;
 add.s32 %r3774,%r3771,31;
 and.b32 %r3775,%r3774,63;
-cvt.u64.u32 %rd558,%r3775;
-sub.s64 %rd559,%rd557,%rd558;
-mul.lo.s64 %rd560,%rd559,%rd554;
-add.s64 %rd562,%rd417,%rd560;
-add.s64 %rd1313,%rd562,4608;
-st.volatile.global.u64 [%rd562+4616],%rd1307;
-ld.param.u64 %rd563,[%rd309+16];
-st.volatile.global.u64 [%rd562+4624],%rd563;
-st.volatile.global.u64 [%rd562+4632],%rd555;
+cvt.u64.u32 %rd561,%r3775;
+sub.s64 %rd562,%rd560,%rd561;
+mul.lo.s64 %rd563,%rd562,%rd557;
+add.s64 %rd565,%rd420,%rd563;
+add.s64 %rd1315,%rd565,4608;
+st.volatile.global.u64 [%rd565+4616],%rd1309;
+ld.param.u64 %rd566,[%rd312+16];
+st.volatile.global.u64 [%rd565+4624],%rd566;
+st.volatile.global.u64 [%rd565+4632],%rd558;
 ld.shared.u64 %rd88,[%r29+80];
-add.s64 %rd564,%rd88,1;
-st.shared.u64 [%r29+80],%rd564;
-ld.shared.u64 %rd565,[%r29+96];
-add.s64 %rd89,%rd565,1;
+add.s64 %rd567,%rd88,1;
+st.shared.u64 [%r29+80],%rd567;
+ld.shared.u64 %rd568,[%r29+96];
+add.s64 %rd89,%rd568,1;
 st.shared.u64 [%r29+96],%rd89;
 add.s32 %r3776,%r3769,1;
 setp.eq.s32 %p430,%r3776,%r3770;
 selp.b32 %r1035,0,%r3776,%p430;
 st.shared.u32 [%r29+104],%r1035;
-ld.volatile.shared.u64 %rd566,[%r29+88];
-setp.ge.u64 %p431,%rd564,%rd566;
-setp.lt.u64 %p432,%rd564,%rd566;
+ld.volatile.shared.u64 %rd569,[%r29+88];
+setp.ge.u64 %p431,%rd567,%rd569;
+setp.lt.u64 %p432,%rd567,%rd569;
 selp.u32 %r3777,1,0,%p432;
 st.shared.u32 [%r29+108],%r3777;
 @%p431 bra $L__BB0_450;
-add.s64 %rd567,%rd88,2;
-or.b64 %rd568,%rd567,-9223372036854775808;
-ld.param.u32 %r3778,[%rd309+28];
-cvt.u64.u32 %rd569,%r3778;
-add.s64 %rd570,%rd569,95;
+add.s64 %rd570,%rd88,2;
+or.b64 %rd571,%rd570,-9223372036854775808;
+ld.param.u32 %r3778,[%rd312+28];
+cvt.u64.u32 %rd572,%r3778;
+add.s64 %rd573,%rd572,95;
 add.s32 %r3779,%r3778,31;
 and.b32 %r3780,%r3779,63;
-cvt.u64.u32 %rd571,%r3780;
-sub.s64 %rd572,%rd570,%rd571;
-cvt.u64.u32 %rd573,%r1035;
-mul.lo.s64 %rd574,%rd572,%rd573;
-add.s64 %rd576,%rd417,%rd574;
-st.volatile.global.u64 [%rd576+4608],%rd568;
-ld.param.u64 %rd577,[%rd309];
-cvta.to.global.u64 %rd578,%rd577;
-add.s64 %rd579,%rd89,1;
-st.volatile.global.u64 [%rd578+640],%rd579;
+cvt.u64.u32 %rd574,%r3780;
+sub.s64 %rd575,%rd573,%rd574;
+cvt.u64.u32 %rd576,%r1035;
+mul.lo.s64 %rd577,%rd575,%rd576;
+add.s64 %rd579,%rd420,%rd577;
+st.volatile.global.u64 [%rd579+4608],%rd571;
+ld.param.u64 %rd580,[%rd312];
+cvta.to.global.u64 %rd581,%rd580;
+add.s64 %rd582,%rd89,1;
+st.volatile.global.u64 [%rd581+640],%rd582;
 $L__BB0_450:
-ld.param.u8 %rs94,[%rd309+32];
+ld.param.u8 %rs94,[%rd312+32];
 setp.eq.s16 %p433,%rs94,0;
 @%p433 bra $L__BB0_452;
 bar.warp.sync -1;
@@ -6160,118 +6161,118 @@ bar.sync 0;
 $L__BB0_453:
 @%p402 bra $L__BB0_465;
 fence.acq_rel.sys;
-ld.shared.u64 %rd580,[%r29+80];
-st.volatile.global.u64 [%rd1313],%rd580;
-st.volatile.global.u64 [%rd417],%rd580;
-ld.param.u8 %rs95,[%rd309+32];
+ld.shared.u64 %rd583,[%r29+80];
+st.volatile.global.u64 [%rd1315],%rd583;
+st.volatile.global.u64 [%rd420],%rd583;
+ld.param.u8 %rs95,[%rd312+32];
 setp.ne.s16 %p435,%rs95,0;
 @%p435 bra $L__BB0_456;
-mov.u64 %rd1314,%globaltimer;
+mov.u64 %rd1316,%globaltimer;
 $L__BB0_456:
-cvt.u32.u64 %r3781,%rd1314;
+cvt.u32.u64 %r3781,%rd1316;
 sub.s32 %r3782,%r3781,%r6067;
 cvt.u64.u32 %rd95,%r3782;
 setp.lt.u32 %p436,%r3782,501;
-mov.u64 %rd1315,0;
+mov.u64 %rd1317,0;
 @%p436 bra $L__BB0_458;
 cvt.u32.u64 %r3783,%rd95;
 add.s32 %r3784,%r3783,-1;
-mul.wide.u32 %rd584,%r3784,274877907;
-shr.u64 %rd585,%rd584,36;
-clz.b64 %r3785,%rd585;
-cvt.u64.u32 %rd586,%r3785;
-mov.u64 %rd587,62;
-sub.s64 %rd588,%rd587,%rd586;
-shl.b64 %rd589,%rd588,1;
-cvt.u32.u64 %r3786,%rd588;
-shr.u64 %rd590,%rd585,%r3786;
-add.s64 %rd591,%rd590,%rd589;
-add.s64 %rd592,%rd591,-1;
-min.u64 %rd1315,%rd592,37;
+mul.wide.u32 %rd587,%r3784,274877907;
+shr.u64 %rd588,%rd587,36;
+clz.b64 %r3785,%rd588;
+cvt.u64.u32 %rd589,%r3785;
+mov.u64 %rd590,62;
+sub.s64 %rd591,%rd590,%rd589;
+shl.b64 %rd592,%rd591,1;
+cvt.u32.u64 %r3786,%rd591;
+shr.u64 %rd593,%rd588,%r3786;
+add.s64 %rd594,%rd593,%rd592;
+add.s64 %rd595,%rd594,-1;
+min.u64 %rd1317,%rd595,37;
 $L__BB0_458:
-add.s64 %rd593,%rd1315,8;
-cvt.u32.u64 %r3787,%rd593;
+add.s64 %rd596,%rd1317,8;
+cvt.u32.u64 %r3787,%rd596;
 shl.b32 %r3788,%r3787,3;
 add.s32 %r3789,%r659,%r3788;
-ld.shared.u64 %rd594,[%r3789+56];
-add.s64 %rd595,%rd594,1;
-st.shared.u64 [%r3789+56],%rd595;
-ld.shared.u64 %rd596,[%r29+120];
-shl.b64 %rd597,%rd1315,3;
-add.s64 %rd598,%rd596,%rd597;
-st.volatile.u64 [%rd598+64],%rd595;
+ld.shared.u64 %rd597,[%r3789+56];
+add.s64 %rd598,%rd597,1;
+st.shared.u64 [%r3789+56],%rd598;
+ld.shared.u64 %rd599,[%r29+120];
+shl.b64 %rd600,%rd1317,3;
+add.s64 %rd601,%rd599,%rd600;
+st.volatile.u64 [%rd601+64],%rd598;
 cvt.u32.u64 %r3790,%rd95;
 setp.eq.s32 %p437,%r3790,0;
 @%p437 bra $L__BB0_460;
-ld.shared.u64 %rd599,[%r29+168];
-add.s64 %rd600,%rd599,%rd95;
-st.shared.u64 [%r29+168],%rd600;
-ld.shared.u64 %rd601,[%r29+120];
-st.volatile.u64 [%rd601+32],%rd600;
+ld.shared.u64 %rd602,[%r29+168];
+add.s64 %rd603,%rd602,%rd95;
+st.shared.u64 [%r29+168],%rd603;
+ld.shared.u64 %rd604,[%r29+120];
+st.volatile.u64 [%rd604+32],%rd603;
 $L__BB0_460:
-ld.shared.u64 %rd602,[%r29+128];
-setp.ge.u64 %p438,%rd602,%rd95;
+ld.shared.u64 %rd605,[%r29+128];
+setp.ge.u64 %p438,%rd605,%rd95;
 @%p438 bra $L__BB0_462;
-ld.shared.u64 %rd603,[%r29+160];
-add.s64 %rd604,%rd603,1;
-st.shared.u64 [%r29+160],%rd604;
-ld.shared.u64 %rd605,[%r29+120];
-st.volatile.u64 [%rd605+24],%rd604;
+ld.shared.u64 %rd606,[%r29+160];
+add.s64 %rd607,%rd606,1;
+st.shared.u64 [%r29+160],%rd607;
+ld.shared.u64 %rd608,[%r29+120];
+st.volatile.u64 [%rd608+24],%rd607;
 $L__BB0_462:
 ld.shared.u32 %r3791,[%r29+112];
 sub.s32 %r1036,%r6068,%r3791;
 setp.eq.s32 %p439,%r1036,0;
 @%p439 bra $L__BB0_464;
-ld.shared.u64 %rd606,[%r29+152];
-cvt.u64.u32 %rd607,%r1036;
-add.s64 %rd608,%rd606,%rd607;
-st.shared.u64 [%r29+152],%rd608;
-ld.shared.u64 %rd609,[%r29+120];
-st.volatile.u64 [%rd609+16],%rd608;
+ld.shared.u64 %rd609,[%r29+152];
+cvt.u64.u32 %rd610,%r1036;
+add.s64 %rd611,%rd609,%rd610;
+st.shared.u64 [%r29+152],%rd611;
+ld.shared.u64 %rd612,[%r29+120];
+st.volatile.u64 [%rd612+16],%rd611;
 $L__BB0_464:
 st.shared.u32 [%r29+112],%r6068;
-ld.shared.u64 %rd610,[%r29+144];
-add.s64 %rd611,%rd610,1;
-st.shared.u64 [%r29+144],%rd611;
-ld.shared.u64 %rd612,[%r29+120];
-st.volatile.u64 [%rd612+8],%rd611;
-ld.shared.u64 %rd613,[%r29+136];
+ld.shared.u64 %rd613,[%r29+144];
 add.s64 %rd614,%rd613,1;
-st.shared.u64 [%r29+136],%rd614;
+st.shared.u64 [%r29+144],%rd614;
 ld.shared.u64 %rd615,[%r29+120];
-st.volatile.u64 [%rd615],%rd614;
+st.volatile.u64 [%rd615+8],%rd614;
+ld.shared.u64 %rd616,[%r29+136];
+add.s64 %rd617,%rd616,1;
+st.shared.u64 [%r29+136],%rd617;
+ld.shared.u64 %rd618,[%r29+120];
+st.volatile.u64 [%rd618],%rd617;
 $L__BB0_465:
 setp.ne.s32 %p440,%r456,13;
-ld.param.v2.u32 {%r3792,%r3793},[%rd309+24];
+ld.param.v2.u32 {%r3792,%r3793},[%rd312+24];
 add.s32 %r3796,%r6184,1;
 setp.eq.s32 %p441,%r3796,%r3792;
 selp.b32 %r6184,0,%r3796,%p441;
-ld.param.u64 %rd616,[%rd309+8];
-cvta.to.global.u64 %rd617,%rd616;
-cvt.u64.u32 %rd618,%r3792;
-cvt.u64.u32 %rd619,%r3793;
-add.s64 %rd620,%rd619,95;
+ld.param.u64 %rd619,[%rd312+8];
+cvta.to.global.u64 %rd620,%rd619;
+cvt.u64.u32 %rd621,%r3792;
+cvt.u64.u32 %rd622,%r3793;
+add.s64 %rd623,%rd622,95;
 add.s32 %r3797,%r3793,31;
 and.b32 %r3798,%r3797,63;
-cvt.u64.u32 %rd621,%r3798;
-sub.s64 %rd622,%rd620,%rd621;
-mul.lo.s64 %rd623,%rd622,%rd618;
-add.s64 %rd624,%rd623,8703;
-and.b64 %rd625,%rd624,-4096;
-cvt.u64.u32 %rd626,%r6184;
-ld.param.u64 %rd627,[%rd309+16];
-setp.lt.u64 %p442,%rd627,4096;
-selp.b64 %rd628,256,4096,%p442;
-add.s64 %rd629,%rd627,%rd628;
-add.s64 %rd630,%rd629,-1;
-neg.s64 %rd631,%rd628;
-and.b64 %rd632,%rd630,%rd631;
-mul.lo.s64 %rd633,%rd632,%rd626;
-add.s64 %rd634,%rd625,%rd633;
-add.s64 %rd1302,%rd617,%rd634;
+cvt.u64.u32 %rd624,%r3798;
+sub.s64 %rd625,%rd623,%rd624;
+mul.lo.s64 %rd626,%rd625,%rd621;
+add.s64 %rd627,%rd626,8703;
+and.b64 %rd628,%rd627,-4096;
+cvt.u64.u32 %rd629,%r6184;
+ld.param.u64 %rd630,[%rd312+16];
+setp.lt.u64 %p442,%rd630,4096;
+selp.b64 %rd631,256,4096,%p442;
+add.s64 %rd632,%rd630,%rd631;
+add.s64 %rd633,%rd632,-1;
+neg.s64 %rd634,%rd631;
+and.b64 %rd635,%rd633,%rd634;
+mul.lo.s64 %rd636,%rd635,%rd629;
+add.s64 %rd637,%rd628,%rd636;
+add.s64 %rd1304,%rd620,%rd637;
 @%p440 bra $L__BB0_467;
-ld.volatile.global.u64 %rd636,[%rd417+64];
-st.volatile.shared.u64 [%r29+88],%rd636;
+ld.volatile.global.u64 %rd639,[%rd420+64];
+st.volatile.shared.u64 [%r29+88],%rd639;
 $L__BB0_467:
 bar.warp.sync -1;
 add.s32 %r3799,%r6183,1;
@@ -6280,18 +6281,18 @@ $L__BB0_468:
 and.b32 %r3800,%r5990,4;
 setp.eq.s32 %p443,%r3800,0;
 @%p443 bra $L__BB0_207;
-setp.gt.u32 %p1010,%r30,52;
+setp.gt.u32 %p1011,%r30,52;
 bar.sync 0;
-@%p1010 bra $L__BB0_1157;
-ld.param.u64 %rd637,[%rd309];
-cvta.to.global.u64 %rd638,%rd637;
+@%p1011 bra $L__BB0_1160;
+ld.param.u64 %rd640,[%rd312];
+cvta.to.global.u64 %rd641,%rd640;
 shl.b32 %r3803,%r30,3;
 add.s32 %r3804,%r659,%r3803;
-ld.volatile.shared.u64 %rd639,[%r3804];
-mul.wide.u32 %rd640,%r30,8;
-add.s64 %rd641,%rd638,%rd640;
-st.global.u64 [%rd641+80],%rd639;
-bra.uni $L__BB0_1157;
+ld.volatile.shared.u64 %rd642,[%r3804];
+mul.wide.u32 %rd643,%r30,8;
+add.s64 %rd644,%rd641,%rd643;
+st.global.u64 [%rd644+80],%rd642;
+bra.uni $L__BB0_1160;
 $L__BB0_506:
 mov.f32 %f3098,0f00000000;
 mov.u32 %r6262,%r6261;
@@ -6364,21 +6365,21 @@ mov.u32 %r6328,%r6261;
 mov.u32 %r6329,%r6261;
 $L__BB0_507:
 add.s32 %r1262,%r29,5120;
-cvt.u64.u32 %rd651,%r2290;
-add.s64 %rd104,%rd651,5120;
+cvt.u64.u32 %rd654,%r2290;
+add.s64 %rd104,%rd654,5120;
 cvt.u32.u64 %r4045,%rd104;
 add.s32 %r1263,%r29,%r4045;
-cvt.u64.u32 %rd652,%r2291;
-add.s64 %rd653,%rd652,5120;
+cvt.u64.u32 %rd655,%r2291;
+add.s64 %rd656,%rd655,5120;
 add.s32 %r1264,%r29,504;
-ld.param.v2.u32 {%r4046,%r4047},[%rd309+88];
-ld.param.u64 %rd105,[%rd309+72];
+ld.param.v2.u32 {%r4046,%r4047},[%rd312+88];
+ld.param.u64 %rd105,[%rd312+72];
 cvta.to.global.u64 %rd106,%rd105;
-ld.param.u64 %rd654,[%rd309+120];
-cvta.to.global.u64 %rd107,%rd654;
-ld.param.u64 %rd108,[%rd309+128];
+ld.param.u64 %rd657,[%rd312+120];
+cvta.to.global.u64 %rd107,%rd657;
+ld.param.u64 %rd108,[%rd312+128];
 cvta.to.global.u64 %rd109,%rd108;
-ld.param.u32 %r4050,[%rd309+16];
+ld.param.u32 %r4050,[%rd312+16];
 add.s32 %r4051,%r4050,7;
 and.b32 %r4052,%r4051,-8;
 add.s32 %r4053,%r4052,13;
@@ -6386,13 +6387,13 @@ mul.lo.s32 %r4054,%r1057,6;
 sub.s32 %r4055,%r4054,%r4052;
 setp.lt.u32 %p466,%r4055,8;
 selp.b32 %r4056,%r4055,0,%p466;
-cvt.u64.u32 %rd655,%r4056;
-add.s64 %rd656,%rd655,504;
+cvt.u64.u32 %rd658,%r4056;
+add.s64 %rd659,%rd658,504;
 setp.lt.u32 %p467,%r4054,%r4050;
-cvt.u64.u32 %rd657,%r4054;
-add.s64 %rd658,%rd653,%rd657;
-selp.b64 %rd659,%rd658,%rd656,%p467;
-cvt.u32.u64 %r4057,%rd659;
+cvt.u64.u32 %rd660,%r4054;
+add.s64 %rd661,%rd656,%rd660;
+selp.b64 %rd662,%rd661,%rd659,%p467;
+cvt.u32.u64 %r4057,%rd662;
 add.s32 %r4058,%r29,%r4057;
 mov.u32 %r4037,%laneid;
 mov.u32 %r4059,31;
@@ -6407,13 +6408,13 @@ add.s32 %r4065,%r4054,2;
 sub.s32 %r4066,%r4065,%r4052;
 setp.lt.u32 %p471,%r4066,8;
 selp.b32 %r4067,%r4066,0,%p471;
-cvt.u64.u32 %rd660,%r4067;
-add.s64 %rd661,%rd660,504;
+cvt.u64.u32 %rd663,%r4067;
+add.s64 %rd664,%rd663,504;
 setp.lt.u32 %p472,%r4065,%r4050;
-cvt.u64.u32 %rd662,%r4065;
-add.s64 %rd663,%rd653,%rd662;
-selp.b64 %rd664,%rd663,%rd661,%p472;
-cvt.u32.u64 %r4068,%rd664;
+cvt.u64.u32 %rd665,%r4065;
+add.s64 %rd666,%rd656,%rd665;
+selp.b64 %rd667,%rd666,%rd664,%p472;
+cvt.u32.u64 %r4068,%rd667;
 add.s32 %r4069,%r29,%r4068;
 mov.u32 %r4038,%laneid;
 shfl.sync.idx.b32 %r4070|%p473,%r4069,%r4038,%r4059,%r4060;
@@ -6426,13 +6427,13 @@ add.s32 %r4074,%r4054,4;
 sub.s32 %r4075,%r4074,%r4052;
 setp.lt.u32 %p476,%r4075,8;
 selp.b32 %r4076,%r4075,0,%p476;
-cvt.u64.u32 %rd665,%r4076;
-add.s64 %rd666,%rd665,504;
+cvt.u64.u32 %rd668,%r4076;
+add.s64 %rd669,%rd668,504;
 setp.lt.u32 %p477,%r4074,%r4050;
-cvt.u64.u32 %rd667,%r4074;
-add.s64 %rd668,%rd653,%rd667;
-selp.b64 %rd669,%rd668,%rd666,%p477;
-cvt.u32.u64 %r4077,%rd669;
+cvt.u64.u32 %rd670,%r4074;
+add.s64 %rd671,%rd656,%rd670;
+selp.b64 %rd672,%rd671,%rd669,%p477;
+cvt.u32.u64 %r4077,%rd672;
 add.s32 %r4078,%r29,%r4077;
 mov.u32 %r4039,%laneid;
 shfl.sync.idx.b32 %r4079|%p478,%r4078,%r4039,%r4059,%r4060;
@@ -6441,9 +6442,9 @@ setp.eq.s32 %p479,%r4080,%r4050;
 or.pred %p480,%p477,%p476;
 selp.b32 %r4081,65535,0,%p480;
 selp.b32 %r4082,255,%r4081,%p479;
-mul.wide.u32 %rd670,%r4053,-1431655765;
-shr.u64 %rd671,%rd670,34;
-cvt.u32.u64 %r4083,%rd671;
+mul.wide.u32 %rd673,%r4053,-1431655765;
+shr.u64 %rd674,%rd673,34;
+cvt.u32.u64 %r4083,%rd674;
 or.b32 %r4084,%r4073,%r4064;
 mov.u32 %r4040,%laneid;
 shfl.sync.idx.b32 %r4085|%p481,%r4084,%r4040,%r4059,%r4060;
@@ -6452,9 +6453,9 @@ selp.b32 %r4086,0,-65536,%p482;
 or.b32 %r4087,%r4082,%r4086;
 mov.u32 %r4041,%laneid;
 shfl.sync.idx.b32 %r4088|%p483,%r4087,%r4041,%r4059,%r4060;
-ld.param.u8 %rs97,[%rd309+32];
+ld.param.u8 %rs97,[%rd312+32];
 setp.eq.s16 %p484,%rs97,0;
-mov.u16 %rs206,0;
+mov.u16 %rs207,0;
 or.b32 %r4089,%r4083,7;
 setp.lt.u32 %p485,%r4089,%r1057;
 or.pred %p486,%p485,%p484;
@@ -6478,7 +6479,7 @@ add.s32 %r4097,%r2302,%r4094;
 selp.b32 %r4098,%r4097,-1,%p494;
 mov.u32 %r4043,%laneid;
 shfl.sync.idx.b32 %r4099|%p495,%r4098,%r4043,%r4059,%r4060;
-mov.u64 %rd650,%globaltimer;
+mov.u64 %rd653,%globaltimer;
 ld.shared.u32 %r4100,[%r29+8];
 add.s32 %r4101,%r4100,1;
 or.b32 %r6511,%r4101,-2147483648;
@@ -6496,13 +6497,13 @@ add.s32 %r4106,%r29,528;
 add.s32 %r1273,%r4106,%r4105;
 shl.b32 %r4107,%r6263,5;
 add.s32 %r1274,%r1273,%r4107;
-cvt.u64.u32 %rd672,%r1057;
-mul.wide.u32 %rd673,%r1057,8;
-add.s64 %rd112,%rd110,%rd673;
+cvt.u64.u32 %rd675,%r1057;
+mul.wide.u32 %rd676,%r1057,8;
+add.s64 %rd112,%rd110,%rd676;
 add.s32 %r1275,%r1263,%r4054;
-cvt.u64.u32 %rd674,%r6263;
-mul.lo.s64 %rd675,%rd674,%rd672;
-cvt.u32.u64 %r4108,%rd675;
+cvt.u64.u32 %rd677,%r6263;
+mul.lo.s64 %rd678,%rd677,%rd675;
+cvt.u32.u64 %r4108,%rd678;
 shl.b32 %r4109,%r4108,2;
 add.s32 %r1276,%r4106,%r4109;
 mov.b32 %f331,%r6266;
@@ -6523,12 +6524,12 @@ mov.b32 %f345,%r6277;
 mov.b32 %f346,%r6281;
 add.s32 %r1277,%r6261,128;
 cvt.u64.u32 %rd113,%r4046;
-cvt.u64.u32 %rd676,%r4047;
-add.s64 %rd677,%rd676,95;
+cvt.u64.u32 %rd679,%r4047;
+add.s64 %rd680,%rd679,95;
 add.s32 %r4110,%r4047,31;
 and.b32 %r4111,%r4110,63;
-cvt.u64.u32 %rd678,%r4111;
-sub.s64 %rd114,%rd677,%rd678;
+cvt.u64.u32 %rd681,%r4111;
+sub.s64 %rd114,%rd680,%rd681;
 cvt.u64.u32 %rd115,%r4099;
 add.s32 %r1278,%r6261,192;
 mov.b32 %f347,%r6282;
@@ -6583,17 +6584,17 @@ mov.b32 %f391,%r6324;
 mov.b32 %f392,%r6328;
 mov.b32 %f393,%r6325;
 mov.b32 %f394,%r6329;
-add.s64 %rd116,%rd309,152;
+add.s64 %rd116,%rd312,152;
 bra.uni $L__BB0_508;
-$L__BB0_741:
-setp.gt.s32 %p670,%r2298,4;
-@%p670 bra $L__BB0_745;
-setp.eq.s32 %p673,%r2298,2;
-@%p673 bra $L__BB0_752;
-setp.eq.s32 %p674,%r2298,3;
-@%p674 bra $L__BB0_744;
-bra.uni $L__BB0_753;
 $L__BB0_744:
+setp.gt.s32 %p671,%r2298,4;
+@%p671 bra $L__BB0_748;
+setp.eq.s32 %p674,%r2298,2;
+@%p674 bra $L__BB0_755;
+setp.eq.s32 %p675,%r2298,3;
+@%p675 bra $L__BB0_747;
+bra.uni $L__BB0_756;
+$L__BB0_747:
 abs.f32 %f2381,%f549;
 mul.f32 %f2382,%f2381,0f4038AA3B;
 ex2.approx.ftz.f32 %f2383,%f2382;
@@ -6602,8 +6603,8 @@ mov.f32 %f2385,0f3F800000;
 rcp.approx.ftz.f32 %f2386,%f2384;
 mov.f32 %f2387,0fC0000000;
 fma.rn.f32 %f2388,%f2386,%f2387,%f2385;
-setp.ge.f32 %p683,%f2381,0f41102CB4;
-selp.f32 %f2389,0f3F800000,%f2388,%p683;
+setp.ge.f32 %p684,%f2381,0f41102CB4;
+selp.f32 %f2389,0f3F800000,%f2388,%p684;
 copysign.f32 %f2390,%f549,%f2389;
 mul.f32 %f2391,%f549,%f549;
 mov.f32 %f2392,0fBD563CAE;
@@ -6616,29 +6617,29 @@ fma.rn.f32 %f2398,%f2396,%f2391,%f2397;
 mov.f32 %f2399,0f00000000;
 fma.rn.f32 %f2400,%f2398,%f2391,%f2399;
 fma.rn.f32 %f2401,%f2400,%f549,%f549;
-setp.ge.f32 %p684,%f2381,0f3F19999A;
-selp.f32 %f549,%f2390,%f2401,%p684;
-bra.uni $L__BB0_755;
-$L__BB0_745:
-setp.eq.s32 %p671,%r2298,5;
-@%p671 bra $L__BB0_749;
-setp.ne.s32 %p672,%r2298,7;
-@%p672 bra $L__BB0_753;
-setp.geu.f32 %p675,%f549,0f00000000;
-@%p675 bra $L__BB0_755;
+setp.ge.f32 %p685,%f2381,0f3F19999A;
+selp.f32 %f549,%f2390,%f2401,%p685;
+bra.uni $L__BB0_758;
+$L__BB0_748:
+setp.eq.s32 %p672,%r2298,5;
+@%p672 bra $L__BB0_752;
+setp.ne.s32 %p673,%r2298,7;
+@%p673 bra $L__BB0_756;
+setp.geu.f32 %p676,%f549,0f00000000;
+@%p676 bra $L__BB0_758;
 mul.f32 %f2328,%f549,0f3FB8AA3B;
 cvt.rni.f32.f32 %f2329,%f2328;
 abs.f32 %f2330,%f549;
-setp.lt.f32 %p676,%f2330,0f3ED1EB85;
-selp.f32 %f2331,0f00000000,%f2329,%p676;
+setp.lt.f32 %p677,%f2330,0f3ED1EB85;
+selp.f32 %f2331,0f00000000,%f2329,%p677;
 neg.f32 %f2332,%f2331;
 mov.f32 %f2333,0f3F317200;
 fma.rn.f32 %f2334,%f2332,%f2333,%f549;
 mov.f32 %f2335,0f35BFBE8E;
 fma.rn.f32 %f2336,%f2332,%f2335,%f2334;
-setp.eq.f32 %p677,%f2331,0f43000000;
+setp.eq.f32 %p678,%f2331,0f43000000;
 add.f32 %f2337,%f2331,0fBF800000;
-selp.f32 %f2338,%f2337,%f2331,%p677;
+selp.f32 %f2338,%f2337,%f2331,%p678;
 mov.f32 %f2339,0f3C095663;
 mov.f32 %f2340,0f3AB5EBE6;
 fma.rn.f32 %f2341,%f2340,%f2336,%f2339;
@@ -6654,56 +6655,56 @@ ex2.approx.f32 %f2350,%f2338;
 add.f32 %f2351,%f2350,0fBF800000;
 fma.rn.f32 %f2352,%f2349,%f2350,%f2351;
 add.f32 %f2353,%f2352,%f2352;
-selp.f32 %f2354,%f2353,%f2352,%p677;
-setp.gt.f32 %p678,%f2338,0f43000000;
-selp.f32 %f2355,0f7F800000,%f2354,%p678;
-setp.lt.f32 %p679,%f2338,0fC1C80000;
-selp.f32 %f2356,0fBF800000,%f2355,%p679;
+selp.f32 %f2354,%f2353,%f2352,%p678;
+setp.gt.f32 %p679,%f2338,0f43000000;
+selp.f32 %f2355,0f7F800000,%f2354,%p679;
+setp.lt.f32 %p680,%f2338,0fC1C80000;
+selp.f32 %f2356,0fBF800000,%f2355,%p680;
 add.f32 %f2357,%f549,%f549;
-setp.eq.f32 %p680,%f549,0f00000000;
-selp.f32 %f549,%f2357,%f2356,%p680;
-bra.uni $L__BB0_755;
-$L__BB0_752:
-setp.lt.f32 %p685,%f549,0f00000000;
+setp.eq.f32 %p681,%f549,0f00000000;
+selp.f32 %f549,%f2357,%f2356,%p681;
+bra.uni $L__BB0_758;
+$L__BB0_755:
+setp.lt.f32 %p686,%f549,0f00000000;
 mul.f32 %f2402,%f549,0f3C23D70A;
-selp.f32 %f549,%f2402,%f549,%p685;
-bra.uni $L__BB0_755;
-$L__BB0_749:
+selp.f32 %f549,%f2402,%f549,%p686;
+bra.uni $L__BB0_758;
+$L__BB0_752:
 mul.f32 %f551,%f549,0f3F3504F3;
 abs.f32 %f2358,%f551;
-setp.ltu.f32 %p681,%f2358,0f3F8060FE;
-setp.ge.f32 %p682,%f2358,0f3F8060FE;
+setp.ltu.f32 %p682,%f2358,0f3F8060FE;
+setp.ge.f32 %p683,%f2358,0f3F8060FE;
 mul.f32 %f2359,%f551,%f551;
-selp.f32 %f2360,%f2358,%f2359,%p682;
-selp.f32 %f2361,0f38EB4C3A,0f38B1E96A,%p682;
-selp.f32 %f2362,0fBAAE005B,0fBA574D20,%p682;
+selp.f32 %f2360,%f2358,%f2359,%p683;
+selp.f32 %f2361,0f38EB4C3A,0f38B1E96A,%p683;
+selp.f32 %f2362,0fBAAE005B,0fBA574D20,%p683;
 fma.rn.f32 %f2363,%f2361,%f2360,%f2362;
-selp.f32 %f2364,0f3C09919F,0f3BAAD5EA,%p682;
+selp.f32 %f2364,0f3C09919F,0f3BAAD5EA,%p683;
 fma.rn.f32 %f2365,%f2363,%f2360,%f2364;
-selp.f32 %f2366,0fBD24D99A,0fBCDC1BE7,%p682;
+selp.f32 %f2366,0fBD24D99A,0fBCDC1BE7,%p683;
 fma.rn.f32 %f2367,%f2365,%f2360,%f2366;
-selp.f32 %f2368,0f3E235519,0f3DE718AF,%p682;
+selp.f32 %f2368,0f3E235519,0f3DE718AF,%p683;
 fma.rn.f32 %f2369,%f2367,%f2360,%f2368;
-selp.f32 %f2370,0f3F69B4F9,0fBEC093AC,%p682;
+selp.f32 %f2370,0f3F69B4F9,0fBEC093AC,%p683;
 fma.rn.f32 %f2371,%f2369,%f2360,%f2370;
-selp.f32 %f2372,0f3F210A14,0f3E0375D3,%p682;
+selp.f32 %f2372,0f3F210A14,0f3E0375D3,%p683;
 fma.rn.f32 %f2373,%f2371,%f2360,%f2372;
 neg.f32 %f2374,%f2358;
-selp.f32 %f2375,%f2374,%f551,%p682;
+selp.f32 %f2375,%f2374,%f551,%p683;
 fma.rn.f32 %f3134,%f2373,%f2375,%f2375;
-@%p681 bra $L__BB0_751;
+@%p682 bra $L__BB0_754;
 ex2.approx.ftz.f32 %f2376,%f3134;
 mov.f32 %f2377,0f3F800000;
 sub.f32 %f2378,%f2377,%f2376;
 copysign.f32 %f3134,%f551,%f2378;
-$L__BB0_751:
+$L__BB0_754:
 add.f32 %f2379,%f3134,0f3F800000;
 mul.f32 %f2380,%f549,0f3F000000;
 mul.f32 %f549,%f2380,%f2379;
-bra.uni $L__BB0_755;
-$L__BB0_753:
-setp.eq.s32 %p686,%r2298,6;
-selp.f32 %f2403,%f549,0f3F800000,%p686;
+bra.uni $L__BB0_758;
+$L__BB0_756:
+setp.eq.s32 %p687,%r2298,6;
+selp.f32 %f2403,%f549,0f3F800000,%p687;
 neg.f32 %f2404,%f549;
 mov.f32 %f2405,0f3F000000;
 mov.f32 %f2406,0f3BBB989D;
@@ -6724,19 +6725,19 @@ mov.b32 %f2418,%r4577;
 ex2.approx.ftz.f32 %f2419,%f2417;
 fma.rn.f32 %f2420,%f2419,%f2418,0f3F800000;
 div.rn.f32 %f549,%f2403,%f2420;
-bra.uni $L__BB0_755;
-$L__BB0_519:
-mov.u64 %rd693,1;
-st.volatile.global.u64 [%rd119+72],%rd693;
+bra.uni $L__BB0_758;
+$L__BB0_522:
+mov.u64 %rd695,1;
+st.volatile.global.u64 [%rd119+80],%rd695;
 mov.u32 %r6347,4;
-bra.uni $L__BB0_524;
+bra.uni $L__BB0_527;
 $L__BB0_509:
-ld.param.u64 %rd679,[%rd309+200];
-cvta.to.global.u64 %rd680,%rd679;
-ld.param.u32 %r4112,[%rd309+208];
+ld.param.u64 %rd682,[%rd312+200];
+cvta.to.global.u64 %rd683,%rd682;
+ld.param.u32 %r4112,[%rd312+208];
 add.s32 %r4113,%r4112,-1;
 mul.lo.s32 %r4114,%r4113,%r1268;
-ld.volatile.global.u32 %r4115,[%rd680+4];
+ld.volatile.global.u32 %r4115,[%rd683+4];
 add.s32 %r4116,%r4115,1;
 sub.s32 %r4117,%r4116,%r4114;
 setp.ge.u32 %p497,%r4117,%r2292;
@@ -6749,58 +6750,58 @@ bar.red.and.pred %p2,0,%p1;
 selp.u32 %r4119,1,0,%p2; 
 }
 setp.ne.s32 %p498,%r4119,0;
-selp.u16 %rs206,1,0,%p498;
+selp.u16 %rs207,1,0,%p498;
 bra.uni $L__BB0_510;
-$L__BB0_548:
-ld.param.u8 %rs104,[%rd309+96];
-setp.eq.s16 %p549,%rs104,0;
-@%p549 bra $L__BB0_552;
-setp.lt.u32 %p550,%r1057,128;
-ld.param.u32 %r4193,[%rd309+80];
+$L__BB0_551:
+ld.param.u8 %rs105,[%rd312+96];
+setp.eq.s16 %p550,%rs105,0;
+@%p550 bra $L__BB0_555;
+setp.lt.u32 %p551,%r1057,128;
+ld.param.u32 %r4193,[%rd312+80];
 add.s32 %r4194,%r4193,7;
 and.b32 %r4195,%r4194,-8;
 add.s32 %r4196,%r4195,13;
-mul.wide.u32 %rd780,%r4196,-1431655765;
-shr.u64 %rd781,%rd780,34;
-cvt.u32.u64 %r1311,%rd781;
-setp.ge.u32 %p551,%r1057,%r1311;
+mul.wide.u32 %rd782,%r4196,-1431655765;
+shr.u64 %rd783,%rd782,34;
+cvt.u32.u64 %r1311,%rd783;
+setp.ge.u32 %p552,%r1057,%r1311;
 mov.u32 %r6348,1;
-or.pred %p552,%p550,%p551;
-@%p552 bra $L__BB0_551;
-ld.shared.u64 %rd782,[%r29+24];
+or.pred %p553,%p551,%p552;
+@%p553 bra $L__BB0_554;
+ld.shared.u64 %rd784,[%r29+24];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd782,48;
-shr.b64 %rhs,%rd782,16;
-add.u64 %rd783,%lhs,%rhs;
+shl.b64 %lhs,%rd784,48;
+shr.b64 %rhs,%rd784,16;
+add.u64 %rd785,%lhs,%rhs;
 }
-mul.wide.u32 %rd784,%r1311,8;
-add.s64 %rd785,%rd110,%rd784;
-ld.volatile.global.u64 %rd786,[%rd785];
+mul.wide.u32 %rd786,%r1311,8;
+add.s64 %rd787,%rd110,%rd786;
+ld.volatile.global.u64 %rd788,[%rd787];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd786,16;
-shr.b64 %rhs,%rd786,48;
-add.u64 %rd787,%lhs,%rhs;
+shl.b64 %lhs,%rd788,16;
+shr.b64 %rhs,%rd788,48;
+add.u64 %rd789,%lhs,%rhs;
 }
-and.b64 %rd788,%rd787,9223372036854775807;
-and.b64 %rd789,%rd782,9223372036854775807;
-sub.s64 %rd790,%rd788,%rd789;
-setp.lt.u64 %p553,%rd790,32768;
-ld.volatile.global.u64 %rd791,[%rd112];
-xor.b64 %rd792,%rd783,%rd791;
-and.b64 %rd793,%rd792,-281474976710656;
-setp.eq.s64 %p554,%rd793,0;
-and.pred %p555,%p554,%p553;
-st.shared.u16 [%r1275],%rd791;
-shr.u64 %rd794,%rd791,16;
-st.shared.u16 [%r1275+2],%rd794;
-shr.u64 %rd795,%rd791,32;
-st.shared.u16 [%r1275+4],%rd795;
-selp.u32 %r6348,1,0,%p555;
-$L__BB0_551:
+and.b64 %rd790,%rd789,9223372036854775807;
+and.b64 %rd791,%rd784,9223372036854775807;
+sub.s64 %rd792,%rd790,%rd791;
+setp.lt.u64 %p554,%rd792,32768;
+ld.volatile.global.u64 %rd793,[%rd112];
+xor.b64 %rd794,%rd785,%rd793;
+and.b64 %rd795,%rd794,-281474976710656;
+setp.eq.s64 %p555,%rd795,0;
+and.pred %p556,%p555,%p554;
+st.shared.u16 [%r1275],%rd793;
+shr.u64 %rd796,%rd793,16;
+st.shared.u16 [%r1275+2],%rd796;
+shr.u64 %rd797,%rd793,32;
+st.shared.u16 [%r1275+4],%rd797;
+selp.u32 %r6348,1,0,%p556;
+$L__BB0_554:
 { 
 .reg .pred %p1; 
 .reg .pred %p2; 
@@ -6808,100 +6809,100 @@ setp.ne.u32 %p1,%r6348,0;
 bar.red.and.pred %p2,0,%p1; 
 selp.u32 %r4197,1,0,%p2; 
 }
-setp.ne.s32 %p556,%r4197,0;
-selp.u16 %rs207,1,0,%p556;
-bra.uni $L__BB0_580;
-$L__BB0_552:
-ld.shared.u64 %rd148,[%r29+24];
-ld.shared.u64 %rd796,[%r29+32];
-add.s64 %rd149,%rd106,%rd796;
-ld.volatile.global.u64 %rd150,[%rd149+8];
-ld.volatile.global.u64 %rd151,[%rd149+16];
-ld.shared.u64 %rd153,[%r29+40];
-ld.param.u64 %rd154,[%rd309+80];
-shr.u64 %rd797,%rd154,4;
-cvt.u32.u64 %r4198,%rd797;
+setp.ne.s32 %p557,%r4197,0;
+selp.u16 %rs208,1,0,%p557;
+bra.uni $L__BB0_583;
+$L__BB0_555:
+ld.shared.u64 %rd151,[%r29+24];
+ld.shared.u64 %rd798,[%r29+32];
+add.s64 %rd152,%rd106,%rd798;
+ld.volatile.global.u64 %rd153,[%rd152+8];
+ld.volatile.global.u64 %rd154,[%rd152+16];
+ld.shared.u64 %rd156,[%r29+40];
+ld.param.u64 %rd157,[%rd312+80];
+shr.u64 %rd799,%rd157,4;
+cvt.u32.u64 %r4198,%rd799;
 sub.s32 %r6365,%r4198,%r30;
-setp.lt.s32 %p557,%r6365,1;
-@%p557 bra $L__BB0_571;
-ld.param.u64 %rd1296,[%rd309+72];
-add.s64 %rd798,%rd1296,%rd153;
-mul.wide.u32 %rd799,%r30,16;
-add.s64 %rd1323,%rd798,%rd799;
-mov.u32 %r6366,%r1270;
-$L__BB0_554:
-.pragma "nounroll";
 setp.lt.s32 %p558,%r6365,1;
-@%p558 bra $L__BB0_556;
-ld.volatile.v4.u32 {%r6367,%r6368,%r6369,%r6370},[%rd1323];
-$L__BB0_556:
-setp.lt.s32 %p559,%r6365,513;
-@%p559 bra $L__BB0_558;
-add.s64 %rd801,%rd1323,8192;
-ld.volatile.v4.u32 {%r6371,%r6372,%r6373,%r6374},[%rd801];
-$L__BB0_558:
-setp.lt.s32 %p560,%r6365,1025;
-@%p560 bra $L__BB0_560;
-add.s64 %rd802,%rd1323,16384;
-ld.volatile.v4.u32 {%r6375,%r6376,%r6377,%r6378},[%rd802];
-$L__BB0_560:
-setp.lt.s32 %p561,%r6365,1537;
-@%p561 bra $L__BB0_562;
-add.s64 %rd803,%rd1323,24576;
-ld.volatile.v4.u32 {%r6379,%r6380,%r6381,%r6382},[%rd803];
-$L__BB0_562:
-setp.lt.s32 %p1013,%r6365,1;
-@%p1013 bra $L__BB0_564;
+@%p558 bra $L__BB0_574;
+ld.param.u64 %rd1298,[%rd312+72];
+add.s64 %rd800,%rd1298,%rd156;
+mul.wide.u32 %rd801,%r30,16;
+add.s64 %rd1326,%rd800,%rd801;
+mov.u32 %r6366,%r1270;
+$L__BB0_557:
+.pragma "nounroll";
+setp.lt.s32 %p559,%r6365,1;
+@%p559 bra $L__BB0_559;
+ld.volatile.v4.u32 {%r6367,%r6368,%r6369,%r6370},[%rd1326];
+$L__BB0_559:
+setp.lt.s32 %p560,%r6365,513;
+@%p560 bra $L__BB0_561;
+add.s64 %rd803,%rd1326,8192;
+ld.volatile.v4.u32 {%r6371,%r6372,%r6373,%r6374},[%rd803];
+$L__BB0_561:
+setp.lt.s32 %p561,%r6365,1025;
+@%p561 bra $L__BB0_563;
+add.s64 %rd804,%rd1326,16384;
+ld.volatile.v4.u32 {%r6375,%r6376,%r6377,%r6378},[%rd804];
+$L__BB0_563:
+setp.lt.s32 %p562,%r6365,1537;
+@%p562 bra $L__BB0_565;
+add.s64 %rd805,%rd1326,24576;
+ld.volatile.v4.u32 {%r6379,%r6380,%r6381,%r6382},[%rd805];
+$L__BB0_565:
+setp.lt.s32 %p1014,%r6365,1;
+@%p1014 bra $L__BB0_567;
 st.shared.v4.u32 [%r6366],{%r6367,%r6368,%r6369,%r6370};
-$L__BB0_564:
-setp.lt.s32 %p1014,%r6365,513;
-@%p1014 bra $L__BB0_566;
+$L__BB0_567:
+setp.lt.s32 %p1015,%r6365,513;
+@%p1015 bra $L__BB0_569;
 st.shared.v4.u32 [%r6366+8192],{%r6371,%r6372,%r6373,%r6374};
-$L__BB0_566:
-setp.lt.s32 %p1015,%r6365,1025;
-@%p1015 bra $L__BB0_568;
+$L__BB0_569:
+setp.lt.s32 %p1016,%r6365,1025;
+@%p1016 bra $L__BB0_571;
 st.shared.v4.u32 [%r6366+16384],{%r6375,%r6376,%r6377,%r6378};
-$L__BB0_568:
-setp.lt.s32 %p1016,%r6365,1537;
-@%p1016 bra $L__BB0_570;
-st.shared.v4.u32 [%r6366+24576],{%r6379,%r6380,%r6381,%r6382};
-$L__BB0_570:
-add.s32 %r1367,%r6365,-2048;
-add.s64 %rd1323,%rd1323,32768;
-add.s32 %r6366,%r6366,32768;
-setp.gt.s32 %p566,%r6365,2048;
-mov.u32 %r6365,%r1367;
-@%p566 bra $L__BB0_554;
 $L__BB0_571:
-and.b64 %rd805,%rd154,-16;
-add.s64 %rd158,%rd805,%rd329;
-setp.ge.u64 %p567,%rd158,%rd154;
-@%p567 bra $L__BB0_573;
-ld.param.u64 %rd1295,[%rd309+72];
-add.s64 %rd806,%rd158,%rd153;
-cvta.to.global.u64 %rd807,%rd1295;
-add.s64 %rd808,%rd807,%rd806;
-ld.volatile.global.u8 %rs105,[%rd808];
-add.s64 %rd809,%rd104,%rd158;
-cvt.u32.u64 %r4216,%rd809;
-add.s32 %r4217,%r29,%r4216;
-st.shared.u8 [%r4217],%rs105;
+setp.lt.s32 %p1017,%r6365,1537;
+@%p1017 bra $L__BB0_573;
+st.shared.v4.u32 [%r6366+24576],{%r6379,%r6380,%r6381,%r6382};
 $L__BB0_573:
-setp.ne.s32 %p568,%r1057,0;
+add.s32 %r1367,%r6365,-2048;
+add.s64 %rd1326,%rd1326,32768;
+add.s32 %r6366,%r6366,32768;
+setp.gt.s32 %p567,%r6365,2048;
+mov.u32 %r6365,%r1367;
+@%p567 bra $L__BB0_557;
+$L__BB0_574:
+and.b64 %rd807,%rd157,-16;
+add.s64 %rd161,%rd807,%rd332;
+setp.ge.u64 %p568,%rd161,%rd157;
+@%p568 bra $L__BB0_576;
+ld.param.u64 %rd1297,[%rd312+72];
+add.s64 %rd808,%rd161,%rd156;
+cvta.to.global.u64 %rd809,%rd1297;
+add.s64 %rd810,%rd809,%rd808;
+ld.volatile.global.u8 %rs106,[%rd810];
+add.s64 %rd811,%rd104,%rd161;
+cvt.u32.u64 %r4216,%rd811;
+add.s32 %r4217,%r29,%r4216;
+st.shared.u8 [%r4217],%rs106;
+$L__BB0_576:
+setp.ne.s32 %p569,%r1057,0;
 add.s32 %r5587,%r29,8;
-st.shared.u64 [%r5587+496],%rd150;
+st.shared.u64 [%r5587+496],%rd153;
 bar.sync 0;
 mov.u32 %r6399,1;
-@%p568 bra $L__BB0_576;
-ld.volatile.global.u64 %rd810,[%rd149];
-setp.ne.s64 %p569,%rd810,%rd148;
+@%p569 bra $L__BB0_579;
+ld.volatile.global.u64 %rd812,[%rd152];
+setp.ne.s64 %p570,%rd812,%rd151;
 mov.u32 %r6399,0;
-@%p569 bra $L__BB0_576;
-ld.param.u64 %rd811,[%rd309+80];
-setp.eq.s64 %p570,%rd151,%rd811;
-selp.u32 %r6399,1,0,%p570;
-$L__BB0_576:
-mov.u16 %rs207,1;
+@%p570 bra $L__BB0_579;
+ld.param.u64 %rd813,[%rd312+80];
+setp.eq.s64 %p571,%rd154,%rd813;
+selp.u32 %r6399,1,0,%p571;
+$L__BB0_579:
+mov.u16 %rs208,1;
 { 
 .reg .pred %p1; 
 .reg .pred %p2; 
@@ -6909,810 +6910,818 @@ setp.ne.u32 %p1,%r6399,0;
 bar.red.and.pred %p2,0,%p1; 
 selp.u32 %r4220,1,0,%p2; 
 }
-setp.ne.s32 %p571,%r4220,0;
-@%p571 bra $L__BB0_580;
-@%p568 bra $L__BB0_579;
-ld.shared.u64 %rd812,[%r29];
-add.s64 %rd813,%rd148,1;
-sub.s64 %rd814,%rd813,%rd812;
-ld.shared.u64 %rd815,[%r29+16];
-add.s64 %rd816,%rd814,%rd815;
-st.shared.u64 [%r29+16],%rd816;
-st.shared.u64 [%r29],%rd813;
-$L__BB0_579:
+setp.ne.s32 %p572,%r4220,0;
+@%p572 bra $L__BB0_583;
+@%p569 bra $L__BB0_582;
+ld.shared.u64 %rd814,[%r29];
+add.s64 %rd815,%rd151,1;
+sub.s64 %rd816,%rd815,%rd814;
+ld.shared.u64 %rd817,[%r29+16];
+add.s64 %rd818,%rd816,%rd817;
+st.shared.u64 [%r29+16],%rd818;
+st.shared.u64 [%r29],%rd815;
+$L__BB0_582:
 bar.sync 0;
-mov.u16 %rs207,0;
-bra.uni $L__BB0_580;
-$L__BB0_583:
-ld.shared.u64 %rd159,[%r29+24];
-add.s64 %rd822,%rd159,-1;
-and.b64 %rd823,%rd822,-4294967296;
-setp.eq.s64 %p578,%rd823,0;
-@%p578 bra $L__BB0_585;
-rem.u64 %rd1324,%rd822,%rd113;
-bra.uni $L__BB0_586;
-$L__BB0_585:
-cvt.u32.u64 %r4223,%rd113;
-cvt.u32.u64 %r4224,%rd822;
-rem.u32 %r4225,%r4224,%r4223;
-cvt.u64.u32 %rd1324,%r4225;
+mov.u16 %rs208,0;
+bra.uni $L__BB0_583;
 $L__BB0_586:
-mul.lo.s64 %rd163,%rd114,%rd1324;
-add.s64 %rd828,%rd105,%rd163;
-add.s64 %rd827,%rd828,4608;
-ld.acquire.sys.u64 %rd1325,[%rd827];
-setp.eq.s64 %p579,%rd1325,%rd159;
+ld.shared.u64 %rd162,[%r29+24];
+add.s64 %rd824,%rd162,-1;
+and.b64 %rd825,%rd824,-4294967296;
+setp.eq.s64 %p579,%rd825,0;
 @%p579 bra $L__BB0_588;
-bra.uni $L__BB0_587;
-$L__BB0_588:
-add.s64 %rd829,%rd106,%rd163;
-ld.volatile.global.u64 %rd1326,[%rd829+4616];
-ld.volatile.global.u64 %rd171,[%rd829+4624];
-ld.volatile.global.u64 %rd172,[%rd829+4632];
-mov.u64 %rd1325,%rd159;
+rem.u64 %rd1327,%rd824,%rd113;
 bra.uni $L__BB0_589;
-$L__BB0_587:
-mov.u64 %rd1326,0;
+$L__BB0_588:
+cvt.u32.u64 %r4223,%rd113;
+cvt.u32.u64 %r4224,%rd824;
+rem.u32 %r4225,%r4224,%r4223;
+cvt.u64.u32 %rd1327,%r4225;
 $L__BB0_589:
-ld.shared.u64 %rd830,[%r29+24];
-setp.ne.s64 %p580,%rd1325,%rd830;
-@%p580 bra $L__BB0_595;
-add.s64 %rd178,%rd1325,-1;
-and.b64 %rd831,%rd178,-4294967296;
-setp.eq.s64 %p581,%rd831,0;
-@%p581 bra $L__BB0_592;
-rem.u64 %rd1327,%rd178,%rd113;
-bra.uni $L__BB0_593;
+mul.lo.s64 %rd166,%rd114,%rd1327;
+add.s64 %rd830,%rd105,%rd166;
+add.s64 %rd829,%rd830,4608;
+ld.acquire.sys.u64 %rd1328,[%rd829];
+setp.eq.s64 %p580,%rd1328,%rd162;
+@%p580 bra $L__BB0_591;
+bra.uni $L__BB0_590;
+$L__BB0_591:
+add.s64 %rd831,%rd106,%rd166;
+ld.volatile.global.u64 %rd1329,[%rd831+4616];
+ld.volatile.global.u64 %rd174,[%rd831+4624];
+ld.volatile.global.u64 %rd175,[%rd831+4632];
+mov.u64 %rd1328,%rd162;
+bra.uni $L__BB0_592;
+$L__BB0_590:
+mov.u64 %rd1329,0;
 $L__BB0_592:
-cvt.u32.u64 %r4226,%rd113;
-cvt.u32.u64 %r4227,%rd178;
-rem.u32 %r4228,%r4227,%r4226;
-cvt.u64.u32 %rd1327,%r4228;
-$L__BB0_593:
-mul.lo.s64 %rd832,%rd114,%rd1327;
-add.s64 %rd833,%rd106,%rd832;
-ld.volatile.global.u64 %rd834,[%rd833+4608];
-setp.ne.s64 %p582,%rd834,%rd1325;
+ld.shared.u64 %rd832,[%r29+24];
+setp.ne.s64 %p581,%rd1328,%rd832;
+@%p581 bra $L__BB0_598;
+add.s64 %rd181,%rd1328,-1;
+and.b64 %rd833,%rd181,-4294967296;
+setp.eq.s64 %p582,%rd833,0;
 @%p582 bra $L__BB0_595;
+rem.u64 %rd1330,%rd181,%rd113;
+bra.uni $L__BB0_596;
+$L__BB0_595:
+cvt.u32.u64 %r4226,%rd113;
+cvt.u32.u64 %r4227,%rd181;
+rem.u32 %r4228,%r4227,%r4226;
+cvt.u64.u32 %rd1330,%r4228;
+$L__BB0_596:
+mul.lo.s64 %rd834,%rd114,%rd1330;
+add.s64 %rd835,%rd106,%rd834;
+ld.volatile.global.u64 %rd836,[%rd835+4608];
+setp.ne.s64 %p583,%rd836,%rd1328;
+@%p583 bra $L__BB0_598;
 add.s32 %r5588,%r29,8;
-st.shared.u64 [%r5588+496],%rd1326;
-bra.uni $L__BB0_595;
+st.shared.u64 [%r5588+496],%rd1329;
+bra.uni $L__BB0_598;
 $L__BB0_508:
-and.b16 %rs98,%rs206,255;
+and.b16 %rs98,%rs207,255;
 setp.ne.s16 %p496,%rs98,0;
 @%p496 bra $L__BB0_510;
 bra.uni $L__BB0_509;
 $L__BB0_510:
 setp.eq.s32 %p499,%r1058,0;
-@%p499 bra $L__BB0_525;
+@%p499 bra $L__BB0_528;
 setp.ne.s32 %p501,%r1058,12;
-mov.pred %p1031,0;
-@%p501 bra $L__BB0_544;
+mov.pred %p1032,0;
+@%p501 bra $L__BB0_547;
 setp.ne.s32 %p502,%r4037,0;
 mov.u32 %r4122,0;
 mov.u32 %r6347,%r4122;
-@%p502 bra $L__BB0_524;
-ld.param.u64 %rd682,[%rd309+136];
-cvta.to.global.u64 %rd119,%rd682;
-mov.u64 %rd681,%globaltimer;
-ld.shared.u64 %rd1318,[%r29+56];
-setp.ne.s64 %p503,%rd1318,0;
+@%p502 bra $L__BB0_527;
+ld.param.u64 %rd685,[%rd312+136];
+cvta.to.global.u64 %rd119,%rd685;
+mov.u64 %rd684,%globaltimer;
+ld.shared.u64 %rd1320,[%r29+56];
+setp.ne.s64 %p503,%rd1320,0;
 @%p503 bra $L__BB0_515;
-ld.shared.u64 %rd683,[%r29+48];
-add.s64 %rd684,%rd683,1;
-st.shared.u64 [%r29+48],%rd684;
-st.volatile.global.u64 [%rd119+64],%rd684;
-st.shared.u64 [%r29+56],%rd681;
-mov.u64 %rd1318,%rd681;
+ld.shared.u64 %rd686,[%r29+48];
+add.s64 %rd687,%rd686,1;
+st.shared.u64 [%r29+48],%rd687;
+st.volatile.global.u64 [%rd119+64],%rd687;
+st.shared.u64 [%r29+56],%rd684;
+mov.u64 %rd1320,%rd684;
 $L__BB0_515:
-ld.shared.u64 %rd1319,[%r29+72];
-setp.ne.s64 %p504,%rd1319,0;
-@%p504 bra $L__BB0_521;
-ld.shared.u64 %rd686,[%r29+64];
-sub.s64 %rd687,%rd681,%rd686;
-setp.lt.u64 %p505,%rd687,100000;
-mov.u64 %rd1319,0;
-@%p505 bra $L__BB0_521;
-st.shared.u64 [%r29+64],%rd681;
-ld.shared.u64 %rd688,[%r29+48];
-ld.volatile.global.u64 %rd689,[%rd119];
-setp.gt.u64 %p506,%rd689,%rd688;
-@%p506 bra $L__BB0_520;
-bra.uni $L__BB0_518;
-$L__BB0_520:
-st.shared.u64 [%r29+72],%rd681;
-mov.u64 %rd1319,%rd681;
-bra.uni $L__BB0_521;
-$L__BB0_525:
-and.b16 %rs100,%rs206,255;
-setp.eq.s16 %p514,%rs100,0;
-mov.pred %p1030,0;
-@%p514 bra $L__BB0_543;
-ld.param.u64 %rd696,[%rd309];
-cvta.to.global.u64 %rd124,%rd696;
-mov.u64 %rd695,%globaltimer;
-$L__BB0_527:
-ld.shared.u64 %rd697,[%r29+8];
-ld.volatile.global.u64 %rd698,[%rd124+640];
-setp.gt.u64 %p515,%rd698,%rd697;
+ld.shared.u64 %rd1322,[%r29+72];
+setp.ne.s64 %p504,%rd1322,0;
+@%p504 bra $L__BB0_524;
+ld.shared.u64 %rd689,[%r29+64];
+sub.s64 %rd690,%rd684,%rd689;
+setp.lt.u64 %p505,%rd690,100000;
+mov.u64 %rd1322,0;
+@%p505 bra $L__BB0_524;
+st.shared.u64 [%r29+64],%rd684;
+and.b16 %rs99,%rs207,255;
+setp.eq.s16 %p506,%rs99,0;
+@%p506 bra $L__BB0_519;
+ld.shared.u64 %rd1321,[%r29+48];
+st.volatile.global.u64 [%rd119+72],%rd1321;
+bra.uni $L__BB0_520;
+$L__BB0_528:
+and.b16 %rs101,%rs207,255;
+setp.eq.s16 %p515,%rs101,0;
+mov.pred %p1031,0;
+@%p515 bra $L__BB0_546;
+ld.param.u64 %rd698,[%rd312];
+cvta.to.global.u64 %rd127,%rd698;
+mov.u64 %rd697,%globaltimer;
+$L__BB0_530:
+ld.shared.u64 %rd699,[%r29+8];
+ld.volatile.global.u64 %rd700,[%rd127+640];
+setp.gt.u64 %p516,%rd700,%rd699;
 mov.u32 %r4131,-1;
-vote.sync.all.pred %p516,%p515,%r4131;
-@%p516 bra $L__BB0_529;
-mov.u64 %rd699,%globaltimer;
-sub.s64 %rd700,%rd699,%rd695;
-setp.gt.u64 %p518,%rd700,19999;
-vote.sync.any.pred %p519,%p518,%r4131;
-@%p519 bra $L__BB0_543;
-bra.uni $L__BB0_527;
-$L__BB0_529:
-ld.param.u8 %rs101,[%rd309+96];
-setp.eq.s16 %p520,%rs101,0;
-@%p520 bra $L__BB0_534;
-ld.param.u32 %r4137,[%rd309+80];
+vote.sync.all.pred %p517,%p516,%r4131;
+@%p517 bra $L__BB0_532;
+mov.u64 %rd701,%globaltimer;
+sub.s64 %rd702,%rd701,%rd697;
+setp.gt.u64 %p519,%rd702,19999;
+vote.sync.any.pred %p520,%p519,%r4131;
+@%p520 bra $L__BB0_546;
+bra.uni $L__BB0_530;
+$L__BB0_532:
+ld.param.u8 %rs102,[%rd312+96];
+setp.eq.s16 %p521,%rs102,0;
+@%p521 bra $L__BB0_537;
+ld.param.u32 %r4137,[%rd312+80];
 add.s32 %r4138,%r4137,7;
 and.b32 %r4139,%r4138,-8;
 add.s32 %r4140,%r4139,13;
-mul.wide.u32 %rd702,%r4140,-1431655765;
-shr.u64 %rd703,%rd702,34;
-cvt.u32.u64 %r1304,%rd703;
-ld.shared.u64 %rd126,[%r29];
-mov.u64 %rd701,%globaltimer;
-ld.shared.u64 %rd704,[%r29+16];
-ld.shared.u64 %rd705,[%r29];
-sub.s64 %rd706,%rd705,%rd704;
-cvt.u32.u64 %r1305,%rd706;
+mul.wide.u32 %rd704,%r4140,-1431655765;
+shr.u64 %rd705,%rd704,34;
+cvt.u32.u64 %r1304,%rd705;
+ld.shared.u64 %rd129,[%r29];
+mov.u64 %rd703,%globaltimer;
+ld.shared.u64 %rd706,[%r29+16];
+ld.shared.u64 %rd707,[%r29];
+sub.s64 %rd708,%rd707,%rd706;
+cvt.u32.u64 %r1305,%rd708;
 mad.lo.s32 %r4141,%r4037,6,%r1263;
 mov.u32 %r4142,31;
 mov.u32 %r4143,-1;
-shfl.sync.idx.b32 %r1306|%p521,%r4141,%r4037,%r4142,%r4143;
-mul.wide.u32 %rd707,%r1304,8;
-add.s64 %rd128,%rd110,%rd707;
-ld.volatile.global.u64 %rd708,[%rd128];
+shfl.sync.idx.b32 %r1306|%p522,%r4141,%r4037,%r4142,%r4143;
+mul.wide.u32 %rd709,%r1304,8;
+add.s64 %rd131,%rd110,%rd709;
+ld.volatile.global.u64 %rd710,[%rd131];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd708,16;
-shr.b64 %rhs,%rd708,48;
-add.u64 %rd709,%lhs,%rhs;
+shl.b64 %lhs,%rd710,16;
+shr.b64 %rhs,%rd710,48;
+add.u64 %rd711,%lhs,%rhs;
 }
-and.b64 %rd1320,%rd709,9223372036854775807;
-$L__BB0_531:
+and.b64 %rd1323,%rd711,9223372036854775807;
+$L__BB0_534:
 mov.u32 %r5609,-1;
 min.u32 %r4148,%r4037,%r1304;
-mul.wide.u32 %rd711,%r4148,8;
-add.s64 %rd712,%rd110,%rd711;
-ld.volatile.global.u64 %rd131,[%rd712];
+mul.wide.u32 %rd713,%r4148,8;
+add.s64 %rd714,%rd110,%rd713;
+ld.volatile.global.u64 %rd134,[%rd714];
 add.s32 %r4149,%r4037,32;
 min.u32 %r4150,%r4149,%r1304;
-mul.wide.u32 %rd713,%r4150,8;
-add.s64 %rd714,%rd110,%rd713;
-ld.volatile.global.u64 %rd132,[%rd714];
+mul.wide.u32 %rd715,%r4150,8;
+add.s64 %rd716,%rd110,%rd715;
+ld.volatile.global.u64 %rd135,[%rd716];
 add.s32 %r4151,%r4037,64;
 min.u32 %r4152,%r4151,%r1304;
-mul.wide.u32 %rd715,%r4152,8;
-add.s64 %rd716,%rd110,%rd715;
-ld.volatile.global.u64 %rd133,[%rd716];
+mul.wide.u32 %rd717,%r4152,8;
+add.s64 %rd718,%rd110,%rd717;
+ld.volatile.global.u64 %rd136,[%rd718];
 add.s32 %r4153,%r4037,96;
 min.u32 %r4154,%r4153,%r1304;
-mul.wide.u32 %rd717,%r4154,8;
-add.s64 %rd718,%rd110,%rd717;
-ld.volatile.global.u64 %rd134,[%rd718];
-ld.volatile.global.u64 %rd719,[%rd128];
-mov.u64 %rd710,%globaltimer;
-xor.b64 %rd720,%rd131,%rd719;
-xor.b64 %rd721,%rd132,%rd719;
-or.b64 %rd722,%rd721,%rd720;
-xor.b64 %rd723,%rd133,%rd719;
+mul.wide.u32 %rd719,%r4154,8;
+add.s64 %rd720,%rd110,%rd719;
+ld.volatile.global.u64 %rd137,[%rd720];
+ld.volatile.global.u64 %rd721,[%rd131];
+mov.u64 %rd712,%globaltimer;
+xor.b64 %rd722,%rd134,%rd721;
+xor.b64 %rd723,%rd135,%rd721;
 or.b64 %rd724,%rd723,%rd722;
-xor.b64 %rd725,%rd134,%rd719;
+xor.b64 %rd725,%rd136,%rd721;
 or.b64 %rd726,%rd725,%rd724;
+xor.b64 %rd727,%rd137,%rd721;
+or.b64 %rd728,%rd727,%rd726;
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd719,16;
-shr.b64 %rhs,%rd719,48;
-add.u64 %rd727,%lhs,%rhs;
+shl.b64 %lhs,%rd721,16;
+shr.b64 %rhs,%rd721,48;
+add.u64 %rd729,%lhs,%rhs;
 }
-and.b64 %rd136,%rd727,9223372036854775807;
-and.b64 %rd728,%rd726,-281474976710656;
-setp.eq.s64 %p522,%rd728,0;
-setp.ge.u64 %p523,%rd136,%rd126;
-and.pred %p524,%p523,%p522;
-sub.s64 %rd729,%rd136,%rd1320;
-setp.lt.u64 %p525,%rd729,32768;
-and.pred %p526,%p525,%p524;
-vote.sync.all.pred %p527,%p526,%r5609;
-@%p527 bra $L__BB0_533;
-mov.pred %p1030,0;
-sub.s64 %rd730,%rd710,%rd701;
-setp.gt.u64 %p529,%rd730,499999;
+and.b64 %rd139,%rd729,9223372036854775807;
+and.b64 %rd730,%rd728,-281474976710656;
+setp.eq.s64 %p523,%rd730,0;
+setp.ge.u64 %p524,%rd139,%rd129;
+and.pred %p525,%p524,%p523;
+sub.s64 %rd731,%rd139,%rd1323;
+setp.lt.u64 %p526,%rd731,32768;
+and.pred %p527,%p526,%p525;
+vote.sync.all.pred %p528,%p527,%r5609;
+@%p528 bra $L__BB0_536;
+mov.pred %p1031,0;
+sub.s64 %rd732,%rd712,%rd703;
+setp.gt.u64 %p530,%rd732,499999;
 mov.u32 %r4157,-1;
-vote.sync.any.pred %p530,%p529,%r4157;
-mov.u64 %rd1320,%rd136;
-@%p530 bra $L__BB0_543;
-bra.uni $L__BB0_531;
-$L__BB0_534:
-mov.u64 %rd739,%globaltimer;
-ld.shared.u64 %rd1321,[%r29];
-$L__BB0_535:
-mov.u64 %rd139,%rd1321;
-ld.param.v2.u32 {%r4162,%r4163},[%rd309+88];
-cvt.u64.u32 %rd140,%r4162;
-add.s64 %rd740,%rd139,-1;
-and.b64 %rd741,%rd740,-4294967296;
-setp.eq.s64 %p532,%rd741,0;
-@%p532 bra $L__BB0_537;
-rem.u64 %rd1322,%rd740,%rd140;
-bra.uni $L__BB0_538;
+vote.sync.any.pred %p531,%p530,%r4157;
+mov.u64 %rd1323,%rd139;
+@%p531 bra $L__BB0_546;
+bra.uni $L__BB0_534;
 $L__BB0_537:
-cvt.u32.u64 %r4164,%rd140;
-cvt.u32.u64 %r4165,%rd740;
-rem.u32 %r4166,%r4165,%r4164;
-cvt.u64.u32 %rd1322,%r4166;
+mov.u64 %rd741,%globaltimer;
+ld.shared.u64 %rd1324,[%r29];
 $L__BB0_538:
-cvt.u64.u32 %rd744,%r4163;
-add.s64 %rd745,%rd744,95;
+mov.u64 %rd142,%rd1324;
+ld.param.v2.u32 {%r4162,%r4163},[%rd312+88];
+cvt.u64.u32 %rd143,%r4162;
+add.s64 %rd742,%rd142,-1;
+and.b64 %rd743,%rd742,-4294967296;
+setp.eq.s64 %p533,%rd743,0;
+@%p533 bra $L__BB0_540;
+rem.u64 %rd1325,%rd742,%rd143;
+bra.uni $L__BB0_541;
+$L__BB0_540:
+cvt.u32.u64 %r4164,%rd143;
+cvt.u32.u64 %r4165,%rd742;
+rem.u32 %r4166,%r4165,%r4164;
+cvt.u64.u32 %rd1325,%r4166;
+$L__BB0_541:
+cvt.u64.u32 %rd746,%r4163;
+add.s64 %rd747,%rd746,95;
 add.s32 %r4167,%r4163,31;
 and.b32 %r4168,%r4167,63;
-cvt.u64.u32 %rd746,%r4168;
-sub.s64 %rd747,%rd745,%rd746;
-mul.lo.s64 %rd748,%rd747,%rd1322;
-add.s64 %rd749,%rd748,4608;
-st.shared.u64 [%r29+32],%rd749;
-add.s64 %rd144,%rd105,%rd749;
-ld.param.v2.u32 {%r4169,%r4170},[%rd309+88];
-cvt.u64.u32 %rd750,%r4169;
-cvt.u64.u32 %rd751,%r4170;
-add.s64 %rd752,%rd751,95;
+cvt.u64.u32 %rd748,%r4168;
+sub.s64 %rd749,%rd747,%rd748;
+mul.lo.s64 %rd750,%rd749,%rd1325;
+add.s64 %rd751,%rd750,4608;
+st.shared.u64 [%r29+32],%rd751;
+add.s64 %rd147,%rd105,%rd751;
+ld.param.v2.u32 {%r4169,%r4170},[%rd312+88];
+cvt.u64.u32 %rd752,%r4169;
+cvt.u64.u32 %rd753,%r4170;
+add.s64 %rd754,%rd753,95;
 add.s32 %r4173,%r4170,31;
 and.b32 %r4174,%r4173,63;
-cvt.u64.u32 %rd753,%r4174;
-sub.s64 %rd754,%rd752,%rd753;
-mul.lo.s64 %rd755,%rd754,%rd750;
-add.s64 %rd756,%rd755,8703;
-and.b64 %rd757,%rd756,-4096;
-ld.param.u64 %rd758,[%rd309+80];
-setp.lt.u64 %p533,%rd758,4096;
-selp.b64 %rd759,256,4096,%p533;
-add.s64 %rd760,%rd758,%rd759;
-add.s64 %rd761,%rd760,-1;
-neg.s64 %rd762,%rd759;
-and.b64 %rd763,%rd761,%rd762;
-mul.lo.s64 %rd764,%rd763,%rd1322;
-add.s64 %rd765,%rd757,%rd764;
-st.shared.u64 [%r29+40],%rd765;
-$L__BB0_539:
-mov.u64 %rd766,%globaltimer;
-ld.volatile.global.u64 %rd146,[%rd106];
-ld.acquire.sys.u64 %rd767,[%rd144];
-setp.eq.s64 %p534,%rd767,%rd139;
-and.b64 %rd769,%rd146,9223372036854775807;
-setp.le.u64 %p535,%rd769,%rd139;
-and.pred %p536,%p534,%p535;
+cvt.u64.u32 %rd755,%r4174;
+sub.s64 %rd756,%rd754,%rd755;
+mul.lo.s64 %rd757,%rd756,%rd752;
+add.s64 %rd758,%rd757,8703;
+and.b64 %rd759,%rd758,-4096;
+ld.param.u64 %rd760,[%rd312+80];
+setp.lt.u64 %p534,%rd760,4096;
+selp.b64 %rd761,256,4096,%p534;
+add.s64 %rd762,%rd760,%rd761;
+add.s64 %rd763,%rd762,-1;
+neg.s64 %rd764,%rd761;
+and.b64 %rd765,%rd763,%rd764;
+mul.lo.s64 %rd766,%rd765,%rd1325;
+add.s64 %rd767,%rd759,%rd766;
+st.shared.u64 [%r29+40],%rd767;
+$L__BB0_542:
+mov.u64 %rd768,%globaltimer;
+ld.volatile.global.u64 %rd149,[%rd106];
+ld.acquire.sys.u64 %rd769,[%rd147];
+setp.eq.s64 %p535,%rd769,%rd142;
+and.b64 %rd771,%rd149,9223372036854775807;
+setp.le.u64 %p536,%rd771,%rd142;
+and.pred %p537,%p535,%p536;
 mov.u32 %r4175,-1;
-vote.sync.all.pred %p537,%p536,%r4175;
-@%p537 bra $L__BB0_542;
-sub.s64 %rd770,%rd766,%rd739;
-setp.gt.u64 %p539,%rd770,499999;
-vote.sync.any.pred %p540,%p539,%r4175;
-@%p540 bra $L__BB0_543;
-mov.b64 {%r4179,%r4180},%rd146;
+vote.sync.all.pred %p538,%p537,%r4175;
+@%p538 bra $L__BB0_545;
+sub.s64 %rd772,%rd768,%rd741;
+setp.gt.u64 %p540,%rd772,499999;
+vote.sync.any.pred %p541,%p540,%r4175;
+@%p541 bra $L__BB0_546;
+mov.b64 {%r4179,%r4180},%rd149;
 mov.u32 %r4183,31;
 mov.u32 %r4184,0;
 mov.u32 %r4185,-1;
-shfl.sync.idx.b32 %r4182|%p541,%r4180,%r4184,%r4183,%r4185;
-shfl.sync.idx.b32 %r4181|%p542,%r4179,%r4184,%r4183,%r4185;
-mov.b64 %rd772,{%r4181,%r4182};
-and.b64 %rd1321,%rd772,9223372036854775807;
-setp.lt.u64 %p543,%rd139,%rd1321;
-@%p543 bra $L__BB0_535;
-bra.uni $L__BB0_539;
-$L__BB0_533:
-st.shared.u16 [%r1306],%rd131;
-shr.u64 %rd731,%rd131,16;
-st.shared.u16 [%r1306+2],%rd731;
-shr.u64 %rd732,%rd131,32;
-st.shared.u16 [%r1306+4],%rd732;
-st.shared.u16 [%r1306+192],%rd132;
-shr.u64 %rd733,%rd132,16;
-st.shared.u16 [%r1306+194],%rd733;
-shr.u64 %rd734,%rd132,32;
-st.shared.u16 [%r1306+196],%rd734;
-st.shared.u16 [%r1306+384],%rd133;
-shr.u64 %rd735,%rd133,16;
-st.shared.u16 [%r1306+386],%rd735;
-shr.u64 %rd736,%rd133,32;
-st.shared.u16 [%r1306+388],%rd736;
-st.shared.u16 [%r1306+576],%rd134;
-shr.u64 %rd737,%rd134,16;
-st.shared.u16 [%r1306+578],%rd737;
-shr.u64 %rd738,%rd134,32;
-st.shared.u16 [%r1306+580],%rd738;
-st.shared.u64 [%r29+24],%rd136;
-cvt.u32.u64 %r4159,%rd136;
-sub.s32 %r4160,%r4159,%r1305;
-cvt.u32.u64 %r4161,%rd710;
-st.shared.v2.u32 [%r29+512],{%r4161,%r4160};
-mov.pred %p1030,-1;
-bra.uni $L__BB0_543;
-$L__BB0_542:
-ld.shared.u64 %rd773,[%r29+16];
-ld.shared.u64 %rd774,[%r29];
-sub.s64 %rd775,%rd774,%rd773;
-cvt.u32.u64 %r4186,%rd775;
+shfl.sync.idx.b32 %r4182|%p542,%r4180,%r4184,%r4183,%r4185;
+shfl.sync.idx.b32 %r4181|%p543,%r4179,%r4184,%r4183,%r4185;
+mov.b64 %rd774,{%r4181,%r4182};
+and.b64 %rd1324,%rd774,9223372036854775807;
+setp.lt.u64 %p544,%rd142,%rd1324;
+@%p544 bra $L__BB0_538;
+bra.uni $L__BB0_542;
+$L__BB0_536:
+st.shared.u16 [%r1306],%rd134;
+shr.u64 %rd733,%rd134,16;
+st.shared.u16 [%r1306+2],%rd733;
+shr.u64 %rd734,%rd134,32;
+st.shared.u16 [%r1306+4],%rd734;
+st.shared.u16 [%r1306+192],%rd135;
+shr.u64 %rd735,%rd135,16;
+st.shared.u16 [%r1306+194],%rd735;
+shr.u64 %rd736,%rd135,32;
+st.shared.u16 [%r1306+196],%rd736;
+st.shared.u16 [%r1306+384],%rd136;
+shr.u64 %rd737,%rd136,16;
+st.shared.u16 [%r1306+386],%rd737;
+shr.u64 %rd738,%rd136,32;
+st.shared.u16 [%r1306+388],%rd738;
+st.shared.u16 [%r1306+576],%rd137;
+shr.u64 %rd739,%rd137,16;
+st.shared.u16 [%r1306+578],%rd739;
+shr.u64 %rd740,%rd137,32;
+st.shared.u16 [%r1306+580],%rd740;
 st.shared.u64 [%r29+24],%rd139;
-cvt.u32.u64 %r4187,%rd139;
+cvt.u32.u64 %r4159,%rd139;
+sub.s32 %r4160,%r4159,%r1305;
+cvt.u32.u64 %r4161,%rd712;
+st.shared.v2.u32 [%r29+512],{%r4161,%r4160};
+mov.pred %p1031,-1;
+bra.uni $L__BB0_546;
+$L__BB0_545:
+ld.shared.u64 %rd775,[%r29+16];
+ld.shared.u64 %rd776,[%r29];
+sub.s64 %rd777,%rd776,%rd775;
+cvt.u32.u64 %r4186,%rd777;
+st.shared.u64 [%r29+24],%rd142;
+cvt.u32.u64 %r4187,%rd142;
 sub.s32 %r4188,%r4187,%r4186;
-cvt.u32.u64 %r4189,%rd766;
+cvt.u32.u64 %r4189,%rd768;
 st.shared.v2.u32 [%r29+512],{%r4189,%r4188};
-mov.pred %p1030,-1;
-$L__BB0_543:
-setp.eq.s32 %p545,%r4037,0;
-and.pred %p1031,%p545,%p1030;
-bra.uni $L__BB0_544;
-$L__BB0_518:
-sub.s64 %rd691,%rd681,%rd1318;
-ld.param.u64 %rd692,[%rd309+144];
-setp.lt.u64 %p507,%rd691,%rd692;
-@%p507 bra $L__BB0_521;
-bra.uni $L__BB0_519;
+mov.pred %p1031,-1;
+$L__BB0_546:
+setp.eq.s32 %p546,%r4037,0;
+and.pred %p1032,%p546,%p1031;
+bra.uni $L__BB0_547;
+$L__BB0_519:
+ld.shared.u64 %rd1321,[%r29+48];
+$L__BB0_520:
+ld.volatile.global.u64 %rd691,[%rd119];
+setp.gt.u64 %p507,%rd691,%rd1321;
+@%p507 bra $L__BB0_523;
+bra.uni $L__BB0_521;
+$L__BB0_523:
+st.shared.u64 [%r29+72],%rd684;
+mov.u64 %rd1322,%rd684;
+bra.uni $L__BB0_524;
 $L__BB0_521:
-sub.s64 %rd694,%rd681,%rd1319;
-setp.eq.s64 %p508,%rd1319,0;
-selp.b64 %rd123,0,%rd694,%p508;
-setp.gt.u64 %p509,%rd123,999999;
-mov.u32 %r6347,4;
-@%p509 bra $L__BB0_524;
-setp.gt.u64 %p510,%rd123,99999;
-mov.u32 %r6347,2;
-@%p510 bra $L__BB0_524;
-ld.param.u8 %rs99,[%rd116+1];
-setp.eq.s16 %p511,%rs99,0;
-selp.b32 %r6347,0,2,%p511;
+sub.s64 %rd693,%rd684,%rd1320;
+ld.param.u64 %rd694,[%rd312+144];
+setp.lt.u64 %p508,%rd693,%rd694;
+@%p508 bra $L__BB0_524;
+bra.uni $L__BB0_522;
 $L__BB0_524:
+sub.s64 %rd696,%rd684,%rd1322;
+setp.eq.s64 %p509,%rd1322,0;
+selp.b64 %rd126,0,%rd696,%p509;
+setp.gt.u64 %p510,%rd126,999999;
+mov.u32 %r6347,4;
+@%p510 bra $L__BB0_527;
+setp.gt.u64 %p511,%rd126,99999;
+mov.u32 %r6347,2;
+@%p511 bra $L__BB0_527;
+ld.param.u8 %rs100,[%rd116+1];
+setp.eq.s16 %p512,%rs100,0;
+selp.b32 %r6347,0,2,%p512;
+$L__BB0_527:
 mov.u32 %r4126,31;
 mov.u32 %r4128,-1;
-shfl.sync.idx.b32 %r4129|%p512,%r6347,%r4122,%r4126,%r4128;
-setp.lt.u32 %p1031,%r4037,%r4129;
-$L__BB0_544:
-selp.u32 %r4191,1,0,%p1031;
+shfl.sync.idx.b32 %r4129|%p513,%r6347,%r4122,%r4126,%r4128;
+setp.lt.u32 %p1032,%r4037,%r4129;
+$L__BB0_547:
+selp.u32 %r4191,1,0,%p1032;
 { 
 .reg .pred %p1; 
 setp.ne.u32 %p1,%r4191,0; 
 bar.red.popc.u32 %r6434,0,%p1; 
 }
 and.b32 %r1310,%r6434,1;
-setp.eq.s32 %p546,%r1310,0;
+setp.eq.s32 %p547,%r1310,0;
 mov.u32 %r6433,0;
-@%p546 bra $L__BB0_677;
-setp.ne.s32 %p547,%r1057,480;
-@%p547 bra $L__BB0_547;
-ld.param.u64 %rd778,[%rd309+200];
-add.s64 %rd776,%rd778,128;
-cvt.u64.u32 %rd779,%r6511;
-shl.b64 %rd777,%rd779,32;
-st.relaxed.gpu.u64 [%rd776],%rd777;
-$L__BB0_547:
-ld.param.u8 %rs103,[%rd309+152];
-setp.ne.s16 %p548,%rs103,0;
-mov.u16 %rs207,1;
-@%p548 bra $L__BB0_580;
-bra.uni $L__BB0_548;
-$L__BB0_580:
-setp.eq.s16 %p573,%rs207,0;
-@%p573 bra $L__BB0_676;
-setp.ne.s32 %p1012,%r1057,480;
-ld.param.u8 %rs108,[%rd309+96];
-setp.eq.s16 %p575,%rs108,0;
-or.pred %p576,%p575,%p1012;
-@%p576 bra $L__BB0_595;
-ld.param.u64 %rd817,[%rd309+80];
-add.s64 %rd818,%rd817,7;
-and.b64 %rd819,%rd818,4294967288;
-add.s64 %rd820,%rd104,%rd819;
-cvt.u32.u64 %r4221,%rd820;
+@%p547 bra $L__BB0_680;
+setp.ne.s32 %p548,%r1057,480;
+@%p548 bra $L__BB0_550;
+ld.param.u64 %rd780,[%rd312+200];
+add.s64 %rd778,%rd780,128;
+cvt.u64.u32 %rd781,%r6511;
+shl.b64 %rd779,%rd781,32;
+st.relaxed.gpu.u64 [%rd778],%rd779;
+$L__BB0_550:
+ld.param.u8 %rs104,[%rd312+152];
+setp.ne.s16 %p549,%rs104,0;
+mov.u16 %rs208,1;
+@%p549 bra $L__BB0_583;
+bra.uni $L__BB0_551;
+$L__BB0_583:
+setp.eq.s16 %p574,%rs208,0;
+@%p574 bra $L__BB0_679;
+setp.ne.s32 %p1013,%r1057,480;
+ld.param.u8 %rs109,[%rd312+96];
+setp.eq.s16 %p576,%rs109,0;
+or.pred %p577,%p576,%p1013;
+@%p577 bra $L__BB0_598;
+ld.param.u64 %rd819,[%rd312+80];
+add.s64 %rd820,%rd819,7;
+and.b64 %rd821,%rd820,4294967288;
+add.s64 %rd822,%rd104,%rd821;
+cvt.u32.u64 %r4221,%rd822;
 add.s32 %r4222,%r29,%r4221;
-ld.shared.u64 %rd821,[%r4222];
-st.shared.u64 [%r29+504],%rd821;
-setp.ne.s64 %p577,%rd821,-9223372036854775808;
-@%p577 bra $L__BB0_595;
-bra.uni $L__BB0_583;
-$L__BB0_595:
-and.b32 %r6433,%r6434,1;
-setp.eq.s32 %p583,%r2290,0;
-bar.warp.sync -1;
-@%p583 bra $L__BB0_677;
-setp.eq.s32 %p584,%r2286,0;
-@%p584 bra $L__BB0_675;
-mov.u32 %r6416,0;
+ld.shared.u64 %rd823,[%r4222];
+st.shared.u64 [%r29+504],%rd823;
+setp.ne.s64 %p578,%rd823,-9223372036854775808;
+@%p578 bra $L__BB0_598;
+bra.uni $L__BB0_586;
 $L__BB0_598:
+and.b32 %r6433,%r6434,1;
+setp.eq.s32 %p584,%r2290,0;
+bar.warp.sync -1;
+@%p584 bra $L__BB0_680;
+setp.eq.s32 %p585,%r2286,0;
+@%p585 bra $L__BB0_678;
+mov.u32 %r6416,0;
+$L__BB0_601:
 .pragma "nounroll";
 add.s32 %r1404,%r6416,%r1057;
-setp.ge.u32 %p585,%r1404,%r2286;
-@%p585 bra $L__BB0_617;
-setp.eq.s32 %p586,%r2288,2;
-@%p586 bra $L__BB0_613;
-bra.uni $L__BB0_600;
-$L__BB0_613:
+setp.ge.u32 %p586,%r1404,%r2286;
+@%p586 bra $L__BB0_620;
+setp.eq.s32 %p587,%r2288,2;
+@%p587 bra $L__BB0_616;
+bra.uni $L__BB0_603;
+$L__BB0_616:
 shl.b32 %r4243,%r1404,1;
 add.s32 %r4244,%r1263,%r4243;
-ld.shared.u16 %rs113,[%r4244];
-cvt.rn.f32.s16 %f3099,%rs113;
-bra.uni $L__BB0_614;
-$L__BB0_600:
-setp.eq.s32 %p587,%r2288,6;
-@%p587 bra $L__BB0_612;
-bra.uni $L__BB0_601;
-$L__BB0_612:
+ld.shared.u16 %rs114,[%r4244];
+cvt.rn.f32.s16 %f3099,%rs114;
+bra.uni $L__BB0_617;
+$L__BB0_603:
+setp.eq.s32 %p588,%r2288,6;
+@%p588 bra $L__BB0_615;
+bra.uni $L__BB0_604;
+$L__BB0_615:
 shl.b32 %r4241,%r1404,2;
 add.s32 %r4242,%r1263,%r4241;
 ld.shared.f32 %f3099,[%r4242];
-bra.uni $L__BB0_614;
-$L__BB0_601:
-setp.eq.s32 %p588,%r2288,3;
-@%p588 bra $L__BB0_611;
-bra.uni $L__BB0_602;
-$L__BB0_611:
+bra.uni $L__BB0_617;
+$L__BB0_604:
+setp.eq.s32 %p589,%r2288,3;
+@%p589 bra $L__BB0_614;
+bra.uni $L__BB0_605;
+$L__BB0_614:
 shl.b32 %r4239,%r1404,1;
 add.s32 %r4240,%r1263,%r4239;
-ld.shared.u16 %rs112,[%r4240];
-cvt.rn.f32.u16 %f3099,%rs112;
-bra.uni $L__BB0_614;
-$L__BB0_602:
-setp.eq.s32 %p589,%r2288,5;
-@%p589 bra $L__BB0_610;
-bra.uni $L__BB0_603;
-$L__BB0_610:
+ld.shared.u16 %rs113,[%r4240];
+cvt.rn.f32.u16 %f3099,%rs113;
+bra.uni $L__BB0_617;
+$L__BB0_605:
+setp.eq.s32 %p590,%r2288,5;
+@%p590 bra $L__BB0_613;
+bra.uni $L__BB0_606;
+$L__BB0_613:
 shl.b32 %r4237,%r1404,1;
 add.s32 %r4238,%r1263,%r4237;
-ld.shared.u16 %rs111,[%r4238];
-cvt.f32.f16 %f3099,%rs111;
-bra.uni $L__BB0_614;
-$L__BB0_603:
-setp.eq.s32 %p590,%r2288,1;
-@%p590 bra $L__BB0_609;
-bra.uni $L__BB0_604;
-$L__BB0_609:
+ld.shared.u16 %rs112,[%r4238];
+cvt.f32.f16 %f3099,%rs112;
+bra.uni $L__BB0_617;
+$L__BB0_606:
+setp.eq.s32 %p591,%r2288,1;
+@%p591 bra $L__BB0_612;
+bra.uni $L__BB0_607;
+$L__BB0_612:
 add.s32 %r4236,%r1263,%r1404;
-ld.shared.u8 %rs110,[%r4236];
-cvt.rn.f32.u16 %f3099,%rs110;
-bra.uni $L__BB0_614;
-$L__BB0_604:
-setp.eq.s32 %p591,%r2288,0;
-@%p591 bra $L__BB0_608;
-setp.eq.s32 %p592,%r2288,4;
-@%p592 bra $L__BB0_607;
-bra.uni $L__BB0_606;
+ld.shared.u8 %rs111,[%r4236];
+cvt.rn.f32.u16 %f3099,%rs111;
+bra.uni $L__BB0_617;
 $L__BB0_607:
+setp.eq.s32 %p592,%r2288,0;
+@%p592 bra $L__BB0_611;
+setp.eq.s32 %p593,%r2288,4;
+@%p593 bra $L__BB0_610;
+bra.uni $L__BB0_609;
+$L__BB0_610:
 shl.b32 %r4232,%r1404,2;
 add.s32 %r4233,%r1263,%r4232;
 ld.shared.u32 %r4234,[%r4233];
 cvt.rn.f32.s32 %f3099,%r4234;
-bra.uni $L__BB0_614;
-$L__BB0_608:
+bra.uni $L__BB0_617;
+$L__BB0_611:
 add.s32 %r4235,%r1263,%r1404;
-ld.shared.s8 %rs109,[%r4235];
-cvt.rn.f32.s16 %f3099,%rs109;
-bra.uni $L__BB0_614;
-$L__BB0_606:
+ld.shared.s8 %rs110,[%r4235];
+cvt.rn.f32.s16 %f3099,%rs110;
+bra.uni $L__BB0_617;
+$L__BB0_609:
 shl.b32 %r4230,%r1404,3;
 add.s32 %r4231,%r1263,%r4230;
 ld.shared.f64 %fd6,[%r4231];
 cvt.rn.f32.f64 %f3099,%fd6;
-$L__BB0_614:
-ld.param.f32 %f1892,[%rd309+240];
+$L__BB0_617:
+ld.param.f32 %f1892,[%rd312+240];
 mul.f32 %f404,%f3099,%f1892;
-setp.eq.s32 %p593,%r2285,0;
-@%p593 bra $L__BB0_616;
-cvt.rn.f16.f32 %rs114,%f404;
+setp.eq.s32 %p594,%r2285,0;
+@%p594 bra $L__BB0_619;
+cvt.rn.f16.f32 %rs115,%f404;
 shl.b32 %r4245,%r1404,1;
 add.s32 %r4246,%r1262,%r4245;
-st.shared.u16 [%r4246],%rs114;
-bra.uni $L__BB0_617;
-$L__BB0_616:
+st.shared.u16 [%r4246],%rs115;
+bra.uni $L__BB0_620;
+$L__BB0_619:
 shl.b32 %r4247,%r1404,2;
 add.s32 %r4248,%r1262,%r4247;
 st.shared.f32 [%r4248],%f404;
-$L__BB0_617:
-setp.lt.u32 %p594,%r2286,513;
+$L__BB0_620:
+setp.lt.u32 %p595,%r2286,513;
 add.s32 %r1405,%r1404,512;
-setp.ge.u32 %p595,%r1405,%r2286;
-or.pred %p596,%p594,%p595;
-@%p596 bra $L__BB0_636;
-setp.eq.s32 %p597,%r2288,2;
-@%p597 bra $L__BB0_632;
-bra.uni $L__BB0_619;
-$L__BB0_632:
+setp.ge.u32 %p596,%r1405,%r2286;
+or.pred %p597,%p595,%p596;
+@%p597 bra $L__BB0_639;
+setp.eq.s32 %p598,%r2288,2;
+@%p598 bra $L__BB0_635;
+bra.uni $L__BB0_622;
+$L__BB0_635:
 shl.b32 %r4262,%r1405,1;
 add.s32 %r4263,%r1263,%r4262;
-ld.shared.u16 %rs119,[%r4263];
-cvt.rn.f32.s16 %f3100,%rs119;
-bra.uni $L__BB0_633;
-$L__BB0_619:
-setp.eq.s32 %p598,%r2288,6;
-@%p598 bra $L__BB0_631;
-bra.uni $L__BB0_620;
-$L__BB0_631:
+ld.shared.u16 %rs120,[%r4263];
+cvt.rn.f32.s16 %f3100,%rs120;
+bra.uni $L__BB0_636;
+$L__BB0_622:
+setp.eq.s32 %p599,%r2288,6;
+@%p599 bra $L__BB0_634;
+bra.uni $L__BB0_623;
+$L__BB0_634:
 shl.b32 %r4260,%r1405,2;
 add.s32 %r4261,%r1263,%r4260;
 ld.shared.f32 %f3100,[%r4261];
-bra.uni $L__BB0_633;
-$L__BB0_620:
-setp.eq.s32 %p599,%r2288,3;
-@%p599 bra $L__BB0_630;
-bra.uni $L__BB0_621;
-$L__BB0_630:
+bra.uni $L__BB0_636;
+$L__BB0_623:
+setp.eq.s32 %p600,%r2288,3;
+@%p600 bra $L__BB0_633;
+bra.uni $L__BB0_624;
+$L__BB0_633:
 shl.b32 %r4258,%r1405,1;
 add.s32 %r4259,%r1263,%r4258;
-ld.shared.u16 %rs118,[%r4259];
-cvt.rn.f32.u16 %f3100,%rs118;
-bra.uni $L__BB0_633;
-$L__BB0_621:
-setp.eq.s32 %p600,%r2288,5;
-@%p600 bra $L__BB0_629;
-bra.uni $L__BB0_622;
-$L__BB0_629:
+ld.shared.u16 %rs119,[%r4259];
+cvt.rn.f32.u16 %f3100,%rs119;
+bra.uni $L__BB0_636;
+$L__BB0_624:
+setp.eq.s32 %p601,%r2288,5;
+@%p601 bra $L__BB0_632;
+bra.uni $L__BB0_625;
+$L__BB0_632:
 shl.b32 %r4256,%r1405,1;
 add.s32 %r4257,%r1263,%r4256;
-ld.shared.u16 %rs117,[%r4257];
-cvt.f32.f16 %f3100,%rs117;
-bra.uni $L__BB0_633;
-$L__BB0_622:
-setp.eq.s32 %p601,%r2288,1;
-@%p601 bra $L__BB0_628;
-bra.uni $L__BB0_623;
-$L__BB0_628:
+ld.shared.u16 %rs118,[%r4257];
+cvt.f32.f16 %f3100,%rs118;
+bra.uni $L__BB0_636;
+$L__BB0_625:
+setp.eq.s32 %p602,%r2288,1;
+@%p602 bra $L__BB0_631;
+bra.uni $L__BB0_626;
+$L__BB0_631:
 add.s32 %r4255,%r1263,%r1405;
-ld.shared.u8 %rs116,[%r4255];
-cvt.rn.f32.u16 %f3100,%rs116;
-bra.uni $L__BB0_633;
-$L__BB0_623:
-setp.eq.s32 %p602,%r2288,0;
-@%p602 bra $L__BB0_627;
-setp.eq.s32 %p603,%r2288,4;
-@%p603 bra $L__BB0_626;
-bra.uni $L__BB0_625;
+ld.shared.u8 %rs117,[%r4255];
+cvt.rn.f32.u16 %f3100,%rs117;
+bra.uni $L__BB0_636;
 $L__BB0_626:
+setp.eq.s32 %p603,%r2288,0;
+@%p603 bra $L__BB0_630;
+setp.eq.s32 %p604,%r2288,4;
+@%p604 bra $L__BB0_629;
+bra.uni $L__BB0_628;
+$L__BB0_629:
 shl.b32 %r4251,%r1405,2;
 add.s32 %r4252,%r1263,%r4251;
 ld.shared.u32 %r4253,[%r4252];
 cvt.rn.f32.s32 %f3100,%r4253;
-bra.uni $L__BB0_633;
-$L__BB0_627:
+bra.uni $L__BB0_636;
+$L__BB0_630:
 add.s32 %r4254,%r1263,%r1405;
-ld.shared.s8 %rs115,[%r4254];
-cvt.rn.f32.s16 %f3100,%rs115;
-bra.uni $L__BB0_633;
-$L__BB0_625:
+ld.shared.s8 %rs116,[%r4254];
+cvt.rn.f32.s16 %f3100,%rs116;
+bra.uni $L__BB0_636;
+$L__BB0_628:
 shl.b32 %r4249,%r1405,3;
 add.s32 %r4250,%r1263,%r4249;
 ld.shared.f64 %fd7,[%r4250];
 cvt.rn.f32.f64 %f3100,%fd7;
-$L__BB0_633:
-ld.param.f32 %f1895,[%rd309+240];
+$L__BB0_636:
+ld.param.f32 %f1895,[%rd312+240];
 mul.f32 %f414,%f3100,%f1895;
-setp.eq.s32 %p604,%r2285,0;
-@%p604 bra $L__BB0_635;
-cvt.rn.f16.f32 %rs120,%f414;
+setp.eq.s32 %p605,%r2285,0;
+@%p605 bra $L__BB0_638;
+cvt.rn.f16.f32 %rs121,%f414;
 shl.b32 %r4264,%r1405,1;
 add.s32 %r4265,%r1262,%r4264;
-st.shared.u16 [%r4265],%rs120;
-bra.uni $L__BB0_636;
-$L__BB0_635:
+st.shared.u16 [%r4265],%rs121;
+bra.uni $L__BB0_639;
+$L__BB0_638:
 shl.b32 %r4266,%r1405,2;
 add.s32 %r4267,%r1262,%r4266;
 st.shared.f32 [%r4267],%f414;
-$L__BB0_636:
-setp.lt.u32 %p605,%r2286,1025;
+$L__BB0_639:
+setp.lt.u32 %p606,%r2286,1025;
 add.s32 %r1406,%r1404,1024;
-setp.ge.u32 %p606,%r1406,%r2286;
-or.pred %p607,%p605,%p606;
-@%p607 bra $L__BB0_655;
-setp.eq.s32 %p608,%r2288,2;
-@%p608 bra $L__BB0_651;
-bra.uni $L__BB0_638;
-$L__BB0_651:
+setp.ge.u32 %p607,%r1406,%r2286;
+or.pred %p608,%p606,%p607;
+@%p608 bra $L__BB0_658;
+setp.eq.s32 %p609,%r2288,2;
+@%p609 bra $L__BB0_654;
+bra.uni $L__BB0_641;
+$L__BB0_654:
 shl.b32 %r4281,%r1406,1;
 add.s32 %r4282,%r1263,%r4281;
-ld.shared.u16 %rs125,[%r4282];
-cvt.rn.f32.s16 %f3101,%rs125;
-bra.uni $L__BB0_652;
-$L__BB0_638:
-setp.eq.s32 %p609,%r2288,6;
-@%p609 bra $L__BB0_650;
-bra.uni $L__BB0_639;
-$L__BB0_650:
+ld.shared.u16 %rs126,[%r4282];
+cvt.rn.f32.s16 %f3101,%rs126;
+bra.uni $L__BB0_655;
+$L__BB0_641:
+setp.eq.s32 %p610,%r2288,6;
+@%p610 bra $L__BB0_653;
+bra.uni $L__BB0_642;
+$L__BB0_653:
 shl.b32 %r4279,%r1406,2;
 add.s32 %r4280,%r1263,%r4279;
 ld.shared.f32 %f3101,[%r4280];
-bra.uni $L__BB0_652;
-$L__BB0_639:
-setp.eq.s32 %p610,%r2288,3;
-@%p610 bra $L__BB0_649;
-bra.uni $L__BB0_640;
-$L__BB0_649:
+bra.uni $L__BB0_655;
+$L__BB0_642:
+setp.eq.s32 %p611,%r2288,3;
+@%p611 bra $L__BB0_652;
+bra.uni $L__BB0_643;
+$L__BB0_652:
 shl.b32 %r4277,%r1406,1;
 add.s32 %r4278,%r1263,%r4277;
-ld.shared.u16 %rs124,[%r4278];
-cvt.rn.f32.u16 %f3101,%rs124;
-bra.uni $L__BB0_652;
-$L__BB0_640:
-setp.eq.s32 %p611,%r2288,5;
-@%p611 bra $L__BB0_648;
-bra.uni $L__BB0_641;
-$L__BB0_648:
+ld.shared.u16 %rs125,[%r4278];
+cvt.rn.f32.u16 %f3101,%rs125;
+bra.uni $L__BB0_655;
+$L__BB0_643:
+setp.eq.s32 %p612,%r2288,5;
+@%p612 bra $L__BB0_651;
+bra.uni $L__BB0_644;
+$L__BB0_651:
 shl.b32 %r4275,%r1406,1;
 add.s32 %r4276,%r1263,%r4275;
-ld.shared.u16 %rs123,[%r4276];
-cvt.f32.f16 %f3101,%rs123;
-bra.uni $L__BB0_652;
-$L__BB0_641:
-setp.eq.s32 %p612,%r2288,1;
-@%p612 bra $L__BB0_647;
-bra.uni $L__BB0_642;
-$L__BB0_647:
+ld.shared.u16 %rs124,[%r4276];
+cvt.f32.f16 %f3101,%rs124;
+bra.uni $L__BB0_655;
+$L__BB0_644:
+setp.eq.s32 %p613,%r2288,1;
+@%p613 bra $L__BB0_650;
+bra.uni $L__BB0_645;
+$L__BB0_650:
 add.s32 %r4274,%r1263,%r1406;
-ld.shared.u8 %rs122,[%r4274];
-cvt.rn.f32.u16 %f3101,%rs122;
-bra.uni $L__BB0_652;
-$L__BB0_642:
-setp.eq.s32 %p613,%r2288,0;
-@%p613 bra $L__BB0_646;
-setp.eq.s32 %p614,%r2288,4;
-@%p614 bra $L__BB0_645;
-bra.uni $L__BB0_644;
+ld.shared.u8 %rs123,[%r4274];
+cvt.rn.f32.u16 %f3101,%rs123;
+bra.uni $L__BB0_655;
 $L__BB0_645:
+setp.eq.s32 %p614,%r2288,0;
+@%p614 bra $L__BB0_649;
+setp.eq.s32 %p615,%r2288,4;
+@%p615 bra $L__BB0_648;
+bra.uni $L__BB0_647;
+$L__BB0_648:
 shl.b32 %r4270,%r1406,2;
 add.s32 %r4271,%r1263,%r4270;
 ld.shared.u32 %r4272,[%r4271];
 cvt.rn.f32.s32 %f3101,%r4272;
-bra.uni $L__BB0_652;
-$L__BB0_646:
+bra.uni $L__BB0_655;
+$L__BB0_649:
 add.s32 %r4273,%r1263,%r1406;
-ld.shared.s8 %rs121,[%r4273];
-cvt.rn.f32.s16 %f3101,%rs121;
-bra.uni $L__BB0_652;
-$L__BB0_644:
+ld.shared.s8 %rs122,[%r4273];
+cvt.rn.f32.s16 %f3101,%rs122;
+bra.uni $L__BB0_655;
+$L__BB0_647:
 shl.b32 %r4268,%r1406,3;
 add.s32 %r4269,%r1263,%r4268;
 ld.shared.f64 %fd8,[%r4269];
 cvt.rn.f32.f64 %f3101,%fd8;
-$L__BB0_652:
-ld.param.f32 %f1898,[%rd309+240];
+$L__BB0_655:
+ld.param.f32 %f1898,[%rd312+240];
 mul.f32 %f424,%f3101,%f1898;
-setp.eq.s32 %p615,%r2285,0;
-@%p615 bra $L__BB0_654;
-cvt.rn.f16.f32 %rs126,%f424;
+setp.eq.s32 %p616,%r2285,0;
+@%p616 bra $L__BB0_657;
+cvt.rn.f16.f32 %rs127,%f424;
 shl.b32 %r4283,%r1406,1;
 add.s32 %r4284,%r1262,%r4283;
-st.shared.u16 [%r4284],%rs126;
-bra.uni $L__BB0_655;
-$L__BB0_654:
+st.shared.u16 [%r4284],%rs127;
+bra.uni $L__BB0_658;
+$L__BB0_657:
 shl.b32 %r4285,%r1406,2;
 add.s32 %r4286,%r1262,%r4285;
 st.shared.f32 [%r4286],%f424;
-$L__BB0_655:
-setp.lt.u32 %p616,%r2286,1537;
+$L__BB0_658:
+setp.lt.u32 %p617,%r2286,1537;
 add.s32 %r1407,%r1404,1536;
-setp.ge.u32 %p617,%r1407,%r2286;
-or.pred %p618,%p616,%p617;
-@%p618 bra $L__BB0_674;
-setp.eq.s32 %p619,%r2288,2;
-@%p619 bra $L__BB0_670;
-bra.uni $L__BB0_657;
-$L__BB0_670:
+setp.ge.u32 %p618,%r1407,%r2286;
+or.pred %p619,%p617,%p618;
+@%p619 bra $L__BB0_677;
+setp.eq.s32 %p620,%r2288,2;
+@%p620 bra $L__BB0_673;
+bra.uni $L__BB0_660;
+$L__BB0_673:
 shl.b32 %r4300,%r1407,1;
 add.s32 %r4301,%r1263,%r4300;
-ld.shared.u16 %rs131,[%r4301];
-cvt.rn.f32.s16 %f3102,%rs131;
-bra.uni $L__BB0_671;
-$L__BB0_657:
-setp.eq.s32 %p620,%r2288,6;
-@%p620 bra $L__BB0_669;
-bra.uni $L__BB0_658;
-$L__BB0_669:
+ld.shared.u16 %rs132,[%r4301];
+cvt.rn.f32.s16 %f3102,%rs132;
+bra.uni $L__BB0_674;
+$L__BB0_660:
+setp.eq.s32 %p621,%r2288,6;
+@%p621 bra $L__BB0_672;
+bra.uni $L__BB0_661;
+$L__BB0_672:
 shl.b32 %r4298,%r1407,2;
 add.s32 %r4299,%r1263,%r4298;
 ld.shared.f32 %f3102,[%r4299];
-bra.uni $L__BB0_671;
-$L__BB0_658:
-setp.eq.s32 %p621,%r2288,3;
-@%p621 bra $L__BB0_668;
-bra.uni $L__BB0_659;
-$L__BB0_668:
+bra.uni $L__BB0_674;
+$L__BB0_661:
+setp.eq.s32 %p622,%r2288,3;
+@%p622 bra $L__BB0_671;
+bra.uni $L__BB0_662;
+$L__BB0_671:
 shl.b32 %r4296,%r1407,1;
 add.s32 %r4297,%r1263,%r4296;
-ld.shared.u16 %rs130,[%r4297];
-cvt.rn.f32.u16 %f3102,%rs130;
-bra.uni $L__BB0_671;
-$L__BB0_659:
-setp.eq.s32 %p622,%r2288,5;
-@%p622 bra $L__BB0_667;
-bra.uni $L__BB0_660;
-$L__BB0_667:
+ld.shared.u16 %rs131,[%r4297];
+cvt.rn.f32.u16 %f3102,%rs131;
+bra.uni $L__BB0_674;
+$L__BB0_662:
+setp.eq.s32 %p623,%r2288,5;
+@%p623 bra $L__BB0_670;
+bra.uni $L__BB0_663;
+$L__BB0_670:
 shl.b32 %r4294,%r1407,1;
 add.s32 %r4295,%r1263,%r4294;
-ld.shared.u16 %rs129,[%r4295];
-cvt.f32.f16 %f3102,%rs129;
-bra.uni $L__BB0_671;
-$L__BB0_660:
-setp.eq.s32 %p623,%r2288,1;
-@%p623 bra $L__BB0_666;
-bra.uni $L__BB0_661;
-$L__BB0_666:
+ld.shared.u16 %rs130,[%r4295];
+cvt.f32.f16 %f3102,%rs130;
+bra.uni $L__BB0_674;
+$L__BB0_663:
+setp.eq.s32 %p624,%r2288,1;
+@%p624 bra $L__BB0_669;
+bra.uni $L__BB0_664;
+$L__BB0_669:
 add.s32 %r4293,%r1263,%r1407;
-ld.shared.u8 %rs128,[%r4293];
-cvt.rn.f32.u16 %f3102,%rs128;
-bra.uni $L__BB0_671;
-$L__BB0_661:
-setp.eq.s32 %p624,%r2288,0;
-@%p624 bra $L__BB0_665;
-setp.eq.s32 %p625,%r2288,4;
-@%p625 bra $L__BB0_664;
-bra.uni $L__BB0_663;
+ld.shared.u8 %rs129,[%r4293];
+cvt.rn.f32.u16 %f3102,%rs129;
+bra.uni $L__BB0_674;
 $L__BB0_664:
+setp.eq.s32 %p625,%r2288,0;
+@%p625 bra $L__BB0_668;
+setp.eq.s32 %p626,%r2288,4;
+@%p626 bra $L__BB0_667;
+bra.uni $L__BB0_666;
+$L__BB0_667:
 shl.b32 %r4289,%r1407,2;
 add.s32 %r4290,%r1263,%r4289;
 ld.shared.u32 %r4291,[%r4290];
 cvt.rn.f32.s32 %f3102,%r4291;
-bra.uni $L__BB0_671;
-$L__BB0_665:
+bra.uni $L__BB0_674;
+$L__BB0_668:
 add.s32 %r4292,%r1263,%r1407;
-ld.shared.s8 %rs127,[%r4292];
-cvt.rn.f32.s16 %f3102,%rs127;
-bra.uni $L__BB0_671;
-$L__BB0_663:
+ld.shared.s8 %rs128,[%r4292];
+cvt.rn.f32.s16 %f3102,%rs128;
+bra.uni $L__BB0_674;
+$L__BB0_666:
 shl.b32 %r4287,%r1407,3;
 add.s32 %r4288,%r1263,%r4287;
 ld.shared.f64 %fd9,[%r4288];
 cvt.rn.f32.f64 %f3102,%fd9;
-$L__BB0_671:
-ld.param.f32 %f1901,[%rd309+240];
+$L__BB0_674:
+ld.param.f32 %f1901,[%rd312+240];
 mul.f32 %f434,%f3102,%f1901;
-setp.eq.s32 %p626,%r2285,0;
-@%p626 bra $L__BB0_673;
-cvt.rn.f16.f32 %rs132,%f434;
+setp.eq.s32 %p627,%r2285,0;
+@%p627 bra $L__BB0_676;
+cvt.rn.f16.f32 %rs133,%f434;
 shl.b32 %r4302,%r1407,1;
 add.s32 %r4303,%r1262,%r4302;
-st.shared.u16 [%r4303],%rs132;
-bra.uni $L__BB0_674;
-$L__BB0_673:
+st.shared.u16 [%r4303],%rs133;
+bra.uni $L__BB0_677;
+$L__BB0_676:
 shl.b32 %r4304,%r1407,2;
 add.s32 %r4305,%r1262,%r4304;
 st.shared.f32 [%r4305],%f434;
-$L__BB0_674:
+$L__BB0_677:
 add.s32 %r6416,%r6416,2048;
-setp.lt.u32 %p627,%r6416,%r2286;
-@%p627 bra $L__BB0_598;
-$L__BB0_675:
+setp.lt.u32 %p628,%r6416,%r2286;
+@%p628 bra $L__BB0_601;
+$L__BB0_678:
 and.b32 %r6433,%r6434,1;
 bar.sync 0;
-bra.uni $L__BB0_677;
-$L__BB0_676:
+bra.uni $L__BB0_680;
+$L__BB0_679:
 add.s32 %r6434,%r6434,-1;
 and.b32 %r6433,%r6434,1;
-$L__BB0_677:
-setp.eq.s32 %p628,%r6433,0;
-@%p628 bra $L__BB0_778;
-@%p447 bra $L__BB0_759;
-setp.eq.s32 %p630,%r2285,0;
-@%p630 bra $L__BB0_706;
-setp.ge.u32 %p631,%r6261,%r6262;
+$L__BB0_680:
+setp.eq.s32 %p629,%r6433,0;
+@%p629 bra $L__BB0_781;
+@%p447 bra $L__BB0_762;
+setp.eq.s32 %p631,%r2285,0;
+@%p631 bra $L__BB0_709;
+setp.ge.u32 %p632,%r6261,%r6262;
 mov.u32 %r6439,0;
 mov.u32 %r6435,%r6439;
 mov.u32 %r6436,%r6439;
 mov.u32 %r6437,%r6439;
 mov.u32 %r6438,%r6439;
-@%p631 bra $L__BB0_682;
+@%p632 bra $L__BB0_685;
 ld.shared.v4.u32 {%r6435,%r6436,%r6437,%r6438},[%r1271];
-$L__BB0_682:
-setp.ge.u32 %p632,%r1272,%r6262;
+$L__BB0_685:
+setp.ge.u32 %p633,%r1272,%r6262;
 mov.u32 %r6440,%r6439;
 mov.u32 %r6441,%r6439;
 mov.u32 %r6442,%r6439;
-@%p632 bra $L__BB0_684;
+@%p633 bra $L__BB0_687;
 ld.shared.v4.u32 {%r6439,%r6440,%r6441,%r6442},[%r1271+64];
-$L__BB0_684:
+$L__BB0_687:
 mov.f32 %f3104,0f00000000;
 mov.f32 %f3112,%f3104;
 mov.f32 %f3107,%f3104;
@@ -7729,24 +7738,24 @@ mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6275,%r6279},{%r6440},{%f3104,%f1944,%f3103,%f1946};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6276,%r6280},{%r6441},{%f3104,%f1944,%f3103,%f1946};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6277,%r6281},{%r6442},{%f3104,%f1944,%f3103,%f1946};
-setp.lt.u32 %p633,%r2297,3;
-@%p633 bra $L__BB0_700;
-setp.ge.u32 %p634,%r1277,%r6262;
+setp.lt.u32 %p634,%r2297,3;
+@%p634 bra $L__BB0_703;
+setp.ge.u32 %p635,%r1277,%r6262;
 mov.u32 %r6447,0;
 mov.u32 %r6443,%r6447;
 mov.u32 %r6444,%r6447;
 mov.u32 %r6445,%r6447;
 mov.u32 %r6446,%r6447;
-@%p634 bra $L__BB0_687;
+@%p635 bra $L__BB0_690;
 ld.shared.v4.u32 {%r6443,%r6444,%r6445,%r6446},[%r1271+128];
-$L__BB0_687:
-setp.ge.u32 %p635,%r1278,%r6262;
+$L__BB0_690:
+setp.ge.u32 %p636,%r1278,%r6262;
 mov.u32 %r6448,%r6447;
 mov.u32 %r6449,%r6447;
 mov.u32 %r6450,%r6447;
-@%p635 bra $L__BB0_689;
+@%p636 bra $L__BB0_692;
 ld.shared.v4.u32 {%r6447,%r6448,%r6449,%r6450},[%r1271+192];
-$L__BB0_689:
+$L__BB0_692:
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r6282,%r6286},{%r6443},{%f3112,%f3107,%f3110,%f3105};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r6283,%r6287},{%r6444},{%f3112,%f3107,%f3110,%f3105};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r6284,%r6288},{%r6445},{%f3112,%f3107,%f3110,%f3105};
@@ -7755,24 +7764,24 @@ mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6291,%r6295},{%r6448},{%f3104,%f1944,%f3103,%f1946};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6292,%r6296},{%r6449},{%f3104,%f1944,%f3103,%f1946};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6293,%r6297},{%r6450},{%f3104,%f1944,%f3103,%f1946};
-setp.lt.u32 %p636,%r2297,5;
-@%p636 bra $L__BB0_700;
-setp.ge.u32 %p637,%r1279,%r6262;
+setp.lt.u32 %p637,%r2297,5;
+@%p637 bra $L__BB0_703;
+setp.ge.u32 %p638,%r1279,%r6262;
 mov.u32 %r6455,0;
 mov.u32 %r6451,%r6455;
 mov.u32 %r6452,%r6455;
 mov.u32 %r6453,%r6455;
 mov.u32 %r6454,%r6455;
-@%p637 bra $L__BB0_692;
+@%p638 bra $L__BB0_695;
 ld.shared.v4.u32 {%r6451,%r6452,%r6453,%r6454},[%r1271+256];
-$L__BB0_692:
-setp.ge.u32 %p638,%r1280,%r6262;
+$L__BB0_695:
+setp.ge.u32 %p639,%r1280,%r6262;
 mov.u32 %r6456,%r6455;
 mov.u32 %r6457,%r6455;
 mov.u32 %r6458,%r6455;
-@%p638 bra $L__BB0_694;
+@%p639 bra $L__BB0_697;
 ld.shared.v4.u32 {%r6455,%r6456,%r6457,%r6458},[%r1271+320];
-$L__BB0_694:
+$L__BB0_697:
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r6298,%r6302},{%r6451},{%f3112,%f3107,%f3110,%f3105};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r6299,%r6303},{%r6452},{%f3112,%f3107,%f3110,%f3105};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r6300,%r6304},{%r6453},{%f3112,%f3107,%f3110,%f3105};
@@ -7781,24 +7790,24 @@ mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6307,%r6311},{%r6456},{%f3104,%f1944,%f3103,%f1946};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6308,%r6312},{%r6457},{%f3104,%f1944,%f3103,%f1946};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6309,%r6313},{%r6458},{%f3104,%f1944,%f3103,%f1946};
-setp.lt.u32 %p639,%r2297,7;
-@%p639 bra $L__BB0_700;
-setp.ge.u32 %p640,%r1281,%r6262;
+setp.lt.u32 %p640,%r2297,7;
+@%p640 bra $L__BB0_703;
+setp.ge.u32 %p641,%r1281,%r6262;
 mov.u32 %r6463,0;
 mov.u32 %r6459,%r6463;
 mov.u32 %r6460,%r6463;
 mov.u32 %r6461,%r6463;
 mov.u32 %r6462,%r6463;
-@%p640 bra $L__BB0_697;
+@%p641 bra $L__BB0_700;
 ld.shared.v4.u32 {%r6459,%r6460,%r6461,%r6462},[%r1271+384];
-$L__BB0_697:
-setp.ge.u32 %p641,%r1282,%r6262;
+$L__BB0_700:
+setp.ge.u32 %p642,%r1282,%r6262;
 mov.u32 %r6464,%r6463;
 mov.u32 %r6465,%r6463;
 mov.u32 %r6466,%r6463;
-@%p641 bra $L__BB0_699;
+@%p642 bra $L__BB0_702;
 ld.shared.v4.u32 {%r6463,%r6464,%r6465,%r6466},[%r1271+448];
-$L__BB0_699:
+$L__BB0_702:
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r6314,%r6318},{%r6459},{%f3112,%f3107,%f3110,%f3105};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r6315,%r6319},{%r6460},{%f3112,%f3107,%f3110,%f3105};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r6316,%r6320},{%r6461},{%f3112,%f3107,%f3110,%f3105};
@@ -7807,131 +7816,131 @@ mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6323,%r6327},{%r6464},{%f3104,%f1944,%f3103,%f1946};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6324,%r6328},{%r6465},{%f3104,%f1944,%f3103,%f1946};
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3104,%f1944,%f3103,%f1946},{%r6325,%r6329},{%r6466},{%f3104,%f1944,%f3103,%f1946};
-$L__BB0_700:
-setp.lt.u32 %p642,%r2297,9;
-@%p642 bra $L__BB0_705;
+$L__BB0_703:
+setp.lt.u32 %p643,%r2297,9;
+@%p643 bra $L__BB0_708;
 mov.u32 %r6467,8;
-$L__BB0_702:
+$L__BB0_705:
 .pragma "nounroll";
 shl.b32 %r1495,%r6467,6;
 add.s32 %r4471,%r6261,%r1495;
-setp.ge.u32 %p643,%r4471,%r6262;
+setp.ge.u32 %p644,%r4471,%r6262;
 mov.u32 %r6468,0;
 mov.u32 %r6469,%r6468;
 mov.u32 %r6470,%r6468;
 mov.u32 %r6471,%r6468;
-@%p643 bra $L__BB0_704;
+@%p644 bra $L__BB0_707;
 add.s32 %r4472,%r1271,%r1495;
 ld.shared.v4.u32 {%r6468,%r6469,%r6470,%r6471},[%r4472];
-$L__BB0_704:
-mul.wide.u32 %rd835,%r6467,1024;
-add.s64 %rd836,%rd102,%rd835;
-shl.b64 %rd837,%rd836,4;
-add.s64 %rd838,%rd101,%rd837;
-ld.global.u32 %r4477,[%rd838];
-ld.global.u32 %r4478,[%rd838+8192];
+$L__BB0_707:
+mul.wide.u32 %rd837,%r6467,1024;
+add.s64 %rd838,%rd102,%rd837;
+shl.b64 %rd839,%rd838,4;
+add.s64 %rd840,%rd101,%rd839;
+ld.global.u32 %r4477,[%rd840];
+ld.global.u32 %r4478,[%rd840+8192];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r4477,%r4478},{%r6468},{%f3112,%f3107,%f3110,%f3105};
-ld.global.u32 %r4480,[%rd838+4];
-ld.global.u32 %r4481,[%rd838+8196];
+ld.global.u32 %r4480,[%rd840+4];
+ld.global.u32 %r4481,[%rd840+8196];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r4480,%r4481},{%r6469},{%f3112,%f3107,%f3110,%f3105};
-ld.global.u32 %r4483,[%rd838+8];
-ld.global.u32 %r4484,[%rd838+8200];
+ld.global.u32 %r4483,[%rd840+8];
+ld.global.u32 %r4484,[%rd840+8200];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r4483,%r4484},{%r6470},{%f3112,%f3107,%f3110,%f3105};
-ld.global.u32 %r4486,[%rd838+12];
-ld.global.u32 %r4487,[%rd838+8204];
+ld.global.u32 %r4486,[%rd840+12];
+ld.global.u32 %r4487,[%rd840+8204];
 mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%f3112,%f3107,%f3110,%f3105},{%r4486,%r4487},{%r6471},{%f3112,%f3107,%f3110,%f3105};
 add.s32 %r6467,%r6467,1;
-setp.lt.u32 %p644,%r6467,%r2297;
-@%p644 bra $L__BB0_702;
-$L__BB0_705:
+setp.lt.u32 %p645,%r6467,%r2297;
+@%p645 bra $L__BB0_705;
+$L__BB0_708:
 add.f32 %f3131,%f3112,%f3104;
 add.f32 %f3132,%f3110,%f3103;
-bra.uni $L__BB0_732;
-$L__BB0_759:
-setp.eq.s32 %p693,%r1265,0;
-@%p693 bra $L__BB0_770;
-cvt.u64.u32 %rd849,%r6511;
-shl.b64 %rd182,%rd849,32;
+bra.uni $L__BB0_735;
+$L__BB0_762:
+setp.eq.s32 %p694,%r1265,0;
+@%p694 bra $L__BB0_773;
+cvt.u64.u32 %rd851,%r6511;
+shl.b64 %rd185,%rd851,32;
 mov.u32 %r6510,0;
-$L__BB0_761:
+$L__BB0_764:
 .pragma "nounroll";
 add.s32 %r1585,%r6510,%r1057;
-setp.ge.u32 %p694,%r1585,%r1265;
+setp.ge.u32 %p695,%r1585,%r1265;
 shl.b32 %r4585,%r1585,2;
 add.s32 %r1586,%r1262,%r4585;
-@%p694 bra $L__BB0_763;
-cvt.u64.u32 %rd852,%r1585;
-add.s64 %rd853,%rd111,%rd852;
-ld.param.u64 %rd854,[%rd309+232];
-shl.b64 %rd855,%rd853,3;
-add.s64 %rd850,%rd854,%rd855;
-ld.shared.u32 %rd856,[%r1586];
-or.b64 %rd851,%rd182,%rd856;
-st.relaxed.gpu.u64 [%rd850],%rd851;
-$L__BB0_763:
-setp.lt.u32 %p695,%r2303,2052;
+@%p695 bra $L__BB0_766;
+cvt.u64.u32 %rd854,%r1585;
+add.s64 %rd855,%rd111,%rd854;
+ld.param.u64 %rd856,[%rd312+232];
+shl.b64 %rd857,%rd855,3;
+add.s64 %rd852,%rd856,%rd857;
+ld.shared.u32 %rd858,[%r1586];
+or.b64 %rd853,%rd185,%rd858;
+st.relaxed.gpu.u64 [%rd852],%rd853;
+$L__BB0_766:
+setp.lt.u32 %p696,%r2303,2052;
 add.s32 %r1587,%r1585,512;
-setp.ge.u32 %p696,%r1587,%r1265;
-or.pred %p697,%p695,%p696;
-@%p697 bra $L__BB0_765;
-cvt.u64.u32 %rd859,%r1587;
-add.s64 %rd860,%rd111,%rd859;
-ld.param.u64 %rd861,[%rd309+232];
-shl.b64 %rd862,%rd860,3;
-add.s64 %rd857,%rd861,%rd862;
-ld.shared.u32 %rd863,[%r1586+2048];
-or.b64 %rd858,%rd182,%rd863;
-st.relaxed.gpu.u64 [%rd857],%rd858;
-$L__BB0_765:
-setp.lt.u32 %p698,%r2303,4100;
+setp.ge.u32 %p697,%r1587,%r1265;
+or.pred %p698,%p696,%p697;
+@%p698 bra $L__BB0_768;
+cvt.u64.u32 %rd861,%r1587;
+add.s64 %rd862,%rd111,%rd861;
+ld.param.u64 %rd863,[%rd312+232];
+shl.b64 %rd864,%rd862,3;
+add.s64 %rd859,%rd863,%rd864;
+ld.shared.u32 %rd865,[%r1586+2048];
+or.b64 %rd860,%rd185,%rd865;
+st.relaxed.gpu.u64 [%rd859],%rd860;
+$L__BB0_768:
+setp.lt.u32 %p699,%r2303,4100;
 add.s32 %r1588,%r1585,1024;
-setp.ge.u32 %p699,%r1588,%r1265;
-or.pred %p700,%p698,%p699;
-@%p700 bra $L__BB0_767;
-cvt.u64.u32 %rd866,%r1588;
-add.s64 %rd867,%rd111,%rd866;
-ld.param.u64 %rd868,[%rd309+232];
-shl.b64 %rd869,%rd867,3;
-add.s64 %rd864,%rd868,%rd869;
-ld.shared.u32 %rd870,[%r1586+4096];
-or.b64 %rd865,%rd182,%rd870;
-st.relaxed.gpu.u64 [%rd864],%rd865;
-$L__BB0_767:
-setp.lt.u32 %p701,%r2303,6148;
+setp.ge.u32 %p700,%r1588,%r1265;
+or.pred %p701,%p699,%p700;
+@%p701 bra $L__BB0_770;
+cvt.u64.u32 %rd868,%r1588;
+add.s64 %rd869,%rd111,%rd868;
+ld.param.u64 %rd870,[%rd312+232];
+shl.b64 %rd871,%rd869,3;
+add.s64 %rd866,%rd870,%rd871;
+ld.shared.u32 %rd872,[%r1586+4096];
+or.b64 %rd867,%rd185,%rd872;
+st.relaxed.gpu.u64 [%rd866],%rd867;
+$L__BB0_770:
+setp.lt.u32 %p702,%r2303,6148;
 add.s32 %r1589,%r1585,1536;
-setp.ge.u32 %p702,%r1589,%r1265;
-or.pred %p703,%p701,%p702;
-@%p703 bra $L__BB0_769;
-cvt.u64.u32 %rd873,%r1589;
-add.s64 %rd874,%rd111,%rd873;
-ld.param.u64 %rd875,[%rd309+232];
-shl.b64 %rd876,%rd874,3;
-add.s64 %rd871,%rd875,%rd876;
-ld.shared.u32 %rd877,[%r1586+6144];
-or.b64 %rd872,%rd182,%rd877;
-st.relaxed.gpu.u64 [%rd871],%rd872;
-$L__BB0_769:
+setp.ge.u32 %p703,%r1589,%r1265;
+or.pred %p704,%p702,%p703;
+@%p704 bra $L__BB0_772;
+cvt.u64.u32 %rd875,%r1589;
+add.s64 %rd876,%rd111,%rd875;
+ld.param.u64 %rd877,[%rd312+232];
+shl.b64 %rd878,%rd876,3;
+add.s64 %rd873,%rd877,%rd878;
+ld.shared.u32 %rd879,[%r1586+6144];
+or.b64 %rd874,%rd185,%rd879;
+st.relaxed.gpu.u64 [%rd873],%rd874;
+$L__BB0_772:
 add.s32 %r6510,%r6510,2048;
-setp.lt.u32 %p704,%r6510,%r1265;
-@%p704 bra $L__BB0_761;
-bra.uni $L__BB0_770;
-$L__BB0_706:
-setp.ge.u32 %p645,%r6261,%r6262;
+setp.lt.u32 %p705,%r6510,%r1265;
+@%p705 bra $L__BB0_764;
+bra.uni $L__BB0_773;
+$L__BB0_709:
+setp.ge.u32 %p646,%r6261,%r6262;
 mov.u32 %r6476,0;
 mov.u32 %r6472,%r6476;
 mov.u32 %r6473,%r6476;
 mov.u32 %r6474,%r6476;
 mov.u32 %r6475,%r6476;
-@%p645 bra $L__BB0_708;
+@%p646 bra $L__BB0_711;
 ld.shared.v4.u32 {%r6472,%r6473,%r6474,%r6475},[%r1271];
-$L__BB0_708:
-setp.ge.u32 %p646,%r1272,%r6262;
+$L__BB0_711:
+setp.ge.u32 %p647,%r1272,%r6262;
 mov.u32 %r6477,%r6476;
 mov.u32 %r6478,%r6476;
 mov.u32 %r6479,%r6476;
-@%p646 bra $L__BB0_710;
+@%p647 bra $L__BB0_713;
 ld.shared.v4.u32 {%r6476,%r6477,%r6478,%r6479},[%r1271+64];
-$L__BB0_710:
+$L__BB0_713:
 mov.b32 %f2191,%r6472;
 fma.rn.f32 %f2192,%f331,%f2191,0f00000000;
 fma.rn.f32 %f2193,%f332,%f2191,0f00000000;
@@ -7956,24 +7965,24 @@ fma.rn.f32 %f3117,%f344,%f2205,%f2201;
 mov.b32 %f2206,%r6479;
 fma.rn.f32 %f3116,%f345,%f2206,%f2203;
 fma.rn.f32 %f3118,%f346,%f2206,%f2204;
-setp.lt.u32 %p647,%r2297,3;
-@%p647 bra $L__BB0_726;
-setp.ge.u32 %p648,%r1277,%r6262;
+setp.lt.u32 %p648,%r2297,3;
+@%p648 bra $L__BB0_729;
+setp.ge.u32 %p649,%r1277,%r6262;
 mov.u32 %r6484,0;
 mov.u32 %r6480,%r6484;
 mov.u32 %r6481,%r6484;
 mov.u32 %r6482,%r6484;
 mov.u32 %r6483,%r6484;
-@%p648 bra $L__BB0_713;
+@%p649 bra $L__BB0_716;
 ld.shared.v4.u32 {%r6480,%r6481,%r6482,%r6483},[%r1271+128];
-$L__BB0_713:
-setp.ge.u32 %p649,%r1278,%r6262;
+$L__BB0_716:
+setp.ge.u32 %p650,%r1278,%r6262;
 mov.u32 %r6485,%r6484;
 mov.u32 %r6486,%r6484;
 mov.u32 %r6487,%r6484;
-@%p649 bra $L__BB0_715;
+@%p650 bra $L__BB0_718;
 ld.shared.v4.u32 {%r6484,%r6485,%r6486,%r6487},[%r1271+192];
-$L__BB0_715:
+$L__BB0_718:
 mov.b32 %f2207,%r6480;
 fma.rn.f32 %f2208,%f347,%f2207,%f3127;
 fma.rn.f32 %f2209,%f348,%f2207,%f3129;
@@ -7998,24 +8007,24 @@ fma.rn.f32 %f3117,%f360,%f2221,%f2217;
 mov.b32 %f2222,%r6487;
 fma.rn.f32 %f3116,%f361,%f2222,%f2219;
 fma.rn.f32 %f3118,%f362,%f2222,%f2220;
-setp.lt.u32 %p650,%r2297,5;
-@%p650 bra $L__BB0_726;
-setp.ge.u32 %p651,%r1279,%r6262;
+setp.lt.u32 %p651,%r2297,5;
+@%p651 bra $L__BB0_729;
+setp.ge.u32 %p652,%r1279,%r6262;
 mov.u32 %r6492,0;
 mov.u32 %r6488,%r6492;
 mov.u32 %r6489,%r6492;
 mov.u32 %r6490,%r6492;
 mov.u32 %r6491,%r6492;
-@%p651 bra $L__BB0_718;
+@%p652 bra $L__BB0_721;
 ld.shared.v4.u32 {%r6488,%r6489,%r6490,%r6491},[%r1271+256];
-$L__BB0_718:
-setp.ge.u32 %p652,%r1280,%r6262;
+$L__BB0_721:
+setp.ge.u32 %p653,%r1280,%r6262;
 mov.u32 %r6493,%r6492;
 mov.u32 %r6494,%r6492;
 mov.u32 %r6495,%r6492;
-@%p652 bra $L__BB0_720;
+@%p653 bra $L__BB0_723;
 ld.shared.v4.u32 {%r6492,%r6493,%r6494,%r6495},[%r1271+320];
-$L__BB0_720:
+$L__BB0_723:
 mov.b32 %f2223,%r6488;
 fma.rn.f32 %f2224,%f363,%f2223,%f3127;
 fma.rn.f32 %f2225,%f364,%f2223,%f3129;
@@ -8040,24 +8049,24 @@ fma.rn.f32 %f3117,%f376,%f2237,%f2233;
 mov.b32 %f2238,%r6495;
 fma.rn.f32 %f3116,%f377,%f2238,%f2235;
 fma.rn.f32 %f3118,%f378,%f2238,%f2236;
-setp.lt.u32 %p653,%r2297,7;
-@%p653 bra $L__BB0_726;
-setp.ge.u32 %p654,%r1281,%r6262;
+setp.lt.u32 %p654,%r2297,7;
+@%p654 bra $L__BB0_729;
+setp.ge.u32 %p655,%r1281,%r6262;
 mov.u32 %r6500,0;
 mov.u32 %r6496,%r6500;
 mov.u32 %r6497,%r6500;
 mov.u32 %r6498,%r6500;
 mov.u32 %r6499,%r6500;
-@%p654 bra $L__BB0_723;
+@%p655 bra $L__BB0_726;
 ld.shared.v4.u32 {%r6496,%r6497,%r6498,%r6499},[%r1271+384];
-$L__BB0_723:
-setp.ge.u32 %p655,%r1282,%r6262;
+$L__BB0_726:
+setp.ge.u32 %p656,%r1282,%r6262;
 mov.u32 %r6501,%r6500;
 mov.u32 %r6502,%r6500;
 mov.u32 %r6503,%r6500;
-@%p655 bra $L__BB0_725;
+@%p656 bra $L__BB0_728;
 ld.shared.v4.u32 {%r6500,%r6501,%r6502,%r6503},[%r1271+448];
-$L__BB0_725:
+$L__BB0_728:
 mov.b32 %f2239,%r6496;
 fma.rn.f32 %f2240,%f379,%f2239,%f3127;
 fma.rn.f32 %f2241,%f380,%f2239,%f3129;
@@ -8082,51 +8091,51 @@ fma.rn.f32 %f3117,%f392,%f2253,%f2249;
 mov.b32 %f2254,%r6503;
 fma.rn.f32 %f3116,%f393,%f2254,%f2251;
 fma.rn.f32 %f3118,%f394,%f2254,%f2252;
-$L__BB0_726:
-setp.lt.u32 %p656,%r2297,9;
-@%p656 bra $L__BB0_731;
+$L__BB0_729:
+setp.lt.u32 %p657,%r2297,9;
+@%p657 bra $L__BB0_734;
 mov.u32 %r6504,8;
-$L__BB0_728:
+$L__BB0_731:
 .pragma "nounroll";
 shl.b32 %r1570,%r6504,6;
 add.s32 %r4558,%r6261,%r1570;
-setp.ge.u32 %p657,%r4558,%r6262;
+setp.ge.u32 %p658,%r4558,%r6262;
 mov.u32 %r6505,0;
 mov.u32 %r6506,%r6505;
 mov.u32 %r6507,%r6505;
 mov.u32 %r6508,%r6505;
-@%p657 bra $L__BB0_730;
+@%p658 bra $L__BB0_733;
 add.s32 %r4559,%r1271,%r1570;
 ld.shared.v4.u32 {%r6505,%r6506,%r6507,%r6508},[%r4559];
-$L__BB0_730:
-mul.wide.u32 %rd839,%r6504,1024;
-add.s64 %rd840,%rd102,%rd839;
-shl.b64 %rd841,%rd840,4;
-add.s64 %rd842,%rd101,%rd841;
+$L__BB0_733:
+mul.wide.u32 %rd841,%r6504,1024;
+add.s64 %rd842,%rd102,%rd841;
+shl.b64 %rd843,%rd842,4;
+add.s64 %rd844,%rd101,%rd843;
 mov.b32 %f2255,%r6505;
-ld.global.f32 %f2256,[%rd842];
+ld.global.f32 %f2256,[%rd844];
 fma.rn.f32 %f2257,%f2256,%f2255,%f3127;
-ld.global.f32 %f2258,[%rd842+8192];
+ld.global.f32 %f2258,[%rd844+8192];
 fma.rn.f32 %f2259,%f2258,%f2255,%f3129;
 mov.b32 %f2260,%r6506;
-ld.global.f32 %f2261,[%rd842+4];
+ld.global.f32 %f2261,[%rd844+4];
 fma.rn.f32 %f2262,%f2261,%f2260,%f3128;
-ld.global.f32 %f2263,[%rd842+8196];
+ld.global.f32 %f2263,[%rd844+8196];
 fma.rn.f32 %f2264,%f2263,%f2260,%f3130;
 mov.b32 %f2265,%r6507;
-ld.global.f32 %f2266,[%rd842+8];
+ld.global.f32 %f2266,[%rd844+8];
 fma.rn.f32 %f3127,%f2266,%f2265,%f2257;
-ld.global.f32 %f2267,[%rd842+8200];
+ld.global.f32 %f2267,[%rd844+8200];
 fma.rn.f32 %f3129,%f2267,%f2265,%f2259;
 mov.b32 %f2268,%r6508;
-ld.global.f32 %f2269,[%rd842+12];
+ld.global.f32 %f2269,[%rd844+12];
 fma.rn.f32 %f3128,%f2269,%f2268,%f2262;
-ld.global.f32 %f2270,[%rd842+8204];
+ld.global.f32 %f2270,[%rd844+8204];
 fma.rn.f32 %f3130,%f2270,%f2268,%f2264;
 add.s32 %r6504,%r6504,1;
-setp.lt.u32 %p658,%r6504,%r2297;
-@%p658 bra $L__BB0_728;
-$L__BB0_731:
+setp.lt.u32 %p659,%r6504,%r2297;
+@%p659 bra $L__BB0_731;
+$L__BB0_734:
 add.f32 %f2271,%f3115,%f3116;
 add.f32 %f2272,%f3127,%f3128;
 add.f32 %f2273,%f2272,%f2271;
@@ -8137,165 +8146,165 @@ mov.b32 %r4564,%f2273;
 mov.u32 %r4565,31;
 mov.u32 %r4566,1;
 mov.u32 %r4567,-1;
-shfl.sync.bfly.b32 %r4568|%p659,%r4564,%r4566,%r4565,%r4567;
+shfl.sync.bfly.b32 %r4568|%p660,%r4564,%r4566,%r4565,%r4567;
 mov.b32 %f2277,%r4568;
 add.f32 %f2278,%f2273,%f2277;
 mov.b32 %r4569,%f2276;
-shfl.sync.bfly.b32 %r4570|%p660,%r4569,%r4566,%r4565,%r4567;
+shfl.sync.bfly.b32 %r4570|%p661,%r4569,%r4566,%r4565,%r4567;
 mov.b32 %f2279,%r4570;
 add.f32 %f2280,%f2276,%f2279;
 mov.b32 %r4571,%f2278;
 mov.u32 %r4572,2;
-shfl.sync.bfly.b32 %r4573|%p661,%r4571,%r4572,%r4565,%r4567;
+shfl.sync.bfly.b32 %r4573|%p662,%r4571,%r4572,%r4565,%r4567;
 mov.b32 %f2281,%r4573;
 add.f32 %f3131,%f2278,%f2281;
 mov.b32 %r4574,%f2280;
-shfl.sync.bfly.b32 %r4575|%p662,%r4574,%r4572,%r4565,%r4567;
+shfl.sync.bfly.b32 %r4575|%p663,%r4574,%r4572,%r4565,%r4567;
 mov.b32 %f2282,%r4575;
 add.f32 %f3132,%f2280,%f2282;
-$L__BB0_732:
-setp.eq.s32 %p663,%r6264,-1;
-@%p663 bra $L__BB0_734;
+$L__BB0_735:
+setp.eq.s32 %p664,%r6264,-1;
+@%p664 bra $L__BB0_737;
 st.shared.f32 [%r1273],%f3131;
 st.shared.f32 [%r1274],%f3132;
-$L__BB0_734:
+$L__BB0_737:
 bar.sync 0;
-setp.ge.u32 %p664,%r1269,%r6265;
-@%p664 bra $L__BB0_770;
-setp.ge.u32 %p665,%r1057,%r6265;
+setp.ge.u32 %p665,%r1269,%r6265;
+@%p665 bra $L__BB0_773;
+setp.ge.u32 %p666,%r1057,%r6265;
 mov.f32 %f549,0f00000000;
-@%p665 bra $L__BB0_755;
-setp.lt.u32 %p666,%r6263,5;
+@%p666 bra $L__BB0_758;
+setp.lt.u32 %p667,%r6263,5;
 ld.shared.v4.f32 {%f2284,%f2285,%f2286,%f2287},[%r1276];
 add.f32 %f2292,%f2284,%f2285;
 add.f32 %f2293,%f2286,%f2287;
 add.f32 %f2294,%f2292,%f2293;
 add.f32 %f549,%f3098,%f2294;
-@%p666 bra $L__BB0_740;
-setp.lt.u32 %p667,%r6263,9;
+@%p667 bra $L__BB0_743;
+setp.lt.u32 %p668,%r6263,9;
 ld.shared.v4.f32 {%f2295,%f2296,%f2297,%f2298},[%r1276+16];
 add.f32 %f2303,%f2295,%f2296;
 add.f32 %f2304,%f2297,%f2298;
 add.f32 %f2305,%f2303,%f2304;
 add.f32 %f549,%f549,%f2305;
-@%p667 bra $L__BB0_740;
-setp.lt.u32 %p668,%r6263,13;
+@%p668 bra $L__BB0_743;
+setp.lt.u32 %p669,%r6263,13;
 ld.shared.v4.f32 {%f2306,%f2307,%f2308,%f2309},[%r1276+32];
 add.f32 %f2314,%f2306,%f2307;
 add.f32 %f2315,%f2308,%f2309;
 add.f32 %f2316,%f2314,%f2315;
 add.f32 %f549,%f549,%f2316;
-@%p668 bra $L__BB0_740;
+@%p669 bra $L__BB0_743;
 ld.shared.v4.f32 {%f2317,%f2318,%f2319,%f2320},[%r1276+48];
 add.f32 %f2325,%f2317,%f2318;
 add.f32 %f2326,%f2319,%f2320;
 add.f32 %f2327,%f2325,%f2326;
 add.f32 %f549,%f549,%f2327;
-$L__BB0_740:
-setp.lt.u32 %p669,%r2298,2;
-@%p669 bra $L__BB0_754;
-bra.uni $L__BB0_741;
-$L__BB0_754:
-setp.eq.s32 %p687,%r2298,1;
-setp.lt.f32 %p688,%f549,0f00000000;
-and.pred %p689,%p688,%p687;
-selp.f32 %f549,0f00000000,%f549,%p689;
-$L__BB0_755:
+$L__BB0_743:
+setp.lt.u32 %p670,%r2298,2;
+@%p670 bra $L__BB0_757;
+bra.uni $L__BB0_744;
+$L__BB0_757:
+setp.eq.s32 %p688,%r2298,1;
+setp.lt.f32 %p689,%f549,0f00000000;
+and.pred %p690,%p689,%p688;
+selp.f32 %f549,0f00000000,%f549,%p690;
+$L__BB0_758:
 mov.b32 %r6509,%f549;
-setp.eq.s32 %p690,%r2299,0;
-@%p690 bra $L__BB0_757;
-cvt.rn.f16.f32 %rs133,%f549;
-cvt.u32.u16 %r4578,%rs133;
+setp.eq.s32 %p691,%r2299,0;
+@%p691 bra $L__BB0_760;
+cvt.rn.f16.f32 %rs134,%f549;
+cvt.u32.u16 %r4578,%rs134;
 mov.u32 %r4579,31;
 mov.u32 %r4580,1;
 mov.u32 %r4581,-1;
-shfl.sync.bfly.b32 %r4582|%p691,%r4578,%r4580,%r4579,%r4581;
+shfl.sync.bfly.b32 %r4582|%p692,%r4578,%r4580,%r4579,%r4581;
 prmt.b32 %r6509,%r4582,%r4578,4180;
-$L__BB0_757:
+$L__BB0_760:
 cvt.u32.u64 %r4583,%rd115;
-setp.eq.s32 %p692,%r4583,-1;
-@%p692 bra $L__BB0_770;
-ld.param.u64 %rd845,[%rd309+232];
-shl.b64 %rd846,%rd115,3;
-add.s64 %rd843,%rd845,%rd846;
-cvt.u64.u32 %rd847,%r6511;
-cvt.u64.u32 %rd848,%r6509;
-bfi.b64 %rd844,%rd847,%rd848,32,32;
-st.relaxed.gpu.u64 [%rd843],%rd844;
-$L__BB0_770:
-setp.ne.s32 %p705,%r1058,15;
-@%p705 bra $L__BB0_773;
-setp.gt.u32 %p706,%r4037,3;
-@%p706 bra $L__BB0_773;
-ld.param.u64 %rd880,[%rd309+200];
-mul.wide.u32 %rd881,%r4037,8;
-add.s64 %rd882,%rd880,%rd881;
-add.s64 %rd878,%rd882,256;
+setp.eq.s32 %p693,%r4583,-1;
+@%p693 bra $L__BB0_773;
+ld.param.u64 %rd847,[%rd312+232];
+shl.b64 %rd848,%rd115,3;
+add.s64 %rd845,%rd847,%rd848;
+cvt.u64.u32 %rd849,%r6511;
+cvt.u64.u32 %rd850,%r6509;
+bfi.b64 %rd846,%rd849,%rd850,32,32;
+st.relaxed.gpu.u64 [%rd845],%rd846;
+$L__BB0_773:
+setp.ne.s32 %p706,%r1058,15;
+@%p706 bra $L__BB0_776;
+setp.gt.u32 %p707,%r4037,3;
+@%p707 bra $L__BB0_776;
+ld.param.u64 %rd882,[%rd312+200];
+mul.wide.u32 %rd883,%r4037,8;
+add.s64 %rd884,%rd882,%rd883;
+add.s64 %rd880,%rd884,256;
 shl.b32 %r4589,%r4037,2;
 add.s32 %r4590,%r1264,%r4589;
-cvt.u64.u32 %rd883,%r6511;
-ld.shared.u32 %rd884,[%r4590];
-bfi.b64 %rd879,%rd883,%rd884,32,32;
-st.relaxed.gpu.u64 [%rd878],%rd879;
-$L__BB0_773:
-setp.ne.s32 %p707,%r1057,0;
-bar.warp.sync -1;
-@%p707 bra $L__BB0_777;
-setp.eq.s64 %p708,%rd108,0;
-ld.shared.u64 %rd885,[%r29];
-ld.shared.u64 %rd886,[%r29+24];
-sub.s64 %rd887,%rd886,%rd885;
-ld.shared.u64 %rd888,[%r29+16];
-add.s64 %rd183,%rd887,%rd888;
-st.shared.u64 [%r29+16],%rd183;
-add.s64 %rd184,%rd886,1;
-st.shared.u64 [%r29],%rd184;
-ld.shared.u64 %rd889,[%r29+8];
-add.s64 %rd185,%rd889,1;
-st.shared.u64 [%r29+8],%rd185;
-@%p708 bra $L__BB0_776;
-st.volatile.global.u64 [%rd109],%rd184;
+cvt.u64.u32 %rd885,%r6511;
+ld.shared.u32 %rd886,[%r4590];
+bfi.b64 %rd881,%rd885,%rd886,32,32;
+st.relaxed.gpu.u64 [%rd880],%rd881;
 $L__BB0_776:
-st.volatile.global.u64 [%rd107],%rd184;
-st.volatile.global.u64 [%rd107+8],%rd185;
-st.volatile.global.u64 [%rd107+16],%rd183;
-$L__BB0_777:
+setp.ne.s32 %p708,%r1057,0;
+bar.warp.sync -1;
+@%p708 bra $L__BB0_780;
+setp.eq.s64 %p709,%rd108,0;
+ld.shared.u64 %rd887,[%r29];
+ld.shared.u64 %rd888,[%r29+24];
+sub.s64 %rd889,%rd888,%rd887;
+ld.shared.u64 %rd890,[%r29+16];
+add.s64 %rd186,%rd889,%rd890;
+st.shared.u64 [%r29+16],%rd186;
+add.s64 %rd187,%rd888,1;
+st.shared.u64 [%r29],%rd187;
+ld.shared.u64 %rd891,[%r29+8];
+add.s64 %rd188,%rd891,1;
+st.shared.u64 [%r29+8],%rd188;
+@%p709 bra $L__BB0_779;
+st.volatile.global.u64 [%rd109],%rd187;
+$L__BB0_779:
+st.volatile.global.u64 [%rd107],%rd187;
+st.volatile.global.u64 [%rd107+8],%rd188;
+st.volatile.global.u64 [%rd107+16],%rd186;
+$L__BB0_780:
 bar.warp.sync -1;
 add.s32 %r4591,%r6511,1;
 or.b32 %r6511,%r4591,-2147483648;
-$L__BB0_778:
+$L__BB0_781:
 and.b32 %r4592,%r6434,4;
-setp.eq.s32 %p709,%r4592,0;
-setp.ne.s32 %p710,%r6434,3;
-and.pred %p711,%p710,%p709;
-@%p711 bra $L__BB0_508;
-setp.ne.s32 %p712,%r1057,0;
+setp.eq.s32 %p710,%r4592,0;
+setp.ne.s32 %p711,%r6434,3;
+and.pred %p712,%p711,%p710;
+@%p712 bra $L__BB0_508;
+setp.ne.s32 %p713,%r1057,0;
 bar.sync 0;
-@%p712 bra $L__BB0_1157;
-mov.u64 %rd892,0;
-st.shared.u64 [%r29+72],%rd892;
-st.shared.u64 [%r29+56],%rd892;
-ld.param.u64 %rd893,[%rd309];
-cvta.to.global.u64 %rd894,%rd893;
+@%p713 bra $L__BB0_1160;
+mov.u64 %rd894,0;
+st.shared.u64 [%r29+72],%rd894;
+st.shared.u64 [%r29+56],%rd894;
+ld.param.u64 %rd895,[%rd312];
+cvta.to.global.u64 %rd896,%rd895;
 ld.shared.v4.u32 {%r4593,%r4594,%r4595,%r4596},[%r29];
 ld.shared.v4.u32 {%r4601,%r4602,%r4603,%r4604},[%r29+16];
 ld.shared.v4.u32 {%r4609,%r4610,%r4611,%r4612},[%r29+32];
 ld.shared.v4.u32 {%r4617,%r4618,%r4619,%r4620},[%r29+48];
 ld.shared.v4.u32 {%r4625,%r4626,%r4627,%r4628},[%r29+64];
-st.global.v4.u32 [%rd894],{%r4593,%r4594,%r4595,%r4596};
-st.global.v4.u32 [%rd894+16],{%r4601,%r4602,%r4603,%r4604};
-st.global.v4.u32 [%rd894+32],{%r4609,%r4610,%r4611,%r4612};
-st.global.v4.u32 [%rd894+48],{%r4617,%r4618,%r4619,%r4620};
-st.global.v4.u32 [%rd894+64],{%r4625,%r4626,%r4627,%r4628};
-ld.param.u64 %rd895,[%rd309+200];
-add.s64 %rd890,%rd895,136;
+st.global.v4.u32 [%rd896],{%r4593,%r4594,%r4595,%r4596};
+st.global.v4.u32 [%rd896+16],{%r4601,%r4602,%r4603,%r4604};
+st.global.v4.u32 [%rd896+32],{%r4609,%r4610,%r4611,%r4612};
+st.global.v4.u32 [%rd896+48],{%r4617,%r4618,%r4619,%r4620};
+st.global.v4.u32 [%rd896+64],{%r4625,%r4626,%r4627,%r4628};
+ld.param.u64 %rd897,[%rd312+200];
+add.s64 %rd892,%rd897,136;
 add.s32 %r4633,%r6511,-1;
 or.b32 %r4634,%r4633,-2147483648;
-cvt.u64.u32 %rd896,%r4634;
-ld.param.u32 %rd897,[%rd309+208];
-bfi.b64 %rd891,%rd896,%rd897,32,32;
-st.relaxed.gpu.u64 [%rd890],%rd891;
-$L__BB0_1157:
+cvt.u64.u32 %rd898,%r4634;
+ld.param.u32 %rd899,[%rd312+208];
+bfi.b64 %rd893,%rd898,%rd899,32,32;
+st.relaxed.gpu.u64 [%rd892],%rd893;
+$L__BB0_1160:
 ret;
 }
 )ptx"

@@ -90,7 +90,7 @@ const NumberType* FindNumberType(const std::string& element_type) {
        {"int16", Number::kInt16, 2, -32768, 32767},
        {"uint16", Number::kUint16, 2, 0, 65535},
        {"int32", Number::kInt32, 4, -0x1p31F, 0x1p31F},
-       {"float16", Number::kHalf, 2, -kAny, kAny},
+       {"float16", Number::kHalf, 2, -65504, 65504},
        {"float32", Number::kFloat, 4, -kAny, kAny},
        {"float64", Number::kDouble, 8, -kAny, kAny}}};
   for (const NumberType& type : kTypes) {
@@ -132,7 +132,9 @@ void CheckModel(const FusedModel& model, uint64_t input_frame_bytes) {
   const Scaling& scaling = model.scaling;
   if (!std::isfinite(scaling.input_scale) || !std::isfinite(scaling.output_scale) ||
       !(scaling.lowest <= scaling.highest))
-    Fail(Reason::kBadRequest, "the scales must be finite, and the lower limit must come first");
+    Fail(Reason::kBadRequest,
+         "the scales must be finite, and the lower limit must come first, with a value of the "
+         "output's type between the two");
 }
 
 std::optional<FusedPlan> PlanFor(const FusedModel& model, const GpuSize& gpu) {

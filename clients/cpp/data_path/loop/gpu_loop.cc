@@ -26,6 +26,13 @@ std::span<const std::byte> BytesOf(const Progress& progress) {
   return std::as_bytes(std::span(&progress, 1));
 }
 
+[[noreturn]] void FailForRoom() {
+  Fail(Reason::kDeviceFull,
+       "the model's blocks do not all get a multiprocessor; end some of the GPU's other loops, or "
+       "run "
+       "this model as a graph");
+}
+
 class SavedState {
  public:
   SavedState(const Stream& stream, const Engine& engine)
@@ -105,10 +112,7 @@ std::vector<std::byte> GpuLoop::Try(std::span<const std::byte> frames, uint64_t 
     launch(stream);
     stream.Wait();
     if (word(to + kStreamHeadOffset) != number) {
-      Fail(
-          Reason::kDeviceFull,
-          "the model's blocks did not all get a multiprocessor; end some of the GPU's other loops, "
-          "or run this model as a graph");
+      FailForRoom();
     }
     const std::byte* answer = to + out.SlotOffset(out.SlotOf(number));
     answers.insert(answers.end(), answer, answer + answer_bytes);
@@ -225,6 +229,8 @@ void GpuLoop::LaunchUntilStopped(std::unique_lock<std::mutex>& lock) {
            "the loop has ended by itself, as this process stood still for {} s; start it again",
            std::chrono::duration_cast<std::chrono::seconds>(kLaunchLife).count());
     }
+    constexpr uint64_t kMostInVain = kLaunchLife / kRelaunchPeriod;
+    if (launch - __atomic_load_n(&control_->serving, __ATOMIC_ACQUIRE) > kMostInVain) FailForRoom();
     Running* const update = update_;
     Announce(launch);
     lock.unlock();

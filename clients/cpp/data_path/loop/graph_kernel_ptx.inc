@@ -1,4 +1,4 @@
-// Generated from graph_kernel.cu by ./dev format. Do not edit. Sources: 22b00edc262e6aea
+// Generated from graph_kernel.cu by ./dev format. Do not edit. Sources: 8141a93ed49cd9a5
 R"ptx(
 .version 7.0
 .target sm_75
@@ -19,8 +19,8 @@ R"ptx(
 .reg .b32 %r<550>;
 .reg .b64 %rd<326>;
 .shared .align 16 .b8 _ZZ13BarleaseAwaitE6polled[3072];
-mov.b64 %rd95,BarleaseAwait_param_0;
-add.s64 %rd1,%rd95,8;
+mov.b64 %rd94,BarleaseAwait_param_0;
+add.s64 %rd1,%rd94,8;
 ld.param.u64 %rd2,[BarleaseAwait_param_0+8];
 mov.u32 %r225,%laneid;
 mov.u32 %r227,%tid.x;
@@ -36,66 +36,66 @@ ld.param.u64 %rd4,[BarleaseAwait_param_0+16];
 cvta.to.global.u64 %rd6,%rd2;
 bra.uni $L__BB0_1;
 $L__BB0_16:
-mov.u64 %rd126,1;
-st.volatile.global.u64 [%rd10+72],%rd126;
+mov.u64 %rd127,1;
+st.volatile.global.u64 [%rd9+80],%rd127;
 mov.u32 %r399,4;
-bra.uni $L__BB0_20;
-$L__BB0_41:
+bra.uni $L__BB0_21;
+$L__BB0_42:
 ld.param.u8 %rs8,[%rd1+96];
 setp.eq.s16 %p65,%rs8,0;
-@%p65 bra $L__BB0_45;
+@%p65 bra $L__BB0_46;
 setp.lt.u32 %p66,%r1,128;
 ld.param.u32 %r313,[%rd1+80];
 add.s32 %r314,%r313,7;
 and.b32 %r315,%r314,-8;
 add.s32 %r316,%r315,13;
-mul.wide.u32 %rd213,%r316,-1431655765;
-shr.u64 %rd214,%rd213,34;
-cvt.u32.u64 %r31,%rd214;
+mul.wide.u32 %rd214,%r316,-1431655765;
+shr.u64 %rd215,%rd214,34;
+cvt.u32.u64 %r31,%rd215;
 setp.ge.u32 %p67,%r1,%r31;
 mov.u32 %r400,1;
 or.pred %p68,%p66,%p67;
-@%p68 bra $L__BB0_44;
-cvta.to.global.u64 %rd215,%rd3;
-add.s64 %rd216,%rd215,256;
-mul.wide.u32 %rd217,%r1,8;
-add.s64 %rd218,%rd216,%rd217;
-ld.global.u64 %rd219,[%rd6+24];
+@%p68 bra $L__BB0_45;
+cvta.to.global.u64 %rd216,%rd3;
+add.s64 %rd217,%rd216,256;
+mul.wide.u32 %rd218,%r1,8;
+add.s64 %rd219,%rd217,%rd218;
+ld.global.u64 %rd220,[%rd6+24];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd219,48;
-shr.b64 %rhs,%rd219,16;
-add.u64 %rd220,%lhs,%rhs;
+shl.b64 %lhs,%rd220,48;
+shr.b64 %rhs,%rd220,16;
+add.u64 %rd221,%lhs,%rhs;
 }
-mul.wide.u32 %rd221,%r31,8;
-add.s64 %rd222,%rd216,%rd221;
-ld.volatile.global.u64 %rd223,[%rd222];
+mul.wide.u32 %rd222,%r31,8;
+add.s64 %rd223,%rd217,%rd222;
+ld.volatile.global.u64 %rd224,[%rd223];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd223,16;
-shr.b64 %rhs,%rd223,48;
-add.u64 %rd224,%lhs,%rhs;
+shl.b64 %lhs,%rd224,16;
+shr.b64 %rhs,%rd224,48;
+add.u64 %rd225,%lhs,%rhs;
 }
-and.b64 %rd225,%rd224,9223372036854775807;
-and.b64 %rd226,%rd219,9223372036854775807;
-sub.s64 %rd227,%rd225,%rd226;
-setp.lt.u64 %p69,%rd227,32768;
-ld.volatile.global.u64 %rd228,[%rd218];
-xor.b64 %rd229,%rd220,%rd228;
-and.b64 %rd230,%rd229,-281474976710656;
-setp.eq.s64 %p70,%rd230,0;
+and.b64 %rd226,%rd225,9223372036854775807;
+and.b64 %rd227,%rd220,9223372036854775807;
+sub.s64 %rd228,%rd226,%rd227;
+setp.lt.u64 %p69,%rd228,32768;
+ld.volatile.global.u64 %rd229,[%rd219];
+xor.b64 %rd230,%rd221,%rd229;
+and.b64 %rd231,%rd230,-281474976710656;
+setp.eq.s64 %p70,%rd231,0;
 and.pred %p71,%p70,%p69;
 mov.u32 %r317,_ZZ13BarleaseAwaitE6polled;
 mad.lo.s32 %r318,%r1,6,%r317;
-st.shared.u16 [%r318],%rd228;
-shr.u64 %rd231,%rd228,16;
-st.shared.u16 [%r318+2],%rd231;
-shr.u64 %rd232,%rd228,32;
-st.shared.u16 [%r318+4],%rd232;
+st.shared.u16 [%r318],%rd229;
+shr.u64 %rd232,%rd229,16;
+st.shared.u16 [%r318+2],%rd232;
+shr.u64 %rd233,%rd229,32;
+st.shared.u16 [%r318+4],%rd233;
 selp.u32 %r400,1,0,%p71;
-$L__BB0_44:
+$L__BB0_45:
 { 
 .reg .pred %p1; 
 .reg .pred %p2; 
@@ -105,103 +105,103 @@ selp.u32 %r319,1,0,%p2;
 }
 setp.ne.s32 %p72,%r319,0;
 selp.u16 %rs18,1,0,%p72;
-bra.uni $L__BB0_73;
-$L__BB0_45:
-ld.param.u64 %rd297,[%rd1+160];
-ld.global.u64 %rd41,[%rd6+24];
-cvta.to.global.u64 %rd233,%rd3;
-ld.global.u64 %rd234,[%rd6+32];
-add.s64 %rd42,%rd233,%rd234;
-ld.volatile.global.u64 %rd43,[%rd42+8];
-ld.volatile.global.u64 %rd44,[%rd42+16];
-ld.global.u64 %rd45,[%rd6+40];
-ld.param.u64 %rd47,[%rd1+80];
-shr.u64 %rd236,%rd47,4;
-cvt.u32.u64 %r321,%rd236;
+bra.uni $L__BB0_74;
+$L__BB0_46:
+ld.param.u64 %rd298,[%rd1+160];
+ld.global.u64 %rd40,[%rd6+24];
+cvta.to.global.u64 %rd234,%rd3;
+ld.global.u64 %rd235,[%rd6+32];
+add.s64 %rd41,%rd234,%rd235;
+ld.volatile.global.u64 %rd42,[%rd41+8];
+ld.volatile.global.u64 %rd43,[%rd41+16];
+ld.global.u64 %rd44,[%rd6+40];
+ld.param.u64 %rd46,[%rd1+80];
+shr.u64 %rd237,%rd46,4;
+cvt.u32.u64 %r321,%rd237;
 sub.s32 %r417,%r321,%r227;
 setp.lt.s32 %p73,%r417,1;
-@%p73 bra $L__BB0_64;
-ld.param.u64 %rd312,[%rd1+72];
-mul.wide.u32 %rd311,%r227,16;
-add.s64 %rd310,%rd312,%rd45;
-add.s64 %rd319,%rd310,%rd311;
-ld.param.u64 %rd305,[%rd1+160];
-mul.wide.u32 %rd304,%r227,16;
-cvta.to.global.u64 %rd303,%rd305;
-add.s64 %rd318,%rd303,%rd304;
-$L__BB0_47:
+@%p73 bra $L__BB0_65;
+ld.param.u64 %rd313,[%rd1+72];
+mul.wide.u32 %rd312,%r227,16;
+add.s64 %rd311,%rd313,%rd44;
+add.s64 %rd319,%rd311,%rd312;
+ld.param.u64 %rd306,[%rd1+160];
+mul.wide.u32 %rd305,%r227,16;
+cvta.to.global.u64 %rd304,%rd306;
+add.s64 %rd318,%rd304,%rd305;
+$L__BB0_48:
 .pragma "nounroll";
 setp.lt.s32 %p74,%r417,1;
-@%p74 bra $L__BB0_49;
+@%p74 bra $L__BB0_50;
 ld.volatile.v4.u32 {%r482,%r481,%r480,%r479},[%rd319];
-$L__BB0_49:
+$L__BB0_50:
 setp.lt.s32 %p75,%r417,513;
-@%p75 bra $L__BB0_51;
-add.s64 %rd240,%rd319,8192;
-ld.volatile.v4.u32 {%r478,%r477,%r476,%r475},[%rd240];
-$L__BB0_51:
+@%p75 bra $L__BB0_52;
+add.s64 %rd241,%rd319,8192;
+ld.volatile.v4.u32 {%r478,%r477,%r476,%r475},[%rd241];
+$L__BB0_52:
 setp.lt.s32 %p76,%r417,1025;
-@%p76 bra $L__BB0_53;
-add.s64 %rd241,%rd319,16384;
-ld.volatile.v4.u32 {%r474,%r473,%r472,%r471},[%rd241];
-$L__BB0_53:
+@%p76 bra $L__BB0_54;
+add.s64 %rd242,%rd319,16384;
+ld.volatile.v4.u32 {%r474,%r473,%r472,%r471},[%rd242];
+$L__BB0_54:
 setp.lt.s32 %p77,%r417,1537;
-@%p77 bra $L__BB0_55;
-add.s64 %rd242,%rd319,24576;
-ld.volatile.v4.u32 {%r470,%r469,%r468,%r467},[%rd242];
-$L__BB0_55:
+@%p77 bra $L__BB0_56;
+add.s64 %rd243,%rd319,24576;
+ld.volatile.v4.u32 {%r470,%r469,%r468,%r467},[%rd243];
+$L__BB0_56:
 setp.lt.s32 %p119,%r417,1;
-@%p119 bra $L__BB0_57;
+@%p119 bra $L__BB0_58;
 st.global.v4.u32 [%rd318],{%r482,%r481,%r480,%r479};
-$L__BB0_57:
+$L__BB0_58:
 setp.lt.s32 %p120,%r417,513;
-@%p120 bra $L__BB0_59;
+@%p120 bra $L__BB0_60;
 st.global.v4.u32 [%rd318+8192],{%r478,%r477,%r476,%r475};
-$L__BB0_59:
+$L__BB0_60:
 setp.lt.s32 %p121,%r417,1025;
-@%p121 bra $L__BB0_61;
+@%p121 bra $L__BB0_62;
 st.global.v4.u32 [%rd318+16384],{%r474,%r473,%r472,%r471};
-$L__BB0_61:
+$L__BB0_62:
 setp.lt.s32 %p122,%r417,1537;
-@%p122 bra $L__BB0_63;
+@%p122 bra $L__BB0_64;
 st.global.v4.u32 [%rd318+24576],{%r470,%r469,%r468,%r467};
-$L__BB0_63:
+$L__BB0_64:
 add.s32 %r84,%r417,-2048;
 add.s64 %rd319,%rd319,32768;
 add.s64 %rd318,%rd318,32768;
 setp.gt.s32 %p82,%r417,2048;
 mov.u32 %r417,%r84;
-@%p82 bra $L__BB0_47;
-$L__BB0_64:
-cvt.u64.u32 %rd243,%r227;
-and.b64 %rd244,%rd47,-16;
-add.s64 %rd54,%rd244,%rd243;
-setp.ge.u64 %p83,%rd54,%rd47;
-@%p83 bra $L__BB0_66;
-cvta.to.global.u64 %rd301,%rd297;
-ld.param.u64 %rd300,[%rd1+72];
-add.s64 %rd245,%rd54,%rd45;
-cvta.to.global.u64 %rd246,%rd300;
-add.s64 %rd247,%rd246,%rd245;
-ld.volatile.global.u8 %rs9,[%rd247];
-add.s64 %rd249,%rd301,%rd54;
-st.global.u8 [%rd249],%rs9;
-$L__BB0_66:
+@%p82 bra $L__BB0_48;
+$L__BB0_65:
+cvt.u64.u32 %rd244,%r227;
+and.b64 %rd245,%rd46,-16;
+add.s64 %rd53,%rd245,%rd244;
+setp.ge.u64 %p83,%rd53,%rd46;
+@%p83 bra $L__BB0_67;
+cvta.to.global.u64 %rd302,%rd298;
+ld.param.u64 %rd301,[%rd1+72];
+add.s64 %rd246,%rd53,%rd44;
+cvta.to.global.u64 %rd247,%rd301;
+add.s64 %rd248,%rd247,%rd246;
+ld.volatile.global.u8 %rs9,[%rd248];
+add.s64 %rd250,%rd302,%rd53;
+st.global.u8 [%rd250],%rs9;
+$L__BB0_67:
 setp.ne.s32 %p84,%r1,0;
-st.global.u64 [%rd6+504],%rd43;
+st.global.u64 [%rd6+504],%rd42;
 bar.sync 0;
 mov.u32 %r450,1;
-@%p84 bra $L__BB0_69;
-cvta.to.global.u64 %rd299,%rd3;
-add.s64 %rd298,%rd299,%rd234;
-ld.volatile.global.u64 %rd250,[%rd298];
-setp.ne.s64 %p85,%rd250,%rd41;
+@%p84 bra $L__BB0_70;
+cvta.to.global.u64 %rd300,%rd3;
+add.s64 %rd299,%rd300,%rd235;
+ld.volatile.global.u64 %rd251,[%rd299];
+setp.ne.s64 %p85,%rd251,%rd40;
 mov.u32 %r450,0;
-@%p85 bra $L__BB0_69;
-ld.param.u64 %rd251,[%rd1+80];
-setp.eq.s64 %p86,%rd44,%rd251;
+@%p85 bra $L__BB0_70;
+ld.param.u64 %rd252,[%rd1+80];
+setp.eq.s64 %p86,%rd43,%rd252;
 selp.u32 %r450,1,0,%p86;
-$L__BB0_69:
+$L__BB0_70:
 mov.u16 %rs18,1;
 { 
 .reg .pred %p1; 
@@ -211,19 +211,19 @@ bar.red.and.pred %p2,0,%p1;
 selp.u32 %r341,1,0,%p2; 
 }
 setp.ne.s32 %p87,%r341,0;
-@%p87 bra $L__BB0_73;
-@%p84 bra $L__BB0_72;
-add.s64 %rd252,%rd41,1;
-ld.global.u64 %rd253,[%rd6];
-sub.s64 %rd254,%rd252,%rd253;
-ld.global.u64 %rd255,[%rd6+16];
-add.s64 %rd256,%rd254,%rd255;
-st.global.u64 [%rd6+16],%rd256;
-st.global.u64 [%rd6],%rd252;
-$L__BB0_72:
+@%p87 bra $L__BB0_74;
+@%p84 bra $L__BB0_73;
+add.s64 %rd253,%rd40,1;
+ld.global.u64 %rd254,[%rd6];
+sub.s64 %rd255,%rd253,%rd254;
+ld.global.u64 %rd256,[%rd6+16];
+add.s64 %rd257,%rd255,%rd256;
+st.global.u64 [%rd6+16],%rd257;
+st.global.u64 [%rd6],%rd253;
+$L__BB0_73:
 bar.sync 0;
 mov.u16 %rs18,0;
-bra.uni $L__BB0_73;
+bra.uni $L__BB0_74;
 $L__BB0_1:
 setp.ne.s32 %p9,%r2,14;
 @%p9 bra $L__BB0_7;
@@ -232,334 +232,338 @@ setp.ne.s32 %p10,%r225,0;
 ld.global.u32 %r235,[%rd6+108];
 setp.ne.s32 %p11,%r235,0;
 @%p11 bra $L__BB0_6;
-cvta.to.global.u64 %rd97,%rd4;
-ld.volatile.global.u64 %rd98,[%rd97+64];
-st.global.u64 [%rd6+88],%rd98;
-ld.volatile.global.u64 %rd99,[%rd6+88];
+cvta.to.global.u64 %rd96,%rd4;
+ld.volatile.global.u64 %rd97,[%rd96+64];
+st.global.u64 [%rd6+88],%rd97;
+ld.volatile.global.u64 %rd98,[%rd6+88];
 ld.global.u64 %rd7,[%rd6+80];
-setp.ge.u64 %p12,%rd7,%rd99;
-setp.lt.u64 %p13,%rd7,%rd99;
+setp.ge.u64 %p12,%rd7,%rd98;
+setp.lt.u64 %p13,%rd7,%rd98;
 selp.u32 %r236,1,0,%p13;
 st.global.u32 [%rd6+108],%r236;
 @%p12 bra $L__BB0_6;
-add.s64 %rd100,%rd7,1;
-or.b64 %rd101,%rd100,-9223372036854775808;
-ld.global.u32 %rd102,[%rd6+104];
+add.s64 %rd99,%rd7,1;
+or.b64 %rd100,%rd99,-9223372036854775808;
+ld.global.u32 %rd101,[%rd6+104];
 ld.param.u32 %r237,[%rd1+28];
-cvt.u64.u32 %rd103,%r237;
-add.s64 %rd104,%rd103,95;
+cvt.u64.u32 %rd102,%r237;
+add.s64 %rd103,%rd102,95;
 add.s32 %r238,%r237,31;
 and.b32 %r239,%r238,63;
-cvt.u64.u32 %rd105,%r239;
-sub.s64 %rd106,%rd104,%rd105;
-mul.lo.s64 %rd107,%rd106,%rd102;
-add.s64 %rd109,%rd97,%rd107;
-st.volatile.global.u64 [%rd109+4608],%rd101;
-ld.global.u64 %rd110,[%rd6+96];
-add.s64 %rd111,%rd110,1;
-ld.param.u64 %rd112,[%rd1];
-cvta.to.global.u64 %rd113,%rd112;
-st.volatile.global.u64 [%rd113+640],%rd111;
+cvt.u64.u32 %rd104,%r239;
+sub.s64 %rd105,%rd103,%rd104;
+mul.lo.s64 %rd106,%rd105,%rd101;
+add.s64 %rd108,%rd96,%rd106;
+st.volatile.global.u64 [%rd108+4608],%rd100;
+ld.global.u64 %rd109,[%rd6+96];
+add.s64 %rd110,%rd109,1;
+ld.param.u64 %rd111,[%rd1];
+cvta.to.global.u64 %rd112,%rd111;
+st.volatile.global.u64 [%rd112+640],%rd110;
 fence.acq_rel.sys;
 $L__BB0_6:
 bar.warp.sync -1;
 $L__BB0_7:
 setp.eq.s32 %p14,%r2,0;
-@%p14 bra $L__BB0_21;
+@%p14 bra $L__BB0_22;
 setp.ne.s32 %p16,%r2,12;
 mov.pred %p124,0;
-@%p16 bra $L__BB0_39;
+@%p16 bra $L__BB0_40;
 setp.ne.s32 %p17,%r225,0;
 mov.u32 %r242,0;
 mov.u32 %r399,%r242;
-@%p17 bra $L__BB0_20;
-ld.param.u64 %rd115,[%rd1+136];
-cvta.to.global.u64 %rd10,%rd115;
-mov.u64 %rd114,%globaltimer;
-ld.global.u64 %rd313,[%rd6+56];
-setp.ne.s64 %p18,%rd313,0;
+@%p17 bra $L__BB0_21;
+ld.param.u64 %rd114,[%rd1+136];
+cvta.to.global.u64 %rd9,%rd114;
+mov.u64 %rd113,%globaltimer;
+ld.global.u64 %rd115,[%rd6+56];
+setp.ne.s64 %p18,%rd115,0;
 @%p18 bra $L__BB0_12;
 ld.global.u64 %rd116,[%rd6+48];
 add.s64 %rd117,%rd116,1;
 st.global.u64 [%rd6+48],%rd117;
-st.volatile.global.u64 [%rd10+64],%rd117;
-st.global.u64 [%rd6+56],%rd114;
-mov.u64 %rd313,%rd114;
+st.volatile.global.u64 [%rd9+64],%rd117;
+st.global.u64 [%rd6+56],%rd113;
 $L__BB0_12:
 ld.global.u64 %rd314,[%rd6+72];
 setp.ne.s64 %p19,%rd314,0;
-@%p19 bra $L__BB0_18;
+@%p19 bra $L__BB0_19;
 ld.global.u64 %rd119,[%rd6+64];
 mov.u64 %rd314,0;
-sub.s64 %rd120,%rd114,%rd119;
+sub.s64 %rd120,%rd113,%rd119;
 setp.lt.u64 %p20,%rd120,100000;
-@%p20 bra $L__BB0_18;
-st.global.u64 [%rd6+64],%rd114;
+@%p20 bra $L__BB0_19;
+st.global.u64 [%rd6+64],%rd113;
 ld.global.u64 %rd121,[%rd6+48];
-ld.volatile.global.u64 %rd122,[%rd10];
-setp.gt.u64 %p21,%rd122,%rd121;
-@%p21 bra $L__BB0_17;
+st.volatile.global.u64 [%rd9+72],%rd121;
+ld.global.u64 %rd122,[%rd6+48];
+ld.volatile.global.u64 %rd123,[%rd9];
+setp.gt.u64 %p21,%rd123,%rd122;
+@%p21 bra $L__BB0_18;
 bra.uni $L__BB0_15;
-$L__BB0_17:
-st.global.u64 [%rd6+72],%rd114;
-mov.u64 %rd314,%rd114;
-bra.uni $L__BB0_18;
-$L__BB0_21:
-ld.param.u64 %rd129,[%rd1];
-cvta.to.global.u64 %rd15,%rd129;
-mov.u64 %rd128,%globaltimer;
+$L__BB0_18:
+st.global.u64 [%rd6+72],%rd113;
+mov.u64 %rd314,%rd113;
+bra.uni $L__BB0_19;
 $L__BB0_22:
-ld.global.u64 %rd130,[%rd6+8];
-ld.volatile.global.u64 %rd131,[%rd15+640];
-setp.gt.u64 %p29,%rd131,%rd130;
+ld.param.u64 %rd130,[%rd1];
+cvta.to.global.u64 %rd14,%rd130;
+mov.u64 %rd129,%globaltimer;
+$L__BB0_23:
+ld.global.u64 %rd131,[%rd6+8];
+ld.volatile.global.u64 %rd132,[%rd14+640];
+setp.gt.u64 %p29,%rd132,%rd131;
 mov.u32 %r250,-1;
 vote.sync.all.pred %p30,%p29,%r250;
-@%p30 bra $L__BB0_24;
-mov.u64 %rd132,%globaltimer;
-sub.s64 %rd133,%rd132,%rd128;
-setp.gt.u64 %p32,%rd133,19999;
+@%p30 bra $L__BB0_25;
+mov.u64 %rd133,%globaltimer;
+sub.s64 %rd134,%rd133,%rd129;
+setp.gt.u64 %p32,%rd134,19999;
 vote.sync.any.pred %p33,%p32,%r250;
 mov.pred %p123,0;
-@%p33 bra $L__BB0_38;
-bra.uni $L__BB0_22;
-$L__BB0_24:
+@%p33 bra $L__BB0_39;
+bra.uni $L__BB0_23;
+$L__BB0_25:
 ld.param.u8 %rs5,[%rd1+96];
 setp.eq.s16 %p34,%rs5,0;
-@%p34 bra $L__BB0_29;
-cvta.to.global.u64 %rd135,%rd3;
+@%p34 bra $L__BB0_30;
+cvta.to.global.u64 %rd136,%rd3;
 ld.param.u32 %r256,[%rd1+80];
 add.s32 %r257,%r256,7;
 and.b32 %r258,%r257,-8;
 add.s32 %r259,%r258,13;
-mul.wide.u32 %rd136,%r259,-1431655765;
-shr.u64 %rd137,%rd136,34;
-cvt.u32.u64 %r25,%rd137;
-mul.wide.u32 %rd138,%r25,8;
-add.s64 %rd139,%rd135,%rd138;
-ld.global.u64 %rd17,[%rd6];
-mov.u64 %rd134,%globaltimer;
-ld.global.u64 %rd140,[%rd6+16];
-ld.global.u64 %rd141,[%rd6];
-sub.s64 %rd142,%rd141,%rd140;
-cvt.u32.u64 %r26,%rd142;
+mul.wide.u32 %rd137,%r259,-1431655765;
+shr.u64 %rd138,%rd137,34;
+cvt.u32.u64 %r25,%rd138;
+mul.wide.u32 %rd139,%r25,8;
+add.s64 %rd140,%rd136,%rd139;
+ld.global.u64 %rd16,[%rd6];
+mov.u64 %rd135,%globaltimer;
+ld.global.u64 %rd141,[%rd6+16];
+ld.global.u64 %rd142,[%rd6];
+sub.s64 %rd143,%rd142,%rd141;
+cvt.u32.u64 %r26,%rd143;
 mov.u32 %r260,_ZZ13BarleaseAwaitE6polled;
 mad.lo.s32 %r261,%r225,6,%r260;
 mov.u32 %r262,31;
 mov.u32 %r263,-1;
 shfl.sync.idx.b32 %r27|%p35,%r261,%r225,%r262,%r263;
-add.s64 %rd19,%rd139,256;
-ld.volatile.global.u64 %rd143,[%rd139+256];
+add.s64 %rd18,%rd140,256;
+ld.volatile.global.u64 %rd144,[%rd140+256];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd143,16;
-shr.b64 %rhs,%rd143,48;
-add.u64 %rd144,%lhs,%rhs;
+shl.b64 %lhs,%rd144,16;
+shr.b64 %rhs,%rd144,48;
+add.u64 %rd145,%lhs,%rhs;
 }
-and.b64 %rd315,%rd144,9223372036854775807;
-$L__BB0_26:
+and.b64 %rd315,%rd145,9223372036854775807;
+$L__BB0_27:
 mov.u32 %r382,-1;
-cvta.to.global.u64 %rd294,%rd3;
-add.s64 %rd147,%rd294,256;
+cvta.to.global.u64 %rd295,%rd3;
+add.s64 %rd148,%rd295,256;
 min.u32 %r268,%r225,%r25;
-mul.wide.u32 %rd148,%r268,8;
-add.s64 %rd149,%rd147,%rd148;
-ld.volatile.global.u64 %rd22,[%rd149];
+mul.wide.u32 %rd149,%r268,8;
+add.s64 %rd150,%rd148,%rd149;
+ld.volatile.global.u64 %rd21,[%rd150];
 add.s32 %r269,%r225,32;
 min.u32 %r270,%r269,%r25;
-mul.wide.u32 %rd150,%r270,8;
-add.s64 %rd151,%rd147,%rd150;
-ld.volatile.global.u64 %rd23,[%rd151];
+mul.wide.u32 %rd151,%r270,8;
+add.s64 %rd152,%rd148,%rd151;
+ld.volatile.global.u64 %rd22,[%rd152];
 add.s32 %r271,%r225,64;
 min.u32 %r272,%r271,%r25;
-mul.wide.u32 %rd152,%r272,8;
-add.s64 %rd153,%rd147,%rd152;
-ld.volatile.global.u64 %rd24,[%rd153];
+mul.wide.u32 %rd153,%r272,8;
+add.s64 %rd154,%rd148,%rd153;
+ld.volatile.global.u64 %rd23,[%rd154];
 add.s32 %r273,%r225,96;
 min.u32 %r274,%r273,%r25;
-mul.wide.u32 %rd154,%r274,8;
-add.s64 %rd155,%rd147,%rd154;
-ld.volatile.global.u64 %rd25,[%rd155];
-ld.volatile.global.u64 %rd156,[%rd19];
-mov.u64 %rd145,%globaltimer;
-xor.b64 %rd157,%rd22,%rd156;
-xor.b64 %rd158,%rd23,%rd156;
-or.b64 %rd159,%rd158,%rd157;
-xor.b64 %rd160,%rd24,%rd156;
-or.b64 %rd161,%rd160,%rd159;
-xor.b64 %rd162,%rd25,%rd156;
-or.b64 %rd163,%rd162,%rd161;
+mul.wide.u32 %rd155,%r274,8;
+add.s64 %rd156,%rd148,%rd155;
+ld.volatile.global.u64 %rd24,[%rd156];
+ld.volatile.global.u64 %rd157,[%rd18];
+mov.u64 %rd146,%globaltimer;
+xor.b64 %rd158,%rd21,%rd157;
+xor.b64 %rd159,%rd22,%rd157;
+or.b64 %rd160,%rd159,%rd158;
+xor.b64 %rd161,%rd23,%rd157;
+or.b64 %rd162,%rd161,%rd160;
+xor.b64 %rd163,%rd24,%rd157;
+or.b64 %rd164,%rd163,%rd162;
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd156,16;
-shr.b64 %rhs,%rd156,48;
-add.u64 %rd164,%lhs,%rhs;
+shl.b64 %lhs,%rd157,16;
+shr.b64 %rhs,%rd157,48;
+add.u64 %rd165,%lhs,%rhs;
 }
-and.b64 %rd27,%rd164,9223372036854775807;
-and.b64 %rd165,%rd163,-281474976710656;
-setp.eq.s64 %p36,%rd165,0;
-setp.ge.u64 %p37,%rd27,%rd17;
+and.b64 %rd26,%rd165,9223372036854775807;
+and.b64 %rd166,%rd164,-281474976710656;
+setp.eq.s64 %p36,%rd166,0;
+setp.ge.u64 %p37,%rd26,%rd16;
 and.pred %p38,%p37,%p36;
-sub.s64 %rd166,%rd27,%rd315;
-setp.lt.u64 %p39,%rd166,32768;
+sub.s64 %rd167,%rd26,%rd315;
+setp.lt.u64 %p39,%rd167,32768;
 and.pred %p40,%p39,%p38;
 vote.sync.all.pred %p41,%p40,%r382;
-@%p41 bra $L__BB0_28;
-sub.s64 %rd167,%rd145,%rd134;
-setp.gt.u64 %p43,%rd167,499999;
+@%p41 bra $L__BB0_29;
+sub.s64 %rd168,%rd146,%rd135;
+setp.gt.u64 %p43,%rd168,499999;
 mov.u32 %r277,-1;
 vote.sync.any.pred %p44,%p43,%r277;
 mov.pred %p123,0;
-mov.u64 %rd315,%rd27;
-@%p44 bra $L__BB0_38;
-bra.uni $L__BB0_26;
-$L__BB0_29:
-mov.u64 %rd176,%globaltimer;
-ld.global.u64 %rd316,[%rd6];
+mov.u64 %rd315,%rd26;
+@%p44 bra $L__BB0_39;
+bra.uni $L__BB0_27;
 $L__BB0_30:
-mov.u64 %rd31,%rd316;
+mov.u64 %rd177,%globaltimer;
+ld.global.u64 %rd316,[%rd6];
+$L__BB0_31:
+mov.u64 %rd30,%rd316;
 ld.param.v2.u32 {%r282,%r283},[%rd1+88];
-cvt.u64.u32 %rd32,%r282;
-add.s64 %rd177,%rd31,-1;
-and.b64 %rd178,%rd177,-4294967296;
-setp.eq.s64 %p46,%rd178,0;
-@%p46 bra $L__BB0_32;
-rem.u64 %rd317,%rd177,%rd32;
-bra.uni $L__BB0_33;
-$L__BB0_32:
-cvt.u32.u64 %r284,%rd32;
-cvt.u32.u64 %r285,%rd177;
+cvt.u64.u32 %rd31,%r282;
+add.s64 %rd178,%rd30,-1;
+and.b64 %rd179,%rd178,-4294967296;
+setp.eq.s64 %p46,%rd179,0;
+@%p46 bra $L__BB0_33;
+rem.u64 %rd317,%rd178,%rd31;
+bra.uni $L__BB0_34;
+$L__BB0_33:
+cvt.u32.u64 %r284,%rd31;
+cvt.u32.u64 %r285,%rd178;
 rem.u32 %r286,%r285,%r284;
 cvt.u64.u32 %rd317,%r286;
-$L__BB0_33:
-cvt.u64.u32 %rd181,%r283;
-add.s64 %rd182,%rd181,95;
+$L__BB0_34:
+cvt.u64.u32 %rd182,%r283;
+add.s64 %rd183,%rd182,95;
 add.s32 %r287,%r283,31;
 and.b32 %r288,%r287,63;
-cvt.u64.u32 %rd183,%r288;
-sub.s64 %rd184,%rd182,%rd183;
-mul.lo.s64 %rd185,%rd184,%rd317;
-add.s64 %rd186,%rd185,4608;
-st.global.u64 [%rd6+32],%rd186;
+cvt.u64.u32 %rd184,%r288;
+sub.s64 %rd185,%rd183,%rd184;
+mul.lo.s64 %rd186,%rd185,%rd317;
+add.s64 %rd187,%rd186,4608;
+st.global.u64 [%rd6+32],%rd187;
 ld.param.v2.u32 {%r289,%r290},[%rd1+88];
-cvt.u64.u32 %rd187,%r289;
-cvt.u64.u32 %rd188,%r290;
-add.s64 %rd189,%rd188,95;
+cvt.u64.u32 %rd188,%r289;
+cvt.u64.u32 %rd189,%r290;
+add.s64 %rd190,%rd189,95;
 add.s32 %r293,%r290,31;
 and.b32 %r294,%r293,63;
-cvt.u64.u32 %rd190,%r294;
-sub.s64 %rd191,%rd189,%rd190;
-mul.lo.s64 %rd192,%rd191,%rd187;
-add.s64 %rd193,%rd192,8703;
-and.b64 %rd194,%rd193,-4096;
-ld.param.u64 %rd195,[%rd1+80];
-setp.lt.u64 %p47,%rd195,4096;
-selp.b64 %rd196,256,4096,%p47;
-add.s64 %rd197,%rd195,%rd196;
-add.s64 %rd198,%rd197,-1;
-neg.s64 %rd199,%rd196;
-and.b64 %rd200,%rd198,%rd199;
-mul.lo.s64 %rd201,%rd200,%rd317;
-add.s64 %rd202,%rd194,%rd201;
-st.global.u64 [%rd6+40],%rd202;
-$L__BB0_34:
-add.s64 %rd308,%rd185,4608;
-add.s64 %rd307,%rd3,%rd308;
-cvta.to.global.u64 %rd306,%rd3;
-mov.u64 %rd203,%globaltimer;
-ld.volatile.global.u64 %rd38,[%rd306];
-ld.acquire.sys.u64 %rd204,[%rd307];
-setp.eq.s64 %p48,%rd204,%rd31;
-and.b64 %rd206,%rd38,9223372036854775807;
-setp.le.u64 %p49,%rd206,%rd31;
+cvt.u64.u32 %rd191,%r294;
+sub.s64 %rd192,%rd190,%rd191;
+mul.lo.s64 %rd193,%rd192,%rd188;
+add.s64 %rd194,%rd193,8703;
+and.b64 %rd195,%rd194,-4096;
+ld.param.u64 %rd196,[%rd1+80];
+setp.lt.u64 %p47,%rd196,4096;
+selp.b64 %rd197,256,4096,%p47;
+add.s64 %rd198,%rd196,%rd197;
+add.s64 %rd199,%rd198,-1;
+neg.s64 %rd200,%rd197;
+and.b64 %rd201,%rd199,%rd200;
+mul.lo.s64 %rd202,%rd201,%rd317;
+add.s64 %rd203,%rd195,%rd202;
+st.global.u64 [%rd6+40],%rd203;
+$L__BB0_35:
+add.s64 %rd309,%rd186,4608;
+add.s64 %rd308,%rd3,%rd309;
+cvta.to.global.u64 %rd307,%rd3;
+mov.u64 %rd204,%globaltimer;
+ld.volatile.global.u64 %rd37,[%rd307];
+ld.acquire.sys.u64 %rd205,[%rd308];
+setp.eq.s64 %p48,%rd205,%rd30;
+and.b64 %rd207,%rd37,9223372036854775807;
+setp.le.u64 %p49,%rd207,%rd30;
 and.pred %p50,%p48,%p49;
 mov.u32 %r295,-1;
 vote.sync.all.pred %p51,%p50,%r295;
-@%p51 bra $L__BB0_37;
-sub.s64 %rd207,%rd203,%rd176;
-setp.gt.u64 %p53,%rd207,499999;
+@%p51 bra $L__BB0_38;
+sub.s64 %rd208,%rd204,%rd177;
+setp.gt.u64 %p53,%rd208,499999;
 vote.sync.any.pred %p54,%p53,%r295;
 mov.pred %p123,0;
-@%p54 bra $L__BB0_38;
-mov.b64 {%r299,%r300},%rd38;
+@%p54 bra $L__BB0_39;
+mov.b64 {%r299,%r300},%rd37;
 mov.u32 %r303,31;
 mov.u32 %r304,0;
 mov.u32 %r305,-1;
 shfl.sync.idx.b32 %r302|%p55,%r300,%r304,%r303,%r305;
 shfl.sync.idx.b32 %r301|%p56,%r299,%r304,%r303,%r305;
-mov.b64 %rd209,{%r301,%r302};
-and.b64 %rd316,%rd209,9223372036854775807;
-setp.lt.u64 %p57,%rd31,%rd316;
-@%p57 bra $L__BB0_30;
-bra.uni $L__BB0_34;
-$L__BB0_28:
-st.shared.u16 [%r27],%rd22;
-shr.u64 %rd168,%rd22,16;
-st.shared.u16 [%r27+2],%rd168;
-shr.u64 %rd169,%rd22,32;
-st.shared.u16 [%r27+4],%rd169;
-st.shared.u16 [%r27+192],%rd23;
-shr.u64 %rd170,%rd23,16;
-st.shared.u16 [%r27+194],%rd170;
-shr.u64 %rd171,%rd23,32;
-st.shared.u16 [%r27+196],%rd171;
-st.shared.u16 [%r27+384],%rd24;
-shr.u64 %rd172,%rd24,16;
-st.shared.u16 [%r27+386],%rd172;
-shr.u64 %rd173,%rd24,32;
-st.shared.u16 [%r27+388],%rd173;
-st.shared.u16 [%r27+576],%rd25;
-shr.u64 %rd174,%rd25,16;
-st.shared.u16 [%r27+578],%rd174;
-shr.u64 %rd175,%rd25,32;
-st.shared.u16 [%r27+580],%rd175;
-st.global.u64 [%rd6+24],%rd27;
-cvt.u32.u64 %r279,%rd27;
+mov.b64 %rd210,{%r301,%r302};
+and.b64 %rd316,%rd210,9223372036854775807;
+setp.lt.u64 %p57,%rd30,%rd316;
+@%p57 bra $L__BB0_31;
+bra.uni $L__BB0_35;
+$L__BB0_29:
+st.shared.u16 [%r27],%rd21;
+shr.u64 %rd169,%rd21,16;
+st.shared.u16 [%r27+2],%rd169;
+shr.u64 %rd170,%rd21,32;
+st.shared.u16 [%r27+4],%rd170;
+st.shared.u16 [%r27+192],%rd22;
+shr.u64 %rd171,%rd22,16;
+st.shared.u16 [%r27+194],%rd171;
+shr.u64 %rd172,%rd22,32;
+st.shared.u16 [%r27+196],%rd172;
+st.shared.u16 [%r27+384],%rd23;
+shr.u64 %rd173,%rd23,16;
+st.shared.u16 [%r27+386],%rd173;
+shr.u64 %rd174,%rd23,32;
+st.shared.u16 [%r27+388],%rd174;
+st.shared.u16 [%r27+576],%rd24;
+shr.u64 %rd175,%rd24,16;
+st.shared.u16 [%r27+578],%rd175;
+shr.u64 %rd176,%rd24,32;
+st.shared.u16 [%r27+580],%rd176;
+st.global.u64 [%rd6+24],%rd26;
+cvt.u32.u64 %r279,%rd26;
 sub.s32 %r280,%r279,%r26;
-cvt.u32.u64 %r281,%rd145;
+cvt.u32.u64 %r281,%rd146;
 st.global.v2.u32 [%rd6+512],{%r281,%r280};
 mov.pred %p123,-1;
-bra.uni $L__BB0_38;
-$L__BB0_37:
-ld.global.u64 %rd210,[%rd6];
-ld.global.u64 %rd211,[%rd6+16];
-sub.s64 %rd212,%rd210,%rd211;
-cvt.u32.u64 %r306,%rd212;
-st.global.u64 [%rd6+24],%rd31;
-cvt.u32.u64 %r307,%rd31;
+bra.uni $L__BB0_39;
+$L__BB0_38:
+ld.global.u64 %rd211,[%rd6];
+ld.global.u64 %rd212,[%rd6+16];
+sub.s64 %rd213,%rd211,%rd212;
+cvt.u32.u64 %r306,%rd213;
+st.global.u64 [%rd6+24],%rd30;
+cvt.u32.u64 %r307,%rd30;
 sub.s32 %r308,%r307,%r306;
-cvt.u32.u64 %r309,%rd203;
+cvt.u32.u64 %r309,%rd204;
 st.global.v2.u32 [%rd6+512],{%r309,%r308};
 mov.pred %p123,-1;
-$L__BB0_38:
+$L__BB0_39:
 setp.eq.s32 %p59,%r225,0;
 and.pred %p124,%p59,%p123;
-bra.uni $L__BB0_39;
+bra.uni $L__BB0_40;
 $L__BB0_15:
-sub.s64 %rd124,%rd114,%rd313;
-ld.param.u64 %rd125,[%rd1+144];
-setp.lt.u64 %p22,%rd124,%rd125;
-@%p22 bra $L__BB0_18;
+ld.global.u64 %rd124,[%rd6+56];
+sub.s64 %rd125,%rd113,%rd124;
+ld.param.u64 %rd126,[%rd1+144];
+setp.lt.u64 %p22,%rd125,%rd126;
+@%p22 bra $L__BB0_17;
 bra.uni $L__BB0_16;
-$L__BB0_18:
-sub.s64 %rd127,%rd114,%rd314;
+$L__BB0_17:
+ld.global.u64 %rd314,[%rd6+72];
+$L__BB0_19:
+sub.s64 %rd128,%rd113,%rd314;
 setp.eq.s64 %p23,%rd314,0;
-selp.b64 %rd14,0,%rd127,%p23;
-setp.gt.u64 %p24,%rd14,999999;
+selp.b64 %rd13,0,%rd128,%p23;
+setp.gt.u64 %p24,%rd13,999999;
 mov.u32 %r399,4;
-@%p24 bra $L__BB0_20;
-setp.lt.u64 %p25,%rd14,100000;
+@%p24 bra $L__BB0_21;
+setp.lt.u64 %p25,%rd13,100000;
 ld.param.u8 %rs4,[%rd1+153];
 setp.eq.s16 %p26,%rs4,0;
 and.pred %p27,%p25,%p26;
 selp.b32 %r399,0,2,%p27;
-$L__BB0_20:
+$L__BB0_21:
 mov.u32 %r245,31;
 mov.u32 %r247,-1;
 shfl.sync.idx.b32 %r248|%p28,%r399,%r242,%r245,%r247;
 setp.lt.u32 %p124,%r225,%r248;
-$L__BB0_39:
+$L__BB0_40:
 selp.u32 %r310,1,0,%p124;
 { 
 .reg .pred %p1; 
@@ -571,211 +575,211 @@ setp.eq.b32 %p61,%r311,1;
 mov.pred %p125,0;
 xor.pred %p62,%p61,%p125;
 not.pred %p63,%p62;
-@%p63 bra $L__BB0_74;
-ld.param.u64 %rd40,[%rd1+160];
+@%p63 bra $L__BB0_75;
+ld.param.u64 %rd39,[%rd1+160];
 ld.param.u8 %rs7,[%rd1+152];
 setp.ne.s16 %p64,%rs7,0;
 mov.u16 %rs18,1;
-@%p64 bra $L__BB0_73;
-bra.uni $L__BB0_41;
-$L__BB0_73:
-setp.eq.s16 %p125,%rs18,0;
+@%p64 bra $L__BB0_74;
+bra.uni $L__BB0_42;
 $L__BB0_74:
+setp.eq.s16 %p125,%rs18,0;
+$L__BB0_75:
 selp.s32 %r342,-1,0,%p125;
 add.s32 %r135,%r30,%r342;
 and.b32 %r343,%r135,5;
 setp.eq.s32 %p89,%r343,0;
 @%p89 bra $L__BB0_1;
-ld.param.u64 %rd295,[BarleaseAwait_param_0+88];
+ld.param.u64 %rd296,[BarleaseAwait_param_0+88];
 ld.param.u8 %rs16,[BarleaseAwait_param_0+104];
 setp.eq.s16 %p90,%rs16,0;
-cvt.u32.u64 %r344,%rd295;
+cvt.u32.u64 %r344,%rd296;
 selp.b32 %r136,0,%r344,%p90;
 setp.ge.u32 %p91,%r1,%r136;
 and.b32 %r137,%r135,1;
 setp.eq.s32 %p92,%r137,0;
 or.pred %p93,%p92,%p91;
-@%p93 bra $L__BB0_78;
-ld.param.u64 %rd257,[%rd1+160];
-cvta.to.global.u64 %rd55,%rd257;
+@%p93 bra $L__BB0_79;
+ld.param.u64 %rd258,[%rd1+160];
+cvta.to.global.u64 %rd54,%rd258;
 mov.u32 %r483,%r1;
-$L__BB0_77:
+$L__BB0_78:
 .pragma "nounroll";
 mov.u32 %r345,_ZZ13BarleaseAwaitE6polled;
 add.s32 %r346,%r345,%r483;
 ld.shared.u8 %rs13,[%r346];
-cvt.u64.u32 %rd258,%r483;
-add.s64 %rd259,%rd55,%rd258;
-st.global.u8 [%rd259],%rs13;
+cvt.u64.u32 %rd259,%r483;
+add.s64 %rd260,%rd54,%rd259;
+st.global.u8 [%rd260],%rs13;
 add.s32 %r483,%r483,512;
 setp.lt.u32 %p94,%r483,%r136;
-@%p94 bra $L__BB0_77;
-$L__BB0_78:
+@%p94 bra $L__BB0_78;
+$L__BB0_79:
 setp.ne.s32 %p95,%r1,480;
-@%p95 bra $L__BB0_94;
+@%p95 bra $L__BB0_95;
 ld.param.u8 %rs14,[%rd1+96];
 setp.eq.s16 %p97,%rs14,0;
 or.pred %p98,%p92,%p97;
-@%p98 bra $L__BB0_93;
+@%p98 bra $L__BB0_94;
 ld.param.u32 %r347,[%rd1+80];
 add.s32 %r348,%r347,7;
 and.b32 %r349,%r348,-8;
 mov.u32 %r350,_ZZ13BarleaseAwaitE6polled;
 add.s32 %r351,%r350,%r349;
-ld.shared.u64 %rd260,[%r351];
-st.global.u64 [%rd6+504],%rd260;
-setp.ne.s64 %p99,%rd260,-9223372036854775808;
-@%p99 bra $L__BB0_93;
-bra.uni $L__BB0_81;
-$L__BB0_93:
-cvt.u64.u32 %rd279,%r135;
-st.global.u64 [%rd6+520],%rd279;
+ld.shared.u64 %rd261,[%r351];
+st.global.u64 [%rd6+504],%rd261;
+setp.ne.s64 %p99,%rd261,-9223372036854775808;
+@%p99 bra $L__BB0_94;
+bra.uni $L__BB0_82;
 $L__BB0_94:
+cvt.u64.u32 %rd280,%r135;
+st.global.u64 [%rd6+520],%rd280;
+$L__BB0_95:
 setp.ne.s32 %p105,%r137,0;
-@%p105 bra $L__BB0_119;
+@%p105 bra $L__BB0_120;
 ld.param.u32 %r360,[%rd1+176];
 setp.eq.s32 %p106,%r360,0;
-@%p106 bra $L__BB0_119;
-cvt.u64.u32 %rd81,%r227;
-mul.wide.u32 %rd280,%r227,16;
-add.s64 %rd82,%rd280,16384;
+@%p106 bra $L__BB0_120;
+cvt.u64.u32 %rd80,%r227;
+mul.wide.u32 %rd281,%r227,16;
+add.s64 %rd81,%rd281,16384;
 mov.u32 %r500,0;
-cvt.u32.u64 %r364,%rd81;
-$L__BB0_97:
-mov.b64 %rd296,BarleaseAwait_param_0;
-mul.wide.u32 %rd281,%r500,32;
-add.s64 %rd282,%rd296,%rd281;
-ld.param.u64 %rd283,[%rd282+208];
-cvta.to.global.u64 %rd84,%rd283;
-ld.param.u64 %rd85,[%rd282+192];
-ld.param.u64 %rd86,[%rd282+216];
-shr.u64 %rd284,%rd86,4;
-cvt.u32.u64 %r363,%rd284;
+cvt.u32.u64 %r364,%rd80;
+$L__BB0_98:
+mov.b64 %rd297,BarleaseAwait_param_0;
+mul.wide.u32 %rd282,%r500,32;
+add.s64 %rd283,%rd297,%rd282;
+ld.param.u64 %rd284,[%rd283+208];
+cvta.to.global.u64 %rd83,%rd284;
+ld.param.u64 %rd84,[%rd283+192];
+ld.param.u64 %rd85,[%rd283+216];
+shr.u64 %rd285,%rd85,4;
+cvt.u32.u64 %r363,%rd285;
 sub.s32 %r517,%r363,%r364;
 setp.lt.s32 %p107,%r517,1;
-@%p107 bra $L__BB0_116;
-add.s64 %rd324,%rd84,%rd82;
-shl.b64 %rd285,%rd81,4;
-add.s64 %rd325,%rd85,%rd285;
-$L__BB0_99:
+@%p107 bra $L__BB0_117;
+add.s64 %rd324,%rd83,%rd81;
+shl.b64 %rd286,%rd80,4;
+add.s64 %rd325,%rd84,%rd286;
+$L__BB0_100:
 .pragma "nounroll";
 setp.lt.s32 %p108,%r517,1;
-@%p108 bra $L__BB0_101;
+@%p108 bra $L__BB0_102;
 ld.volatile.v4.u32 {%r482,%r481,%r480,%r479},[%rd325];
-$L__BB0_101:
+$L__BB0_102:
 setp.lt.s32 %p109,%r517,513;
-@%p109 bra $L__BB0_103;
-add.s64 %rd287,%rd325,8192;
-ld.volatile.v4.u32 {%r478,%r477,%r476,%r475},[%rd287];
-$L__BB0_103:
+@%p109 bra $L__BB0_104;
+add.s64 %rd288,%rd325,8192;
+ld.volatile.v4.u32 {%r478,%r477,%r476,%r475},[%rd288];
+$L__BB0_104:
 setp.lt.s32 %p110,%r517,1025;
-@%p110 bra $L__BB0_105;
-add.s64 %rd288,%rd325,16384;
-ld.volatile.v4.u32 {%r474,%r473,%r472,%r471},[%rd288];
-$L__BB0_105:
+@%p110 bra $L__BB0_106;
+add.s64 %rd289,%rd325,16384;
+ld.volatile.v4.u32 {%r474,%r473,%r472,%r471},[%rd289];
+$L__BB0_106:
 setp.lt.s32 %p111,%r517,1537;
-@%p111 bra $L__BB0_107;
-add.s64 %rd289,%rd325,24576;
-ld.volatile.v4.u32 {%r470,%r469,%r468,%r467},[%rd289];
-$L__BB0_107:
-add.s64 %rd91,%rd324,-16384;
-@%p108 bra $L__BB0_109;
-st.global.v4.u32 [%rd91],{%r482,%r481,%r480,%r479};
-$L__BB0_109:
-@%p109 bra $L__BB0_111;
-st.global.v4.u32 [%rd91+8192],{%r478,%r477,%r476,%r475};
-$L__BB0_111:
-@%p110 bra $L__BB0_113;
-st.global.v4.u32 [%rd91+16384],{%r474,%r473,%r472,%r471};
-$L__BB0_113:
-@%p111 bra $L__BB0_115;
-st.global.v4.u32 [%rd91+24576],{%r470,%r469,%r468,%r467};
-$L__BB0_115:
+@%p111 bra $L__BB0_108;
+add.s64 %rd290,%rd325,24576;
+ld.volatile.v4.u32 {%r470,%r469,%r468,%r467},[%rd290];
+$L__BB0_108:
+add.s64 %rd90,%rd324,-16384;
+@%p108 bra $L__BB0_110;
+st.global.v4.u32 [%rd90],{%r482,%r481,%r480,%r479};
+$L__BB0_110:
+@%p109 bra $L__BB0_112;
+st.global.v4.u32 [%rd90+8192],{%r478,%r477,%r476,%r475};
+$L__BB0_112:
+@%p110 bra $L__BB0_114;
+st.global.v4.u32 [%rd90+16384],{%r474,%r473,%r472,%r471};
+$L__BB0_114:
+@%p111 bra $L__BB0_116;
+st.global.v4.u32 [%rd90+24576],{%r470,%r469,%r468,%r467};
+$L__BB0_116:
 add.s32 %r207,%r517,-2048;
 add.s64 %rd325,%rd325,32768;
 add.s64 %rd324,%rd324,32768;
 setp.gt.s32 %p116,%r517,2048;
 mov.u32 %r517,%r207;
-@%p116 bra $L__BB0_99;
-$L__BB0_116:
-and.b64 %rd290,%rd86,-16;
-add.s64 %rd94,%rd290,%rd81;
-setp.ge.u64 %p117,%rd94,%rd86;
-@%p117 bra $L__BB0_118;
-cvta.to.global.u64 %rd291,%rd85;
-add.s64 %rd292,%rd291,%rd94;
-ld.volatile.global.u8 %rs15,[%rd292];
-add.s64 %rd293,%rd84,%rd94;
-st.global.u8 [%rd293],%rs15;
-$L__BB0_118:
+@%p116 bra $L__BB0_100;
+$L__BB0_117:
+and.b64 %rd291,%rd85,-16;
+add.s64 %rd93,%rd291,%rd80;
+setp.ge.u64 %p117,%rd93,%rd85;
+@%p117 bra $L__BB0_119;
+cvta.to.global.u64 %rd292,%rd84;
+add.s64 %rd293,%rd292,%rd93;
+ld.volatile.global.u8 %rs15,[%rd293];
+add.s64 %rd294,%rd83,%rd93;
+st.global.u8 [%rd294],%rs15;
+$L__BB0_119:
 add.s32 %r500,%r500,1;
 ld.param.u32 %r381,[%rd1+176];
 setp.lt.u32 %p118,%r500,%r381;
-@%p118 bra $L__BB0_97;
-$L__BB0_119:
+@%p118 bra $L__BB0_98;
+$L__BB0_120:
 ret;
-$L__BB0_81:
-cvt.u64.u32 %rd56,%r232;
-ld.global.u64 %rd57,[%rd6+24];
-add.s64 %rd261,%rd57,-1;
-and.b64 %rd262,%rd261,-4294967296;
-setp.eq.s64 %p100,%rd262,0;
-@%p100 bra $L__BB0_83;
-rem.u64 %rd320,%rd261,%rd56;
-bra.uni $L__BB0_84;
-$L__BB0_83:
-cvt.u32.u64 %r352,%rd56;
-cvt.u32.u64 %r353,%rd261;
+$L__BB0_82:
+cvt.u64.u32 %rd55,%r232;
+ld.global.u64 %rd56,[%rd6+24];
+add.s64 %rd262,%rd56,-1;
+and.b64 %rd263,%rd262,-4294967296;
+setp.eq.s64 %p100,%rd263,0;
+@%p100 bra $L__BB0_84;
+rem.u64 %rd320,%rd262,%rd55;
+bra.uni $L__BB0_85;
+$L__BB0_84:
+cvt.u32.u64 %r352,%rd55;
+cvt.u32.u64 %r353,%rd262;
 rem.u32 %r354,%r353,%r352;
 cvt.u64.u32 %rd320,%r354;
-$L__BB0_84:
-cvt.u64.u32 %rd267,%r233;
-add.s64 %rd268,%rd267,95;
+$L__BB0_85:
+cvt.u64.u32 %rd268,%r233;
+add.s64 %rd269,%rd268,95;
 add.s32 %r355,%r233,31;
 and.b32 %r356,%r355,63;
-cvt.u64.u32 %rd269,%r356;
-sub.s64 %rd61,%rd268,%rd269;
-mul.lo.s64 %rd62,%rd320,%rd61;
-add.s64 %rd270,%rd3,%rd62;
-add.s64 %rd266,%rd270,4608;
-ld.acquire.sys.u64 %rd321,[%rd266];
-setp.eq.s64 %p101,%rd321,%rd57;
-@%p101 bra $L__BB0_86;
-bra.uni $L__BB0_85;
-$L__BB0_86:
-cvta.to.global.u64 %rd271,%rd3;
-add.s64 %rd272,%rd271,%rd62;
-ld.volatile.global.u64 %rd322,[%rd272+4616];
-ld.volatile.global.u64 %rd70,[%rd272+4624];
-ld.volatile.global.u64 %rd71,[%rd272+4632];
-mov.u64 %rd321,%rd57;
-bra.uni $L__BB0_87;
-$L__BB0_85:
-mov.u64 %rd322,0;
+cvt.u64.u32 %rd270,%r356;
+sub.s64 %rd60,%rd269,%rd270;
+mul.lo.s64 %rd61,%rd320,%rd60;
+add.s64 %rd271,%rd3,%rd61;
+add.s64 %rd267,%rd271,4608;
+ld.acquire.sys.u64 %rd321,[%rd267];
+setp.eq.s64 %p101,%rd321,%rd56;
+@%p101 bra $L__BB0_87;
+bra.uni $L__BB0_86;
 $L__BB0_87:
-ld.global.u64 %rd273,[%rd6+24];
-setp.ne.s64 %p102,%rd321,%rd273;
-@%p102 bra $L__BB0_93;
-add.s64 %rd77,%rd321,-1;
-and.b64 %rd274,%rd77,-4294967296;
-setp.eq.s64 %p103,%rd274,0;
-@%p103 bra $L__BB0_90;
-rem.u64 %rd323,%rd77,%rd56;
-bra.uni $L__BB0_91;
-$L__BB0_90:
-cvt.u32.u64 %r357,%rd56;
-cvt.u32.u64 %r358,%rd77;
+cvta.to.global.u64 %rd272,%rd3;
+add.s64 %rd273,%rd272,%rd61;
+ld.volatile.global.u64 %rd322,[%rd273+4616];
+ld.volatile.global.u64 %rd69,[%rd273+4624];
+ld.volatile.global.u64 %rd70,[%rd273+4632];
+mov.u64 %rd321,%rd56;
+bra.uni $L__BB0_88;
+$L__BB0_86:
+mov.u64 %rd322,0;
+$L__BB0_88:
+ld.global.u64 %rd274,[%rd6+24];
+setp.ne.s64 %p102,%rd321,%rd274;
+@%p102 bra $L__BB0_94;
+add.s64 %rd76,%rd321,-1;
+and.b64 %rd275,%rd76,-4294967296;
+setp.eq.s64 %p103,%rd275,0;
+@%p103 bra $L__BB0_91;
+rem.u64 %rd323,%rd76,%rd55;
+bra.uni $L__BB0_92;
+$L__BB0_91:
+cvt.u32.u64 %r357,%rd55;
+cvt.u32.u64 %r358,%rd76;
 rem.u32 %r359,%r358,%r357;
 cvt.u64.u32 %rd323,%r359;
-$L__BB0_91:
-mul.lo.s64 %rd275,%rd323,%rd61;
-cvta.to.global.u64 %rd276,%rd3;
-add.s64 %rd277,%rd276,%rd275;
-ld.volatile.global.u64 %rd278,[%rd277+4608];
-setp.ne.s64 %p104,%rd278,%rd321;
-@%p104 bra $L__BB0_93;
+$L__BB0_92:
+mul.lo.s64 %rd276,%rd323,%rd60;
+cvta.to.global.u64 %rd277,%rd3;
+add.s64 %rd278,%rd277,%rd276;
+ld.volatile.global.u64 %rd279,[%rd278+4608];
+setp.ne.s64 %p104,%rd279,%rd321;
+@%p104 bra $L__BB0_94;
 st.global.u64 [%rd6+504],%rd322;
-bra.uni $L__BB0_93;
+bra.uni $L__BB0_94;
 }
 .visible .entry BarleasePublish(
 .param .align 8 .b8 BarleasePublish_param_0[704]

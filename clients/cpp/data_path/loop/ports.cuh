@@ -117,7 +117,7 @@ class Intake {
       const bool first = Lane() == 0;
       vote = may_take && AwaitGrant() && (by_tags() ? PollTags() : PollStamps()) && first;
     } else if (thread_.warp == kControlWarp) {
-      vote = Lane() < __shfl_sync(kWholeWarp, Lane() == 0 ? LookAround() : 0, 0);
+      vote = Lane() < __shfl_sync(kWholeWarp, Lane() == 0 ? LookAround(may_take) : 0, 0);
     }
     return __syncthreads_count(vote);
   }
@@ -209,7 +209,7 @@ class Intake {
     return (static_cast<unsigned>(ports_.input.geometry.tagged_bytes()) + 5) / 6;
   }
 
-  __device__ unsigned LookAround() {
+  __device__ unsigned LookAround(bool serving) {
     // By the first time the successor has been queued. Until the second, the launch would rather
     // end just after a frame, when the next one is furthest away.
     constexpr uint64_t kQueuedNs = 100'000;
@@ -222,6 +222,7 @@ class Intake {
     }
     if (state_.announced_ns == 0 && now - state_.looked_ns >= kQueuedNs) {
       state_.looked_ns = now;
+      if (serving) control.serving = state_.launch;
       if (control.announced > state_.launch) {
         state_.announced_ns = now;
       } else if (now - state_.started_ns >= ports_.life_ns) {

@@ -28,6 +28,8 @@ struct Control {
   // The host stores the number of a launch here before it queues that launch.
   alignas(64) uint64_t announced;
   alignas(64) uint64_t started;
+  // The last launch in which all of the model's blocks ran.
+  uint64_t serving;
   // Not zero once a launch has ended with no successor announced.
   uint64_t abandoned;
 };

@@ -1,4 +1,4 @@
-// Generated from kernel.cu by ./dev format. Do not edit. Sources: 6acdf4322e87669f
+// Generated from kernel.cu by ./dev format. Do not edit. Sources: b1b6dbc27c2b830a
 R"ptx(
 .version 7.0
 .target sm_75

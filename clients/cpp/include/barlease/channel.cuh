@@ -152,7 +152,8 @@ class WarpWriter {
     // The warp's stores to the frame come before its loads here.
     __syncwarp();
     volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence_ + 1) / 8;
-    for (unsigned i = lane_; i < Words::kCount; i += internal::kLanes) slot[i] = Words::Get(frame, i);
+    for (unsigned i = lane_; i < Words::kCount; i += internal::kLanes)
+      slot[i] = Words::Get(frame, i);
     Fence();
   }
   __device__ uint64_t Publish()
@@ -277,7 +278,8 @@ class WarpReader {
     const uint64_t sequence = Layout::Sequence(last_word_);
     if (!progress_.IsNew(sequence)) return progress_.NoFrame(last_word_);
     const volatile uint64_t* slot = words_ + Layout::SlotOffset(sequence) / 8;
-    for (unsigned i = lane_; i < Words::kCount; i += internal::kLanes) Words::Put(frame, i, slot[i]);
+    for (unsigned i = lane_; i < Words::kCount; i += internal::kLanes)
+      Words::Put(frame, i, slot[i]);
     // The slot's loads wait for the sequence word, which gives their address. The second load of
     // that waits for them, as the barrier keeps it behind the stores of what they brought. None is
     // served from L1, so no fence is needed, and one would cost as much as the loads.
@@ -286,9 +288,7 @@ class WarpReader {
     return Deliver(sequence);
   }
 
-  __device__ uint64_t LoadSequenceWord() const {
-    return internal::Uniform(words_[kSequenceIndex]);
-  }
+  __device__ uint64_t LoadSequenceWord() const { return internal::Uniform(words_[kSequenceIndex]); }
 
   __device__ ReadStatus Deliver(uint64_t sequence) {
     progress_.Advance(sequence);

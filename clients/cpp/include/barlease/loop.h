@@ -28,6 +28,8 @@ struct LoopOptions {
   Duration wait{};
   // A dense model runs on a CPU thread if both streams are on `host`, unless this is set.
   bool on_gpu = false;
+  // The GPU that runs the model, as for a lease. Absent: the input's, or the current one.
+  std::optional<int> gpu_ordinal = std::nullopt;
 };
 
 // It reads the newest frame of `input`, creates `output`, and counts into a meter of that name.
@@ -47,12 +49,13 @@ class BARLEASE_API Loop {
 
   LoopWay way() const;
   uint64_t answered() const;
-  // How many frames it was too slow for, up to the last that it has answered.
+  // How many frames it was too slow for.
   uint64_t missed() const;
 
-  // Changes the model between two frames, and returns once the old one is no longer in use. The new
-  // one is of the same kind, for the same frames. A graph takes over the state, whose parts must
-  // have the same sizes. It is not checked, as it may share memory with the graph that runs.
+  // Changes the model between two frames. The frames that arrive after it returns get the new one.
+  // Dense layers must have the same sizes, types and activations. A graph takes over the state,
+  // whose parts must have the same sizes, and the old graph's memory is then free. A new graph is
+  // not checked, as it may share memory with the one that runs.
   void Update(const DenseModel& model);
   void Update(const GraphModel& model);
 

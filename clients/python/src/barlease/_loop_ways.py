@@ -50,12 +50,13 @@ class Task:
                 "PyTorch's tensors, or barlease.Dense([(weight, bias, activation), ...])"
             )
 
-    def is_on_gpu(self, model: Any) -> bool:
+    def gpu_of(self, model: Any) -> int | None:
         if isinstance(model, Dense):
-            return False
+            return None
         from barlease._torch_model import device_of
 
-        return bool(device_of(model, self.first_state).type != "cpu")
+        device = device_of(model, self.first_state)
+        return None if device.type == "cpu" else device.index or 0
 
     def in_torch(self, model: Any, device: Any = None) -> TorchModel:
         """With no device, it is where the model is."""
@@ -80,17 +81,26 @@ class Task:
             return None
 
 
-def _check_same_answers(new: Frames, old: Frames) -> None:
+def _check_same_shapes(fresh: Model, running: Model) -> None:
+    new, old = fresh.answers, running.answers
     if (new.dtype, new.shape) != (old.dtype, old.shape):
         raise errors.InvalidArgumentError(
             f"the new model answers with {_dtypes.name(new.dtype)} {new.shape}, and the output has "
             f"{_dtypes.name(old.dtype)} {old.shape}; give a model of the same shapes",
             Reason.BAD_SIZE,
         )
+    if getattr(fresh, "shapes", None) != getattr(running, "shapes", None):
+        raise errors.InvalidArgumentError(
+            "the new model's layers have other sizes, types or activations than the running one's, "
+            "or only one of the two is a Dense; give the same, or start a new loop",
+            Reason.BAD_SIZE,
+        )
 
 
 class OnCpu:
     name: LoopWay = "cpu"
+    # How many frames the loop's StreamReader itself has read.
+    frames_read = 0
 
     def __init__(self, task: Task, model: Any) -> None:
         self._task = task
@@ -103,8 +113,8 @@ class OnCpu:
     def start(self, reader: StreamReader, writer: StreamWriter, meter: Meter) -> None:
         self._sides = reader, writer, meter
 
-    def run(self) -> None:
-        """Returns once the loop is stopped, or its input's writer has gone."""
+    def run(self) -> str:
+        """Returns how the input's writer has gone, or "live" if the loop was stopped first."""
         reader, writer, meter = self._sides
         had_writer = reader.info.writer == "live"
         while not self._stopping:
@@ -114,29 +124,33 @@ class OnCpu:
                 frame = reader.read(_LONGEST_WAIT)
             except TimeoutError:
                 continue
-            except (EOFError, errors.WriterLostError):
+            except (EOFError, errors.WriterLostError) as end:
                 if had_writer:
-                    return
+                    return "closed" if isinstance(end, EOFError) else "lost"
                 with contextlib.suppress(TimeoutError):
                     reader.wait_for_writer(_LONGEST_WAIT)
                 continue
             had_writer = True
+            self.frames_read += 1
             meter.begin()
             with self._lock:
                 answer = self._model.step(frame.array)
-            if self._publish(writer, answer, frame.time_ns):
-                meter.end()
-                meter.count_dropped(reader.missed - meter._counts.dropped)
-                meter.count_read()
-                meter.count_written()
+            while not self._publish(writer, answer, frame.time_ns):
+                if (state := reader.writer) != "live" or self._stopping:
+                    return state
+            meter.end()
+            meter.count_dropped(reader.missed - meter._counts.dropped)
+            meter.count_read()
+            meter.count_written()
+        return reader.writer if had_writer else "live"
 
     def update(self, model: Any) -> bool:
-        if self._task.is_on_gpu(model):
+        if self._task.gpu_of(model) is not None:
             raise errors.InvalidArgumentError(
                 "the loop runs on the CPU; give a model that is there"
             )
         fresh = self._prepared(model)
-        _check_same_answers(fresh.answers, self.answers)
+        _check_same_shapes(fresh, self._model)
         with self._lock:
             fresh.state, self._model = self._model.state, fresh
         return True
@@ -153,14 +167,15 @@ class OnCpu:
         return self._task.in_torch(model)
 
     def _publish(self, writer: StreamWriter, answer: Any, time_ns: int) -> bool:
-        while not self._stopping:
-            with contextlib.suppress(TimeoutError):
-                return bool(writer.write(answer, time_ns=time_ns, timeout=_LONGEST_WAIT))
+        with contextlib.suppress(TimeoutError):
+            return bool(writer.write(answer, time_ns=time_ns, timeout=_LONGEST_WAIT))
         return False
 
 
 class OnGpu:
     """The fused way or the graph way. With no `wanted`, it takes the faster."""
+
+    frames_read = 0
 
     def __init__(self, task: Task, model: Any, ordinal: int, wanted: LoopWay | None) -> None:
         self._task = task
@@ -180,7 +195,7 @@ class OnGpu:
                 dense = None
             self.name: LoopWay = wanted or ("fused" if dense else "graph")
             loaded = self._load_dense(dense) if self.name == "fused" else self._load_graph(model)
-            self.answers = loaded.answers
+            self._first, self.answers = loaded, loaded.answers
             self._check(loaded)
         except BaseException:
             self.close()
@@ -204,14 +219,16 @@ class OnGpu:
     def update(self, model: Any) -> bool:
         if self.name == "fused":
             # A trial would compete with the running kernel, which has been checked, for the GPU.
-            _check_same_answers(self._load_dense(self._task.as_dense(model)).answers, self.answers)
+            dense = self._task.as_dense(model)
+            _check_same_shapes(dense or self._first, self._first)
+            self._load_dense(dense)
             return self._loop.update()
         if isinstance(model, Dense):
             raise errors.InvalidArgumentError("the loop runs a graph; give a PyTorch model")
         running = self._graphs[-1]
         try:
             loaded = self._load_graph(model)
-            _check_same_answers(loaded.answers, self.answers)
+            _check_same_shapes(loaded, running.model)
             self._check(loaded)
         except BaseException:
             if self._graphs[-1] is not running:

@@ -63,6 +63,8 @@ class Scaling:
 
     def limits_for(self, dtype: np.dtype[Any]) -> tuple[float, float]:
         lowest, highest = self.limits or (-math.inf, math.inf)
+        if dtype == np.float16:
+            return max(lowest, -65504), min(highest, 65504)
         if dtype.kind not in "iu":
             return lowest, highest
         # No rounding may take an answer past a limit.
@@ -162,6 +164,7 @@ class DenseModel:
                 Reason.BAD_SIZE,
             )
         self._dense = dense
+        self.shapes = [(x.weight.dtype, x.weight.shape, x.activation) for x in dense.layers]
         self._scales = scaling.scales
         self._limits = scaling.limits_for(self.answers.dtype)
         values = self._unlimited(np.stack(tried_frames(frames)))

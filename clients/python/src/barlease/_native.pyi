@@ -279,11 +279,11 @@ class GpuLoop:
         writer: StreamWriter,
         meter: GpuMeter,
     ) -> None: ...
-    def serve(self, writer: StreamWriter, input: CpuView, pages: StreamPages, live: bool) -> None:
+    def serve(self, writer: StreamWriter, input: CpuView, pages: StreamPages, live: bool) -> str:
         """Relays for the writer until the loop has ended, and raises if it has failed.
 
         It ends the loop once a view is retired, or the input's writer has gone. With `live`, that
-        can be the writer from before the call.
+        can be the writer from before the call. It returns how the writer had gone, or "live".
         """
     def update(self) -> bool: ...
     def stop(self) -> None: ...

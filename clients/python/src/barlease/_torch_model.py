@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import math
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from barlease import _dtypes, errors
 from barlease._enums import Reason
 from barlease._frames import Frames
 from barlease._models import Expected, Scaling, largest_in, tried_frames
+from barlease._torch_watch import Substitution, Watch
 from barlease.stream_reader import Frame
 
 _HOW_TO_DECLARE = (
@@ -54,9 +56,13 @@ class TorchModel:
         floats = [x.dtype for x in [*own, *self.state] if x.is_floating_point()]
         self._dtype = floats[0] if floats else torch.float32
 
-        attributes = _attributes_of(self.model)
+        # The copies of the other tensors that the model uses, as a function's global ones, each
+        # after its original and by that one's id. A graph would go on reading freed memory.
+        self._copies: dict[int, tuple[Any, Any]] = {}
+        self._watch: Watch | None = None
+        self._check_stateless()
         outputs = self._run_tried_frames()
-        self._check_repeatable(outputs, attributes)
+        self._check_repeatable(outputs)
         answers = [_dtypes.to_array(self.scaled(output)) for output in outputs]
         self.answers = Frames("stream", answers[0].dtype, answers[0].shape)
         types = self._dtype, outputs[0].dtype, _torch_dtype(self.answers.dtype)
@@ -76,7 +82,10 @@ class TorchModel:
     def forward(self, frame: Any, state: list[Any]) -> tuple[Any, list[Any]]:
         """The model's output before any scaling, and its next state."""
         frame = self.scaled_input(frame)
-        with torch.no_grad():
+        mode = self._watch or (Substitution(self._copy_for) if self._copies else None)
+        if self._watch:
+            self._watch.made |= {id(x): x for x in [frame, *state]}
+        with torch.no_grad(), mode or contextlib.nullcontext():
             if not state:
                 return self._checked(self.model(frame), []), []
             result = self.model(frame, self._state_form(state) if self._state_form else state[0])
@@ -101,8 +110,8 @@ class TorchModel:
             values = values * scaling.output_scale
         if dtype.kind in "iu":
             values = values.nan_to_num().round_()
-        if dtype.kind in "iu" or scaling.limits:
-            values = values.clamp(*scaling.limits_for(dtype))
+        if (limits := scaling.limits_for(dtype)) != (-math.inf, math.inf):
+            values = values.clamp(*limits)
         return values.to(_torch_dtype(dtype))
 
     def _checked(self, output: Any, state: list[Any]) -> Any:
@@ -122,9 +131,9 @@ class TorchModel:
             )
         return output
 
-    def _run_tried_frames(self) -> list[Any]:
+    def _run_tried_frames(self, count: int | None = None) -> list[Any]:
         outputs, state = [], self.state
-        for frame in map(self.tensor_of, tried_frames(self.frames)):
+        for frame in map(self.tensor_of, tried_frames(self.frames)[:count]):
             try:
                 output, state = self.forward(frame, [part.clone() for part in state])
             except errors.Error:
@@ -144,36 +153,50 @@ class TorchModel:
         if isinstance(error, TypeError) and "argument" in str(error):
             return f"it gets the frame alone, or if it has a state, {_HOW_TO_DECLARE}"
         if "device" in str(error):
-            return (
-                "give a torch.nn.Module, which the loop moves to its device, or move the function's "
-                'tensors there. To run on a GPU with both streams on host, give way="graph"'
-            )
+            return "let it make its own tensors with device=frame.device"
         if frame.dtype != self._dtype and self._scaling.input_scale is None:
             return f"give input_scale, which converts each frame to {self._dtype}"
         return "give a model for frames of that shape, which have no batch dimension"
 
-    def _check_repeatable(self, outputs: list[Any], attributes: dict[str, Any]) -> None:
-        """A captured graph would keep any state that is not declared as it was at the capture."""
+    def _copy_for(self, tensor: Any) -> Any:
+        return self._copies.get(id(tensor), (tensor, tensor))[1]
+
+    def _check_stateless(self) -> None:
+        """A graph would keep any state that is not declared as it was at the capture."""
+        own = {id(x) for x in _attributes_of(self.model).values()}
+
+        def copied(tensor: Any) -> Any:
+            if id(tensor) not in own:
+                self._copies[id(tensor)] = tensor, tensor.detach().to(self.device, copy=True)
+            return self._copy_for(tensor)
+
+        # The first run may fill caches.
+        watches = [Watch(replace) for replace in (copied, self._copy_for, self._copy_for)]
+        for watch in watches:
+            before, self._watch = _attributes_of(self.model), watch
+            self._run_tried_frames(1)
+        self._watch = None
+        kept = watches[2].kept_from(watches[1])
+        now = _attributes_of(self.model)
+        for name, value in before.items():
+            is_number = not torch.is_tensor(value)
+            if repr(value) != repr(now.get(name)) if is_number else any(value is x for x in kept):
+                self._refuse(f"changes self.{name}")
+        if kept:
+            self._refuse("keeps a state in a tensor of its own")
+
+    def _check_repeatable(self, outputs: list[Any]) -> None:
         first, second = (
-            [_dtypes.to_array(x) for x in run] for run in (outputs, self._run_tried_frames())
+            [*map(_dtypes.to_array, run)] for run in (outputs, self._run_tried_frames())
         )
-        before = {name: (id(value), version) for name, (value, version) in attributes.items()}
-        now = _attributes_of(self.model).items()
-        changed = [
-            name for name, (value, version) in now if (id(value), version) != before.get(name)
-        ]
         # Some kernels add in an order that varies.
         eps = torch.finfo(outputs[0].dtype).eps if outputs[0].is_floating_point() else 0
-        if not Expected(first, 0 if changed else 8 * eps * largest_in(first)).difference(second):
-            return
-        cause = (
-            f"changes self.{changed[0]}" if changed else "keeps a state, or draws random numbers"
-        )
+        if Expected(first, 8 * eps * largest_in(first)).difference(second):
+            self._refuse("answers the same frames differently, by a state or by random numbers")
+
+    def _refuse(self, fault: str) -> NoReturn:
         training = "call its eval(), or " if getattr(self.model, "training", False) else ""
-        raise errors.InvalidArgumentError(
-            f"the model gives other answers to the same frames a second time, as it {cause}; "
-            f"{training}{_HOW_TO_DECLARE}"
-        )
+        raise errors.InvalidArgumentError(f"the model {fault}; {training}{_HOW_TO_DECLARE}")
 
 
 def _copy_of(module: Any, device: Any) -> Any:
@@ -191,15 +214,11 @@ def _copy_of(module: Any, device: Any) -> Any:
     return copied
 
 
-def _attributes_of(model: Any) -> dict[str, tuple[object, int]]:
-    """Each number and tensor of a module, and how often that object was changed in place."""
+def _attributes_of(model: Any) -> dict[str, Any]:
+    """Each number and tensor of a module."""
     return {
-        f"{prefix}.{name}".lstrip("."): (value, _version_of(value))
+        f"{prefix}.{name}".lstrip("."): value
         for prefix, part in (model.named_modules() if isinstance(model, torch.nn.Module) else [])
-        for name, value in [*vars(part).items(), *part.named_buffers(recurse=False)]
+        for name, value in (vars(part) | part._buffers | part._parameters).items()
         if isinstance(value, torch.Tensor | int | float)
     }
-
-
-def _version_of(value: Any) -> int:
-    return int(value._version) if torch.is_tensor(value) and not value.is_inference() else 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import queue
 import threading
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -61,7 +62,8 @@ class Loop:
             )
         self._task = task = Task(Frames("stream", info.dtype, info.shape), scaling, state)
         task.check_kind(model)
-        on_host = (info.device, options["device"]) == ("host", "host") and not task.is_on_gpu(model)
+        own_gpu = task.gpu_of(model)
+        on_host = (info.device, options["device"], own_gpu) == ("host", "host", None)
         if way == "cpu" and not on_host:
             raise errors.InvalidArgumentError(
                 'way="cpu" needs both streams on host, and the model on the CPU; move them there, '
@@ -78,6 +80,7 @@ class Loop:
                 info.shape,
                 policy="latest",
                 views=views,
+                gpu_ordinal=own_gpu if info.device == "host" else None,
                 resident_loop=on_gpu,
                 on_lost=self._stop,
             )
@@ -104,10 +107,14 @@ class Loop:
             chosen.start(reader, self._writer, self._meter)
             self.way: LoopWay = chosen.name
             self.input, self.output = reader.name, self._writer.name
+            # Ctrl-C must not undo what the thread uses already.
+            go: queue.SimpleQueue[bool] = queue.SimpleQueue()
+            undo.callback(go.put, False)
             threading.Thread(
-                target=self._run, args=[chosen], name="barlease-loop", daemon=True
+                target=self._run, args=(chosen, go), name="barlease-loop", daemon=True
             ).start()
             undo.pop_all()
+            go.put(True)
         atexit.register(self.abandon)
 
     @property
@@ -120,7 +127,7 @@ class Loop:
 
     @property
     def missed(self) -> int:
-        """How many frames it was too slow for, up to the last that it has answered."""
+        """How many frames it was too slow for."""
         return self._counts()[1]
 
     def update(self, model: Any) -> None:
@@ -194,19 +201,20 @@ class Loop:
         self._stop()
         self._ended.wait()
 
-    def _run(self, way: OnCpu | OnGpu) -> None:
+    def _run(self, way: OnCpu | OnGpu, go: queue.SimpleQueue[bool]) -> None:
         """The loop's thread. It lets go of the streams however the loop ends."""
+        if not go.get():
+            return
         try:
             with contextlib.ExitStack() as steps:
                 steps.callback(self._reader.abandon)
                 steps.callback(self._writer.abandon)
-                try:
-                    way.run()
-                finally:
-                    self._close_way(way)
+                steps.callback(self._close_way, way)
+                inputs_writer = way.run()
                 if self._closing is None:
-                    self._check_input_closed()
+                    self._end_with_input(inputs_writer, way.frames_read)
                 if self._closing is not False:
+                    self._close_way(way)
                     self._writer.close()
         except BaseException as error:
             self._failure = error
@@ -225,15 +233,23 @@ class Loop:
     def _close_way(self, way: OnCpu | OnGpu) -> None:
         way.stop()
         with self._lock:
+            if self._way is None:
+                return
             self._way = None
             way.close()
         self._final_counts = self._counts()
         self._meter._counts.close_on_gpu()
 
-    def _check_input_closed(self) -> None:
+    def _end_with_input(self, inputs_writer: str, frames_read: int) -> None:
+        """Raises unless the input has been closed."""
         self._writer._check()
         self._reader._check()
-        if self._reader.writer == "lost":
+        # The last frames get no answer if the output has no room. Behind a kernel, the reader here
+        # is still where the loop began.
+        with contextlib.suppress(EOFError, TimeoutError, errors.Error), self._reader.borrow(0):
+            frames_read += 1
+        self._meter.count_dropped(max(frames_read + self._reader.missed - sum(self._counts()), 0))
+        if inputs_writer == "lost":
             raise errors.WriterLostError(
                 f'the writer of "{self.input}" has died; start it and the loop again'
             )
