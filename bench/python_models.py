@@ -148,7 +148,7 @@ def driven(
             "frames": f"{folder}/frames",
             "answers": [f"{folder}/{i}" for i in range(len(cases))],
         }
-        job |= {"slack": case.slack, "warm_up": WARM_UP, "gap_ns": gap_ns}  # type: ignore[dict-item]
+        job |= {"slack": case.slack, "warm_up": WARM_UP, "gap_ns": gap_ns}
         print(json.dumps(job), file=driver.stdin, flush=True)
         assert driver.stdout and driver.stdout.readline() == "ready\n"
         yield loop, driver

@@ -1,6 +1,6 @@
 // Loops in C++, on the CPU. tests/gpu/loop_test.cc has them on a GPU.
 
-#include "barlease/meter.cuh"
+#include "barlease/kernel_meter.h"
 #include "tests/support/loop_rig.h"
 
 namespace barlease::testing {

@@ -2,17 +2,25 @@
 
 #pragma once
 
+#include <cmath>
 #include <cstddef>
+#include <cstring>
 
 #define __host__
 #define __device__
 #define __global__
-#define __shared__ static
+#define __shared__ thread_local
 #define __grid_constant__
 #define __launch_bounds__(...)
 
 struct int2 {
   int x, y;
+};
+struct uint2 {
+  unsigned x, y;
+};
+struct float4 {
+  float x, y, z, w;
 };
 struct uint4 {
   unsigned x, y, z, w;
@@ -28,6 +36,19 @@ extern const struct Index {
 } threadIdx, blockDim, blockIdx, gridDim;
 
 int max(int, int);
+unsigned max(unsigned, unsigned);
+unsigned min(unsigned, unsigned);
+int __float2int_rn(float);
+float __uint_as_float(unsigned);
+unsigned __float_as_uint(float);
+long long clock64();
+void __nanosleep(unsigned);
+size_t __cvta_generic_to_shared(const void*);
+void* __cvta_shared_to_generic(size_t);
+unsigned atomicExch(unsigned*, unsigned);
+bool __syncthreads_or(bool);
+int __syncthreads_count(bool);
+void cudaGraphSetConditional(unsigned long long, unsigned);
 int __dp2a_lo(int, int, int);
 int __dp2a_hi(int, int, int);
 unsigned atomicAdd(unsigned*, unsigned);
@@ -82,6 +103,8 @@ struct cudaFuncAttributes {};
 template <class Kernel>
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, Kernel*);
 template <class Kernel>
-cudaError_t cudaLaunchKernel(Kernel*, dim3, dim3, void**, size_t = 0, cudaStream_t = nullptr);
+cudaError_t cudaLaunchKernel(Kernel*, dim3, dim3, void**, size_t = 0, cudaStream_t = nullptr) {
+  return {};
+}
 template <class Symbol>
 cudaError_t cudaMemcpyFromSymbol(void*, const Symbol&, size_t);

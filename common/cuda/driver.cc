@@ -19,7 +19,8 @@ std::string Load(std::optional<Driver>& driver) {
   const Result result = driver->cuInit(0);
   if (result == kSuccess) return "";
   // NOLINTNEXTLINE(concurrency-mt-unsafe)
-  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES"); visible && result == kNoDevice) {
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+      visible != nullptr && result == kNoDevice) {
     return std::string("CUDA does not start, as CUDA_VISIBLE_DEVICES is \"") + visible +
            "\" and so hides every GPU; unset it, or name the GPU there";
   }

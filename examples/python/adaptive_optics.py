@@ -6,9 +6,11 @@ corrects. A real sensor and mirror would have drivers of their own.
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 import barlease
 
+Floats = NDArray[np.float32]
 SLOPES, ACTUATORS = 320, 97
 random = np.random.default_rng(1)
 # The slopes that each of the mirror's actuators causes.
@@ -17,7 +19,7 @@ turbulence = random.standard_normal(ACTUATORS).astype("float32")
 
 
 class Integrator(torch.nn.Module):  # type: ignore[misc, unused-ignore]
-    def __init__(self, calibration: np.typing.NDArray[np.float32], gain: float = 0.4) -> None:
+    def __init__(self, calibration: Floats, gain: float = 0.4) -> None:
         super().__init__()
         self.register_buffer("reconstructor", gain * torch.linalg.pinv(torch.tensor(calibration)))
 
@@ -27,9 +29,7 @@ class Integrator(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         return shape, shape
 
 
-def observe(
-    sensor: barlease.StreamWriter, mirror: barlease.StreamReader, shape: np.ndarray
-) -> None:
+def observe(sensor: barlease.StreamWriter, mirror: barlease.StreamReader, shape: Floats) -> None:
     for _ in range(50):
         sensor.write(interaction @ (turbulence - shape))
         shape[:] = mirror.read(timeout=10).array

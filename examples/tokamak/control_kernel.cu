@@ -103,8 +103,10 @@ __global__ void __launch_bounds__(kThreads, 1)
   const unsigned warp = __shfl_sync(0xffffffff, threadIdx.x / 32, 0);
   Sides sides(input, output);
   __syncthreads();
-  while (
-      __syncthreads_and(warp == kReadingWarp ? sides.Read(samples, patience_ns) : sides.answered)) {
+  for (;;) {
+    // The vote's result is slow to come, so nothing waits for it until the sums are done.
+    const bool has_frame =
+        __syncthreads_and(warp == kReadingWarp ? sides.Read(samples, patience_ns) : sides.answered);
     const int64_t time_ns = samples.time_ns;
     const auto* vectors = reinterpret_cast<const int4*>(samples.frame.sensor + first);
     // Two sums, so that each multiply-add need not wait for the last.
@@ -121,6 +123,7 @@ __global__ void __launch_bounds__(kThreads, 1)
     if (first == 0) currents.frame.coil[coil] = Scale(sum);
     if (std::is_same_v<Sides, Streams>) currents.time_ns = time_ns;
     __syncthreads();
+    if (!has_frame) break;
     sides.Answer(currents, warp, patience_ns);
   }
   if (warp == kWritingWarp) sides.writer.Close();

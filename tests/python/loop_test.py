@@ -43,6 +43,7 @@ def gain(factor, size=4):
         ([1001, 515, 1027], "f2"),
         ([4096, 2048], "f2"),
         ([4096, 2048], "f4"),
+        *(([n, 3], "f4") for n in (44, 46, 94, 142, 188)),
         ([9] * 9, "f4"),
     ],
 )
@@ -81,6 +82,15 @@ def test_limits_hold_and_a_nan_becomes_no_wild_integer(rig):
     rig.run(gain(1), output_dtype="int16", limits=(-10.7, 20.7))
     assert rig.ask([-50, 50, 3, 1e30]).tolist() == [-10, 20, 3, 20]
     assert rig.ask([math.nan, 1, 1, 1]).tolist() == [0] * 4
+
+
+def test_samples_that_could_overflow_float16_need_a_scale(rig):
+    rig.sensor("u2", 2)
+    model = barlease.Dense([(np.eye(2, dtype="f2"), None, None)])
+    with pytest.raises(barlease.InvalidArgumentError, match="smaller input_scale"):
+        rig.run(model)
+    rig.run(model, input_scale=0.5)
+    assert rig.ask([65535, 1000]).tolist() == [32768, 500]
 
 
 def test_pairs_of_i_and_q_are_two_inputs_each(rig):
@@ -297,12 +307,14 @@ def test_the_fused_way_takes_streams_on_either_device(rig, input, output):
 
 @pytest.mark.skipif(HAS_GPU, reason="it needs a process with no CUDA")
 def test_a_stream_on_a_gpu_never_gets_the_cpu_way(start_broker):
-    with barlease.connect(start_broker(mock_gpu=True).socket) as session:
-        with session.create_stream("adc", "f4", 4, device="cuda:0"):
-            with pytest.raises(barlease.UnsupportedError):
-                session.run_loop(gain(1), "adc", "dac")
-            with pytest.raises(barlease.InvalidArgumentError, match="both streams on host"):
-                session.run_loop(gain(1), "adc", "dac", way="cpu")
+    with (
+        barlease.connect(start_broker(mock_gpu=True).socket) as session,
+        session.create_stream("adc", "f4", 4, device="cuda:0"),
+    ):
+        with pytest.raises(barlease.UnsupportedError):
+            session.run_loop(gain(1), "adc", "dac")
+        with pytest.raises(barlease.InvalidArgumentError, match="both streams on host"):
+            session.run_loop(gain(1), "adc", "dac", way="cpu")
 
 
 @pytest.mark.parametrize(
@@ -319,7 +331,7 @@ def test_a_stream_on_a_gpu_never_gets_the_cpu_way(start_broker):
         (gain(1), {"output": "adc"}, "is the input"),
         (gain(1), {"input": "acd"}, "acd"),
         (gain(1), {"deadline": 0}, "deadline"),
-        (gain(1), {"device": "cuda:9"}, "cuda:9" if HAS_GPU else "CUDA"),
+        (gain(1), {"device": "cpu"}, "no device named 'cpu'.*'host'"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_nothing_behind(rig, model, options, words):

@@ -76,6 +76,7 @@ MODELS = {
     "hook": (hooked, False),
     "weight norm": (lambda: nn.utils.parametrizations.weight_norm(linear()), False),
     "cache": (lambda: Own(caches, table=None), False),
+    "script": (lambda: torch.jit.script(linear()), False),
     "norm": (lambda: nn.Sequential(linear(), nn.LayerNorm(8)), False),
     "function": (lambda: lambda x: x.flip(0)[1:].cumsum(0), False),
     "slice": (lambda: lambda x: x[1:4], False),
@@ -193,6 +194,20 @@ def counts(module, frame):
     return frame * module.calls
 
 
+class SoftStart:
+    calls = 0
+
+    def __call__(self, frame):
+        self.calls += 1
+        return frame * (self.calls > 100)
+
+
+def diverged():
+    layer = linear()
+    layer.bias.data[3] = torch.nan
+    return layer
+
+
 def latches(module, frame):
     module.tripped = module.tripped | (frame.abs().max() > 1000)
     return frame * ~module.tripped
@@ -223,6 +238,18 @@ def closure():
         (closure_that_rebinds, {}, "keeps a state"),
         (closure, {}, "keeps a state"),
         (lambda: nn.Sequential(linear(), nn.Dropout()), {}, r"call its eval\(\)"),
+        (lambda: nn.Dropout(1e-9), {}, "random numbers, in dropout"),
+        (lambda: lambda x: x + 1e-12 * torch.randn_like(x), {}, "in randn_like"),
+        (
+            lambda: nn.Sequential(nn.Unflatten(0, (4, 2)), nn.BatchNorm1d(2)),
+            {},
+            r"call its eval\(\)",
+        ),
+        (SoftStart, {}, "changes self.calls"),
+        (diverged, {}, "a NaN"),
+        (lambda: lambda x: x.astype("f8"), {}, "PyTorch's tensors and calls"),
+        (lambda: torch.eye(8).double().mv, {}, r"\.float\(\)"),
+        (lambda: nn.GRU(8, 2), {"state": torch.zeros(1, 2)}, r"frame\[None\]"),
         (lambda: linear(9, 3), {}, r"shape \(8,\)"),
         (lambda: linear().double(), {}, "input_scale"),
         (lambda: lambda x: (x, x), {}, "returns a tuple"),

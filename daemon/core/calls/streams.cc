@@ -30,11 +30,12 @@ absl::Status Reuse(Parts& parts, Buffer& buffer, const Caller& caller, const Ten
     ASSIGN_OR_RETURN(device, FindDevice(parts.ledger, tenant, spec.device));
   }
   if (!asked.SameFrames(actual) || device != &buffer.device) {
-    return Error(Reason::kFramesDiffer,
-                 "there is a stream \"%s\" already, of %s, on %s; you asked for %s, on %s. Delete "
-                 "it (`barlease stream delete %s`), or choose another name",
-                 buffer->name.Full(), actual.Format(), buffer.device.identity.name, asked.Format(),
-                 device->identity.name, buffer->name.Full());
+    return Error(
+        Reason::kFramesDiffer,
+        "there is a stream \"%s\" already, of %s, on %s; you asked for %s, on %s. Delete "
+        "it once its readers have stopped (`barlease stream delete %s`), or choose another name",
+        buffer->name.Full(), actual.Format(), buffer.device.identity.name, asked.Format(),
+        device->identity.name, buffer->name.Full());
   }
   // Only the caller that is about to become the writer changes anything.
   const auto is_to_write = [&](LeaseId id) {

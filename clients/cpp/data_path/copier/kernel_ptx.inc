@@ -1,4 +1,4 @@
-// Generated from kernel.cu by ./dev format. Do not edit. Sources: 6b89e46f8c6c7aa6
+// Generated from kernel.cu by ./dev format. Do not edit. Sources: 504b2845a9de804f
 R"ptx(
 .version 7.0
 .target sm_75

@@ -130,6 +130,13 @@ void CheckModel(const FusedModel& model, uint64_t input_frame_bytes) {
       Fail(Reason::kBadRequest, "layer {} has an unknown activation; give one of the constants", i);
   }
   const Scaling& scaling = model.scaling;
+  const NumberType& in = NumberTypeOf(model.input_type);
+  if (model.half && in.number < Number::kHalf &&
+      in.highest * std::abs(scaling.input_scale) > 65504) {
+    Fail(Reason::kBadRequest,
+         "samples of {} can be too large for float16; give a smaller input_scale, or use float32",
+         in.name);
+  }
   if (!std::isfinite(scaling.input_scale) || !std::isfinite(scaling.output_scale) ||
       !(scaling.lowest <= scaling.highest))
     Fail(Reason::kBadRequest,

@@ -6,7 +6,7 @@
 namespace barlease::internal::loop {
 
 // All that can wait until the answer is out is left to BarleasePublish.
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, 1)
     BarleaseAwait(const __grid_constant__ GraphJob job) {
   __shared__ Vector polled[kLongestTaggedFrame / sizeof(Vector)];
   Progress& progress = *job.ports.progress;
@@ -35,7 +35,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
     CopyBytes(job.states[i].kept, job.states[i].now, job.states[i].bytes);
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, 1)
     BarleasePublish(const __grid_constant__ GraphJob job) {
   __shared__ IntakeState intake_state;
   __shared__ OutletState outlet_state;

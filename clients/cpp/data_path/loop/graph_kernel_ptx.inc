@@ -1,4 +1,4 @@
-// Generated from graph_kernel.cu by ./dev format. Do not edit. Sources: 8141a93ed49cd9a5
+// Generated from graph_kernel.cu by ./dev format. Do not edit. Sources: 601a5fcd7c2b6780
 R"ptx(
 .version 7.0
 .target sm_75
@@ -13,778 +13,914 @@ R"ptx(
 .param .align 8 .b8 BarleaseAwait_param_0[704]
 )
 .maxntid 512,1,1
+.minnctapersm 1
 {
-.reg .pred %p<126>;
+.reg .pred %p<167>;
 .reg .b16 %rs<19>;
-.reg .b32 %r<550>;
-.reg .b64 %rd<326>;
+.reg .b32 %r<585>;
+.reg .b64 %rd<389>;
 .shared .align 16 .b8 _ZZ13BarleaseAwaitE6polled[3072];
-mov.b64 %rd94,BarleaseAwait_param_0;
-add.s64 %rd1,%rd94,8;
+mov.b64 %rd108,BarleaseAwait_param_0;
+add.s64 %rd1,%rd108,8;
 ld.param.u64 %rd2,[BarleaseAwait_param_0+8];
-mov.u32 %r225,%laneid;
-mov.u32 %r227,%tid.x;
-mov.u32 %r228,0;
-mov.u32 %r229,31;
-mov.u32 %r230,-1;
-shfl.sync.idx.b32 %r1|%p7,%r227,%r225,%r229,%r230;
-shr.u32 %r231,%r1,5;
-shfl.sync.idx.b32 %r2|%p8,%r231,%r228,%r229,%r230;
-ld.param.v2.u32 {%r232,%r233},[BarleaseAwait_param_0+96];
+mov.u32 %r230,%laneid;
+mov.u32 %r232,%tid.x;
+mov.u32 %r233,0;
+mov.u32 %r234,31;
+mov.u32 %r235,-1;
+shfl.sync.idx.b32 %r1|%p8,%r232,%r230,%r234,%r235;
+shr.u32 %r236,%r1,5;
+shfl.sync.idx.b32 %r2|%p9,%r236,%r233,%r234,%r235;
+ld.param.v2.u32 {%r237,%r238},[BarleaseAwait_param_0+96];
 ld.param.u64 %rd3,[BarleaseAwait_param_0+80];
-ld.param.u64 %rd4,[BarleaseAwait_param_0+16];
 cvta.to.global.u64 %rd6,%rd2;
 bra.uni $L__BB0_1;
 $L__BB0_16:
-mov.u64 %rd127,1;
-st.volatile.global.u64 [%rd9+80],%rd127;
-mov.u32 %r399,4;
+mov.u64 %rd141,1;
+st.volatile.global.u64 [%rd9+80],%rd141;
+mov.u32 %r433,4;
 bra.uni $L__BB0_21;
-$L__BB0_42:
+$L__BB0_84:
 ld.param.u8 %rs8,[%rd1+96];
-setp.eq.s16 %p65,%rs8,0;
-@%p65 bra $L__BB0_46;
-setp.lt.u32 %p66,%r1,128;
-ld.param.u32 %r313,[%rd1+80];
-add.s32 %r314,%r313,7;
-and.b32 %r315,%r314,-8;
-add.s32 %r316,%r315,13;
-mul.wide.u32 %rd214,%r316,-1431655765;
-shr.u64 %rd215,%rd214,34;
-cvt.u32.u64 %r31,%rd215;
-setp.ge.u32 %p67,%r1,%r31;
-mov.u32 %r400,1;
-or.pred %p68,%p66,%p67;
-@%p68 bra $L__BB0_45;
-cvta.to.global.u64 %rd216,%rd3;
-add.s64 %rd217,%rd216,256;
-mul.wide.u32 %rd218,%r1,8;
-add.s64 %rd219,%rd217,%rd218;
-ld.global.u64 %rd220,[%rd6+24];
+setp.eq.s16 %p103,%rs8,0;
+@%p103 bra $L__BB0_88;
+setp.lt.u32 %p104,%r1,128;
+ld.param.u32 %r348,[%rd1+80];
+add.s32 %r349,%r348,7;
+and.b32 %r350,%r349,-8;
+add.s32 %r351,%r350,13;
+mul.wide.u32 %rd272,%r351,-1431655765;
+shr.u64 %rd273,%rd272,34;
+cvt.u32.u64 %r36,%rd273;
+setp.ge.u32 %p105,%r1,%r36;
+mov.u32 %r435,1;
+or.pred %p106,%p104,%p105;
+@%p106 bra $L__BB0_87;
+cvta.to.global.u64 %rd274,%rd3;
+add.s64 %rd275,%rd274,256;
+mul.wide.u32 %rd276,%r1,8;
+add.s64 %rd277,%rd275,%rd276;
+ld.global.u64 %rd278,[%rd6+24];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd220,48;
-shr.b64 %rhs,%rd220,16;
-add.u64 %rd221,%lhs,%rhs;
+shl.b64 %lhs,%rd278,48;
+shr.b64 %rhs,%rd278,16;
+add.u64 %rd279,%lhs,%rhs;
 }
-mul.wide.u32 %rd222,%r31,8;
-add.s64 %rd223,%rd217,%rd222;
-ld.volatile.global.u64 %rd224,[%rd223];
+mul.wide.u32 %rd280,%r36,8;
+add.s64 %rd281,%rd275,%rd280;
+ld.volatile.global.u64 %rd282,[%rd281];
 {
 .reg .b64 %lhs;
 .reg .b64 %rhs;
-shl.b64 %lhs,%rd224,16;
-shr.b64 %rhs,%rd224,48;
-add.u64 %rd225,%lhs,%rhs;
+shl.b64 %lhs,%rd282,16;
+shr.b64 %rhs,%rd282,48;
+add.u64 %rd283,%lhs,%rhs;
 }
-and.b64 %rd226,%rd225,9223372036854775807;
-and.b64 %rd227,%rd220,9223372036854775807;
-sub.s64 %rd228,%rd226,%rd227;
-setp.lt.u64 %p69,%rd228,32768;
-ld.volatile.global.u64 %rd229,[%rd219];
-xor.b64 %rd230,%rd221,%rd229;
-and.b64 %rd231,%rd230,-281474976710656;
-setp.eq.s64 %p70,%rd231,0;
-and.pred %p71,%p70,%p69;
-mov.u32 %r317,_ZZ13BarleaseAwaitE6polled;
-mad.lo.s32 %r318,%r1,6,%r317;
-st.shared.u16 [%r318],%rd229;
-shr.u64 %rd232,%rd229,16;
-st.shared.u16 [%r318+2],%rd232;
-shr.u64 %rd233,%rd229,32;
-st.shared.u16 [%r318+4],%rd233;
-selp.u32 %r400,1,0,%p71;
-$L__BB0_45:
+and.b64 %rd284,%rd283,9223372036854775807;
+and.b64 %rd285,%rd278,9223372036854775807;
+sub.s64 %rd286,%rd284,%rd285;
+setp.lt.u64 %p107,%rd286,32768;
+ld.volatile.global.u64 %rd287,[%rd277];
+xor.b64 %rd288,%rd279,%rd287;
+and.b64 %rd289,%rd288,-281474976710656;
+setp.eq.s64 %p108,%rd289,0;
+and.pred %p109,%p108,%p107;
+mov.u32 %r352,_ZZ13BarleaseAwaitE6polled;
+mad.lo.s32 %r353,%r1,6,%r352;
+st.shared.u16 [%r353],%rd287;
+shr.u64 %rd290,%rd287,16;
+st.shared.u16 [%r353+2],%rd290;
+shr.u64 %rd291,%rd287,32;
+st.shared.u16 [%r353+4],%rd291;
+selp.u32 %r435,1,0,%p109;
+$L__BB0_87:
 { 
 .reg .pred %p1; 
 .reg .pred %p2; 
-setp.ne.u32 %p1,%r400,0; 
+setp.ne.u32 %p1,%r435,0; 
 bar.red.and.pred %p2,0,%p1; 
-selp.u32 %r319,1,0,%p2; 
+selp.u32 %r354,1,0,%p2; 
 }
-setp.ne.s32 %p72,%r319,0;
-selp.u16 %rs18,1,0,%p72;
-bra.uni $L__BB0_74;
-$L__BB0_46:
-ld.param.u64 %rd298,[%rd1+160];
-ld.global.u64 %rd40,[%rd6+24];
-cvta.to.global.u64 %rd234,%rd3;
-ld.global.u64 %rd235,[%rd6+32];
-add.s64 %rd41,%rd234,%rd235;
-ld.volatile.global.u64 %rd42,[%rd41+8];
-ld.volatile.global.u64 %rd43,[%rd41+16];
-ld.global.u64 %rd44,[%rd6+40];
-ld.param.u64 %rd46,[%rd1+80];
-shr.u64 %rd237,%rd46,4;
-cvt.u32.u64 %r321,%rd237;
-sub.s32 %r417,%r321,%r227;
-setp.lt.s32 %p73,%r417,1;
-@%p73 bra $L__BB0_65;
-ld.param.u64 %rd313,[%rd1+72];
-mul.wide.u32 %rd312,%r227,16;
-add.s64 %rd311,%rd313,%rd44;
-add.s64 %rd319,%rd311,%rd312;
-ld.param.u64 %rd306,[%rd1+160];
-mul.wide.u32 %rd305,%r227,16;
-cvta.to.global.u64 %rd304,%rd306;
-add.s64 %rd318,%rd304,%rd305;
-$L__BB0_48:
+setp.ne.s32 %p110,%r354,0;
+selp.u16 %rs18,1,0,%p110;
+bra.uni $L__BB0_116;
+$L__BB0_88:
+cvt.u64.u32 %rd52,%r232;
+ld.global.u64 %rd53,[%rd6+24];
+cvta.to.global.u64 %rd292,%rd3;
+ld.global.u64 %rd293,[%rd6+32];
+add.s64 %rd54,%rd292,%rd293;
+ld.volatile.global.u64 %rd55,[%rd54+8];
+ld.volatile.global.u64 %rd56,[%rd54+16];
+ld.param.u64 %rd57,[%rd1+72];
+ld.global.u64 %rd58,[%rd6+40];
+ld.param.u64 %rd59,[%rd1+80];
+shr.u64 %rd294,%rd59,4;
+cvt.u32.u64 %r356,%rd294;
+sub.s32 %r452,%r356,%r232;
+setp.lt.s32 %p111,%r452,1;
+@%p111 bra $L__BB0_107;
+shl.b64 %rd295,%rd52,4;
+add.s64 %rd381,%rd51,%rd295;
+add.s64 %rd296,%rd57,%rd58;
+add.s64 %rd382,%rd296,%rd295;
+$L__BB0_90:
 .pragma "nounroll";
-setp.lt.s32 %p74,%r417,1;
-@%p74 bra $L__BB0_50;
-ld.volatile.v4.u32 {%r482,%r481,%r480,%r479},[%rd319];
-$L__BB0_50:
-setp.lt.s32 %p75,%r417,513;
-@%p75 bra $L__BB0_52;
-add.s64 %rd241,%rd319,8192;
-ld.volatile.v4.u32 {%r478,%r477,%r476,%r475},[%rd241];
-$L__BB0_52:
-setp.lt.s32 %p76,%r417,1025;
-@%p76 bra $L__BB0_54;
-add.s64 %rd242,%rd319,16384;
-ld.volatile.v4.u32 {%r474,%r473,%r472,%r471},[%rd242];
-$L__BB0_54:
-setp.lt.s32 %p77,%r417,1537;
-@%p77 bra $L__BB0_56;
-add.s64 %rd243,%rd319,24576;
-ld.volatile.v4.u32 {%r470,%r469,%r468,%r467},[%rd243];
-$L__BB0_56:
-setp.lt.s32 %p119,%r417,1;
-@%p119 bra $L__BB0_58;
-st.global.v4.u32 [%rd318],{%r482,%r481,%r480,%r479};
-$L__BB0_58:
-setp.lt.s32 %p120,%r417,513;
-@%p120 bra $L__BB0_60;
-st.global.v4.u32 [%rd318+8192],{%r478,%r477,%r476,%r475};
-$L__BB0_60:
-setp.lt.s32 %p121,%r417,1025;
-@%p121 bra $L__BB0_62;
-st.global.v4.u32 [%rd318+16384],{%r474,%r473,%r472,%r471};
-$L__BB0_62:
-setp.lt.s32 %p122,%r417,1537;
-@%p122 bra $L__BB0_64;
-st.global.v4.u32 [%rd318+24576],{%r470,%r469,%r468,%r467};
-$L__BB0_64:
-add.s32 %r84,%r417,-2048;
-add.s64 %rd319,%rd319,32768;
-add.s64 %rd318,%rd318,32768;
-setp.gt.s32 %p82,%r417,2048;
-mov.u32 %r417,%r84;
-@%p82 bra $L__BB0_48;
-$L__BB0_65:
-cvt.u64.u32 %rd244,%r227;
-and.b64 %rd245,%rd46,-16;
-add.s64 %rd53,%rd245,%rd244;
-setp.ge.u64 %p83,%rd53,%rd46;
-@%p83 bra $L__BB0_67;
-cvta.to.global.u64 %rd302,%rd298;
-ld.param.u64 %rd301,[%rd1+72];
-add.s64 %rd246,%rd53,%rd44;
-cvta.to.global.u64 %rd247,%rd301;
-add.s64 %rd248,%rd247,%rd246;
-ld.volatile.global.u8 %rs9,[%rd248];
-add.s64 %rd250,%rd302,%rd53;
-st.global.u8 [%rd250],%rs9;
-$L__BB0_67:
-setp.ne.s32 %p84,%r1,0;
-st.global.u64 [%rd6+504],%rd42;
+setp.lt.s32 %p112,%r452,1;
+@%p112 bra $L__BB0_92;
+ld.volatile.v4.u32 {%r517,%r516,%r515,%r514},[%rd382];
+$L__BB0_92:
+setp.lt.s32 %p113,%r452,513;
+@%p113 bra $L__BB0_94;
+add.s64 %rd298,%rd382,8192;
+ld.volatile.v4.u32 {%r513,%r512,%r511,%r510},[%rd298];
+$L__BB0_94:
+setp.lt.s32 %p114,%r452,1025;
+@%p114 bra $L__BB0_96;
+add.s64 %rd299,%rd382,16384;
+ld.volatile.v4.u32 {%r509,%r508,%r507,%r506},[%rd299];
+$L__BB0_96:
+setp.lt.s32 %p115,%r452,1537;
+@%p115 bra $L__BB0_98;
+add.s64 %rd300,%rd382,24576;
+ld.volatile.v4.u32 {%r505,%r504,%r503,%r502},[%rd300];
+$L__BB0_98:
+@%p112 bra $L__BB0_100;
+st.global.v4.u32 [%rd381],{%r517,%r516,%r515,%r514};
+$L__BB0_100:
+@%p113 bra $L__BB0_102;
+st.global.v4.u32 [%rd381+8192],{%r513,%r512,%r511,%r510};
+$L__BB0_102:
+setp.lt.s32 %p162,%r452,1025;
+@%p162 bra $L__BB0_104;
+st.global.v4.u32 [%rd381+16384],{%r509,%r508,%r507,%r506};
+$L__BB0_104:
+setp.lt.s32 %p163,%r452,1537;
+@%p163 bra $L__BB0_106;
+st.global.v4.u32 [%rd381+24576],{%r505,%r504,%r503,%r502};
+$L__BB0_106:
+add.s32 %r89,%r452,-2048;
+add.s64 %rd382,%rd382,32768;
+add.s64 %rd381,%rd381,32768;
+setp.gt.s32 %p120,%r452,2048;
+mov.u32 %r452,%r89;
+@%p120 bra $L__BB0_90;
+$L__BB0_107:
+and.b64 %rd302,%rd59,-16;
+add.s64 %rd67,%rd302,%rd52;
+setp.ge.u64 %p121,%rd67,%rd59;
+@%p121 bra $L__BB0_109;
+ld.param.u64 %rd371,[%rd1+160];
+cvta.to.global.u64 %rd370,%rd371;
+ld.param.u64 %rd369,[%rd1+72];
+add.s64 %rd303,%rd67,%rd58;
+cvta.to.global.u64 %rd304,%rd369;
+add.s64 %rd305,%rd304,%rd303;
+ld.volatile.global.u8 %rs9,[%rd305];
+add.s64 %rd306,%rd370,%rd67;
+st.global.u8 [%rd306],%rs9;
+$L__BB0_109:
+setp.ne.s32 %p122,%r1,0;
+st.global.u64 [%rd6+504],%rd55;
 bar.sync 0;
-mov.u32 %r450,1;
-@%p84 bra $L__BB0_70;
-cvta.to.global.u64 %rd300,%rd3;
-add.s64 %rd299,%rd300,%rd235;
-ld.volatile.global.u64 %rd251,[%rd299];
-setp.ne.s64 %p85,%rd251,%rd40;
-mov.u32 %r450,0;
-@%p85 bra $L__BB0_70;
-ld.param.u64 %rd252,[%rd1+80];
-setp.eq.s64 %p86,%rd43,%rd252;
-selp.u32 %r450,1,0,%p86;
-$L__BB0_70:
+mov.u32 %r485,1;
+@%p122 bra $L__BB0_112;
+cvta.to.global.u64 %rd368,%rd3;
+add.s64 %rd367,%rd368,%rd293;
+ld.volatile.global.u64 %rd307,[%rd367];
+setp.ne.s64 %p123,%rd307,%rd53;
+mov.u32 %r485,0;
+@%p123 bra $L__BB0_112;
+ld.param.u64 %rd308,[%rd1+80];
+setp.eq.s64 %p124,%rd56,%rd308;
+selp.u32 %r485,1,0,%p124;
+$L__BB0_112:
 mov.u16 %rs18,1;
 { 
 .reg .pred %p1; 
 .reg .pred %p2; 
-setp.ne.u32 %p1,%r450,0; 
+setp.ne.u32 %p1,%r485,0; 
 bar.red.and.pred %p2,0,%p1; 
-selp.u32 %r341,1,0,%p2; 
+selp.u32 %r376,1,0,%p2; 
 }
-setp.ne.s32 %p87,%r341,0;
-@%p87 bra $L__BB0_74;
-@%p84 bra $L__BB0_73;
-add.s64 %rd253,%rd40,1;
-ld.global.u64 %rd254,[%rd6];
-sub.s64 %rd255,%rd253,%rd254;
-ld.global.u64 %rd256,[%rd6+16];
-add.s64 %rd257,%rd255,%rd256;
-st.global.u64 [%rd6+16],%rd257;
-st.global.u64 [%rd6],%rd253;
-$L__BB0_73:
+setp.ne.s32 %p125,%r376,0;
+@%p125 bra $L__BB0_116;
+@%p122 bra $L__BB0_115;
+add.s64 %rd309,%rd53,1;
+ld.global.u64 %rd310,[%rd6];
+sub.s64 %rd311,%rd309,%rd310;
+ld.global.u64 %rd312,[%rd6+16];
+add.s64 %rd313,%rd311,%rd312;
+st.global.u64 [%rd6+16],%rd313;
+st.global.u64 [%rd6],%rd309;
+$L__BB0_115:
 bar.sync 0;
 mov.u16 %rs18,0;
-bra.uni $L__BB0_74;
+bra.uni $L__BB0_116;
 $L__BB0_1:
-setp.ne.s32 %p9,%r2,14;
-@%p9 bra $L__BB0_7;
-setp.ne.s32 %p10,%r225,0;
-@%p10 bra $L__BB0_6;
-ld.global.u32 %r235,[%rd6+108];
-setp.ne.s32 %p11,%r235,0;
+setp.ne.s32 %p10,%r2,14;
+@%p10 bra $L__BB0_7;
+setp.ne.s32 %p11,%r230,0;
 @%p11 bra $L__BB0_6;
-cvta.to.global.u64 %rd96,%rd4;
-ld.volatile.global.u64 %rd97,[%rd96+64];
-st.global.u64 [%rd6+88],%rd97;
-ld.volatile.global.u64 %rd98,[%rd6+88];
-ld.global.u64 %rd7,[%rd6+80];
-setp.ge.u64 %p12,%rd7,%rd98;
-setp.lt.u64 %p13,%rd7,%rd98;
-selp.u32 %r236,1,0,%p13;
-st.global.u32 [%rd6+108],%r236;
+ld.global.u32 %r240,[%rd6+108];
+setp.ne.s32 %p12,%r240,0;
 @%p12 bra $L__BB0_6;
-add.s64 %rd99,%rd7,1;
-or.b64 %rd100,%rd99,-9223372036854775808;
-ld.global.u32 %rd101,[%rd6+104];
-ld.param.u32 %r237,[%rd1+28];
-cvt.u64.u32 %rd102,%r237;
-add.s64 %rd103,%rd102,95;
-add.s32 %r238,%r237,31;
-and.b32 %r239,%r238,63;
-cvt.u64.u32 %rd104,%r239;
-sub.s64 %rd105,%rd103,%rd104;
-mul.lo.s64 %rd106,%rd105,%rd101;
-add.s64 %rd108,%rd96,%rd106;
-st.volatile.global.u64 [%rd108+4608],%rd100;
-ld.global.u64 %rd109,[%rd6+96];
-add.s64 %rd110,%rd109,1;
-ld.param.u64 %rd111,[%rd1];
-cvta.to.global.u64 %rd112,%rd111;
-st.volatile.global.u64 [%rd112+640],%rd110;
+ld.param.u64 %rd361,[BarleaseAwait_param_0+16];
+cvta.to.global.u64 %rd110,%rd361;
+ld.volatile.global.u64 %rd111,[%rd110+64];
+st.global.u64 [%rd6+88],%rd111;
+ld.volatile.global.u64 %rd112,[%rd6+88];
+ld.global.u64 %rd7,[%rd6+80];
+setp.ge.u64 %p13,%rd7,%rd112;
+setp.lt.u64 %p14,%rd7,%rd112;
+selp.u32 %r241,1,0,%p14;
+st.global.u32 [%rd6+108],%r241;
+@%p13 bra $L__BB0_6;
+add.s64 %rd113,%rd7,1;
+or.b64 %rd114,%rd113,-9223372036854775808;
+ld.global.u32 %rd115,[%rd6+104];
+ld.param.u32 %r242,[%rd1+28];
+cvt.u64.u32 %rd116,%r242;
+add.s64 %rd117,%rd116,95;
+add.s32 %r243,%r242,31;
+and.b32 %r244,%r243,63;
+cvt.u64.u32 %rd118,%r244;
+sub.s64 %rd119,%rd117,%rd118;
+mul.lo.s64 %rd120,%rd119,%rd115;
+add.s64 %rd122,%rd110,%rd120;
+st.volatile.global.u64 [%rd122+4608],%rd114;
+ld.global.u64 %rd123,[%rd6+96];
+add.s64 %rd124,%rd123,1;
+ld.param.u64 %rd125,[%rd1];
+cvta.to.global.u64 %rd126,%rd125;
+st.volatile.global.u64 [%rd126+640],%rd124;
 fence.acq_rel.sys;
 $L__BB0_6:
 bar.warp.sync -1;
 $L__BB0_7:
-setp.eq.s32 %p14,%r2,0;
-@%p14 bra $L__BB0_22;
-setp.ne.s32 %p16,%r2,12;
-mov.pred %p124,0;
-@%p16 bra $L__BB0_40;
-setp.ne.s32 %p17,%r225,0;
-mov.u32 %r242,0;
-mov.u32 %r399,%r242;
-@%p17 bra $L__BB0_21;
-ld.param.u64 %rd114,[%rd1+136];
-cvta.to.global.u64 %rd9,%rd114;
-mov.u64 %rd113,%globaltimer;
-ld.global.u64 %rd115,[%rd6+56];
-setp.ne.s64 %p18,%rd115,0;
-@%p18 bra $L__BB0_12;
-ld.global.u64 %rd116,[%rd6+48];
-add.s64 %rd117,%rd116,1;
-st.global.u64 [%rd6+48],%rd117;
-st.volatile.global.u64 [%rd9+64],%rd117;
-st.global.u64 [%rd6+56],%rd113;
+setp.eq.s32 %p15,%r2,0;
+@%p15 bra $L__BB0_22;
+setp.ne.s32 %p17,%r2,12;
+mov.pred %p165,0;
+@%p17 bra $L__BB0_82;
+setp.ne.s32 %p18,%r230,0;
+mov.u32 %r247,0;
+mov.u32 %r433,%r247;
+@%p18 bra $L__BB0_21;
+ld.param.u64 %rd128,[%rd1+136];
+cvta.to.global.u64 %rd9,%rd128;
+mov.u64 %rd127,%globaltimer;
+ld.global.u64 %rd129,[%rd6+56];
+setp.ne.s64 %p19,%rd129,0;
+@%p19 bra $L__BB0_12;
+ld.global.u64 %rd130,[%rd6+48];
+add.s64 %rd131,%rd130,1;
+st.global.u64 [%rd6+48],%rd131;
+st.volatile.global.u64 [%rd9+64],%rd131;
+st.global.u64 [%rd6+56],%rd127;
 $L__BB0_12:
-ld.global.u64 %rd314,[%rd6+72];
-setp.ne.s64 %p19,%rd314,0;
-@%p19 bra $L__BB0_19;
-ld.global.u64 %rd119,[%rd6+64];
-mov.u64 %rd314,0;
-sub.s64 %rd120,%rd113,%rd119;
-setp.lt.u64 %p20,%rd120,100000;
+ld.global.u64 %rd372,[%rd6+72];
+setp.ne.s64 %p20,%rd372,0;
 @%p20 bra $L__BB0_19;
-st.global.u64 [%rd6+64],%rd113;
-ld.global.u64 %rd121,[%rd6+48];
-st.volatile.global.u64 [%rd9+72],%rd121;
-ld.global.u64 %rd122,[%rd6+48];
-ld.volatile.global.u64 %rd123,[%rd9];
-setp.gt.u64 %p21,%rd123,%rd122;
-@%p21 bra $L__BB0_18;
+ld.global.u64 %rd133,[%rd6+64];
+mov.u64 %rd372,0;
+sub.s64 %rd134,%rd127,%rd133;
+setp.lt.u64 %p21,%rd134,100000;
+@%p21 bra $L__BB0_19;
+st.global.u64 [%rd6+64],%rd127;
+ld.global.u64 %rd135,[%rd6+48];
+st.volatile.global.u64 [%rd9+72],%rd135;
+ld.global.u64 %rd136,[%rd6+48];
+ld.volatile.global.u64 %rd137,[%rd9];
+setp.gt.u64 %p22,%rd137,%rd136;
+@%p22 bra $L__BB0_18;
 bra.uni $L__BB0_15;
 $L__BB0_18:
-st.global.u64 [%rd6+72],%rd113;
-mov.u64 %rd314,%rd113;
+st.global.u64 [%rd6+72],%rd127;
+mov.u64 %rd372,%rd127;
 bra.uni $L__BB0_19;
 $L__BB0_22:
-ld.param.u64 %rd130,[%rd1];
-cvta.to.global.u64 %rd14,%rd130;
-mov.u64 %rd129,%globaltimer;
+ld.param.u64 %rd144,[%rd1];
+cvta.to.global.u64 %rd14,%rd144;
+mov.u64 %rd143,%globaltimer;
 $L__BB0_23:
-ld.global.u64 %rd131,[%rd6+8];
-ld.volatile.global.u64 %rd132,[%rd14+640];
-setp.gt.u64 %p29,%rd132,%rd131;
-mov.u32 %r250,-1;
-vote.sync.all.pred %p30,%p29,%r250;
-@%p30 bra $L__BB0_25;
-mov.u64 %rd133,%globaltimer;
-sub.s64 %rd134,%rd133,%rd129;
-setp.gt.u64 %p32,%rd134,19999;
-vote.sync.any.pred %p33,%p32,%r250;
-mov.pred %p123,0;
-@%p33 bra $L__BB0_39;
+ld.global.u64 %rd145,[%rd6+8];
+ld.volatile.global.u64 %rd146,[%rd14+640];
+setp.gt.u64 %p30,%rd146,%rd145;
+mov.u32 %r255,-1;
+vote.sync.all.pred %p31,%p30,%r255;
+@%p31 bra $L__BB0_25;
+mov.u64 %rd147,%globaltimer;
+sub.s64 %rd148,%rd147,%rd143;
+setp.gt.u64 %p33,%rd148,19999;
+vote.sync.any.pred %p34,%p33,%r255;
+mov.pred %p164,0;
+@%p34 bra $L__BB0_81;
 bra.uni $L__BB0_23;
 $L__BB0_25:
 ld.param.u8 %rs5,[%rd1+96];
-setp.eq.s16 %p34,%rs5,0;
-@%p34 bra $L__BB0_30;
-cvta.to.global.u64 %rd136,%rd3;
-ld.param.u32 %r256,[%rd1+80];
-add.s32 %r257,%r256,7;
-and.b32 %r258,%r257,-8;
-add.s32 %r259,%r258,13;
-mul.wide.u32 %rd137,%r259,-1431655765;
-shr.u64 %rd138,%rd137,34;
-cvt.u32.u64 %r25,%rd138;
-mul.wide.u32 %rd139,%r25,8;
-add.s64 %rd140,%rd136,%rd139;
-ld.global.u64 %rd16,[%rd6];
-mov.u64 %rd135,%globaltimer;
-ld.global.u64 %rd141,[%rd6+16];
-ld.global.u64 %rd142,[%rd6];
-sub.s64 %rd143,%rd142,%rd141;
-cvt.u32.u64 %r26,%rd143;
-mov.u32 %r260,_ZZ13BarleaseAwaitE6polled;
-mad.lo.s32 %r261,%r225,6,%r260;
-mov.u32 %r262,31;
-mov.u32 %r263,-1;
-shfl.sync.idx.b32 %r27|%p35,%r261,%r225,%r262,%r263;
-add.s64 %rd18,%rd140,256;
-ld.volatile.global.u64 %rd144,[%rd140+256];
-{
-.reg .b64 %lhs;
-.reg .b64 %rhs;
-shl.b64 %lhs,%rd144,16;
-shr.b64 %rhs,%rd144,48;
-add.u64 %rd145,%lhs,%rhs;
-}
-and.b64 %rd315,%rd145,9223372036854775807;
-$L__BB0_27:
-mov.u32 %r382,-1;
-cvta.to.global.u64 %rd295,%rd3;
-add.s64 %rd148,%rd295,256;
-min.u32 %r268,%r225,%r25;
-mul.wide.u32 %rd149,%r268,8;
-add.s64 %rd150,%rd148,%rd149;
-ld.volatile.global.u64 %rd21,[%rd150];
-add.s32 %r269,%r225,32;
-min.u32 %r270,%r269,%r25;
-mul.wide.u32 %rd151,%r270,8;
-add.s64 %rd152,%rd148,%rd151;
-ld.volatile.global.u64 %rd22,[%rd152];
-add.s32 %r271,%r225,64;
-min.u32 %r272,%r271,%r25;
-mul.wide.u32 %rd153,%r272,8;
-add.s64 %rd154,%rd148,%rd153;
-ld.volatile.global.u64 %rd23,[%rd154];
-add.s32 %r273,%r225,96;
-min.u32 %r274,%r273,%r25;
-mul.wide.u32 %rd155,%r274,8;
-add.s64 %rd156,%rd148,%rd155;
-ld.volatile.global.u64 %rd24,[%rd156];
-ld.volatile.global.u64 %rd157,[%rd18];
-mov.u64 %rd146,%globaltimer;
-xor.b64 %rd158,%rd21,%rd157;
-xor.b64 %rd159,%rd22,%rd157;
-or.b64 %rd160,%rd159,%rd158;
-xor.b64 %rd161,%rd23,%rd157;
-or.b64 %rd162,%rd161,%rd160;
-xor.b64 %rd163,%rd24,%rd157;
-or.b64 %rd164,%rd163,%rd162;
-{
-.reg .b64 %lhs;
-.reg .b64 %rhs;
-shl.b64 %lhs,%rd157,16;
-shr.b64 %rhs,%rd157,48;
-add.u64 %rd165,%lhs,%rhs;
-}
-and.b64 %rd26,%rd165,9223372036854775807;
-and.b64 %rd166,%rd164,-281474976710656;
-setp.eq.s64 %p36,%rd166,0;
-setp.ge.u64 %p37,%rd26,%rd16;
-and.pred %p38,%p37,%p36;
-sub.s64 %rd167,%rd26,%rd315;
-setp.lt.u64 %p39,%rd167,32768;
-and.pred %p40,%p39,%p38;
-vote.sync.all.pred %p41,%p40,%r382;
-@%p41 bra $L__BB0_29;
-sub.s64 %rd168,%rd146,%rd135;
-setp.gt.u64 %p43,%rd168,499999;
-mov.u32 %r277,-1;
-vote.sync.any.pred %p44,%p43,%r277;
-mov.pred %p123,0;
-mov.u64 %rd315,%rd26;
-@%p44 bra $L__BB0_39;
-bra.uni $L__BB0_27;
-$L__BB0_30:
-mov.u64 %rd177,%globaltimer;
-ld.global.u64 %rd316,[%rd6];
-$L__BB0_31:
-mov.u64 %rd30,%rd316;
-ld.param.v2.u32 {%r282,%r283},[%rd1+88];
-cvt.u64.u32 %rd31,%r282;
-add.s64 %rd178,%rd30,-1;
-and.b64 %rd179,%rd178,-4294967296;
-setp.eq.s64 %p46,%rd179,0;
-@%p46 bra $L__BB0_33;
-rem.u64 %rd317,%rd178,%rd31;
-bra.uni $L__BB0_34;
-$L__BB0_33:
-cvt.u32.u64 %r284,%rd31;
-cvt.u32.u64 %r285,%rd178;
-rem.u32 %r286,%r285,%r284;
-cvt.u64.u32 %rd317,%r286;
-$L__BB0_34:
-cvt.u64.u32 %rd182,%r283;
-add.s64 %rd183,%rd182,95;
-add.s32 %r287,%r283,31;
-and.b32 %r288,%r287,63;
-cvt.u64.u32 %rd184,%r288;
-sub.s64 %rd185,%rd183,%rd184;
-mul.lo.s64 %rd186,%rd185,%rd317;
-add.s64 %rd187,%rd186,4608;
-st.global.u64 [%rd6+32],%rd187;
-ld.param.v2.u32 {%r289,%r290},[%rd1+88];
-cvt.u64.u32 %rd188,%r289;
-cvt.u64.u32 %rd189,%r290;
-add.s64 %rd190,%rd189,95;
-add.s32 %r293,%r290,31;
-and.b32 %r294,%r293,63;
-cvt.u64.u32 %rd191,%r294;
-sub.s64 %rd192,%rd190,%rd191;
-mul.lo.s64 %rd193,%rd192,%rd188;
-add.s64 %rd194,%rd193,8703;
-and.b64 %rd195,%rd194,-4096;
-ld.param.u64 %rd196,[%rd1+80];
-setp.lt.u64 %p47,%rd196,4096;
-selp.b64 %rd197,256,4096,%p47;
-add.s64 %rd198,%rd196,%rd197;
-add.s64 %rd199,%rd198,-1;
-neg.s64 %rd200,%rd197;
-and.b64 %rd201,%rd199,%rd200;
-mul.lo.s64 %rd202,%rd201,%rd317;
-add.s64 %rd203,%rd195,%rd202;
-st.global.u64 [%rd6+40],%rd203;
-$L__BB0_35:
-add.s64 %rd309,%rd186,4608;
-add.s64 %rd308,%rd3,%rd309;
-cvta.to.global.u64 %rd307,%rd3;
-mov.u64 %rd204,%globaltimer;
-ld.volatile.global.u64 %rd37,[%rd307];
-ld.acquire.sys.u64 %rd205,[%rd308];
-setp.eq.s64 %p48,%rd205,%rd30;
-and.b64 %rd207,%rd37,9223372036854775807;
-setp.le.u64 %p49,%rd207,%rd30;
-and.pred %p50,%p48,%p49;
-mov.u32 %r295,-1;
-vote.sync.all.pred %p51,%p50,%r295;
-@%p51 bra $L__BB0_38;
-sub.s64 %rd208,%rd204,%rd177;
-setp.gt.u64 %p53,%rd208,499999;
-vote.sync.any.pred %p54,%p53,%r295;
-mov.pred %p123,0;
-@%p54 bra $L__BB0_39;
-mov.b64 {%r299,%r300},%rd37;
-mov.u32 %r303,31;
-mov.u32 %r304,0;
-mov.u32 %r305,-1;
-shfl.sync.idx.b32 %r302|%p55,%r300,%r304,%r303,%r305;
-shfl.sync.idx.b32 %r301|%p56,%r299,%r304,%r303,%r305;
-mov.b64 %rd210,{%r301,%r302};
-and.b64 %rd316,%rd210,9223372036854775807;
-setp.lt.u64 %p57,%rd30,%rd316;
-@%p57 bra $L__BB0_31;
-bra.uni $L__BB0_35;
+setp.eq.s16 %p35,%rs5,0;
+@%p35 bra $L__BB0_72;
+ld.param.u64 %rd16,[%rd1+80];
+cvt.u32.u64 %r261,%rd16;
+add.s32 %r262,%r261,7;
+and.b32 %r263,%r262,-8;
+add.s32 %r264,%r263,13;
+mul.wide.u32 %rd150,%r264,-1431655765;
+shr.u64 %rd151,%rd150,34;
+cvt.u32.u64 %r25,%rd151;
+shr.u64 %rd152,%rd150,39;
+ld.global.u64 %rd17,[%rd6];
+mov.u64 %rd149,%globaltimer;
+ld.global.u64 %rd153,[%rd6+16];
+ld.global.u64 %rd154,[%rd6];
+sub.s64 %rd20,%rd154,%rd153;
+mov.u32 %r265,_ZZ13BarleaseAwaitE6polled;
+mad.lo.s32 %r266,%r230,6,%r265;
+mov.u32 %r267,31;
+mov.u32 %r268,-1;
+shfl.sync.idx.b32 %r26|%p2,%r266,%r230,%r267,%r268;
+cvt.u32.u64 %r269,%rd152;
+setp.lt.u32 %p36,%r264,768;
+selp.b32 %r27,%r269,4,%p36;
+setp.gt.u32 %p37,%r264,767;
+mov.u32 %r434,%r25;
+@%p37 bra $L__BB0_28;
+shl.b32 %r271,%r27,5;
+add.s32 %r272,%r230,%r271;
+min.u32 %r434,%r272,%r25;
+$L__BB0_28:
+cvta.to.global.u64 %rd157,%rd3;
+add.s64 %rd158,%rd157,256;
+and.b32 %r278,%r27,3;
+mad.lo.s32 %r279,%r278,192,%r26;
+mov.u32 %r280,0;
+shfl.sync.idx.b32 %r31|%p38,%r279,%r230,%r267,%r268;
+setp.eq.s32 %p39,%r434,%r25;
+selp.b64 %rd21,-1,-281474976710656,%p39;
+mul.wide.u32 %rd159,%r25,8;
+add.s64 %rd160,%rd158,%rd159;
+ld.volatile.global.u64 %rd155,[%rd160];
+mov.b64 {%r274,%r275},%rd155;
+shfl.sync.idx.b32 %r277|%p40,%r275,%r280,%r267,%r268;
+shfl.sync.idx.b32 %r276|%p41,%r274,%r280,%r267,%r268;
+mov.b64 %rd373,{%r276,%r277};
+cvt.u32.u64 %r32,%rd20;
 $L__BB0_29:
-st.shared.u16 [%r27],%rd21;
-shr.u64 %rd169,%rd21,16;
-st.shared.u16 [%r27+2],%rd169;
-shr.u64 %rd170,%rd21,32;
-st.shared.u16 [%r27+4],%rd170;
-st.shared.u16 [%r27+192],%rd22;
-shr.u64 %rd171,%rd22,16;
-st.shared.u16 [%r27+194],%rd171;
-shr.u64 %rd172,%rd22,32;
-st.shared.u16 [%r27+196],%rd172;
-st.shared.u16 [%r27+384],%rd23;
-shr.u64 %rd173,%rd23,16;
-st.shared.u16 [%r27+386],%rd173;
-shr.u64 %rd174,%rd23,32;
-st.shared.u16 [%r27+388],%rd174;
-st.shared.u16 [%r27+576],%rd24;
-shr.u64 %rd175,%rd24,16;
-st.shared.u16 [%r27+578],%rd175;
-shr.u64 %rd176,%rd24,32;
-st.shared.u16 [%r27+580],%rd176;
-st.global.u64 [%rd6+24],%rd26;
-cvt.u32.u64 %r279,%rd26;
-sub.s32 %r280,%r279,%r26;
-cvt.u32.u64 %r281,%rd146;
-st.global.v2.u32 [%rd6+512],{%r281,%r280};
-mov.pred %p123,-1;
-bra.uni $L__BB0_39;
-$L__BB0_38:
-ld.global.u64 %rd211,[%rd6];
-ld.global.u64 %rd212,[%rd6+16];
-sub.s64 %rd213,%rd211,%rd212;
-cvt.u32.u64 %r306,%rd213;
-st.global.u64 [%rd6+24],%rd30;
-cvt.u32.u64 %r307,%rd30;
-sub.s32 %r308,%r307,%r306;
-cvt.u32.u64 %r309,%rd204;
-st.global.v2.u32 [%rd6+512],{%r309,%r308};
-mov.pred %p123,-1;
-$L__BB0_39:
-setp.eq.s32 %p59,%r225,0;
-and.pred %p124,%p59,%p123;
-bra.uni $L__BB0_40;
+{
+.reg .b64 %lhs;
+.reg .b64 %rhs;
+shl.b64 %lhs,%rd373,16;
+shr.b64 %rhs,%rd373,48;
+add.u64 %rd163,%lhs,%rhs;
+}
+and.b64 %rd25,%rd163,9223372036854775807;
+setp.eq.s32 %p42,%r27,0;
+mov.u64 %rd375,0;
+mov.u64 %rd374,%rd375;
+@%p42 bra $L__BB0_31;
+cvta.to.global.u64 %rd356,%rd3;
+mul.wide.u32 %rd165,%r230,8;
+add.s64 %rd166,%rd356,%rd165;
+ld.volatile.global.u64 %rd374,[%rd166+256];
+$L__BB0_31:
+setp.lt.u32 %p43,%r27,2;
+@%p43 bra $L__BB0_33;
+cvta.to.global.u64 %rd360,%rd3;
+add.s32 %r285,%r230,32;
+mul.wide.u32 %rd169,%r285,8;
+add.s64 %rd170,%rd360,%rd169;
+ld.volatile.global.u64 %rd375,[%rd170+256];
+$L__BB0_33:
+setp.lt.u32 %p44,%r27,3;
+mov.u64 %rd377,0;
+mov.u64 %rd376,%rd377;
+@%p44 bra $L__BB0_35;
+cvta.to.global.u64 %rd359,%rd3;
+add.s32 %r287,%r230,64;
+mul.wide.u32 %rd173,%r287,8;
+add.s64 %rd174,%rd359,%rd173;
+ld.volatile.global.u64 %rd376,[%rd174+256];
+$L__BB0_35:
+setp.lt.u32 %p45,%r27,4;
+@%p45 bra $L__BB0_37;
+cvta.to.global.u64 %rd358,%rd3;
+add.s32 %r289,%r230,96;
+mul.wide.u32 %rd177,%r289,8;
+add.s64 %rd178,%rd358,%rd177;
+ld.volatile.global.u64 %rd377,[%rd178+256];
+$L__BB0_37:
+cvta.to.global.u64 %rd366,%rd3;
+mul.wide.u32 %rd365,%r434,8;
+add.s64 %rd364,%rd366,256;
+add.s64 %rd363,%rd364,%rd365;
+setp.eq.s32 %p160,%r27,0;
+{
+.reg .b64 %lhs;
+.reg .b64 %rhs;
+shl.b64 %lhs,%rd17,48;
+shr.b64 %rhs,%rd17,16;
+add.u64 %rd357,%lhs,%rhs;
+}
+ld.volatile.global.u64 %rd34,[%rd363];
+mov.u64 %rd179,%globaltimer;
+xor.b64 %rd180,%rd34,%rd357;
+and.b64 %rd181,%rd180,%rd21;
+selp.b64 %rd182,0,-281474976710656,%p160;
+xor.b64 %rd183,%rd374,%rd357;
+and.b64 %rd184,%rd183,%rd182;
+or.b64 %rd185,%rd184,%rd181;
+setp.gt.u32 %p47,%r27,1;
+selp.b64 %rd186,-281474976710656,0,%p47;
+xor.b64 %rd187,%rd375,%rd357;
+and.b64 %rd188,%rd187,%rd186;
+or.b64 %rd189,%rd188,%rd185;
+setp.gt.u32 %p48,%r27,2;
+selp.b64 %rd190,-281474976710656,0,%p48;
+xor.b64 %rd191,%rd376,%rd357;
+and.b64 %rd192,%rd191,%rd190;
+or.b64 %rd193,%rd192,%rd189;
+setp.gt.u32 %p49,%r27,3;
+selp.b64 %rd194,-281474976710656,0,%p49;
+xor.b64 %rd195,%rd377,%rd357;
+and.b64 %rd196,%rd195,%rd194;
+or.b64 %rd197,%rd196,%rd193;
+setp.eq.s64 %p50,%rd197,0;
+{
+.reg .b64 %lhs;
+.reg .b64 %rhs;
+shl.b64 %lhs,%rd357,16;
+shr.b64 %rhs,%rd357,48;
+add.u64 %rd198,%lhs,%rhs;
+}
+and.b64 %rd199,%rd198,9223372036854775807;
+sub.s64 %rd200,%rd199,%rd25;
+setp.lt.u64 %p51,%rd200,32768;
+and.pred %p52,%p51,%p50;
+mov.u32 %r290,-1;
+vote.sync.all.pred %p53,%p52,%r290;
+mov.u64 %rd378,%rd17;
+@%p53 bra $L__BB0_41;
+mov.b64 {%r292,%r293},%rd34;
+mov.u32 %r296,31;
+shfl.sync.idx.b32 %r295|%p54,%r293,%r296,%r296,%r290;
+shfl.sync.idx.b32 %r294|%p55,%r292,%r296,%r296,%r290;
+mov.b64 %rd373,{%r294,%r295};
+{
+.reg .b64 %lhs;
+.reg .b64 %rhs;
+shl.b64 %lhs,%rd373,16;
+shr.b64 %rhs,%rd373,48;
+add.u64 %rd203,%lhs,%rhs;
+}
+and.b64 %rd378,%rd203,9223372036854775807;
+setp.lt.u64 %p56,%rd378,%rd17;
+@%p56 bra $L__BB0_40;
+setp.gt.u32 %p161,%r27,2;
+selp.b64 %rd362,-281474976710656,0,%p161;
+setp.gt.u32 %p159,%r27,3;
+selp.b64 %rd353,-281474976710656,0,%p159;
+setp.gt.u32 %p158,%r27,1;
+selp.b64 %rd352,-281474976710656,0,%p158;
+setp.eq.s32 %p157,%r27,0;
+selp.b64 %rd351,0,-281474976710656,%p157;
+sub.s64 %rd204,%rd378,%rd25;
+setp.lt.u64 %p57,%rd204,32768;
+xor.b64 %rd205,%rd373,%rd34;
+and.b64 %rd206,%rd205,%rd21;
+xor.b64 %rd208,%rd374,%rd373;
+and.b64 %rd209,%rd208,%rd351;
+or.b64 %rd210,%rd209,%rd206;
+xor.b64 %rd212,%rd375,%rd373;
+and.b64 %rd213,%rd212,%rd352;
+or.b64 %rd214,%rd213,%rd210;
+xor.b64 %rd216,%rd376,%rd373;
+and.b64 %rd217,%rd216,%rd362;
+or.b64 %rd218,%rd217,%rd214;
+xor.b64 %rd220,%rd377,%rd373;
+and.b64 %rd221,%rd220,%rd353;
+or.b64 %rd222,%rd221,%rd218;
+setp.eq.s64 %p62,%rd222,0;
+and.pred %p63,%p57,%p62;
+mov.u32 %r298,-1;
+vote.sync.all.pred %p64,%p63,%r298;
+@%p64 bra $L__BB0_41;
+$L__BB0_40:
+sub.s64 %rd223,%rd179,%rd149;
+setp.gt.u64 %p66,%rd223,499999;
+mov.u32 %r300,-1;
+vote.sync.any.pred %p67,%p66,%r300;
+mov.pred %p164,0;
+@%p67 bra $L__BB0_81;
+bra.uni $L__BB0_29;
+$L__BB0_41:
+@%p37 bra $L__BB0_43;
+st.shared.u16 [%r31],%rd34;
+$L__BB0_43:
+@%p42 bra $L__BB0_45;
+st.shared.u16 [%r26],%rd374;
+$L__BB0_45:
+@%p43 bra $L__BB0_47;
+st.shared.u16 [%r26+192],%rd375;
+$L__BB0_47:
+@%p44 bra $L__BB0_49;
+st.shared.u16 [%r26+384],%rd376;
+$L__BB0_49:
+@%p45 bra $L__BB0_51;
+st.shared.u16 [%r26+576],%rd377;
+$L__BB0_51:
+@%p37 bra $L__BB0_53;
+shr.u64 %rd224,%rd34,16;
+st.shared.u16 [%r31+2],%rd224;
+$L__BB0_53:
+@%p42 bra $L__BB0_55;
+shr.u64 %rd225,%rd374,16;
+st.shared.u16 [%r26+2],%rd225;
+$L__BB0_55:
+@%p43 bra $L__BB0_57;
+shr.u64 %rd226,%rd375,16;
+st.shared.u16 [%r26+194],%rd226;
+$L__BB0_57:
+@%p44 bra $L__BB0_59;
+shr.u64 %rd227,%rd376,16;
+st.shared.u16 [%r26+386],%rd227;
+$L__BB0_59:
+@%p45 bra $L__BB0_61;
+shr.u64 %rd228,%rd377,16;
+st.shared.u16 [%r26+578],%rd228;
+$L__BB0_61:
+@%p37 bra $L__BB0_63;
+shr.u64 %rd229,%rd34,32;
+st.shared.u16 [%r31+4],%rd229;
+$L__BB0_63:
+@%p42 bra $L__BB0_65;
+shr.u64 %rd230,%rd374,32;
+st.shared.u16 [%r26+4],%rd230;
+$L__BB0_65:
+@%p43 bra $L__BB0_67;
+shr.u64 %rd231,%rd375,32;
+st.shared.u16 [%r26+196],%rd231;
+$L__BB0_67:
+@%p44 bra $L__BB0_69;
+shr.u64 %rd232,%rd376,32;
+st.shared.u16 [%r26+388],%rd232;
+$L__BB0_69:
+@%p45 bra $L__BB0_71;
+shr.u64 %rd233,%rd377,32;
+st.shared.u16 [%r26+580],%rd233;
+$L__BB0_71:
+st.global.u64 [%rd6+24],%rd378;
+cvt.u32.u64 %r314,%rd378;
+sub.s32 %r315,%r314,%r32;
+cvt.u32.u64 %r316,%rd179;
+st.global.v2.u32 [%rd6+512],{%r316,%r315};
+mov.pred %p164,-1;
+bra.uni $L__BB0_81;
+$L__BB0_72:
+mov.u64 %rd234,%globaltimer;
+ld.global.u64 %rd379,[%rd6];
+cvta.to.global.u64 %rd41,%rd3;
+$L__BB0_73:
+mov.u64 %rd42,%rd379;
+ld.param.v2.u32 {%r317,%r318},[%rd1+88];
+cvt.u64.u32 %rd43,%r317;
+add.s64 %rd235,%rd42,-1;
+and.b64 %rd236,%rd235,-4294967296;
+setp.eq.s64 %p84,%rd236,0;
+@%p84 bra $L__BB0_75;
+rem.u64 %rd380,%rd235,%rd43;
+bra.uni $L__BB0_76;
+$L__BB0_75:
+cvt.u32.u64 %r319,%rd43;
+cvt.u32.u64 %r320,%rd235;
+rem.u32 %r321,%r320,%r319;
+cvt.u64.u32 %rd380,%r321;
+$L__BB0_76:
+cvt.u64.u32 %rd239,%r318;
+add.s64 %rd240,%rd239,95;
+add.s32 %r322,%r318,31;
+and.b32 %r323,%r322,63;
+cvt.u64.u32 %rd241,%r323;
+sub.s64 %rd242,%rd240,%rd241;
+mul.lo.s64 %rd243,%rd242,%rd380;
+add.s64 %rd244,%rd243,4608;
+st.global.u64 [%rd6+32],%rd244;
+add.s64 %rd47,%rd3,%rd244;
+ld.param.v2.u32 {%r324,%r325},[%rd1+88];
+cvt.u64.u32 %rd245,%r324;
+cvt.u64.u32 %rd246,%r325;
+add.s64 %rd247,%rd246,95;
+add.s32 %r328,%r325,31;
+and.b32 %r329,%r328,63;
+cvt.u64.u32 %rd248,%r329;
+sub.s64 %rd249,%rd247,%rd248;
+mul.lo.s64 %rd250,%rd249,%rd245;
+add.s64 %rd251,%rd250,8703;
+and.b64 %rd252,%rd251,-4096;
+ld.param.u64 %rd253,[%rd1+80];
+setp.lt.u64 %p85,%rd253,4096;
+selp.b64 %rd254,256,4096,%p85;
+add.s64 %rd255,%rd253,%rd254;
+add.s64 %rd256,%rd255,-1;
+neg.s64 %rd257,%rd254;
+and.b64 %rd258,%rd256,%rd257;
+mul.lo.s64 %rd259,%rd258,%rd380;
+add.s64 %rd260,%rd252,%rd259;
+st.global.u64 [%rd6+40],%rd260;
+$L__BB0_77:
+mov.u64 %rd261,%globaltimer;
+ld.volatile.global.u64 %rd49,[%rd41];
+ld.acquire.sys.u64 %rd262,[%rd47];
+setp.eq.s64 %p86,%rd262,%rd42;
+and.b64 %rd264,%rd49,9223372036854775807;
+setp.le.u64 %p87,%rd264,%rd42;
+and.pred %p88,%p86,%p87;
+mov.u32 %r330,-1;
+vote.sync.all.pred %p89,%p88,%r330;
+@%p89 bra $L__BB0_80;
+sub.s64 %rd265,%rd261,%rd234;
+setp.gt.u64 %p91,%rd265,499999;
+vote.sync.any.pred %p92,%p91,%r330;
+mov.pred %p164,0;
+@%p92 bra $L__BB0_81;
+mov.b64 {%r334,%r335},%rd49;
+mov.u32 %r338,31;
+mov.u32 %r339,0;
+mov.u32 %r340,-1;
+shfl.sync.idx.b32 %r337|%p93,%r335,%r339,%r338,%r340;
+shfl.sync.idx.b32 %r336|%p94,%r334,%r339,%r338,%r340;
+mov.b64 %rd267,{%r336,%r337};
+and.b64 %rd379,%rd267,9223372036854775807;
+setp.lt.u64 %p95,%rd42,%rd379;
+@%p95 bra $L__BB0_73;
+bra.uni $L__BB0_77;
+$L__BB0_80:
+ld.global.u64 %rd268,[%rd6];
+ld.global.u64 %rd269,[%rd6+16];
+sub.s64 %rd270,%rd268,%rd269;
+cvt.u32.u64 %r341,%rd270;
+st.global.u64 [%rd6+24],%rd42;
+cvt.u32.u64 %r342,%rd42;
+sub.s32 %r343,%r342,%r341;
+cvt.u32.u64 %r344,%rd261;
+st.global.v2.u32 [%rd6+512],{%r344,%r343};
+mov.pred %p164,-1;
+$L__BB0_81:
+setp.eq.s32 %p97,%r230,0;
+and.pred %p165,%p97,%p164;
+bra.uni $L__BB0_82;
 $L__BB0_15:
-ld.global.u64 %rd124,[%rd6+56];
-sub.s64 %rd125,%rd113,%rd124;
-ld.param.u64 %rd126,[%rd1+144];
-setp.lt.u64 %p22,%rd125,%rd126;
-@%p22 bra $L__BB0_17;
+ld.global.u64 %rd138,[%rd6+56];
+sub.s64 %rd139,%rd127,%rd138;
+ld.param.u64 %rd140,[%rd1+144];
+setp.lt.u64 %p23,%rd139,%rd140;
+@%p23 bra $L__BB0_17;
 bra.uni $L__BB0_16;
 $L__BB0_17:
-ld.global.u64 %rd314,[%rd6+72];
+ld.global.u64 %rd372,[%rd6+72];
 $L__BB0_19:
-sub.s64 %rd128,%rd113,%rd314;
-setp.eq.s64 %p23,%rd314,0;
-selp.b64 %rd13,0,%rd128,%p23;
-setp.gt.u64 %p24,%rd13,999999;
-mov.u32 %r399,4;
-@%p24 bra $L__BB0_21;
-setp.lt.u64 %p25,%rd13,100000;
+sub.s64 %rd142,%rd127,%rd372;
+setp.eq.s64 %p24,%rd372,0;
+selp.b64 %rd13,0,%rd142,%p24;
+setp.gt.u64 %p25,%rd13,999999;
+mov.u32 %r433,4;
+@%p25 bra $L__BB0_21;
+setp.lt.u64 %p26,%rd13,100000;
 ld.param.u8 %rs4,[%rd1+153];
-setp.eq.s16 %p26,%rs4,0;
-and.pred %p27,%p25,%p26;
-selp.b32 %r399,0,2,%p27;
+setp.eq.s16 %p27,%rs4,0;
+and.pred %p28,%p26,%p27;
+selp.b32 %r433,0,2,%p28;
 $L__BB0_21:
-mov.u32 %r245,31;
-mov.u32 %r247,-1;
-shfl.sync.idx.b32 %r248|%p28,%r399,%r242,%r245,%r247;
-setp.lt.u32 %p124,%r225,%r248;
-$L__BB0_40:
-selp.u32 %r310,1,0,%p124;
+mov.u32 %r250,31;
+mov.u32 %r252,-1;
+shfl.sync.idx.b32 %r253|%p29,%r433,%r247,%r250,%r252;
+setp.lt.u32 %p165,%r230,%r253;
+$L__BB0_82:
+selp.u32 %r345,1,0,%p165;
 { 
 .reg .pred %p1; 
-setp.ne.u32 %p1,%r310,0; 
-bar.red.popc.u32 %r30,0,%p1; 
+setp.ne.u32 %p1,%r345,0; 
+bar.red.popc.u32 %r35,0,%p1; 
 }
-and.b32 %r311,%r30,1;
-setp.eq.b32 %p61,%r311,1;
-mov.pred %p125,0;
-xor.pred %p62,%p61,%p125;
-not.pred %p63,%p62;
-@%p63 bra $L__BB0_75;
-ld.param.u64 %rd39,[%rd1+160];
+and.b32 %r346,%r35,1;
+setp.eq.b32 %p99,%r346,1;
+mov.pred %p166,0;
+xor.pred %p100,%p99,%p166;
+not.pred %p101,%p100;
+@%p101 bra $L__BB0_117;
+ld.param.u64 %rd271,[%rd1+160];
+cvta.to.global.u64 %rd51,%rd271;
 ld.param.u8 %rs7,[%rd1+152];
-setp.ne.s16 %p64,%rs7,0;
+setp.ne.s16 %p102,%rs7,0;
 mov.u16 %rs18,1;
-@%p64 bra $L__BB0_74;
-bra.uni $L__BB0_42;
-$L__BB0_74:
-setp.eq.s16 %p125,%rs18,0;
-$L__BB0_75:
-selp.s32 %r342,-1,0,%p125;
-add.s32 %r135,%r30,%r342;
-and.b32 %r343,%r135,5;
-setp.eq.s32 %p89,%r343,0;
-@%p89 bra $L__BB0_1;
-ld.param.u64 %rd296,[BarleaseAwait_param_0+88];
-ld.param.u8 %rs16,[BarleaseAwait_param_0+104];
-setp.eq.s16 %p90,%rs16,0;
-cvt.u32.u64 %r344,%rd296;
-selp.b32 %r136,0,%r344,%p90;
-setp.ge.u32 %p91,%r1,%r136;
-and.b32 %r137,%r135,1;
-setp.eq.s32 %p92,%r137,0;
-or.pred %p93,%p92,%p91;
-@%p93 bra $L__BB0_79;
-ld.param.u64 %rd258,[%rd1+160];
-cvta.to.global.u64 %rd54,%rd258;
-mov.u32 %r483,%r1;
-$L__BB0_78:
-.pragma "nounroll";
-mov.u32 %r345,_ZZ13BarleaseAwaitE6polled;
-add.s32 %r346,%r345,%r483;
-ld.shared.u8 %rs13,[%r346];
-cvt.u64.u32 %rd259,%r483;
-add.s64 %rd260,%rd54,%rd259;
-st.global.u8 [%rd260],%rs13;
-add.s32 %r483,%r483,512;
-setp.lt.u32 %p94,%r483,%r136;
-@%p94 bra $L__BB0_78;
-$L__BB0_79:
-setp.ne.s32 %p95,%r1,480;
-@%p95 bra $L__BB0_95;
-ld.param.u8 %rs14,[%rd1+96];
-setp.eq.s16 %p97,%rs14,0;
-or.pred %p98,%p92,%p97;
-@%p98 bra $L__BB0_94;
-ld.param.u32 %r347,[%rd1+80];
-add.s32 %r348,%r347,7;
-and.b32 %r349,%r348,-8;
-mov.u32 %r350,_ZZ13BarleaseAwaitE6polled;
-add.s32 %r351,%r350,%r349;
-ld.shared.u64 %rd261,[%r351];
-st.global.u64 [%rd6+504],%rd261;
-setp.ne.s64 %p99,%rd261,-9223372036854775808;
-@%p99 bra $L__BB0_94;
-bra.uni $L__BB0_82;
-$L__BB0_94:
-cvt.u64.u32 %rd280,%r135;
-st.global.u64 [%rd6+520],%rd280;
-$L__BB0_95:
-setp.ne.s32 %p105,%r137,0;
-@%p105 bra $L__BB0_120;
-ld.param.u32 %r360,[%rd1+176];
-setp.eq.s32 %p106,%r360,0;
-@%p106 bra $L__BB0_120;
-cvt.u64.u32 %rd80,%r227;
-mul.wide.u32 %rd281,%r227,16;
-add.s64 %rd81,%rd281,16384;
-mov.u32 %r500,0;
-cvt.u32.u64 %r364,%rd80;
-$L__BB0_98:
-mov.b64 %rd297,BarleaseAwait_param_0;
-mul.wide.u32 %rd282,%r500,32;
-add.s64 %rd283,%rd297,%rd282;
-ld.param.u64 %rd284,[%rd283+208];
-cvta.to.global.u64 %rd83,%rd284;
-ld.param.u64 %rd84,[%rd283+192];
-ld.param.u64 %rd85,[%rd283+216];
-shr.u64 %rd285,%rd85,4;
-cvt.u32.u64 %r363,%rd285;
-sub.s32 %r517,%r363,%r364;
-setp.lt.s32 %p107,%r517,1;
-@%p107 bra $L__BB0_117;
-add.s64 %rd324,%rd83,%rd81;
-shl.b64 %rd286,%rd80,4;
-add.s64 %rd325,%rd84,%rd286;
-$L__BB0_100:
-.pragma "nounroll";
-setp.lt.s32 %p108,%r517,1;
-@%p108 bra $L__BB0_102;
-ld.volatile.v4.u32 {%r482,%r481,%r480,%r479},[%rd325];
-$L__BB0_102:
-setp.lt.s32 %p109,%r517,513;
-@%p109 bra $L__BB0_104;
-add.s64 %rd288,%rd325,8192;
-ld.volatile.v4.u32 {%r478,%r477,%r476,%r475},[%rd288];
-$L__BB0_104:
-setp.lt.s32 %p110,%r517,1025;
-@%p110 bra $L__BB0_106;
-add.s64 %rd289,%rd325,16384;
-ld.volatile.v4.u32 {%r474,%r473,%r472,%r471},[%rd289];
-$L__BB0_106:
-setp.lt.s32 %p111,%r517,1537;
-@%p111 bra $L__BB0_108;
-add.s64 %rd290,%rd325,24576;
-ld.volatile.v4.u32 {%r470,%r469,%r468,%r467},[%rd290];
-$L__BB0_108:
-add.s64 %rd90,%rd324,-16384;
-@%p108 bra $L__BB0_110;
-st.global.v4.u32 [%rd90],{%r482,%r481,%r480,%r479};
-$L__BB0_110:
-@%p109 bra $L__BB0_112;
-st.global.v4.u32 [%rd90+8192],{%r478,%r477,%r476,%r475};
-$L__BB0_112:
-@%p110 bra $L__BB0_114;
-st.global.v4.u32 [%rd90+16384],{%r474,%r473,%r472,%r471};
-$L__BB0_114:
-@%p111 bra $L__BB0_116;
-st.global.v4.u32 [%rd90+24576],{%r470,%r469,%r468,%r467};
+@%p102 bra $L__BB0_116;
+bra.uni $L__BB0_84;
 $L__BB0_116:
-add.s32 %r207,%r517,-2048;
-add.s64 %rd325,%rd325,32768;
-add.s64 %rd324,%rd324,32768;
-setp.gt.s32 %p116,%r517,2048;
-mov.u32 %r517,%r207;
-@%p116 bra $L__BB0_100;
+setp.eq.s16 %p166,%rs18,0;
 $L__BB0_117:
-and.b64 %rd291,%rd85,-16;
-add.s64 %rd93,%rd291,%rd80;
-setp.ge.u64 %p117,%rd93,%rd85;
-@%p117 bra $L__BB0_119;
-cvta.to.global.u64 %rd292,%rd84;
-add.s64 %rd293,%rd292,%rd93;
-ld.volatile.global.u8 %rs15,[%rd293];
-add.s64 %rd294,%rd83,%rd93;
-st.global.u8 [%rd294],%rs15;
-$L__BB0_119:
-add.s32 %r500,%r500,1;
-ld.param.u32 %r381,[%rd1+176];
-setp.lt.u32 %p118,%r500,%r381;
-@%p118 bra $L__BB0_98;
+selp.s32 %r377,-1,0,%p166;
+add.s32 %r140,%r35,%r377;
+and.b32 %r378,%r140,5;
+setp.eq.s32 %p127,%r378,0;
+@%p127 bra $L__BB0_1;
+ld.param.u64 %rd354,[BarleaseAwait_param_0+88];
+ld.param.u8 %rs16,[BarleaseAwait_param_0+104];
+setp.eq.s16 %p128,%rs16,0;
+cvt.u32.u64 %r379,%rd354;
+selp.b32 %r141,0,%r379,%p128;
+setp.ge.u32 %p129,%r1,%r141;
+and.b32 %r142,%r140,1;
+setp.eq.s32 %p130,%r142,0;
+or.pred %p131,%p130,%p129;
+@%p131 bra $L__BB0_121;
+ld.param.u64 %rd314,[%rd1+160];
+cvta.to.global.u64 %rd68,%rd314;
+mov.u32 %r518,%r1;
 $L__BB0_120:
+.pragma "nounroll";
+mov.u32 %r380,_ZZ13BarleaseAwaitE6polled;
+add.s32 %r381,%r380,%r518;
+ld.shared.u8 %rs13,[%r381];
+cvt.u64.u32 %rd315,%r518;
+add.s64 %rd316,%rd68,%rd315;
+st.global.u8 [%rd316],%rs13;
+add.s32 %r518,%r518,512;
+setp.lt.u32 %p132,%r518,%r141;
+@%p132 bra $L__BB0_120;
+$L__BB0_121:
+setp.ne.s32 %p133,%r1,480;
+@%p133 bra $L__BB0_137;
+ld.param.u8 %rs14,[%rd1+96];
+setp.eq.s16 %p135,%rs14,0;
+or.pred %p136,%p130,%p135;
+@%p136 bra $L__BB0_136;
+ld.param.u32 %r382,[%rd1+80];
+add.s32 %r383,%r382,7;
+and.b32 %r384,%r383,-8;
+mov.u32 %r385,_ZZ13BarleaseAwaitE6polled;
+add.s32 %r386,%r385,%r384;
+ld.shared.u64 %rd317,[%r386];
+st.global.u64 [%rd6+504],%rd317;
+setp.ne.s64 %p137,%rd317,-9223372036854775808;
+@%p137 bra $L__BB0_136;
+bra.uni $L__BB0_124;
+$L__BB0_136:
+cvt.u64.u32 %rd336,%r140;
+st.global.u64 [%rd6+520],%rd336;
+$L__BB0_137:
+setp.ne.s32 %p143,%r142,0;
+@%p143 bra $L__BB0_162;
+ld.param.u32 %r395,[%rd1+176];
+setp.eq.s32 %p144,%r395,0;
+@%p144 bra $L__BB0_162;
+cvt.u64.u32 %rd94,%r232;
+mul.wide.u32 %rd337,%r232,16;
+add.s64 %rd95,%rd337,16384;
+mov.u32 %r535,0;
+cvt.u32.u64 %r399,%rd94;
+$L__BB0_140:
+mov.b64 %rd355,BarleaseAwait_param_0;
+mul.wide.u32 %rd338,%r535,32;
+add.s64 %rd339,%rd355,%rd338;
+ld.param.u64 %rd340,[%rd339+208];
+cvta.to.global.u64 %rd97,%rd340;
+ld.param.u64 %rd98,[%rd339+192];
+ld.param.u64 %rd99,[%rd339+216];
+shr.u64 %rd341,%rd99,4;
+cvt.u32.u64 %r398,%rd341;
+sub.s32 %r552,%r398,%r399;
+setp.lt.s32 %p145,%r552,1;
+@%p145 bra $L__BB0_159;
+add.s64 %rd387,%rd97,%rd95;
+shl.b64 %rd342,%rd94,4;
+add.s64 %rd388,%rd98,%rd342;
+$L__BB0_142:
+.pragma "nounroll";
+setp.lt.s32 %p146,%r552,1;
+@%p146 bra $L__BB0_144;
+ld.volatile.v4.u32 {%r517,%r516,%r515,%r514},[%rd388];
+$L__BB0_144:
+setp.lt.s32 %p147,%r552,513;
+@%p147 bra $L__BB0_146;
+add.s64 %rd344,%rd388,8192;
+ld.volatile.v4.u32 {%r513,%r512,%r511,%r510},[%rd344];
+$L__BB0_146:
+setp.lt.s32 %p148,%r552,1025;
+@%p148 bra $L__BB0_148;
+add.s64 %rd345,%rd388,16384;
+ld.volatile.v4.u32 {%r509,%r508,%r507,%r506},[%rd345];
+$L__BB0_148:
+setp.lt.s32 %p149,%r552,1537;
+@%p149 bra $L__BB0_150;
+add.s64 %rd346,%rd388,24576;
+ld.volatile.v4.u32 {%r505,%r504,%r503,%r502},[%rd346];
+$L__BB0_150:
+add.s64 %rd104,%rd387,-16384;
+@%p146 bra $L__BB0_152;
+st.global.v4.u32 [%rd104],{%r517,%r516,%r515,%r514};
+$L__BB0_152:
+@%p147 bra $L__BB0_154;
+st.global.v4.u32 [%rd104+8192],{%r513,%r512,%r511,%r510};
+$L__BB0_154:
+@%p148 bra $L__BB0_156;
+st.global.v4.u32 [%rd104+16384],{%r509,%r508,%r507,%r506};
+$L__BB0_156:
+@%p149 bra $L__BB0_158;
+st.global.v4.u32 [%rd104+24576],{%r505,%r504,%r503,%r502};
+$L__BB0_158:
+add.s32 %r212,%r552,-2048;
+add.s64 %rd388,%rd388,32768;
+add.s64 %rd387,%rd387,32768;
+setp.gt.s32 %p154,%r552,2048;
+mov.u32 %r552,%r212;
+@%p154 bra $L__BB0_142;
+$L__BB0_159:
+and.b64 %rd347,%rd99,-16;
+add.s64 %rd107,%rd347,%rd94;
+setp.ge.u64 %p155,%rd107,%rd99;
+@%p155 bra $L__BB0_161;
+cvta.to.global.u64 %rd348,%rd98;
+add.s64 %rd349,%rd348,%rd107;
+ld.volatile.global.u8 %rs15,[%rd349];
+add.s64 %rd350,%rd97,%rd107;
+st.global.u8 [%rd350],%rs15;
+$L__BB0_161:
+add.s32 %r535,%r535,1;
+ld.param.u32 %r416,[%rd1+176];
+setp.lt.u32 %p156,%r535,%r416;
+@%p156 bra $L__BB0_140;
+$L__BB0_162:
 ret;
-$L__BB0_82:
-cvt.u64.u32 %rd55,%r232;
-ld.global.u64 %rd56,[%rd6+24];
-add.s64 %rd262,%rd56,-1;
-and.b64 %rd263,%rd262,-4294967296;
-setp.eq.s64 %p100,%rd263,0;
-@%p100 bra $L__BB0_84;
-rem.u64 %rd320,%rd262,%rd55;
-bra.uni $L__BB0_85;
-$L__BB0_84:
-cvt.u32.u64 %r352,%rd55;
-cvt.u32.u64 %r353,%rd262;
-rem.u32 %r354,%r353,%r352;
-cvt.u64.u32 %rd320,%r354;
-$L__BB0_85:
-cvt.u64.u32 %rd268,%r233;
-add.s64 %rd269,%rd268,95;
-add.s32 %r355,%r233,31;
-and.b32 %r356,%r355,63;
-cvt.u64.u32 %rd270,%r356;
-sub.s64 %rd60,%rd269,%rd270;
-mul.lo.s64 %rd61,%rd320,%rd60;
-add.s64 %rd271,%rd3,%rd61;
-add.s64 %rd267,%rd271,4608;
-ld.acquire.sys.u64 %rd321,[%rd267];
-setp.eq.s64 %p101,%rd321,%rd56;
-@%p101 bra $L__BB0_87;
-bra.uni $L__BB0_86;
-$L__BB0_87:
-cvta.to.global.u64 %rd272,%rd3;
-add.s64 %rd273,%rd272,%rd61;
-ld.volatile.global.u64 %rd322,[%rd273+4616];
-ld.volatile.global.u64 %rd69,[%rd273+4624];
-ld.volatile.global.u64 %rd70,[%rd273+4632];
-mov.u64 %rd321,%rd56;
-bra.uni $L__BB0_88;
-$L__BB0_86:
-mov.u64 %rd322,0;
-$L__BB0_88:
-ld.global.u64 %rd274,[%rd6+24];
-setp.ne.s64 %p102,%rd321,%rd274;
-@%p102 bra $L__BB0_94;
-add.s64 %rd76,%rd321,-1;
-and.b64 %rd275,%rd76,-4294967296;
-setp.eq.s64 %p103,%rd275,0;
-@%p103 bra $L__BB0_91;
-rem.u64 %rd323,%rd76,%rd55;
-bra.uni $L__BB0_92;
-$L__BB0_91:
-cvt.u32.u64 %r357,%rd55;
-cvt.u32.u64 %r358,%rd76;
-rem.u32 %r359,%r358,%r357;
-cvt.u64.u32 %rd323,%r359;
-$L__BB0_92:
-mul.lo.s64 %rd276,%rd323,%rd60;
-cvta.to.global.u64 %rd277,%rd3;
-add.s64 %rd278,%rd277,%rd276;
-ld.volatile.global.u64 %rd279,[%rd278+4608];
-setp.ne.s64 %p104,%rd279,%rd321;
-@%p104 bra $L__BB0_94;
-st.global.u64 [%rd6+504],%rd322;
-bra.uni $L__BB0_94;
+$L__BB0_124:
+cvt.u64.u32 %rd69,%r237;
+ld.global.u64 %rd70,[%rd6+24];
+add.s64 %rd318,%rd70,-1;
+and.b64 %rd319,%rd318,-4294967296;
+setp.eq.s64 %p138,%rd319,0;
+@%p138 bra $L__BB0_126;
+rem.u64 %rd383,%rd318,%rd69;
+bra.uni $L__BB0_127;
+$L__BB0_126:
+cvt.u32.u64 %r387,%rd69;
+cvt.u32.u64 %r388,%rd318;
+rem.u32 %r389,%r388,%r387;
+cvt.u64.u32 %rd383,%r389;
+$L__BB0_127:
+cvt.u64.u32 %rd324,%r238;
+add.s64 %rd325,%rd324,95;
+add.s32 %r390,%r238,31;
+and.b32 %r391,%r390,63;
+cvt.u64.u32 %rd326,%r391;
+sub.s64 %rd74,%rd325,%rd326;
+mul.lo.s64 %rd75,%rd383,%rd74;
+add.s64 %rd327,%rd3,%rd75;
+add.s64 %rd323,%rd327,4608;
+ld.acquire.sys.u64 %rd384,[%rd323];
+setp.eq.s64 %p139,%rd384,%rd70;
+@%p139 bra $L__BB0_129;
+bra.uni $L__BB0_128;
+$L__BB0_129:
+cvta.to.global.u64 %rd328,%rd3;
+add.s64 %rd329,%rd328,%rd75;
+ld.volatile.global.u64 %rd385,[%rd329+4616];
+ld.volatile.global.u64 %rd83,[%rd329+4624];
+ld.volatile.global.u64 %rd84,[%rd329+4632];
+mov.u64 %rd384,%rd70;
+bra.uni $L__BB0_130;
+$L__BB0_128:
+mov.u64 %rd385,0;
+$L__BB0_130:
+ld.global.u64 %rd330,[%rd6+24];
+setp.ne.s64 %p140,%rd384,%rd330;
+@%p140 bra $L__BB0_136;
+add.s64 %rd90,%rd384,-1;
+and.b64 %rd331,%rd90,-4294967296;
+setp.eq.s64 %p141,%rd331,0;
+@%p141 bra $L__BB0_133;
+rem.u64 %rd386,%rd90,%rd69;
+bra.uni $L__BB0_134;
+$L__BB0_133:
+cvt.u32.u64 %r392,%rd69;
+cvt.u32.u64 %r393,%rd90;
+rem.u32 %r394,%r393,%r392;
+cvt.u64.u32 %rd386,%r394;
+$L__BB0_134:
+mul.lo.s64 %rd332,%rd386,%rd74;
+cvta.to.global.u64 %rd333,%rd3;
+add.s64 %rd334,%rd333,%rd332;
+ld.volatile.global.u64 %rd335,[%rd334+4608];
+setp.ne.s64 %p142,%rd335,%rd384;
+@%p142 bra $L__BB0_136;
+st.global.u64 [%rd6+504],%rd385;
+bra.uni $L__BB0_136;
 }
 .visible .entry BarleasePublish(
 .param .align 8 .b8 BarleasePublish_param_0[704]
 )
 .maxntid 512,1,1
+.minnctapersm 1
 {
 .reg .pred %p<110>;
 .reg .b16 %rs<10>;

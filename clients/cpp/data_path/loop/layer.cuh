@@ -7,16 +7,18 @@
 
 namespace barlease::internal::loop {
 
+// The assembly here takes floats as their bits, as the linter knows no GPU's kinds of register.
 __device__ inline uint16_t ToHalf(float value) {
-  uint16_t bits = 0;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-  return bits;
+  uint32_t bits = 0;
+  asm("{ .reg .b16 h; cvt.rn.f16.f32 h, %1; mov.b32 %0, {h, h}; }"
+      : "=r"(bits)
+      : "r"(__float_as_uint(value)));
+  return static_cast<uint16_t>(bits);
 }
 
-__device__ inline float FromHalf(uint16_t bits) {
-  float value = 0;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-  return value;
+__device__ inline float FromHalf(uint32_t bits) {
+  asm("{ .reg .b16 h, rest; mov.b32 {h, rest}, %0; cvt.f32.f16 %0, h; }" : "+r"(bits));
+  return __uint_as_float(bits);
 }
 
 template <class T>
@@ -128,10 +130,13 @@ class LayerPart {
 #pragma unroll
     for (unsigned k = 0; k < 4; ++k) {
       if constexpr (kHalf) {
+        uint32_t bits[4];
+        memcpy(bits, sums, sizeof bits);
         asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
             "{%0, %1, %2, %3};"
-            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+            : "+r"(bits[0]), "+r"(bits[1]), "+r"(bits[2]), "+r"(bits[3])
             : "r"(upper.words[k]), "r"(lower.words[k]), "r"(input.words[k]));
+        memcpy(sums, bits, sizeof bits);
       } else {
         sums[k % 2] += __uint_as_float(upper.words[k]) * __uint_as_float(input.words[k]);
         sums[2 + k % 2] += __uint_as_float(lower.words[k]) * __uint_as_float(input.words[k]);

@@ -250,31 +250,54 @@ class Intake {
     const volatile uint64_t* words = input_.Word(kStreamChannelOffset);
     const unsigned last = SequenceIndex();
     const uint64_t place = state_.place;
+    const uint64_t next_word = Layout::SequenceWord(place);
     const uint64_t start = NowNs();
     const uint32_t passed = Passed();
     uint16_t* units = HeldInShared(reinterpret_cast<uint16_t*>(polled_) + size_t{3} * Lane());
-    for (uint64_t before = Layout::Sequence(words[last]);;) {
-      uint64_t rows[kRows];
+    // Loads of one line of host memory wait for each other. So no word is loaded by two rows. The
+    // *tail* is the row whose last lane has the sequence word.
+    const unsigned tail_row = min(last / kLanes, kRows);
+    const unsigned tail_index = tail_row == kRows ? last : min(tail_row * kLanes + Lane(), last);
+    uint16_t* tail_units = HeldInShared(units + size_t{3} * kLanes * (tail_row % kRows));
+    const uint64_t tail_mask = tail_index == last ? UINT64_MAX : Layout::Tag(0xffff);
+    for (uint64_t before = Uniform(words[last]);;) {
+      const bool next_is_unique = Layout::TagsAreUnique(before, next_word);
+      uint64_t rows[kRows] = {};
 #pragma unroll
-      for (unsigned row = 0; row < kRows; ++row)
-        rows[row] = words[min(row * kLanes + Lane(), last)];
-      const uint64_t word = words[last];
-      const uint64_t now = NowNs();
-      uint64_t differences = 0;
-#pragma unroll
-      for (const uint64_t row : rows) differences |= row ^ word;
-      const uint64_t number = Layout::Sequence(word);
-      if (__all_sync(kWholeWarp, Layout::SameTag(differences, 0) & (number >= place) &
-                                     (number - before < 0x8000))) {
-#pragma unroll
-        for (unsigned unit = 0; unit < 3 * kRows; ++unit)
-          units[unit / 3 * 3 * kLanes + unit % 3] =
-              static_cast<uint16_t>(rows[unit / 3] >> 16 * (unit % 3));
-        Find(number, now, passed);
-        return true;
+      for (unsigned row = 0; row < kRows; ++row) {
+        if (row < tail_row) rows[row] = words[row * kLanes + Lane()];
       }
-      if (__any_sync(kWholeWarp, now - start >= kRoundNs)) return false;
-      before = number;
+      const uint64_t tail = words[tail_index];
+      const uint64_t now = NowNs();
+      const auto are_frame = [&](uint64_t word, bool tags_are_unique) {
+        uint64_t differences = (tail ^ word) & tail_mask;
+#pragma unroll
+        for (unsigned row = 0; row < kRows; ++row)
+          differences |= (rows[row] ^ word) & (row < tail_row ? Layout::Tag(0xffff) : 0);
+        return __all_sync(kWholeWarp, tags_are_unique && differences == 0);
+      };
+      uint64_t number = place;
+      if (!are_frame(next_word, next_is_unique)) {
+        const uint64_t word = __shfl_sync(kWholeWarp, tail, kLanes - 1);
+        const bool unique = Layout::TagsAreUnique(before, word);
+        before = word;
+        number = Layout::Sequence(word);
+        if (number < place || !are_frame(word, unique)) {
+          if (__any_sync(kWholeWarp, now - start >= kRoundNs)) return false;
+          continue;
+        }
+      }
+#pragma unroll
+      for (unsigned k = 0; k < 3; ++k) {
+        if (tail_row < kRows) tail_units[k] = static_cast<uint16_t>(tail >> 16 * k);
+#pragma unroll
+        for (unsigned row = 0; row < kRows; ++row) {
+          if (row < tail_row)
+            units[3 * kLanes * row + k] = static_cast<uint16_t>(rows[row] >> 16 * k);
+        }
+      }
+      Find(number, now, passed);
+      return true;
     }
   }
 

@@ -11,7 +11,7 @@
 
 #include "barlease/dense_math.h"
 #include "barlease/gpu_placement.h"
-#include "barlease/meter.cuh"
+#include "barlease/kernel_meter.h"
 #include "barlease/stream_cursor.h"
 
 // Kernels have no std::array.

@@ -1,4 +1,4 @@
-// Generated from kernel.cu by ./dev format. Do not edit. Sources: b1b6dbc27c2b830a
+// Generated from kernel.cu by ./dev format. Do not edit. Sources: 410ef2832039df6f
 R"ptx(
 .version 7.0
 .target sm_75

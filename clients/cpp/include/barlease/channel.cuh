@@ -133,8 +133,10 @@ class WarpWriter {
 #pragma unroll
       for (unsigned row = 0; row < Layout::kBytes / 8; row += internal::kLanes) {
         const unsigned i = row + lane_;
-        uint64_t word = i == kSequenceIndex ? sequence_word_ : 0;
-        if (i < kSequenceIndex) word = Words::Get(frame, i) | Layout::Tag(sequence_);
+        // Every lane loads a word, as a branch would take longer.
+        const uint64_t payload = Words::Get(frame, min(i, unsigned{kSequenceIndex - 1}));
+        const uint64_t rest = i == kSequenceIndex ? sequence_word_ : 0;
+        const uint64_t word = i < kSequenceIndex ? payload | Layout::Tag(sequence_) : rest;
         // Whole lines, so that the host need not merge a part of one.
         if (i < Layout::kBytes / 8) words_[i] = word;
       }

@@ -36,11 +36,17 @@ class Scaling:
             if scale is not None and not (
                 isinstance(scale, numbers.Real) and abs(float(scale)) < 1e38
             ):
-                raise errors.InvalidArgumentError(f"{name} is {scale!r}; give one finite number")
+                raise errors.InvalidArgumentError(
+                    f"{name} is {scale!r}; give one finite number, and put each channel's own "
+                    "scale into the model"
+                )
         if limits is not None:
             pair = tuple(limits) if isinstance(limits, Sequence | np.ndarray) else ()
             if [isinstance(x, numbers.Real) for x in pair] != [True] * 2 or not pair[0] <= pair[1]:
-                raise errors.InvalidArgumentError(f"limits is {limits!r}; give (lowest, highest)")
+                raise errors.InvalidArgumentError(
+                    f"limits is {limits!r}; give (lowest, highest), as two numbers for all "
+                    "channels with the lower first. Either can be math.inf"
+                )
             limits = float(pair[0]), float(pair[1])
         if output_dtype is not None:
             output_dtype = _dtypes.stored(_arguments.layout(output_dtype, (), None)[0])
@@ -60,6 +66,15 @@ class Scaling:
     def scales(self) -> tuple[float, float]:
         first, second = (1.0 if x is None else x for x in (self.input_scale, self.output_scale))
         return first, second
+
+    def check_fits_half(self, frames: Frames) -> None:
+        """One infinity among a layer's inputs would spoil all of its outputs."""
+        dtype = _dtypes.half_of_pair(frames.dtype) or frames.dtype
+        if dtype.kind in "iu" and np.iinfo(dtype).max * abs(self.scales[0]) > 65504:
+            raise errors.InvalidArgumentError(
+                f"samples of {dtype} can be too large for float16; give a smaller input_scale, or "
+                "use float32"
+            )
 
     def limits_for(self, dtype: np.dtype[Any]) -> tuple[float, float]:
         lowest, highest = self.limits or (-math.inf, math.inf)
@@ -163,6 +178,8 @@ class DenseModel:
                 f"give a first weight with {values} columns{', as by .T' if transposed else ''}",
                 Reason.BAD_SIZE,
             )
+        if dense.dtype == np.float16:
+            scaling.check_fits_half(frames)
         self._dense = dense
         self.shapes = [(x.weight.dtype, x.weight.shape, x.activation) for x in dense.layers]
         self._scales = scaling.scales

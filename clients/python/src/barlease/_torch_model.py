@@ -52,9 +52,15 @@ class TorchModel:
         if not all(isinstance(x, torch.Tensor | np.ndarray) for x in parts_of(state)):
             raise errors.InvalidArgumentError("state must be a tensor, or a tuple of tensors")
         self.state = [torch.as_tensor(x).detach().to(device).clone() for x in parts_of(state)]
-        own = self.model.parameters() if isinstance(model, torch.nn.Module) else []
+        own = [*self.model.parameters()] if isinstance(model, torch.nn.Module) else []
+        if not all(x.isfinite().all() for x in own):
+            raise errors.InvalidArgumentError(
+                "the model has a NaN or an infinity; give finite weights"
+            )
         floats = [x.dtype for x in [*own, *self.state] if x.is_floating_point()]
         self._dtype = floats[0] if floats else torch.float32
+        if self._dtype == torch.float16 and scaling.input_scale is not None:
+            scaling.check_fits_half(frames)
 
         # The copies of the other tensors that the model uses, as a function's global ones, each
         # after its original and by that one's id. A graph would go on reading freed memory.
@@ -139,24 +145,29 @@ class TorchModel:
             except errors.Error:
                 raise
             except Exception as error:
+                given = self.scaled_input(frame)
                 raise errors.InvalidArgumentError(
-                    f"the model fails on a frame of {frame.dtype} with the shape "
-                    f"{tuple(frame.shape)} on {frame.device} ({error}); "
-                    + self._advice(frame, error)
+                    f"the model fails on a frame of {given.dtype} with the shape "
+                    f"{tuple(given.shape)} on {given.device} ({error}); "
+                    + self._advice(given, str(error).lower())
                 ) from error
             outputs.append(output.clone())
         if len({(x.dtype, x.shape) for x in outputs}) > 1:
             raise errors.InvalidArgumentError("the model's answers vary in shape; pad them to one")
         return outputs
 
-    def _advice(self, frame: Any, error: Exception) -> str:
-        if isinstance(error, TypeError) and "argument" in str(error):
+    def _advice(self, frame: Any, error: str) -> str:
+        if "numpy" in error or "ndarray" in error or "no attribute" in error:
+            return "use PyTorch's tensors and calls alone, or give NumPy's matrices to Dense"
+        if "positional argument" in error:
             return f"it gets the frame alone, or if it has a state, {_HOW_TO_DECLARE}"
-        if "device" in str(error):
+        if "device" in error:
             return "let it make its own tensors with device=frame.device"
-        if frame.dtype != self._dtype and self._scaling.input_scale is None:
-            return f"give input_scale, which converts each frame to {self._dtype}"
-        return "give a model for frames of that shape, which have no batch dimension"
+        if any(word in error for word in ("type", "double", "implemented for")):
+            if frame.dtype != self._dtype:
+                return f"give input_scale, which converts each frame to {self._dtype}"
+            return "give all of its tensors the frame's type, as by .float()"
+        return "frames have no batch dimension, so where a layer needs one, pass it frame[None]"
 
     def _copy_for(self, tensor: Any) -> Any:
         return self._copies.get(id(tensor), (tensor, tensor))[1]
@@ -176,6 +187,11 @@ class TorchModel:
             before, self._watch = _attributes_of(self.model), watch
             self._run_tried_frames(1)
         self._watch = None
+        if call := watches[2].random_call:
+            raise errors.InvalidArgumentError(
+                f"the model draws random numbers, in {call}; call its eval() if it is a module, "
+                "and add any noise in a driver"
+            )
         kept = watches[2].kept_from(watches[1])
         now = _attributes_of(self.model)
         for name, value in before.items():
@@ -195,13 +211,14 @@ class TorchModel:
             self._refuse("answers the same frames differently, by a state or by random numbers")
 
     def _refuse(self, fault: str) -> NoReturn:
-        training = "call its eval(), or " if getattr(self.model, "training", False) else ""
+        statistics = "running_" in fault or "num_batches" in fault
+        training = "call its eval(), or " if statistics else ""
         raise errors.InvalidArgumentError(f"the model {fault}; {training}{_HOW_TO_DECLARE}")
 
 
 def _copy_of(module: Any, device: Any) -> Any:
     try:
-        with torch.inference_mode(False):
+        with torch.inference_mode(False), torch.no_grad():
             copied = copy.deepcopy(module).to(device)
     except (TypeError, RuntimeError) as error:
         raise errors.InvalidArgumentError(
@@ -215,10 +232,13 @@ def _copy_of(module: Any, device: Any) -> Any:
 
 
 def _attributes_of(model: Any) -> dict[str, Any]:
-    """Each number and tensor of a module."""
+    """Each number and tensor of a module, or each number of another object."""
+    if not isinstance(model, torch.nn.Module):
+        own = getattr(getattr(model, "__self__", model), "__dict__", {})
+        return {name: value for name, value in own.items() if isinstance(value, int | float)}
     return {
         f"{prefix}.{name}".lstrip("."): value
-        for prefix, part in (model.named_modules() if isinstance(model, torch.nn.Module) else [])
-        for name, value in (vars(part) | part._buffers | part._parameters).items()
+        for prefix, part in model.named_modules()
+        for name, value in [*vars(part).items(), *part._buffers.items(), *part._parameters.items()]
         if isinstance(value, torch.Tensor | int | float)
     }

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
+
+_RANDOM = re.compile(r"rand|normal_?$|uniform_|bernoulli|multinomial|poisson|gumbel|.*dropout")
 
 
 class Substitution(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
@@ -21,10 +24,10 @@ class Substitution(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
         self, call: Any, _: Any, arguments: Any = (), options: Any = None
     ) -> Any:
         arguments, options = tree_map_only(torch.Tensor, self._replace, (arguments, options or {}))
-        return self._returned(call(*arguments, **options))
+        return self._called(call, arguments, options)
 
-    def _returned(self, result: Any) -> Any:
-        return result
+    def _called(self, call: Any, arguments: Any, options: Any) -> Any:
+        return call(*arguments, **options)
 
 
 class Watch(Substitution):
@@ -36,6 +39,7 @@ class Watch(Substitution):
     def __init__(self, replace: Callable[[Any], Any]) -> None:
         super().__init__(self._read)
         self.made: dict[int, Any] = {}
+        self.random_call = ""
         # Each outer tensor, what has taken its place, and the version of that at its first use.
         self._outer: dict[int, tuple[Any, Any, int]] = {}
         self._replace_outer = replace
@@ -57,7 +61,11 @@ class Watch(Substitution):
             self._outer.setdefault(id(used), (used, used, _version_of(used)))
         return self._outer[id(tensor)][1]
 
-    def _returned(self, result: Any) -> Any:
+    def _called(self, call: Any, arguments: Any, options: Any) -> Any:
+        name = getattr(call, "__name__", "")
+        if _RANDOM.match(name) and options.get("training", True) and options.get("p", 1):
+            self.random_call = name
+        result = call(*arguments, **options)
         # A call may return its own argument, as `to` does.
         tree_map_only(
             torch.Tensor, lambda x: id(x) in self._outer or self.made.setdefault(id(x), x), result

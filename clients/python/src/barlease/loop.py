@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from barlease import _arguments, _fork, _stream_calls, errors
 from barlease._chores import log
+from barlease._enums import Reason
 from barlease._frames import Frames
 from barlease._loop_ways import LoopWay, OnCpu, OnGpu, Task
 from barlease._models import Scaling
@@ -59,6 +60,11 @@ class Loop:
         if info.name in (output, f"{session.tenant}/{output}"):
             raise errors.InvalidArgumentError(
                 f'"{output}" is the input; give the output a new name'
+            )
+        if options["device"] not in (names := [device.name for device in session.devices()]):
+            raise errors.NotFoundError(
+                f"there is no device named {options['device']!r}; give the output one of {names}",
+                Reason.DEVICE_NOT_FOUND,
             )
         self._task = task = Task(Frames("stream", info.dtype, info.shape), scaling, state)
         task.check_kind(model)
