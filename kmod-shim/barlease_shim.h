@@ -2,7 +2,7 @@
 /*
  * The interface of /dev/barlease. Opening it takes CAP_SYS_RAWIO.
  *
- * A window is a list of page frames, taken from a mapping of the caller's. It
+ * A window is a list of page frames, taken from a mapping or a dma-buf. It
  * keeps their memory alive until it is revoked. It belongs to no process: the
  * caller names it by a key, so a restarted broker finds it again.
  *
@@ -90,6 +90,22 @@ struct barlease_attach {
 	__u64 bus_address;
 };
 
+/*
+ * Makes a window of a dma-buf, which it pins for one peer. The window's address
+ * is an offset. Of @peer only the function counts: attach the window next, if an
+ * IOMMU translates. It is revoked if the exporter takes the memory away, and
+ * destroyed if the peer's driver unbinds. Other errors are the exporter's.
+ *
+ * EBADF	@fd is no dma-buf
+ * EOVERFLOW	no IOMMU translates, and the peer's mask is narrower than the bus
+ * EMEDIUMTYPE	the exporter's addresses bounce, or lead past the IOMMU
+ */
+struct barlease_import {
+	struct barlease_create window;
+	struct barlease_attach peer;
+	__s64 fd;
+};
+
 /* Take the first window at or after the key. */
 #define BARLEASE_QUERY_FROM (1U << 0)
 
@@ -117,6 +133,7 @@ struct barlease_query {
 #define BARLEASE_CREATE _IOW(BARLEASE_IOCTL_TYPE, 0xE0, struct barlease_create)
 #define BARLEASE_ATTACH _IOWR(BARLEASE_IOCTL_TYPE, 0xE1, struct barlease_attach)
 #define BARLEASE_QUERY _IOWR(BARLEASE_IOCTL_TYPE, 0xE2, struct barlease_query)
+#define BARLEASE_IMPORT _IOW(BARLEASE_IOCTL_TYPE, 0xE5, struct barlease_import)
 /*
  * Final and idempotent. Once it has returned 0, every mapping of the window
  * gives SIGBUS, its peer's DMA is blocked, and its memory is let go. Its bus

@@ -96,23 +96,13 @@ static const struct file_operations descriptor_operations = {
 	.release = descriptor_release,
 };
 
-/* The file takes a reference of its own, and destroys the window at its end. */
-struct file *descriptor_create(struct window *window)
+static int give_own_inode(struct file *file, struct window *window)
 {
-	struct file *file = anon_inode_getfile(
-		"barlease-window", &descriptor_operations, window,
-		window->flags & BARLEASE_WRITE ? O_RDWR : O_RDONLY);
-	struct inode *inode;
-
-	if (IS_ERR(file))
-		return file;
-	kref_get(&window->ref);
 	/* Anonymous files share an inode, and a revoke is for this one alone. */
-	inode = alloc_anon_inode(file_inode(file)->i_sb);
-	if (IS_ERR(inode)) {
-		fput(file);
-		return ERR_CAST(inode);
-	}
+	struct inode *inode = alloc_anon_inode(file_inode(file)->i_sb);
+
+	if (IS_ERR(inode))
+		return PTR_ERR(inode);
 	/*
 	 * S_DAX marks memory that can be taken back, so a long-term pin gets
 	 * EOPNOTSUPP. It would otherwise get EEXIST, which DPDK and SPDK take
@@ -121,5 +111,26 @@ struct file *descriptor_create(struct window *window)
 	inode->i_flags |= S_DAX;
 	window->inode = inode;
 	file->f_mapping = inode->i_mapping;
-	return file;
+	return 0;
+}
+
+/* Lists the window, and returns a descriptor whose end destroys it. */
+int descriptor_install(struct window *window)
+{
+	struct file *file = anon_inode_getfile(
+		"barlease-window", &descriptor_operations, window,
+		window->flags & BARLEASE_WRITE ? O_RDWR : O_RDONLY);
+	int result;
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	kref_get(&window->ref);
+	result = give_own_inode(file, window) ?: window_list(window);
+	if (!result)
+		result = get_unused_fd_flags(O_CLOEXEC);
+	if (result < 0)
+		fput(file);
+	else
+		fd_install(result, file);
+	return result;
 }

@@ -11,15 +11,11 @@
 /* Its addresses are about to come free, so it must not use them again. */
 static void peer_unbound(struct window *window, struct pci_dev *device)
 {
-	bool attached;
-
-	mutex_lock(&window->lock);
-	attached = peer_is(window, device);
-	mutex_unlock(&window->lock);
-	if (attached) {
-		pci_clear_master(device);
-		window_destroy(window);
-	}
+	/* It was set under the device's lock, which the caller holds. */
+	if (READ_ONCE(window->peer) != device)
+		return;
+	pci_clear_master(device);
+	window_destroy(window);
 }
 
 /*
@@ -45,8 +41,7 @@ static int on_pci_event(struct notifier_block *block, unsigned long event,
 	if (!taken && event != BUS_NOTIFY_UNBOUND_DRIVER &&
 	    event != BUS_NOTIFY_REMOVED_DEVICE)
 		return NOTIFY_DONE;
-	for_each_window(window)
-	{
+	for_each_window(window) {
 		if (event == BUS_NOTIFY_UNBOUND_DRIVER)
 			peer_unbound(window, device);
 		else if (window->frames.provider != device)

@@ -5,8 +5,6 @@
 #include <linux/io.h>
 #include <linux/magic.h>
 #include <linux/mm.h>
-#include <linux/sched/signal.h>
-#include <linux/slab.h>
 
 #include "shim.h"
 
@@ -74,22 +72,15 @@ static int take_ram(struct frames *frames, unsigned long address, bool write)
 	return 0;
 }
 
-/* On failure too, the caller releases the frames and frees their list. */
-int frames_take(struct frames *frames, unsigned long address,
-		unsigned long count, u32 flags)
+/* On failure too, the caller releases the frames. */
+int frames_take(struct frames *frames, unsigned long address, u32 flags)
 {
 	struct vm_area_struct *vma;
 	int error = 0;
 
-	frames->pfns = kvmalloc_array(count, sizeof(*frames->pfns),
-				      GFP_KERNEL | __GFP_NOWARN);
-	if (!frames->pfns)
-		return -ENOMEM;
-	frames->count = count;
-
 	mmap_read_lock(current->mm);
 	vma = vma_lookup(current->mm, address);
-	if (!vma || count > PFN_DOWN(vma->vm_end - address))
+	if (!vma || frames->count > PFN_DOWN(vma->vm_end - address))
 		error = -EFAULT;
 	else if (!vma->vm_file || !(vma->vm_flags & VM_MAYSHARE))
 		error = -EINVAL;
@@ -151,7 +142,7 @@ void frames_unmap_sysfs(const struct frames *frames, struct pci_dev *provider)
 				    resource_size(bar), true);
 }
 
-/* Checks that the frames of a mapped file lie in one BAR, and notes whose. */
+/* Notes whose BAR the frames lie in. Only a dma-buf's may be RAM instead. */
 int frames_find_bar(struct frames *frames)
 {
 	unsigned long lowest = ULONG_MAX, highest = 0, run, i;
@@ -169,10 +160,13 @@ int frames_find_bar(struct frames *frames)
 		if (bar)
 			break;
 	}
+	if (!bar && !frames->source && pfn_valid(lowest) && pfn_valid(highest))
+		return 0;
 	if (!bar)
 		return -ENXIO;
 	frames->provider = device;
-	frames->write_combined = bar->flags & IORESOURCE_PREFETCH;
+	frames->write_combined = frames->source &&
+				 (bar->flags & IORESOURCE_PREFETCH);
 	error = from_sysfs(frames) && driver_may_use_bars(device) ? -EBUSY : 0;
 	pci_dev_put(device);
 	if (error)

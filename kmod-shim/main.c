@@ -2,56 +2,39 @@
 /* /dev/barlease and its calls. */
 
 #include <linux/capability.h>
-#include <linux/file.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
 #include "shim.h"
 
-static int list_with_descriptor(struct window *window)
-{
-	int fd = get_unused_fd_flags(O_CLOEXEC);
-	struct file *file;
-	int error;
-
-	if (fd < 0)
-		return fd;
-	file = descriptor_create(window);
-	error = IS_ERR(file) ? PTR_ERR(file) : window_list(window);
-	if (!error) {
-		fd_install(fd, file);
-		return fd;
-	}
-	if (!IS_ERR(file))
-		fput(file);
-	put_unused_fd(fd);
-	return error;
-}
-
-static int create(const struct barlease_create *request)
+/* The frames are a dma-buf's if there is a @peer, and else a mapping's. */
+static int create(const struct barlease_create *request, struct pci_dev *peer,
+		  int fd)
 {
 	struct window *window;
 	int result;
 
-	if ((request->flags & ~(BARLEASE_WRITE | BARLEASE_DESCRIPTOR)) ||
-	    !request->length ||
-	    !PAGE_ALIGNED(request->address | request->length))
+	if (request->flags & ~BARLEASE_WRITE &
+	    ~(peer ? 0 : BARLEASE_DESCRIPTOR))
 		return -EINVAL;
-	if (request->length > BARLEASE_MAX_LENGTH)
-		return -E2BIG;
 	window = window_create(request);
 	if (IS_ERR(window))
 		return PTR_ERR(window);
-	if (request->flags & BARLEASE_DESCRIPTOR)
-		result = list_with_descriptor(window);
-	else
+	result = peer ? import_take(window, peer, fd, request->address) :
+			frames_take(&window->frames, request->address,
+				    request->flags);
+	if (!result && (request->flags & BARLEASE_DESCRIPTOR))
+		result = descriptor_install(window);
+	else if (!result)
 		result = window_list(window);
 	window_put(window);
 	return result;
 }
 
-static int attach(struct window *window, struct barlease_attach *request)
+/* Attaches @window to the peer, or else makes a window of @import for it. */
+static int for_peer(struct barlease_attach *request, struct window *window,
+		    const struct barlease_import *import)
 {
 	struct pci_dev *peer;
 	int error;
@@ -62,7 +45,15 @@ static int attach(struct window *window, struct barlease_attach *request)
 					   request->devfn);
 	if (!peer)
 		return -ENODEV;
-	error = peer_attach(window, peer, &request->bus_address);
+	device_lock(&peer->dev);
+	if (window) {
+		mutex_lock(&window->lock);
+		error = peer_attach(window, peer, &request->bus_address);
+		mutex_unlock(&window->lock);
+	} else {
+		error = create(&import->window, peer, import->fd);
+	}
+	device_unlock(&peer->dev);
 	pci_dev_put(peer);
 	return error;
 }
@@ -95,18 +86,21 @@ static long shim_ioctl(struct file *file, unsigned int command,
 		struct barlease_create create;
 		struct barlease_attach attach;
 		struct barlease_query query;
+		struct barlease_import import;
 	} request = {};
 	struct window *window;
 	int error;
 
 	if (command != BARLEASE_CREATE && command != BARLEASE_ATTACH &&
 	    command != BARLEASE_QUERY && command != BARLEASE_REVOKE &&
-	    command != BARLEASE_DESTROY)
+	    command != BARLEASE_DESTROY && command != BARLEASE_IMPORT)
 		return -ENOTTY;
 	if (copy_from_user(&request, user, _IOC_SIZE(command)))
 		return -EFAULT;
 	if (command == BARLEASE_CREATE)
-		return create(&request.create);
+		return create(&request.create, NULL, -1);
+	if (command == BARLEASE_IMPORT)
+		return for_peer(&request.import.peer, NULL, &request.import);
 
 	window = window_find(&request.key, command == BARLEASE_QUERY &&
 						   (request.query.query_flags &
@@ -114,7 +108,7 @@ static long shim_ioctl(struct file *file, unsigned int command,
 	if (!window)
 		return -ENOENT;
 	if (command == BARLEASE_ATTACH)
-		error = attach(window, &request.attach);
+		error = for_peer(&request.attach, window, NULL);
 	else if (command == BARLEASE_QUERY)
 		error = query(window, &request.query);
 	else if (command == BARLEASE_REVOKE)
@@ -172,4 +166,6 @@ module_exit(shim_exit);
 
 MODULE_DESCRIPTION("Revocable windows of PCI BARs, for CPUs and for peers");
 MODULE_LICENSE("Dual MIT/GPL");
+/* MODULE_IMPORT_NS() takes a word in some kernels, and a string in others. */
+MODULE_INFO(import_ns, "DMA_BUF");
 MODULE_VERSION(BARLEASE_VERSION);

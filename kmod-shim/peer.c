@@ -11,19 +11,8 @@
 
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
-#include <linux/iommu.h>
-#include <linux/scatterlist.h>
-#include <linux/slab.h>
 
 #include "shim.h"
-
-#ifdef HAVE_IOMMU_MAP_GFP
-#define map_range(...) iommu_map(__VA_ARGS__, GFP_KERNEL)
-#define map_list(...) iommu_map_sg(__VA_ARGS__, GFP_KERNEL)
-#else
-#define map_range iommu_map
-#define map_list iommu_map_sg
-#endif
 
 struct attachment {
 	struct pci_dev *peer;
@@ -137,7 +126,7 @@ static int map_frames(struct attachment *attachment,
 		      const struct window *window)
 {
 	const struct frames *frames = &window->frames;
-	int access = IOMMU_READ | (frames->source ? IOMMU_MMIO : IOMMU_CACHE);
+	int access = IOMMU_READ | (frames->provider ? IOMMU_MMIO : IOMMU_CACHE);
 	int error = unmap_all(attachment);
 	unsigned long run, i;
 
@@ -156,25 +145,33 @@ static int map_frames(struct attachment *attachment,
 	return error;
 }
 
-static int attach_locked(struct window *window, struct pci_dev *peer)
+/* Under its device lock. Returns NULL if no IOMMU translates for it. */
+struct iommu_domain *peer_domain(struct pci_dev *peer)
 {
+	struct iommu_domain *domain = iommu_get_domain_for_dev(&peer->dev);
+
+	if (!peer->driver)
+		return ERR_PTR(-EUNATCH);
+	if (peer->driver->driver_managed_dma)
+		return ERR_PTR(-EBUSY);
+	return domain && iommu_is_dma_domain(domain) ? domain : NULL;
+}
+
+/* Under the peer's device lock too. */
+int peer_attach(struct window *window, struct pci_dev *peer, u64 *bus_address)
+{
+	struct iommu_domain *domain = peer_domain(peer);
 	struct attachment *attachment;
-	struct iommu_domain *domain;
 	int error;
 
 	if (window->flags & BARLEASE_DESCRIPTOR)
 		return -EPERM;
 	if (window->closing)
 		return -ESTALE;
-	if (window->attachment)
+	if (window->attachment || (window->peer && window->peer != peer))
 		return -EALREADY;
-	if (!peer->driver)
-		return -EUNATCH;
-	if (peer->driver->driver_managed_dma)
-		return -EBUSY;
-	domain = iommu_get_domain_for_dev(&peer->dev);
-	if (!domain || !iommu_is_dma_domain(domain))
-		return -EOPNOTSUPP;
+	if (IS_ERR_OR_NULL(domain))
+		return domain ? PTR_ERR(domain) : -EOPNOTSUPP;
 
 	attachment = kzalloc(sizeof(*attachment), GFP_KERNEL);
 	if (!attachment)
@@ -187,33 +184,15 @@ static int attach_locked(struct window *window, struct pci_dev *peer)
 		kfree(attachment);
 		return error;
 	}
-	pci_dev_get(peer);
+	window->peer = pci_dev_get(peer);
 	window->attachment = attachment;
+	*bus_address = attachment->address;
 	error = map_frames(attachment, window);
 	if (!error)
 		WRITE_ONCE(window->flags, window->flags | BARLEASE_ATTACHED);
 	else if (!peer_cut(window))
 		peer_detach(window);
 	return error;
-}
-
-int peer_attach(struct window *window, struct pci_dev *peer, u64 *bus_address)
-{
-	int error;
-
-	device_lock(&peer->dev);
-	mutex_lock(&window->lock);
-	error = attach_locked(window, peer);
-	if (!error)
-		*bus_address = window->attachment->address;
-	mutex_unlock(&window->lock);
-	device_unlock(&peer->dev);
-	return error;
-}
-
-bool peer_is(const struct window *window, const struct pci_dev *peer)
-{
-	return window->attachment && window->attachment->peer == peer;
 }
 
 int peer_cut(struct window *window)

@@ -7,7 +7,6 @@
 
 #include <linux/mm.h>
 #include <linux/module.h>
-#include <linux/slab.h>
 
 #include "shim.h"
 
@@ -78,9 +77,9 @@ static void window_free(struct kref *ref)
 	struct window *window = container_of(ref, struct window, ref);
 
 	frames_release(&window->frames, false);
-	kvfree(window->frames.pfns);
+	import_release(&window->import);
 	iput(window->inode);
-	kfree(window);
+	kvfree(window);
 	module_put(THIS_MODULE);
 }
 
@@ -89,28 +88,30 @@ void window_put(struct window *window)
 	kref_put(&window->ref, window_free);
 }
 
-/* Returns it with a reference, and not yet in the table. */
+/* Returns it with a reference, with no frames yet, and not in the table. */
 struct window *window_create(const struct barlease_create *request)
 {
-	struct window *window = kzalloc(sizeof(*window), GFP_KERNEL);
-	int error;
+	unsigned long count = PFN_DOWN(request->length);
+	struct window *window;
 
+	if (!count || !PAGE_ALIGNED(request->address | request->length))
+		return ERR_PTR(-EINVAL);
+	if (request->length > BARLEASE_MAX_LENGTH)
+		return ERR_PTR(-E2BIG);
+	window = kvzalloc(struct_size(window, pfns, count),
+			  GFP_KERNEL | __GFP_NOWARN);
 	if (!window)
 		return ERR_PTR(-ENOMEM);
 	__module_get(THIS_MODULE);
 	kref_init(&window->ref);
 	RB_CLEAR_NODE(&window->node);
 	mutex_init(&window->lock);
+	mutex_init(&window->import.lock);
 	window->key = request->key;
 	window->note = request->note;
 	window->flags = request->flags;
-
-	error = frames_take(&window->frames, request->address,
-			    PFN_DOWN(request->length), request->flags);
-	if (!error)
-		return window;
-	window_put(window);
-	return ERR_PTR(error);
+	window->frames = (struct frames){ window->pfns, count };
+	return window;
 }
 
 int window_list(struct window *window)
@@ -123,9 +124,10 @@ int window_list(struct window *window)
 	 * same holds for a driver that binds to it, and for a suspend.
 	 */
 	mutex_lock(&table_lock);
-	if (window->frames.source)
-		error = bars_refused ? -EAGAIN :
-				       frames_find_bar(&window->frames);
+	if (window->frames.source || window->peer)
+		error = frames_find_bar(&window->frames);
+	if (!error && window->frames.provider && bars_refused)
+		error = -EAGAIN;
 	if (!error && rb_find_add(&window->node, &table, compare_nodes))
 		error = -EEXIST;
 	if (!error)
@@ -141,13 +143,12 @@ void window_refuse_bars(bool refuse)
 	mutex_unlock(&table_lock);
 }
 
-int window_revoke(struct window *window)
+/* Ends all access, but keeps a dma-buf. Idempotent. */
+int window_cut(struct window *window)
 {
-	int error = 0;
+	int error;
 
 	mutex_lock(&window->lock);
-	if (window->flags & BARLEASE_REVOKED)
-		goto out;
 	/*
 	 * A fault reads the flag under the page table's lock. So it either sees
 	 * the flag, or its entries are there for the unmap to find.
@@ -156,12 +157,20 @@ int window_revoke(struct window *window)
 	if (window->inode)
 		unmap_mapping_range(window->inode->i_mapping, 0, 0, true);
 	error = peer_cut(window);
-	if (error)
-		goto out;
-	frames_release(&window->frames, window->flags & BARLEASE_WRITE);
-	WRITE_ONCE(window->flags, window->flags | BARLEASE_REVOKED);
-out:
+	if (!error) {
+		frames_release(&window->frames, window->flags & BARLEASE_WRITE);
+		WRITE_ONCE(window->flags, window->flags | BARLEASE_REVOKED);
+	}
 	mutex_unlock(&window->lock);
+	return error;
+}
+
+int window_revoke(struct window *window)
+{
+	int error = window_cut(window);
+
+	if (!error)
+		import_release(&window->import);
 	return error;
 }
 
@@ -169,7 +178,6 @@ out:
 int window_destroy(struct window *window)
 {
 	int error = window_revoke(window);
-	bool listed;
 
 	if (error)
 		return error;
@@ -179,13 +187,11 @@ int window_destroy(struct window *window)
 	mutex_unlock(&window->lock);
 
 	mutex_lock(&table_lock);
-	listed = !RB_EMPTY_NODE(&window->node);
-	if (listed) {
+	if (!RB_EMPTY_NODE(&window->node)) {
 		rb_erase(&window->node, &table);
 		RB_CLEAR_NODE(&window->node);
+		window_put(window);
 	}
 	mutex_unlock(&table_lock);
-	if (listed)
-		window_put(window);
 	return 0;
 }
