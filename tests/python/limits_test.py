@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -19,14 +18,13 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
 TWO_TENANTS = tenant("greedy") + tenant("other") + tenant("default", "admin = true")
 
 
-@pytest.fixture(autouse=True)
-def no_fork_handlers(monkeypatch):
-    """These tests fork beside raw gRPC channels, whose fork handlers can abort the process."""
-    monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")
-
-
+# Popen's own `user` and `preexec_fn` would fork, and gRPC's fork handlers can abort the process.
 def capped(limit, value):
-    return lambda: resource.setrlimit(limit, (value, value))
+    return ["prlimit", f"--{limit}={value}"]
+
+
+def as_user(uid):
+    return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--keep-groups"]
 
 
 def refusal(attempt):
@@ -46,8 +44,8 @@ def assert_serves(broker, name="other"):
 
 
 def test_one_tenant_cannot_take_every_stored_descriptor(start_broker):
-    limit = capped(resource.RLIMIT_NOFILE, 512)
-    broker = start_broker(config=TWO_TENANTS, metrics=True, preexec_fn=limit)
+    limit = capped("nofile", 512)
+    broker = start_broker(config=TWO_TENANTS, metrics=True, wrapper=limit)
     with barlease.connect(broker.socket, tenant="greedy") as greedy:
         message, buffers = refusal(lambda number: greedy.create_buffer(f"x{number}", 1))
         assert "limit of 512 open files" in message
@@ -82,16 +80,16 @@ input()
 @pytest.mark.parametrize(
     "limit, value, cause",
     [
-        (resource.RLIMIT_NOFILE, 256, "limit of 256 open files"),
-        (resource.RLIMIT_NPROC, 96, "limit of 96 threads"),
-        (resource.RLIMIT_AS, 128 << 20, "128 MiB of address space"),
+        ("nofile", 256, "limit of 256 open files"),
+        ("nproc", 96, "limit of 96 threads"),
+        ("as", 128 << 20, "128 MiB of address space"),
     ],
 )
 def test_one_tenants_connections_leave_room_for_the_others(start_broker, limit, value, cause):
     config = "[tenants.greedy]\nusers = [61002]\ndevices = ['host']\n" + tenant("other")
     broker = start_broker(config=config, start=False)
     broker.folder.chmod(0o777)
-    broker.start(user=61003, group=61003, preexec_fn=capped(limit, value))
+    broker.start(wrapper=capped(limit, value) + as_user(61003))
     with python(HOG, broker) as hog:
         sessions, message = hog.stdout.readline().split(" ", 1)
         try:
@@ -136,7 +134,7 @@ def test_descriptors_that_a_tenant_never_takes_stay_charged_to_it(start_broker):
     config = "[tenants.greedy]\nusers = [61002]\ndevices = ['host']\n" + tenant("other")
     broker = start_broker(config=config, start=False)
     broker.folder.chmod(0o777)
-    broker.start(user=61003, group=61003, preexec_fn=capped(resource.RLIMIT_NOFILE, 256))
+    broker.start(wrapper=capped("nofile", 256) + as_user(61003))
     with python(DEAF, broker) as deaf:
         try:
             assert "limit of 256 open files" in deaf.stdout.readline()
@@ -149,10 +147,12 @@ def test_descriptors_that_a_tenant_never_takes_stay_charged_to_it(start_broker):
 def test_threads_that_another_program_takes_cost_a_refusal_and_not_the_broker(start_broker):
     broker = start_broker(config=tenant("other"), start=False)
     broker.folder.chmod(0o777)
-    broker.start(user=61004, group=61004, preexec_fn=capped(resource.RLIMIT_NPROC, 64))
+    broker.start(wrapper=capped("nproc", 64) + as_user(61004))
     with contextlib.ExitStack() as stack:
         for _ in range(64):
-            stack.enter_context(subprocess.Popen("cat", stdin=subprocess.PIPE, user=61004))
+            cat = subprocess.Popen([*as_user(61004), "cat"], stdin=subprocess.PIPE)
+            folder = f"/proc/{stack.enter_context(cat).pid}"
+            eventually(lambda folder=folder: os.stat(folder).st_uid == 61004)
         for _ in range(20):
             options = [("grpc.use_local_subchannel_pool", 1)]
             channel = stack.enter_context(grpc.insecure_channel(f"unix:{broker.socket}", options))
@@ -163,7 +163,7 @@ def test_threads_that_another_program_takes_cost_a_refusal_and_not_the_broker(st
 
 
 def test_a_tenant_whose_calls_are_used_up_can_still_release(start_broker):
-    broker = start_broker(preexec_fn=capped(resource.RLIMIT_AS, 128 << 20))
+    broker = start_broker(wrapper=capped("as", 128 << 20))
     with barlease.connect(broker.socket) as session:
         session.create_buffer("x", 1)
         lease = session.lease("x", access="write")
@@ -182,17 +182,17 @@ def test_a_tenant_whose_calls_are_used_up_can_still_release(start_broker):
 
 def test_a_limit_that_the_broker_itself_does_not_fit_in_is_named(start_broker):
     with pytest.raises(AssertionError, match=r"do not fit in .* 64 MiB of address space"):
-        start_broker(preexec_fn=capped(resource.RLIMIT_AS, 64 << 20))
+        start_broker(wrapper=capped("as", 64 << 20))
 
 
 def test_few_open_files_serve_a_few_buffers_and_too_few_are_named(start_broker):
-    assert_serves(start_broker(preexec_fn=capped(resource.RLIMIT_NOFILE, 128)), "default")
+    assert_serves(start_broker(wrapper=capped("nofile", 128)), "default")
     with pytest.raises(AssertionError, match="needs at least 64 open files"):
-        start_broker(preexec_fn=capped(resource.RLIMIT_NOFILE, 16))
+        start_broker(wrapper=capped("nofile", 16))
 
 
 def test_a_limit_on_file_size_refuses_buffers_and_leases(start_broker):
-    broker = start_broker(config=TWO_TENANTS, preexec_fn=capped(resource.RLIMIT_FSIZE, 1 << 20))
+    broker = start_broker(config=TWO_TENANTS, wrapper=capped("fsize", 1 << 20))
     with barlease.connect(broker.socket) as greedy:
         with pytest.raises(barlease.QuotaError, match=r"limit on file size .* is 1 MiB"):
             greedy.create_buffer("large", "2M")
@@ -222,7 +222,8 @@ def memory_group():
 
 
 def test_a_memory_limit_on_the_brokers_group_refuses_buffers(memory_group, start_broker):
-    broker = start_broker(config=TWO_TENANTS, preexec_fn=lambda: memory_group.write_text("0"))
+    joining = ["sh", "-c", 'echo 0 >"$0" && exec "$@"', memory_group]
+    broker = start_broker(config=TWO_TENANTS, wrapper=joining)
     with barlease.connect(broker.socket) as greedy:
         with pytest.raises(barlease.QuotaError, match="memory limit of 256 MiB"):
             greedy.create_buffer("large", "1G")
