@@ -79,6 +79,7 @@ barlease_library(barlease_memory
     memory/cuda/gpu_energy.cc
     memory/cuda/selftest.cc
     memory/cuda/window_watch.cc
+    memory/dma_buf/dma_buf_device.cc
     memory/host/host_device.cc
     memory/pci/pci_bar.cc
     memory/pci/pci_device.cc

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "daemon/memory/absent_device.h"
+#include "daemon/memory/dma_buf/dma_buf_device.h"
 #include "daemon/memory/host/host_device.h"
 #include "daemon/memory/pci/pci_device.h"
 #include "daemon/os/log.h"
@@ -15,6 +16,7 @@ DeviceList::DeviceList(Devices gpus, const core::Changes& stored, state::Descrip
                        shim::Shim& shim)
     : shim_(shim), devices_(std::move(gpus)), gpu_count_(devices_.size()) {
   devices_.push_back(std::make_shared<memory::HostDevice>(store));
+  devices_.push_back(std::make_shared<memory::DmaBufDevice>(store));
   // Only the state file says which ranges of a `pci` device are safe to use, so a device that it
   // mentions is kept even if the config no longer names it.
   std::set<std::string> keys = stored.drained;

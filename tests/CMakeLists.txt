@@ -88,6 +88,7 @@ add_test(NAME "stubs:a client of generated stubs alone leases a range"
 if(BARLEASE_HAVE_CUDA)
   add_library(mock_cuda MODULE support/mock_cuda.c)
   target_include_directories(mock_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  target_compile_definitions(mock_cuda PRIVATE _GNU_SOURCE)
   target_compile_options(mock_cuda PRIVATE -fvisibility=default -Wno-unused-parameter)
   # Once a test has loaded it by its path, the Python package finds it by this name.
   target_link_options(mock_cuda PRIVATE LINKER:-soname,libcuda.so.1)

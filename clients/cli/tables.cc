@@ -124,7 +124,7 @@ void PrintTable(const std::vector<DeviceInfo>& devices) {
   for (const DeviceInfo& device : devices) {
     const bool ready = device.state == DeviceState::kReady;
     const auto of = [](uint64_t used, uint64_t size) {
-      return FormatSize(used) + " of " + FormatSize(size);
+      return FormatSize(used) + (size != 0 ? " of " + FormatSize(size) : "");
     };
     const Aperture* bar = ready && device.aperture ? &*device.aperture : nullptr;
     rows.push_back({device.name, Name(device.state),

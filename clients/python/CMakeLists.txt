@@ -4,8 +4,8 @@
 cmake_minimum_required(VERSION 3.25)
 
 set(sources
-  native/cpu_view.cc native/gpu_view.cc native/loops.cc native/module.cc native/pages.cc
-  native/sides.cc native/stream_reader.cc native/streams.cc)
+  native/cpu_view.cc native/gpu_view.cc native/loops.cc native/module.cc native/own_memory.cc
+  native/pages.cc native/sides.cc native/stream_reader.cc native/streams.cc native/vfio.cc)
 # The library's symbols stay inside, since the process may have a libbarlease of another version.
 set(keep_inside LINKER:--exclude-libs,ALL LINKER:-Bsymbolic)
 

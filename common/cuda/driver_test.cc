@@ -42,6 +42,9 @@ TEST_CASE("our CUDA declarations agree with cuda.h") {
   CHECK(kPointerRangeSize == CU_POINTER_ATTRIBUTE_RANGE_SIZE);
   CHECK(kCaptureRelaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
   CHECK(kMemoryOfHost == CU_MEMORYTYPE_HOST);
+  CHECK(kMemoryOfDevice == CU_MEMORYTYPE_DEVICE);
+  CHECK(kPointerIsManaged == CU_POINTER_ATTRIBUTE_IS_MANAGED);
+  CHECK(kPointerOrdinal == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
   CHECK(kEventWithoutTiming == CU_EVENT_DISABLE_TIMING);
   CHECK(kStreamNonBlocking == CU_STREAM_NON_BLOCKING);
 #if CUDA_VERSION >= 12030

@@ -7,6 +7,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
+#include <linux/pci_regs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -221,6 +222,16 @@ std::vector<std::string> Topology::GroupMates(const PciFunction& function) const
 bool Topology::Translated(const PciFunction& function) const {
   return function.iommu == IommuMode::kStrict || function.iommu == IommuMode::kLazy ||
          (function.DrivenThroughVfio() && function.iommu != IommuMode::kNone);
+}
+
+std::string Topology::OwnerOf(uint64_t address) const {
+  for (const std::string& name : Addresses()) {
+    const PciFunction function = Find(name).value_or(PciFunction());
+    for (const PciRange& range : function.ranges) {
+      if (range.index < PCI_STD_NUM_BARS && address - range.address < range.size) return name;
+    }
+  }
+  return "";
 }
 
 std::string Topology::WhyNotIsolated(const PciFunction& peer, const std::string& target) const {

@@ -101,6 +101,8 @@ class Topology {
   std::optional<PciFunction> Find(const std::string& address) const;
   // The address of every function of the host, sorted.
   std::vector<std::string> Addresses() const;
+  // The function that has that physical address in a BAR. Empty if none has.
+  std::string OwnerOf(uint64_t address) const;
   // The other functions of its IOMMU group, less bridges.
   std::vector<std::string> GroupMates(const PciFunction& function) const;
   // Whether an IOMMU translates its DMA: by the kernel's own domain, or by a VFIO container.

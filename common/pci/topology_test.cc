@@ -42,6 +42,15 @@ TEST_CASE_METHOD(SwitchTree, "a function is read with its BARs and the bridges a
   CHECK(topology().Addresses() == Names{kRootPort, kSwitch, kGpuPort, kPeerPort, kGpu, kPeer});
 }
 
+TEST_CASE_METHOD(SwitchTree, "an address belongs to the function whose BAR has it") {
+  const uint64_t end = 0x4000000000 + (uint64_t{128} << 30);
+  // A bridge's window is no BAR.
+  Set(kRootPort, "resource", std::string(14, '\n') + "0x4000000000 0x5fffffffff 0x2200\n");
+  CHECK(topology().OwnerOf(0x4000000000) == kGpu);
+  CHECK(topology().OwnerOf(end - 1) == kGpu);
+  CHECK(topology().OwnerOf(0x4000000000 - 1).empty());
+}
+
 TEST_CASE_METHOD(SwitchTree, "only memory BARs with an address and a bridge's windows are ranges") {
   const std::string resource =
       "0xe000 0xe03f 0x40101\n0x0 0xfff 0x40200\n0x1000 0x1fff 0x20040200\nnonsense\n"

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -34,13 +35,15 @@ inline void DrainStores(const void* address) {
 class Mapping {
  public:
   Mapping() = default;
-  // Empty, with errno set, on failure.
-  Mapping(int fd, uint64_t offset, size_t length, bool writable) : length_(length) {
-    void* address = mmap(nullptr, length, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd,
-                         static_cast<off_t>(offset));
-    if (address == MAP_FAILED) return;
-    data_ = static_cast<std::byte*>(address);
-    if (madvise(address, length, MADV_DONTFORK) != 0) Reset();
+  // Empty, with errno set, on failure. `alignment` is zero or a power of two.
+  Mapping(int fd, uint64_t offset, size_t length, bool writable, size_t alignment = 0)
+      : length_(length) {
+    if (alignment != 0 && !Reserve(alignment)) return;
+    void* address =
+        mmap(data_, length, PROT_READ | (writable ? PROT_WRITE : 0),
+             MAP_SHARED | (data_ != nullptr ? MAP_FIXED : 0), fd, static_cast<off_t>(offset));
+    if (address != MAP_FAILED) data_ = static_cast<std::byte*>(address);
+    if (address == MAP_FAILED || madvise(address, length, MADV_DONTFORK) != 0) Reset();
   }
   Mapping(Mapping&& other) noexcept { *this = std::move(other); }
   Mapping& operator=(Mapping&& other) noexcept {
@@ -65,10 +68,25 @@ class Mapping {
     const auto owner = std::make_shared<Mapping>(std::move(*this));
     return {owner, owner->data()};
   }
-  // For a forked child, where these addresses may by now belong to something else.
+  // Leaves the addresses as they are. In a forked child they may by now belong to something else.
   void Forget() { data_ = nullptr; }
 
  private:
+  // Makes this a mapping of nothing, at an address with that alignment.
+  bool Reserve(size_t alignment) {
+    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    const size_t pages = (length_ + page - 1) / page * page;
+    const size_t whole = pages + std::max(alignment, page);
+    void* const start =
+        mmap(nullptr, whole, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) return false;
+    const size_t before = -reinterpret_cast<uintptr_t>(start) & (alignment - 1);
+    data_ = static_cast<std::byte*>(start) + before;
+    if (before != 0) munmap(start, before);
+    munmap(data_ + pages, whole - before - pages);
+    return true;
+  }
+
   std::byte* data_ = nullptr;
   size_t length_ = 0;
 };

@@ -36,14 +36,15 @@ absl::Status ReadDevice(const Value& value, std::string& out) {
     out = bar->Full();
     return absl::OkStatus();
   }
-  if (out == "host" || (out.starts_with("cuda:") && HasForm(out, "cuda:+([0-9])")) ||
-      text::ParsePciAddress(out) || HasForm(out, "GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")) {
+  if (out == "host" || out == "dma_buf" ||
+      (out.starts_with("cuda:") && HasForm(out, "cuda:+([0-9])")) || text::ParsePciAddress(out) ||
+      HasForm(out, "GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")) {
     return absl::OkStatus();
   }
-  return value.Error(
-      absl::StrCat("has ", text::Quote(out),
-                   ", which is no device; write \"host\", a GPU's PCI address or UUID as "
-                   "`nvidia-smi -q` shows them, or a BAR like \"pci:0000:3b:00.0/2\""));
+  return value.Error(absl::StrCat(
+      "has ", text::Quote(out),
+      ", which is no device; write \"host\", a GPU's PCI address or UUID as "
+      "`nvidia-smi -q` shows them, a BAR like \"pci:0000:3b:00.0/2\", or \"dma_buf\""));
 }
 
 bool IsGpu(const std::string& selector) {

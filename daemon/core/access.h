@@ -20,6 +20,9 @@ struct WindowRecord {
   bool revocable = false;
   // The device does not watch this window. It is open until its holder says otherwise, or exits.
   bool on_holders_word = false;
+  // The holder may have given its pages to VFIO, which keeps them when the window closes. So the
+  // window counts as open at least until its holder says otherwise, or exits.
+  bool awaits_word = false;
   bool operator==(const WindowRecord&) const = default;
 };
 
@@ -29,11 +32,16 @@ class Windows {
   const std::vector<WindowRecord>& list() const { return list_; }
   bool Has(View view) const { return std::ranges::count(list_, view, &WindowRecord::view) != 0; }
   bool AnyRevocable() const { return std::ranges::any_of(list_, &WindowRecord::revocable); }
+  bool AwaitWord() const { return std::ranges::any_of(list_, &WindowRecord::awaits_word); }
   bool AllRevocable() const { return std::ranges::all_of(list_, &WindowRecord::revocable); }
   bool operator==(const Windows&) const = default;
 
   void Opened(WindowRecord window) { list_.push_back(window); }
   void Closed(HandleId id) { list_.erase(std::ranges::find(list_, id, &WindowRecord::id)); }
+  // The holder has said that it has unmapped the view.
+  void WordGiven(View view) {
+    for (WindowRecord& window : list_) window.awaits_word &= window.view != view;
+  }
   // A window that is still open after its cut needs a proof, like any other.
   void CutFinished() {
     for (WindowRecord& window : list_) window.revocable = false;

@@ -116,7 +116,7 @@ absl::StatusOr<Page<LeaseInfo>> ListLeases(Broker& broker, const Caller& caller,
                                            std::optional<LeaseState> state, PageRequest page);
 
 absl::StatusOr<LeaseInfo> ReleaseLease(Broker& broker, const Caller& caller, LeaseRef ref,
-                                       bool on_purpose, bool keep_gpu_view = false);
+                                       bool on_purpose, KeptViews kept = {});
 absl::StatusOr<LeaseInfo> RevokeLease(Broker& broker, const Caller& caller, LeaseId id,
                                       std::optional<Duration> grace);
 // ReleaseLease and RevokeLease may return a lease that is `cutting`. This then tells `done`,
@@ -148,7 +148,8 @@ absl::StatusOr<BusAddresses> GetBusAddress(Broker& broker, const Caller& caller,
 bool AwaitsContainer(Broker& broker, const Identity& identity, Ticket ticket);
 // Slow. Makes the peer view inside the holder's VFIO container.
 absl::Status PassContainer(Broker& broker, const Identity& identity, Ticket ticket,
-                           UniqueFd container, const DmaLimits& limits);
+                           UniqueFd container, const DmaLimits& limits,
+                           std::optional<BusExtent> bus_range = {});
 // Slow. Revokes the leases whose view in the shim has gone, as it does with the peer's driver.
 void InspectPeerViews(Broker& broker);
 

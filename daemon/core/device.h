@@ -72,6 +72,8 @@ class Memory {
   virtual absl::StatusOr<Pinned> Pin(Range pages, HandleId id) = 0;
   // Slow.
   virtual absl::StatusOr<Exposed> Expose(Range pages, HandleId id) = 0;
+  // Set if the memory is a dma-buf, which a peer then imports in place of Expose.
+  virtual std::optional<int> DmaBuf() const { return std::nullopt; }
   // What an earlier broker pinned or exposed under `id`; null if it did not survive.
   virtual std::shared_ptr<Anchor> RestoreAnchor(HandleId id) = 0;
 
@@ -96,6 +98,8 @@ struct DeviceIdentity {
   std::string uuid;
   std::string pci_address;
 
+  // Whether it has an aperture, and a use that the ledger does not know.
+  bool OnTheBus() const { return kind == DeviceKind::kCuda || kind == DeviceKind::kPci; }
   // Whether `selector` is its name, or a GPU's PCI address or UUID.
   bool Matches(const std::string& selector) const;
   bool MatchesAny(const std::vector<std::string>& selectors) const {
@@ -108,6 +112,7 @@ struct DeviceTraits {
   // This is set if the identity had no UUID.
   std::string uuid;
   uint64_t granule = 0;
+  // Zero for a device with no memory of its own.
   uint64_t memory_bytes = 0;
   // All zero for a device with no aperture, whose pages have no fixed address.
   Extent aperture;
@@ -141,7 +146,8 @@ class Device {
   virtual absl::StatusOr<std::shared_ptr<Memory>> Adopt(BufferId /*id*/, uint64_t /*footprint*/,
                                                         UniqueFd /*allocation*/) {
     return Error(Reason::kViewUnsupported,
-                 "only a GPU's memory can be registered; name the allocation's GPU as the device");
+                 "memory cannot be registered there; name the allocation's GPU, or dma_buf, as "
+                 "the device");
   }
   // What an earlier broker allocated under `id`; null if it did not survive. Needs no Start.
   virtual std::shared_ptr<Memory> RestoreMemory(BufferId id, uint64_t footprint,

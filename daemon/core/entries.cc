@@ -14,6 +14,14 @@ absl::Status DeviceEntry::CheckReady() const {
 
 absl::Status DeviceEntry::CheckView(View view, bool require_revocable) const {
   const bool pci = identity.kind == DeviceKind::kPci;
+  if (identity.kind == DeviceKind::kDmaBuf && AlwaysWritable(view)) {
+    return Error(Reason::kViewUnsupported,
+                 "a registered dma-buf has no %s; use the array or the descriptor that was "
+                 "registered, or create a buffer on a GPU",
+                 view == View::kGpu
+                     ? "GPU view, as CUDA cannot import one"
+                     : "dma-buf view, as nothing would show when its importer lets go");
+  }
   if (view == View::kGpu && pci) {
     return Error(Reason::kViewUnsupported,
                  "%s has no GPU view, as that takes mapping another device's BAR into CUDA; put "
@@ -50,15 +58,18 @@ absl::Status Buffer::CheckRight(const Tenant& tenant, Access access, bool writab
   const Grants& grants = (*this)->grants;
   if (name.tenant != tenant.name) {
     const auto grant = grants.find(tenant.name);
-    const bool needs_write = access != Access::kRead || writable_view;
+    // A window is the dma-buf's own descriptor, and its exporter maps all of it for a peer.
+    const bool of_dma_buf = device.identity.kind == DeviceKind::kDmaBuf;
+    const bool needs_write = access != Access::kRead || writable_view || of_dma_buf;
+    const char* why = "";
+    if (access == Access::kRead && needs_write) {
+      why = of_dma_buf ? ", and a registered dma-buf cannot be shared read-only"
+                       : ", and a GPU view is always writable, as is a dma-buf";
+    }
     if (grant == grants.end() || (needs_write && grant->second.access != Access::kWrite)) {
       return Error(Reason::kRightMissing,
                    "tenant %s has no %s grant on \"%s\"%s; ask tenant %s for one", tenant.name,
-                   needs_write ? "write" : "read", name.Full(),
-                   access == Access::kRead && writable_view
-                       ? ", and a GPU view is always writable, as is a dma-buf"
-                       : "",
-                   name.tenant);
+                   needs_write ? "write" : "read", name.Full(), why, name.tenant);
     }
   }
   if (!tenant.MayUse(device.identity)) {

@@ -69,6 +69,11 @@ struct DeviceEntry {
   DeviceInfo Describe() const {
     return {identity, traits, state, problem, {memory.total.used(), 0}, aperture.total.used()};
   }
+  // `dma_buf` is left out of listings until it has something to show.
+  bool Unlisted() const {
+    return identity.kind == DeviceKind::kDmaBuf && memory.total.used() == 0 &&
+           (state == DeviceState::kReady || !wanted);
+  }
   bool VisibleTo(const Tenant& tenant) const {
     return tenant.MayUse(identity) || (tenant.admin && (wanted || open));
   }

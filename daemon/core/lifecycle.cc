@@ -82,6 +82,7 @@ void Lifecycle::Renew(Lease& lease) {
 }
 
 void Lifecycle::Unmapped(Lease& lease, View view) {
+  if (lease->windows.AwaitWord()) lease.Edit().windows.WordGiven(view);
   lease.ForgetWindows(
       [&](const WindowRecord& window) { return window.on_holders_word && window.view == view; });
 }
@@ -90,7 +91,8 @@ void Lifecycle::PruneWindows(Lease& lease) {
   // Looking at one window takes longer the more of them are watched.
   schedule_.Spend(lease.target.watched_windows.used() / (2 * limits::kWatchedWindowsPerHostBuffer));
   lease.ForgetWindows([&](const WindowRecord& window) {
-    return !window.on_holders_word && !lease.target.memory->WindowOpen(window.id);
+    return !window.on_holders_word && !window.awaits_word &&
+           !lease.target.memory->WindowOpen(window.id);
   });
 }
 
@@ -99,9 +101,9 @@ void Lifecycle::PeerViewGone(Lease& lease) {
   ledger_.tickets.Drop(lease->id, AnchorOf::kPeerView);
 }
 
-LeaseInfo Lifecycle::Release(Lease& lease, bool on_purpose, bool keep_gpu_view) {
-  Unmapped(lease, View::kCpu);
-  if (!keep_gpu_view) {
+LeaseInfo Lifecycle::Release(Lease& lease, bool on_purpose, KeptViews kept) {
+  if (!kept.window) Unmapped(lease, View::kCpu);
+  if (!kept.gpu_view) {
     Unmapped(lease, View::kGpu);
     lease.Edit().gpu.GivenBack();
   }
@@ -113,6 +115,7 @@ LeaseInfo Lifecycle::Release(Lease& lease, bool on_purpose, bool keep_gpu_view) 
 
 void Lifecycle::HolderExited(Lease& lease) {
   lease.ForgetWindows(&WindowRecord::on_holders_word);
+  lease.Edit().windows.WordGiven(View::kCpu);
   lease.Edit().gpu.HolderExited();
   lease.Edit().holder_gone = true;
   lease.jobs.HolderLeft();

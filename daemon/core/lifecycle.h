@@ -33,7 +33,7 @@ class Lifecycle {
   // The lease's peer view no longer reaches the range.
   void PeerViewGone(Lease& lease);
 
-  LeaseInfo Release(Lease& lease, bool on_purpose, bool keep_gpu_view);
+  LeaseInfo Release(Lease& lease, bool on_purpose, KeptViews kept);
   void HolderExited(Lease& lease);
   LeaseInfo Revoke(Lease& lease, EndCause cause, Duration grace);
   // The broker can no longer vouch for the lease's addresses, and the holder must hear of that.

@@ -59,7 +59,27 @@ TEST_CASE_METHOD(Fixture, "a GPU view is proved gone by its release or by its pr
   CHECK(Why(Acquire(Connect(kDaq), TakeOver())) == Reason::kRangeQuarantined);
   SECTION("unmapped") { CHECK(UnmapLease(*broker, guest.caller, ref, View::kGpu).ok()); }
   SECTION("exited") {
-    CHECK(ReleaseLease(*broker, guest.caller, ref, true, /*keep_gpu_view=*/true).value().state ==
+    CHECK(ReleaseLease(*broker, guest.caller, ref, true, {.gpu_view = true}).value().state ==
+          kQuarantined);
+    Kill(guest);
+  }
+  CHECK(State(ref) == kEnded);
+}
+
+TEST_CASE_METHOD(Fixture, "a private window that VFIO may have mapped outlasts its closing") {
+  const LeaseRef ref = Acquire(guest, Spec(kWrite)).value();
+  const Ticket ticket = MapLease(*broker, guest.caller, ref, View::kCpu).value();
+  // It closes at once, as a dying process's windows do before its VFIO files.
+  REQUIRE(RedeemTicket(*broker, guest.caller.identity, ticket, /*private_window=*/true).ok());
+  machine.windows.clear();
+  CHECK(RevokeLease(*broker, owner.caller, ref.lease, 0s).value().state == kQuarantined);
+  Restart();
+  Advance(10s);
+  CHECK(Info(ref).awaited_proofs == std::vector{Proof::kWindowClosed});
+  SECTION("unmapped") { CHECK(UnmapLease(*broker, guest.caller, ref, View::kCpu).ok()); }
+  SECTION("released") { Release(guest, ref, /*on_purpose=*/false); }
+  SECTION("kept until the exit") {
+    CHECK(ReleaseLease(*broker, guest.caller, ref, false, {.window = true}).value().state ==
           kQuarantined);
     Kill(guest);
   }

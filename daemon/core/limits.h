@@ -17,6 +17,8 @@ inline constexpr size_t kExtents = 65536;
 // This many stored extents take as much room as a lease does, and are charged as one.
 inline constexpr size_t kExtentsPerRecord = 8;
 inline constexpr size_t kWindowsPerLease = 8;
+// For each, the exporter maps the whole dma-buf, which costs the kernel up to 1% of its size.
+inline constexpr size_t kPeerViewsPerDmaBuf = 16;
 // The kernel keeps the locks that show a `host` buffer's open windows in one list, and walks it for
 // each. Past this many, a holder that keeps its window private is taken at its word instead.
 inline constexpr size_t kWatchedWindowsPerHostBuffer = 256;

@@ -18,6 +18,7 @@ absl::StatusOr<DeviceEntry*> DefaultDevice(const Tenant& tenant,
   // `host`, or else the first `pci` device.
   DeviceEntry* other = nullptr;
   for (DeviceEntry* device : usable) {
+    if (device->identity.kind == DeviceKind::kDmaBuf) continue;
     if (device->identity.kind != DeviceKind::kCuda) {
       if (other == nullptr || device->identity.kind == DeviceKind::kHost) other = device;
     } else if (device->state == DeviceState::kReady) {
@@ -96,7 +97,13 @@ absl::StatusOr<DeviceEntry*> FindDevice(Ledger& ledger, const Tenant& tenant,
   std::vector<std::string> names;
   for (DeviceEntry* device : usable) {
     if (device->identity.Matches(selector)) return device;
-    names.push_back(device->identity.name);
+    if (!device->Unlisted()) names.push_back(device->identity.name);
+  }
+  if (selector == "dma_buf") {
+    return Error(Reason::kRightMissing,
+                 "tenant %s may not register a dma-buf, or memory from cudaMalloc, which becomes "
+                 "one; ask an admin to add \"dma_buf\" to the tenant's `devices`",
+                 tenant.name);
   }
   return Error(Reason::kDeviceNotFound, "there is no device %s for tenant %s; it may use: %s",
                text::Quote(selector), tenant.name,

@@ -50,13 +50,15 @@ struct PeerRecord : PeerPlan {
 
 struct PeerRequest {
   std::string peer;
-  // The PCI address of the memory's device; empty for `host`.
+  // The PCI address of the memory's device; empty for `host` and `dma_buf`.
   std::string target;
   std::shared_ptr<Memory> memory;
   Range pages;
   bool writable = false;
   HandleId id{};
   DmaLimits limits;
+  // For kVfio: the bus addresses that the pages must lie within, if the holder has chosen.
+  std::optional<Range> bus_range;
 };
 
 // A peer's way to some pages. It outlasts this object and this process; only Cut ends it.
@@ -75,6 +77,8 @@ struct Attached {
   std::shared_ptr<PeerView> view;
   std::vector<BusExtent> extents;
   HandleId container{};
+  // Replaces the plan's where only the attaching shows whose memory it is.
+  std::optional<std::string> why_quarantine;
 };
 
 class Peers {

@@ -94,6 +94,12 @@ struct LeaseTerms {
   bool operator==(const LeaseTerms&) const = default;
 };
 
+// The views that a holder still has as it gives its lease up.
+struct KeptViews {
+  bool gpu_view = false;
+  bool window = false;
+};
+
 // The start time tells a process from a later one with the same pid.
 struct Process {
   int32_t pid = 0;

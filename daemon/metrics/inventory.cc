@@ -99,7 +99,7 @@ void AddDevice(const core::DeviceInfo& device, const Reading& reading, Families&
   out.Add("device_memory_used_bytes", "A device's memory in use.", {name},
           reading.usage->memory_bytes);
   out.Add("device_memory_limit_bytes", "A device's memory.", {name}, device.traits.memory_bytes);
-  if (identity.kind == DeviceKind::kHost) return;
+  if (!identity.OnTheBus()) return;
   out.Add("device_aperture_used_bytes", "What all programs use of BAR1.", {name},
           reading.usage->aperture_bytes);
   out.Add("device_aperture_limit_bytes", "The size of BAR1.", {name},
@@ -213,7 +213,7 @@ class InventoryCollector final : public prometheus::Collectable {
     std::vector<std::string> asked;
     for (const auto& [info, device] : inventory.devices) {
       const std::string& name = info.identity.name;
-      if (info.identity.kind == DeviceKind::kHost) {
+      if (!info.identity.OnTheBus()) {
         readings[name].usage = info.usage;
       } else if (info.state == DeviceState::kReady && take(probes_[name], {})) {
         const auto answer = std::make_shared<std::promise<Reading>>();

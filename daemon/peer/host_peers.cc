@@ -93,7 +93,12 @@ class HostPeers::ShimView final : public core::PeerView {
   ShimView(HostPeers& peers, std::string peer, core::HandleId id, PeerRoute route)
       : peers_(peers), peer_(std::move(peer)), id_(id), route_(route) {}
 
-  bool Alive() override { return peers_.shim_.Reaches(id_); }
+  bool Alive() override {
+    if (peers_.shim_.Reaches(id_)) return true;
+    // A window whose memory was taken away holds its dma-buf until this.
+    peers_.shim_.Revoke(peers_.shim_.KeyOf(id_));
+    return false;
+  }
   bool Cut(bool peer_stopped) override {
     const barlease_key key = peers_.shim_.KeyOf(id_);
     if (peer_stopped || route_ == PeerRoute::kDirect) return peers_.shim_.Destroy(key);
@@ -144,6 +149,21 @@ absl::StatusOr<core::PeerPlan> HostPeers::Plan(const core::PeerRequest& request)
   ASSIGN_OR_RETURN(const pci::PciFunction function, Find(request.peer));
   core::PeerPlan plan{.why_quarantine = topology_.WhyNotIsolated(function, request.target),
                       .has_driver = !function.LacksDriver()};
+  if (request.memory->DmaBuf()) {
+    if (function.DrivenThroughVfio()) {
+      return Error(Reason::kViewUnsupported,
+                   "peer %s is driven through VFIO, and Linux cannot import a dma-buf into a "
+                   "container; create a buffer and compute in its GPU view, or bind the peer to a "
+                   "kernel or UIO driver",
+                   request.peer);
+    }
+    if (!shim_.Loaded()) {
+      return Error(Reason::kViewUnsupported,
+                   "peer %s needs the kernel shim to import a dma-buf; have an admin load it (see "
+                   "`barlease doctor`), or create a buffer and compute in its GPU view",
+                   request.peer);
+    }
+  }
   if (!topology_.Translated(function)) {
     if (function.iommu == pci::IommuMode::kUnknown || !kBusAddressIsPhysical) {
       return Error(Reason::kViewUnsupported,
@@ -177,11 +197,34 @@ absl::StatusOr<core::Attached> HostPeers::Attach(const core::PeerRequest& reques
   if (route == PeerRoute::kVfio) return AttachThroughVfio(request, function, std::move(container));
   ASSIGN_OR_RETURN(core::Attached attached, route == PeerRoute::kShim ? AttachThroughShim(request)
                                                                       : AttachDirectly(request));
-  if (absl::Status status = CheckMasks(request, function, route, attached.extents); !status.ok()) {
-    attached.view->Cut(/*peer_stopped=*/true);
-    return status;
+  const absl::Status status = [&]() -> absl::Status {
+    if (request.memory->DmaBuf()) {
+      ASSIGN_OR_RETURN(attached.why_quarantine, WhyNotIsolatedFrom(function, request.id));
+    }
+    return CheckMasks(request, function, route, attached.extents);
+  }();
+  if (status.ok()) return attached;
+  attached.view->Cut(/*peer_stopped=*/true);
+  return status;
+}
+
+absl::StatusOr<std::shared_ptr<core::Anchor>> HostPeers::Hold(const core::PeerRequest& request,
+                                                              bool writable) {
+  if (const std::optional<int> dma_buf = request.memory->DmaBuf()) {
+    RETURN_IF_ERROR(shim_.Import(*dma_buf, request.pages, writable, request.id, request.peer));
+    return nullptr;
   }
-  return attached;
+  ASSIGN_OR_RETURN(const core::Exposed exposed, request.memory->Expose(request.pages, request.id));
+  RETURN_IF_ERROR(
+      shim_.Hold(exposed.data.get(), request.pages.length, writable, request.id, request.peer));
+  return exposed.anchor;
+}
+
+absl::StatusOr<std::string> HostPeers::WhyNotIsolatedFrom(const pci::PciFunction& function,
+                                                          core::HandleId window) {
+  // The shim has checked that the frames are all in one BAR, or else in RAM.
+  ASSIGN_OR_RETURN(const std::vector<core::Extent> frames, shim_.Extents(window));
+  return topology_.WhyNotIsolated(function, topology_.OwnerOf(Raw(frames.front().address)));
 }
 
 absl::StatusOr<core::Attached> HostPeers::AttachDirectly(const core::PeerRequest& request) {
@@ -190,10 +233,8 @@ absl::StatusOr<core::Attached> HostPeers::AttachDirectly(const core::PeerRequest
     return core::Attached{std::move(pinned.anchor), std::make_shared<DirectView>(),
                           AsBusExtents(pinned.extents)};
   }
-  ASSIGN_OR_RETURN(const core::Exposed exposed, request.memory->Expose(request.pages, request.id));
   // Nothing keeps the peer from writing, so the pages are pinned for that.
-  RETURN_IF_ERROR(shim_.Hold(exposed.data.get(), request.pages.length, /*writable=*/true,
-                             request.id, request.peer));
+  RETURN_IF_ERROR(Hold(request, /*writable=*/true).status());
   const auto view = std::make_shared<ShimView>(*this, request.peer, request.id, PeerRoute::kDirect);
   const absl::StatusOr<std::vector<core::Extent>> extents = shim_.Extents(request.id);
   if (extents.ok()) return core::Attached{.view = view, .extents = AsBusExtents(*extents)};
@@ -203,9 +244,7 @@ absl::StatusOr<core::Attached> HostPeers::AttachDirectly(const core::PeerRequest
 
 absl::StatusOr<core::Attached> HostPeers::AttachThroughShim(const core::PeerRequest& request) {
   RETURN_IF_ERROR(CheckHeldBack(request.peer));
-  ASSIGN_OR_RETURN(core::Exposed exposed, request.memory->Expose(request.pages, request.id));
-  RETURN_IF_ERROR(shim_.Hold(exposed.data.get(), request.pages.length, request.writable, request.id,
-                             request.peer));
+  ASSIGN_OR_RETURN(std::shared_ptr<core::Anchor> anchor, Hold(request, request.writable));
   std::optional<core::BusAddress> address = shim_.Attach(request.id, request.peer);
   int error = errno;
   if (!address && error == ENOSPC && FreeRevoked(request.peer)) {
@@ -214,7 +253,7 @@ absl::StatusOr<core::Attached> HostPeers::AttachThroughShim(const core::PeerRequ
   }
   if (address) {
     return core::Attached{
-        std::move(exposed.anchor),
+        std::move(anchor),
         std::make_shared<ShimView>(*this, request.peer, request.id, PeerRoute::kShim),
         {{*address, request.pages.length}}};
   }
@@ -244,8 +283,9 @@ absl::StatusOr<core::Attached> HostPeers::AttachThroughVfio(const core::PeerRequ
                    KeepContainer(std::move(container), container_id));
   ASSIGN_OR_RETURN(core::Exposed exposed, request.memory->Expose(request.pages, request.id));
 
-  VfioMapper::Request map{exposed.data.get(), request.pages.length, request.writable,
-                          request.limits};
+  VfioMapper::Request map{
+      exposed.data.get(), request.pages.length, request.writable, request.limits, {},
+      request.bus_range};
   std::vector<std::string> neighbours = topology_.GroupMates(function);
   neighbours.insert(neighbours.end(), function.bridges.begin(), function.bridges.end());
   for (const std::string& neighbour : neighbours) {

@@ -54,6 +54,12 @@ class HostPeers final : public core::Peers {
   };
 
   absl::StatusOr<pci::PciFunction> Find(const std::string& peer) const;
+  // Makes the shim's window for the request. Returns the memory's anchor, if it needs one.
+  absl::StatusOr<std::shared_ptr<core::Anchor>> Hold(const core::PeerRequest& request,
+                                                     bool writable);
+  // Why `function` may get round the IOMMU to the frames of that window.
+  absl::StatusOr<std::string> WhyNotIsolatedFrom(const pci::PciFunction& function,
+                                                 core::HandleId window);
   absl::StatusOr<core::Attached> AttachDirectly(const core::PeerRequest& request);
   absl::StatusOr<core::Attached> AttachThroughShim(const core::PeerRequest& request);
   absl::StatusOr<core::Attached> AttachThroughVfio(const core::PeerRequest& request,

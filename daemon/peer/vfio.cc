@@ -67,10 +67,9 @@ core::Range FirstPage(core::BusExtent range) {
 }
 
 // Tries addresses from the end of `zone` down, in ever longer steps. EEXIST if none was free.
-int Search(int container, const VfioMapper::Request& request, core::Range zone, uint64_t& address) {
-  // Huge pages in the IOMMU need the alignment too.
-  const uint64_t alignment =
-      std::max(std::min(std::bit_floor(request.length), kHugePage), request.limits.alignment_bytes);
+int Search(int container, const VfioMapper::Request& request, core::Range zone, uint64_t alignment,
+           uint64_t& address) {
+  alignment = std::max(alignment, request.limits.alignment_bytes);
   uint64_t skip = 0;
   for (uint64_t tries = 1; skip + request.length <= zone.length; ++tries) {
     address = (zone.end() - skip - request.length) / alignment * alignment;
@@ -87,6 +86,38 @@ int Search(int container, const VfioMapper::Request& request, core::Range zone, 
                      std::min(alignment << std::min<uint64_t>(tries / 4, 20), zone.length / 256));
   }
   return EEXIST;
+}
+
+// Huge pages in the IOMMU need the alignment too.
+uint64_t BestAlignment(uint64_t length) { return std::min(std::bit_floor(length), kHugePage); }
+
+// For an error of Search's other than EEXIST.
+absl::Status Refusal(int error, uint64_t length) {
+  if (error != ENOMEM && error != ENOSPC)
+    return os::SystemError("map the range into the VFIO container", error);
+  return Error(Reason::kLimitExceeded, "VFIO will not map %s more; %s", text::FormatSize(length),
+               error == ENOMEM ? "give the broker CAP_IPC_LOCK, or a higher LimitMEMLOCK"
+                               : "the container has all the mappings that vfio_iommu_type1's "
+                                 "dma_entry_limit allows, so release some, or open a new one");
+}
+
+absl::StatusOr<core::BusAddress> MapWithin(int container, const VfioMapper::Request& request,
+                                           uint64_t mask) {
+  const core::Range asked = *request.within;
+  core::Range zone = asked;
+  if (zone.end() - 1 > mask) zone.length = zone.offset > mask ? 0 : mask + 1 - zone.offset;
+  for (const uint64_t alignment :
+       {BestAlignment(request.length), static_cast<uint64_t>(sysconf(_SC_PAGESIZE))}) {
+    uint64_t address = 0;
+    const int error = Search(container, request, zone, alignment, address);
+    if (error == 0) return core::BusAddress{address};
+    if (error != EEXIST) return Refusal(error, request.length);
+  }
+  return Error(Reason::kDmaLimitsUnmet,
+               "the bus addresses %#x to %#x have no room for %s: the container has a mapping or a "
+               "revoked lease there, a bridge claims them, or they are beyond the IOMMU or the "
+               "DMA limits; choose others",
+               asked.offset, asked.end() - 1, text::FormatSize(request.length));
 }
 
 }  // namespace
@@ -115,6 +146,7 @@ absl::Status CheckContainer(int fd) {
 
 absl::StatusOr<core::BusAddress> VfioMapper::Map(int container, const Request& request) {
   const uint64_t mask = request.limits.address_mask != 0 ? request.limits.address_mask : UINT64_MAX;
+  if (request.within) return MapWithin(container, request, mask);
   const uint64_t low = std::min(kLowEnd - 1, mask) + 1;
   // The lower half comes last, as the holder's own mappings tend to be there.
   for (const auto& [bottom, top] :
@@ -124,17 +156,10 @@ absl::StatusOr<core::BusAddress> VfioMapper::Map(int container, const Request& r
     for (const uint64_t end : {cursor.load(), top}) {
       if (end <= bottom) continue;
       uint64_t address = 0;
-      const int error = Search(container, request, {bottom, end - bottom}, address);
+      const int error = Search(container, request, {bottom, end - bottom},
+                               BestAlignment(request.length), address);
       if (error == 0) return core::BusAddress{cursor = address};
-      if (error == ENOMEM || error == ENOSPC) {
-        return Error(Reason::kLimitExceeded, "VFIO will not map %s more; %s",
-                     text::FormatSize(request.length),
-                     error == ENOMEM
-                         ? "give the broker CAP_IPC_LOCK, or a higher LimitMEMLOCK"
-                         : "the container has all the mappings that vfio_iommu_type1's "
-                           "dma_entry_limit allows, so release some, or open a new one");
-      }
-      if (error != EEXIST) return os::SystemError("map the range into the VFIO container", error);
+      if (error != EEXIST) return Refusal(error, request.length);
     }
   }
   return Error(Reason::kDmaLimitsUnmet,

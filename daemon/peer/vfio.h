@@ -29,6 +29,8 @@ class VfioMapper {
     core::DmaLimits limits;
     // Addresses that a bridge or a neighbour would claim before the IOMMU saw them.
     std::vector<pci::PciRange> avoid;
+    // The addresses that the holder has set aside, if any.
+    std::optional<core::Range> within;
   };
 
   absl::StatusOr<core::BusAddress> Map(int container, const Request& request);

@@ -123,8 +123,12 @@ class DescriptorConnection final : public Connection {
       Fill(page, response);
       return std::move(page.handout.fd);
     } else if (request.has_vfio_container()) {
+      const v1::VfioContainer& asked = request.vfio_container();
+      std::optional<core::BusExtent> range;
+      if (asked.has_bus_range())
+        range = {core::BusAddress{asked.bus_range().address()}, asked.bus_range().length()};
       RETURN_IF_ERROR(core::PassContainer(backend_.broker, identity_, ticket, std::move(packet.fd),
-                                          Read(request.vfio_container().limits())));
+                                          Read(asked.limits()), range));
       response.mutable_peer();
     } else {
       const auto start = std::chrono::steady_clock::now();

@@ -364,7 +364,8 @@ class Service final : public v1::BrokerService::CallbackService {
                         v1::ReleaseLeaseResponse* out) override {
     return Ending(context, __func__, out->mutable_lease(), [&](const Caller& caller) {
       client_.backend.AwaitHandover(caller.identity);
-      return core::ReleaseLease(broker_, caller, RefOf(*in), !in->abandon(), in->keep_gpu_view());
+      return core::ReleaseLease(broker_, caller, RefOf(*in), !in->abandon(),
+                                {in->keep_gpu_view(), in->keep_window()});
     });
   }
 

@@ -28,6 +28,44 @@ std::string PeerOf(uint32_t note) {
   return text::PciSlot{note >> 16, note >> 8 & 0xff, note >> 3 & 0x1f, note & 7}.Format();
 }
 
+barlease_attach Naming(barlease_key key, const std::string& peer) {
+  const text::PciSlot slot = text::PciSlot::Parse(peer).value();
+  return {.key = key,
+          .domain = slot.domain,
+          .bus = static_cast<uint8_t>(slot.bus),
+          .devfn = static_cast<uint8_t>(slot.device << 3 | slot.function)};
+}
+
+absl::Status GoingToSleep() {
+  return core::Error(Reason::kDeviceUnavailable,
+                     "the machine is going to sleep; ask again once it has woken");
+}
+
+// Follows "peer P cannot reach the dma-buf, as".
+std::string WhyNotImported(int error) {
+  switch (error) {
+    case ENOTTY:
+      return "the kernel shim that is loaded is older than the broker; have an admin reboot, or "
+             "load it again";
+    case EUNATCH:
+    case EBUSY:
+      return "it needs a kernel or UIO driver for that; bind it to one";
+    case EOVERFLOW:
+      return "no IOMMU translates for it, and its driver's DMA mask does not cover every physical "
+             "address; declare a wider mask, or turn translation on (see `barlease doctor`)";
+    case EMEDIUMTYPE:
+    case ENXIO:
+      return "its exporter gives addresses that bounce or lead past the IOMMU, or that lie neither "
+             "in RAM nor in one BAR; create a buffer in its place";
+    case ENOMEM:
+      return "its exporter cannot pin it, or finds no room for all of it under the peer's DMA "
+             "mask; register less at a time, or declare a wider mask";
+    default:
+      return absl::StrFormat("its exporter refuses (%s); see `dmesg`, and `barlease topology`",
+                             ErrnoText(error));
+  }
+}
+
 uint64_t OwnerOf(const std::string& socket, uint32_t generation) {
   std::error_code ignored;
   const std::string path = std::filesystem::weakly_canonical(socket, ignored);
@@ -84,10 +122,7 @@ absl::StatusOr<int> Shim::Create(const std::byte* data, uint64_t length, uint32_
                        "a kernel driver has just been bound to the range's device; see `barlease "
                        "devices`");
   }
-  if (errno == EAGAIN) {
-    return core::Error(Reason::kDeviceUnavailable,
-                       "the machine is going to sleep; ask again once it has woken");
-  }
+  if (errno == EAGAIN) return GoingToSleep();
   return os::SystemError("make a window in the kernel shim");
 }
 
@@ -107,12 +142,23 @@ absl::Status Shim::Hold(const std::byte* data, uint64_t length, bool writable, c
   return Create(data, length, writable ? BARLEASE_WRITE : 0, id, NoteOf(peer)).status();
 }
 
+absl::Status Shim::Import(int dma_buf, core::Range pages, bool writable, core::HandleId id,
+                          const std::string& peer) {
+  barlease_import request{.window = {.key = KeyOf(id),
+                                     .address = pages.offset,
+                                     .length = pages.length,
+                                     .flags = writable ? BARLEASE_WRITE : 0,
+                                     .note = NoteOf(peer)},
+                          .peer = Naming({}, peer),
+                          .fd = dma_buf};
+  if (Call(BARLEASE_IMPORT, &request) == 0) return absl::OkStatus();
+  if (errno == EAGAIN) return GoingToSleep();
+  return core::Error(Reason::kViewUnsupported, "peer %s cannot reach the dma-buf, as %s", peer,
+                     WhyNotImported(errno));
+}
+
 std::optional<core::BusAddress> Shim::Attach(core::HandleId id, const std::string& peer) {
-  const text::PciSlot slot = text::PciSlot::Parse(peer).value();
-  barlease_attach request{.key = KeyOf(id),
-                          .domain = slot.domain,
-                          .bus = static_cast<uint8_t>(slot.bus),
-                          .devfn = static_cast<uint8_t>(slot.device << 3 | slot.function)};
+  barlease_attach request = Naming(KeyOf(id), peer);
   if (Call(BARLEASE_ATTACH, &request) != 0) return std::nullopt;
   return core::BusAddress{request.bus_address};
 }
@@ -123,6 +169,10 @@ absl::StatusOr<std::vector<core::Extent>> Shim::Extents(core::HandleId id) {
   do {
     if (Call(BARLEASE_QUERY, &query) != 0)
       return os::SystemError("ask the kernel shim for addresses");
+    if ((query.flags & BARLEASE_REVOKED) != 0) {
+      return core::Error(Reason::kDeviceUnavailable,
+                         "the range's memory has just been taken away; see `dmesg`");
+    }
     extents.push_back({core::PhysicalAddress{query.run_address}, query.run_length});
     query.offset += query.run_length;
   } while (query.offset < query.length);

@@ -49,6 +49,9 @@ class Shim {
   // A window for `peer`, which lasts until it is destroyed.
   absl::Status Hold(const std::byte* data, uint64_t length, bool writable, core::HandleId id,
                     const std::string& peer);
+  // The same for `pages` of a dma-buf, which it pins.
+  absl::Status Import(int dma_buf, core::Range pages, bool writable, core::HandleId id,
+                      const std::string& peer);
   // On failure, this sets errno and returns nothing.
   std::optional<core::BusAddress> Attach(core::HandleId id, const std::string& peer);
   absl::StatusOr<std::vector<core::Extent>> Extents(core::HandleId id);

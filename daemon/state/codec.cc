@@ -239,6 +239,7 @@ void Write(const core::LeaseRecord& in, stored::Lease& out) {
     added.set_aperture_bytes(window.aperture_bytes);
     added.set_revocable(window.revocable);
     added.set_on_holders_word(window.on_holders_word);
+    added.set_awaits_word(window.awaits_word);
   }
   out.set_holder_gone(in.holder_gone);
   out.set_gpu_view(in.gpu.held());
@@ -266,7 +267,8 @@ core::LeaseRecord Read(const stored::Lease& in) {
       .dma = ReadDma(in)};
   for (const stored::Window& window : in.windows()) {
     out.windows.Opened({core::HandleId{window.id()}, static_cast<View>(window.view()),
-                        window.aperture_bytes(), window.revocable(), window.on_holders_word()});
+                        window.aperture_bytes(), window.revocable(), window.on_holders_word(),
+                        window.awaits_word()});
   }
   if (in.gpu_view()) out.gpu.HandedOut();
   if (in.has_membership()) out.membership = Read(in.membership());

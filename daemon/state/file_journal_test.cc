@@ -102,7 +102,7 @@ TEST_CASE_METHOD(StateFile, "peers and placements are stored, in bytes that must
   CHECK(Decode(absl::HexStringToBytes(bytes)).value() == state);
 
   lease.dma.AttachBegan({HandleId{6}, true});
-  lease.windows.Opened({.id = HandleId{7}, .on_holders_word = true});
+  lease.windows.Opened({.id = HandleId{7}, .on_holders_word = true, .awaits_word = true});
   state.sessions.begin()->second->end_causes = {{LeaseId{1}, EndCause::kRevoked}};
   lease.holder_gone = lease.terms.resident_loop = view.has_driver = true;
   lease.dma.ReleasedOnPurpose();

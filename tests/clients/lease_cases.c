@@ -73,7 +73,11 @@ static void test_bad_specs(void) {
   REFUSED(barlease_acquire(session, &(barlease_lease_spec_t){.buffer = "adc"}, -1, &lease), "wait");
   REFUSED(TRY_SPEC(.access = 4), "access is 4");
   REFUSED(TRY_SPEC(.views = 16), "views is 16");
-  REFUSED(TRY_SPEC(.reserved[3] = 1), "the spec has reserved");
+  REFUSED(TRY_SPEC(.window_alignment = 3), "give a power of two");
+  REFUSED(TRY_SPEC(.bus_address = {4096}), "need a vfio_container");
+  REFUSED(TRY_SPEC(.bus_range = {{4096}, 0}), "has no length");
+  REFUSED(TRY_SPEC(.vfio_group = -1), "vfio_group is -1");
+  REFUSED(TRY_SPEC(.reserved[2] = 1), "the spec has reserved");
   REFUSED(TRY_SPEC(.dma_limits.reserved[0] = 1), "dma_limits has reserved");
   REFUSED(TRY_SPEC(.time_to_live = -5), "time_to_live is -5 ns");
   REFUSED(TRY_SPEC(.gpu_ordinal = 1), "has_gpu_ordinal");
@@ -328,7 +332,16 @@ static barlease_status_t try_to_register(uint64_t place, uint64_t size) {
                                   &(barlease_buffer_options_t){.allocation_size = size});
 }
 
+static void count_call(void* calls) { ++*(int*)calls; }
+
 static void test_register(void) {
+  int calls = 0;
+  const barlease_buffer_options_t owned = {
+      .allocation_size = 4096, .on_unused = count_call, .user = &calls};
+  FAILS(barlease_register_buffer(session, "own", (barlease_device_pointer_t){0x1234}, &owned),
+        UNSUPPORTED, "VIEW_UNSUPPORTED");
+  CHECK(calls == 1);
+  REFUSED(barlease_register_dma_buf(session, "own", -1, false), "pass one that is open");
   REFUSED(try_to_register(10, 0), "made of several allocations");
   REFUSED(try_to_register(10, 4 << 20), "has 2097152");
   REFUSED(try_to_register(1, 1 << 20), "has 2097152");

@@ -141,10 +141,72 @@ def test_a_slow_stream_loses_no_frame(gpu):
     assert stalls.result() > 0
 
 
-def test_memory_of_pytorchs_own_cannot_be_registered(gpu):
+def bytes_at(pointer, length):
+    """What CUDA finds there, whoever owns it."""
     torch = pytest.importorskip("torch")
-    with pytest.raises(barlease.UnsupportedError, match="cuMemCreate"):
-        gpu.register_buffer("own", torch.zeros(16, device="cuda").data_ptr())
+    array = barlease.GpuArray(pointer, 0, np.dtype("u1"), (length,), None)
+    return torch.from_dlpack(array).cpu().numpy()
+
+
+def test_a_plain_tensor_is_a_buffer_whose_bytes_outlive_it(gpu):
+    torch = pytest.importorskip("torch")
+    length = 32 << 20
+    tensor = torch.full((length,), 7, dtype=torch.uint8, device="cuda")
+    pointer = tensor.data_ptr()
+    buffer = gpu.register_buffer("own", tensor)
+    assert (buffer.device, buffer.size_bytes) == ("dma_buf", length)
+    with gpu.lease("own", access="write", views=[]):
+        with pytest.raises(barlease.ConflictError, match="leased for write"):
+            gpu.lease("own", access="write", views=[])
+        with pytest.raises(barlease.ConflictError, match='registered as "own"'):
+            gpu.register_buffer("part", tensor[4096:8192])
+        del tensor
+        torch.cuda.empty_cache()
+        others = [torch.zeros(length, dtype=torch.uint8, device="cuda") for _ in range(4)]
+        assert pointer not in [other.data_ptr() for other in others]
+        assert (bytes_at(pointer, length) == 7).all()
+
+    held = torch.cuda.memory_allocated()
+    gpu.delete_buffer("own")
+    eventually(lambda: torch.cuda.memory_allocated() == held - length)
+
+
+def test_each_view_of_a_tensor_works_or_says_why_not(gpu):
+    torch = pytest.importorskip("torch")
+    gpu.register_buffer("own", torch.full((32 << 20,), 7, dtype=torch.uint8, device="cuda"))
+    lease = gpu.lease("own", views=[])
+    with pytest.raises(barlease.UnsupportedError, match="CUDA cannot import one"):
+        lease.map("gpu")
+    with pytest.raises(barlease.UnsupportedError, match="no dma-buf view"):
+        lease.map("dma_buf")
+    with pytest.raises(barlease.UnsupportedError, match="only for a peer"):
+        lease.physical_extents()
+    # Only later drivers of NVIDIA's map their dma-bufs.
+    try:
+        found = lease.read(0, 16)
+    except barlease.UnsupportedError as error:
+        found = str(error)
+    assert found == bytes([7] * 16) or "will not map it" in found
+
+
+def test_a_tensor_that_shares_a_page_or_is_a_gpu_view_is_refused(gpu):
+    torch = pytest.importorskip("torch")
+    with pytest.raises(barlease.InvalidArgumentError, match="share a page"):
+        gpu.register_buffer("own", torch.zeros(16, device="cuda"))
+    with pytest.raises(barlease.ConflictError, match="a lease's GPU view"):
+        gpu.register_buffer("own", torch.from_dlpack(gpu.lease("in").gpu_array("uint8")))
+
+
+@pytest.mark.parametrize("library", ["cupy", "jax.numpy"])
+def test_arrays_of_other_libraries_and_bare_pointers_are_registered(gpu, library):
+    numbers = pytest.importorskip(library)
+    array = numbers.zeros(8 << 20, "float32")
+    assert gpu.register_buffer("own", array).size_bytes == 32 << 20
+    if library == "cupy":
+        pointer = numbers.cuda.runtime.malloc(4 << 20)
+        with pytest.raises(barlease.InvalidArgumentError, match="give its length"):
+            gpu.register_buffer("bare", pointer)
+        assert gpu.register_buffer("bare", pointer, size="4MiB").device == "dma_buf"
 
 
 def test_no_piece_of_an_expandable_segment_is_taken_for_a_tensor(broker, monkeypatch):

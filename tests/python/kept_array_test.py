@@ -212,7 +212,7 @@ mapping = barlease._window.descriptors.WindowMapping(
     mmap_length=lease.length, writable=True, enforcement="ENFORCEMENT_REVOCABLE"
 )
 lease.unmap("cpu")
-lease._holding.window = barlease._window.Window(mapping, file, lease.length, "the window")
+lease._holding.window = barlease._window.Window(mapping, file, lease.length, "the window", 0)
 writer, reader = barlease.ChannelWriter(lease, "u1"), barlease.ChannelReader(lease, "u1")
 array = lease.array()
 os.ftruncate(file, 0)

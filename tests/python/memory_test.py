@@ -100,7 +100,9 @@ def test_each_copy_routine_moves_exactly_its_range(write_combined):
     with open(os.memfd_create("window"), "r+b") as file:
         file.truncate(size := 1 << 17)
         window = memoryview(mmap.mmap(file.fileno(), size))
-        view = _native.CpuView(file.fileno(), 0, size, 0, size, True, write_combined, "the window")
+        view = _native.CpuView(
+            file.fileno(), 0, size, 0, size, True, write_combined, "the window", 0
+        )
     pattern = np.random.default_rng(1).integers(1, 256, 70_000, "u1").tobytes()
     for offset, length in itertools.product(range(66), [*range(0, 200, 4), 1, 63, 65, 70_000]):
         window[: offset + length + 64] = bytes(offset + length + 64)

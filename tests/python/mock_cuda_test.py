@@ -1,11 +1,13 @@
 """The logic of GPU views in Python, against mock_cuda.c. gpu_test.py has the real thing."""
 
 import ctypes
+import gc
 import queue
 import signal
 import threading
 import types
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -267,13 +269,13 @@ def test_a_signal_handler_can_release_a_lease_under_a_read(gpu):
 
 
 # The mock GPU adopts no memory. Its refusal shows that it was offered some, and found by its UUID.
-OFFERED = "can be registered"
+OFFERED = "cannot be registered there"
 
 
 @pytest.mark.parametrize(
     ("mebibytes", "offset", "size", "words"),
     [
-        (0, 64, None, "not from cuMemCreate"),
+        (0, 64, None, "is on no GPU"),
         (2, 64, None, "lies 64 bytes into"),
         (2, 0, None, OFFERED),
         (2, 0, "4M", "size is 4194304, but .* has 2097152"),
@@ -294,6 +296,52 @@ def test_only_a_whole_exportable_allocation_is_offered_to_the_broker(
 ):
     with pytest.raises(barlease.Error, match=words):
         gpu.register_buffer("own", (mebibytes << 20) + offset, size=size)
+
+
+@pytest.fixture
+def plain(cuda):
+    """The address of the mock's one allocation of 1 MiB, as from cudaMalloc."""
+    cuda.library.mock_plain_allocation.restype = ctypes.c_uint64
+    # tests/vm/own_memory.py goes on from here, where the kernel has an exporter.
+    ctypes.c_long.in_dll(cuda.library, "mock_exports_nothing").value = 1
+    return cuda.library.mock_plain_allocation()
+
+
+@pytest.mark.parametrize(
+    ("offset", "size", "words"),
+    [
+        (0, None, "give its length"),
+        (4096, 1 << 20, "the allocation ends 1044480 bytes after"),
+        (512, 3 * 4096, "share a page .* only their bytes 3584 to 11775,"),
+        (0, 4097, "share a page .* only their bytes 0 to 4095,"),
+        (0, 64, "share a page .* allocate 8192 bytes"),
+        (2 << 20, 4096, "is on no GPU"),
+        (4096, 8192, "CUDA will not export"),
+    ],
+)
+def test_memory_from_cudamalloc_must_be_whole_pages_of_one_allocation(
+    gpu, plain, offset, size, words
+):
+    with pytest.raises(barlease.Error, match=words):
+        gpu.register_buffer("own", plain + offset, size=size)
+
+
+def test_a_refused_array_is_not_kept(gpu, plain):
+    owner = threading.Event()
+    alive = weakref.ref(owner)
+    array = barlease.GpuArray(plain, 0, np.dtype("f4"), (3, 1024), owner)
+    with pytest.raises(barlease.InvalidArgumentError, match="pass a slice"):
+        gpu.register_buffer("own", array, size=4096)
+    with pytest.raises(barlease.UnsupportedError, match="CUDA will not export"):
+        gpu.register_buffer("own", array)
+    del owner, array
+    gc.collect()
+    assert alive() is None
+
+
+def test_a_gpu_view_cannot_become_a_second_buffer(gpu):
+    with gpu.lease("adc") as lease, pytest.raises(barlease.ConflictError, match="lease's GPU view"):
+        gpu.register_buffer("again", lease.gpu_array("uint8"))
 
 
 def test_a_second_resident_loop_is_warned(broker, gpu):

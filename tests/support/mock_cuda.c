@@ -8,10 +8,13 @@
 // between them by CUDA_VISIBLE_DEVICES, after MPS has hidden the other, as the driver does.
 
 #include <cuda.h>
+#include <fcntl.h>
+#include <linux/udmabuf.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -35,6 +38,7 @@ atomic_long mock_copied_bytes;
 atomic_long mock_synchronizations;
 // For them to set.
 atomic_long mock_faulted;
+atomic_long mock_exports_nothing;
 // While it is 1, a graph is being captured. A call that spoils the capture makes it 2.
 atomic_long mock_capturing;
 
@@ -110,7 +114,7 @@ CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
-  *value = 0;
+  *value = attribute == CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED;
   return CUDA_SUCCESS;
 }
 enum { kTotalMemory = 1 << 30 };
@@ -220,11 +224,44 @@ static const struct Reservation* reservation_of(CUdeviceptr pointer) {
   return NULL;
 }
 
-CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr pointer) {
+// One allocation as of cudaMalloc. Where the kernel has udmabuf, its pages can be exported.
+enum { kPlainBytes = 1 << 20 };
+static int plain_file = -1;
+static CUdeviceptr plain;
+
+CUdeviceptr mock_plain_allocation(void) {
+  if (plain != 0) return plain;
+  plain_file = memfd_create("mock-cuda", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (ftruncate(plain_file, kPlainBytes) != 0 || fcntl(plain_file, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
+    abort();
+  plain = (CUdeviceptr)mmap(NULL, kPlainBytes, PROT_READ | PROT_WRITE, MAP_SHARED, plain_file, 0);
+  return plain;
+}
+
+static int is_plain(CUdeviceptr pointer) { return plain != 0 && pointer - plain < kPlainBytes; }
+
+CUresult cuMemGetHandleForAddressRange(void* fd, CUdeviceptr pointer, size_t size,
+                                       CUmemRangeHandleType type, unsigned long long flags) {
+  if (!is_plain(pointer) || type != CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD || mock_exports_nothing)
+    return CUDA_ERROR_INVALID_VALUE;
+  const int node = open("/dev/udmabuf", O_RDWR | O_CLOEXEC);
+  struct udmabuf_create range = {plain_file, UDMABUF_FLAGS_CLOEXEC, pointer - plain, size};
+  *(int*)fd = ioctl(node, UDMABUF_CREATE, &range);
+  close(node);
+  return *(int*)fd >= 0 ? in_context() : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+// As in the driver's cuPointerGetAttributes, a pointer that it does not know has zeros.
+static void get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr pointer) {
   const struct Reservation* found = reservation_of(pointer);
-  const int start = attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR;
-  if (found) *(CUdeviceptr*)value = (start ? found->start : found->reserved) * kOwn;
-  return valid_if(found && (start || attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE));
+  if (attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) {
+    *(CUdeviceptr*)value = found ? found->start * kOwn : is_plain(pointer) * plain;
+  } else if (attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE) {
+    *(size_t*)value = found ? found->reserved * kOwn : (size_t)is_plain(pointer) * kPlainBytes;
+  } else {
+    const int typed = attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE && (found || is_plain(pointer));
+    *(unsigned*)value = typed ? CU_MEMORYTYPE_DEVICE : 0;
+  }
 }
 CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address) {
   if (!reservation_of((CUdeviceptr)address)) return CUDA_ERROR_INVALID_VALUE;
@@ -325,10 +362,8 @@ CUresult cuStreamDestroy(CUstream stream) {
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
                                 CUdeviceptr pointer) {
-  CUresult result = CUDA_SUCCESS;
-  for (unsigned i = 0; i < count && result == CUDA_SUCCESS; ++i)
-    result = cuPointerGetAttribute(values[i], attributes[i], pointer);
-  return result;
+  for (unsigned i = 0; i < count; ++i) get_attribute(values[i], attributes[i], pointer);
+  return CUDA_SUCCESS;
 }
 
 // The library only looks these up, as no test here creates memory or launches a kernel.
@@ -342,7 +377,6 @@ UNSUPPORTED(cuMemAllocAsync)
 UNSUPPORTED(cuMemFreeAsync)
 UNSUPPORTED(cuMemCreate)
 UNSUPPORTED(cuMemGetAllocationGranularity)
-UNSUPPORTED(cuMemGetHandleForAddressRange)
 UNSUPPORTED(cuMemGetInfo_v2)
 UNSUPPORTED(cuMemcpyDtoH_v2)
 UNSUPPORTED(cuMemcpyHtoD_v2)

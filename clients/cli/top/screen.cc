@@ -127,7 +127,8 @@ Section Limits(const Snapshot& snapshot, size_t width) {
                                               amount(used) + " of " + amount(limit)});
   };
   for (const DeviceInfo& device : snapshot.devices) {
-    if (device.state != DeviceState::kReady || !device.problem.empty()) continue;
+    if (device.state != DeviceState::kReady || !device.problem.empty() || device.memory_bytes == 0)
+      continue;
     add(device.name + " memory", device.memory_used_bytes, device.memory_bytes, true);
     if (device.kind == DeviceKind::kCuda && device.aperture) {
       add(device.name + " BAR1", device.aperture->used_bytes, device.aperture->size_bytes, true);

@@ -43,6 +43,8 @@ auto& LeaseOf(auto* lease) { return *NotNull(lease, "lease")->lease; }
 barlease_status_t StreamOutcome(StreamStatus status);
 
 LeaseSpec ReadSpec(const barlease_lease_spec_t& in);
+// `in` may be null.
+Addressing ReadAddressing(const barlease_lease_spec_t* in);
 
 // The result's strings point into `info`.
 barlease_lease_info_t Describe(const LeaseInfo& info);

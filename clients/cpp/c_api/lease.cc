@@ -1,4 +1,5 @@
 #include <bit>
+#include <climits>
 #include <memory>
 
 #include "clients/cpp/c_api/handles.h"
@@ -61,17 +62,33 @@ LeaseSpec ReadSpec(const barlease_lease_spec_t& in) {
   return out;
 }
 
+Addressing ReadAddressing(const barlease_lease_spec_t* in) {
+  if (in == nullptr) return {};
+  Addressing out{.window_alignment = in->window_alignment};
+  if (in->bus_address.value != 0) out.bus_address = BusAddress{in->bus_address.value};
+  if (in->bus_range.address.value != 0 || in->bus_range.length != 0)
+    out.bus_range = {BusAddress{in->bus_range.address.value}, in->bus_range.length};
+  if (in->vfio_group < 0 || in->vfio_group > INT_MAX) {
+    Refuse("vfio_group is " + std::to_string(in->vfio_group) +
+           "; give the descriptor of /dev/vfio/GROUP, or zero for none");
+  }
+  if (in->vfio_group != 0) out.vfio_group = static_cast<int>(in->vfio_group);
+  return out;
+}
+
 namespace {
 
 void Acquire(const Session& session, std::span<const barlease_lease_spec_t> in, Duration wait,
              barlease_lease_t** out) {
   std::vector<LeaseSpec> specs;
+  std::vector<Addressing> addressings;
   std::vector<std::unique_ptr<barlease_lease>> handles;
   for (const barlease_lease_spec_t& spec : in) {
     specs.push_back(ReadSpec(Options(&spec, "the spec")));
+    addressings.push_back(ReadAddressing(&spec));
     handles.push_back(std::make_unique<barlease_lease>());
   }
-  std::vector<Lease> leases = session.AcquireAll(specs, wait);
+  std::vector<Lease> leases = session.AcquireAllAt(specs, addressings, wait);
   for (size_t i = 0; i < leases.size(); ++i) {
     handles[i]->lease = std::move(leases[i]);
     out[i] = handles[i].release();
@@ -146,6 +163,12 @@ barlease_lease_info_t Describe(const LeaseInfo& info) {
 }
 
 }  // namespace barlease::c
+
+barlease_status_t barlease_find_vfio_container(const char* peer, int* container) {
+  return c::CallInto(container, "container", [&] {
+    return std::max(barlease::FindVfioContainer(c::NotNull(peer, "peer")), 0);
+  });
+}
 
 barlease_status_t barlease_acquire(barlease_session_t* session, const barlease_lease_spec_t* spec,
                                    barlease_duration_t wait, barlease_lease_t** lease) {

@@ -57,8 +57,10 @@ barlease_status_t barlease_create_buffer(barlease_session_t* session, const char
                                          uint64_t size, const barlease_buffer_options_t* options) {
   return c::Call([&] {
     const auto& in = c::Options(options, "options");
-    if (in.allocation_size != 0)
-      c::Refuse("options has an allocation_size; leave it zero, as it is for registered memory");
+    if (in.allocation_size != 0 || in.on_unused != nullptr)
+      c::Refuse(
+          "options has an allocation_size or an on_unused; leave it zero, as it is for registered "
+          "memory");
     c::SessionOf(session).CreateBuffer(
         c::NotNull(name, "name"), size,
         {.device = c::OrEmpty(in.device), .transient = in.transient});
@@ -70,12 +72,21 @@ barlease_status_t barlease_register_buffer(barlease_session_t* session, const ch
                                            const barlease_buffer_options_t* options) {
   return c::Call([&] {
     const auto& in = c::Options(options, "options");
+    barlease::RegisterOptions how{.transient = in.transient};
+    // The pointer is only there to make it an owner.
+    if (in.on_unused != nullptr)
+      how.owner = {&how, [call = in.on_unused, user = in.user](void*) { call(user); }};
     if (in.device != nullptr)
       c::Refuse("options names a device; leave it NULL, as the memory is on one already");
-    barlease::RegisterOptions how{.transient = in.transient};
     if (in.allocation_size != 0) how.size = in.allocation_size;
     c::SessionOf(session).RegisterBuffer(c::NotNull(name, "name"), {memory.value}, how);
   });
+}
+
+barlease_status_t barlease_register_dma_buf(barlease_session_t* session, const char* name, int fd,
+                                            bool transient) {
+  return c::Call(
+      [&] { c::SessionOf(session).RegisterDmaBuf(c::NotNull(name, "name"), fd, transient); });
 }
 
 barlease_status_t barlease_delete_buffer(barlease_session_t* session, const char* name) {

@@ -153,7 +153,8 @@ barlease_status_t barlease_create_stream(barlease_session_t* session, const char
                                        .transient = in.transient,
                                        .patience = c::OptionalDuration(in.patience, "patience"),
                                        .lease = c::ReadSideSpec(in.lease),
-                                       .wait = barlease::Duration(in.wait)});
+                                       .wait = barlease::Duration(in.wait),
+                                       .addressing = c::ReadAddressing(in.lease)});
   });
 }
 
@@ -250,7 +251,8 @@ barlease_status_t barlease_open_stream(barlease_session_t* session, const char* 
     barlease::StreamReaderOptions out{.element_type = c::OrEmpty(in.element_type),
                                       .wait = barlease::Duration(in.wait),
                                       .spin = barlease::Duration(in.spin),
-                                      .lease = c::ReadSideSpec(in.lease)};
+                                      .lease = c::ReadSideSpec(in.lease),
+                                      .addressing = c::ReadAddressing(in.lease)};
     if (c::Number(in.policy) != 0)
       out.policy = c::Convert(in.policy, {kLossy, kLossless, kLatest}, "policy",
                               "a BARLEASE_READER_ constant");

@@ -23,8 +23,9 @@ constexpr int kTicketAttempts = 8;
 }  // namespace
 
 Lease::Impl::Impl(std::shared_ptr<internal::SessionState> session, const v1::Lease& granted,
-                  const LeaseSpec& spec)
+                  const LeaseSpec& spec, const Addressing& addressing)
     : limits_(spec.dma_limits),
+      addressing_(addressing),
       gpu_ordinal_(spec.gpu_ordinal),
       session_(std::move(session)),
       infos_{internal::Read(granted)},
@@ -148,10 +149,20 @@ void Lease::Impl::PassContainer(int container) {
          "vfio_container is {}, which is no open descriptor; pass the one of /dev/vfio/vfio",
          container);
   }
+  const std::string doubt =
+      internal::CheckContainer(info().peer, container, addressing_.vfio_group);
+  if (!doubt.empty()) session_->Warn(doubt);
+  std::optional<BusExtent> range = addressing_.bus_range;
+  if (addressing_.bus_address) range = {*addressing_.bus_address, 0};
   const auto lock = Lock();
   through_vfio_ = true;
   WithTicket(View::kPeer, 0, [&](v1::RedeemTicketRequest& request) {
-    internal::Fill(limits_, *request.mutable_vfio_container()->mutable_limits());
+    v1::VfioContainer& asked = *request.mutable_vfio_container();
+    internal::Fill(limits_, *asked.mutable_limits());
+    if (range) {
+      asked.mutable_bus_range()->set_address(static_cast<uint64_t>(range->address));
+      asked.mutable_bus_range()->set_length(range->length);
+    }
     return session_->transport().Redeem(request, container, [](const auto&, const UniqueFd&) {});
   });
 }
@@ -189,7 +200,8 @@ bool Lease::Impl::TryMap(View view, v1::RedeemTicketRequest& request) {
           return;
         }
         const v1::WindowMapping& window = response.window();
-        mapping = Mapping(fd.get(), window.mmap_offset(), window.mmap_length(), window.writable());
+        mapping = Mapping(fd.get(), window.mmap_offset(), window.mmap_length(), window.writable(),
+                          addressing_.window_alignment);
         if (!mapping) internal::FailToMap(name, window.mmap_length());
       });
   if (!redeemed) return false;
@@ -202,6 +214,8 @@ bool Lease::Impl::TryMap(View view, v1::RedeemTicketRequest& request) {
     enforcement = FromWire(window.enforcement());
     // The shim maps the pages at the first touch, which must not fall into a control loop.
     if (enforcement == Enforcement::kRevocable) TryLoad(mapping_.data());
+    if (enforcement != Enforcement::kRevocable && window.writable() && info().peer.empty())
+      suspicion_.emplace(window.write_combined());
     SetLent(window_, Window(mapping_.data() + window.lease_offset(), length, window.writable(),
                             window.write_combined()));
     listing_ = internal::ListWindow(*window_, session_, status_);
@@ -223,9 +237,11 @@ bool Lease::Impl::TryMap(View view, v1::RedeemTicketRequest& request) {
 
 void Lease::Impl::DropView(View view) {
   if (view == View::kCpu) {
-    if (window_ && window_->write_combined() && window_->writable()) DrainStores(mapping_.data());
+    if (mapping_ && window_ && window_->write_combined() && window_->writable())
+      DrainStores(mapping_.data());
     SetLent(window_, std::nullopt);
     listing_.reset();
+    suspicion_.reset();
     mapping_.Reset();
   } else if (view == View::kDmaBuf) {
     SetLent(dma_buf_view_, std::nullopt);
@@ -313,12 +329,18 @@ LeaseState Lease::Impl::Release(bool on_purpose, bool patient) {
   const auto lock = Lock();
   if (!session_) return status_->state;
   status_->End(on_purpose ? EndCause::kReleased : EndCause::kAbandoned);
+  const bool keep_window = !on_purpose && suspicion_ && suspicion_->MayHavePages();
+  if (keep_window) {
+    mapping_.Forget();
+    session_->Warn(internal::VfioSuspicion::Warning(status_->granted.id));
+  }
   // The broker takes the request as proof that the windows are unmapped.
   DropView(View::kCpu);
   DropView(View::kDmaBuf);
   if (!gpu_ || gpu_->Unmap()) DropView(View::kGpu);
   auto request = NewRequest<v1::ReleaseLeaseRequest>();
   request.set_keep_gpu_view(gpu_ != nullptr);
+  request.set_keep_window(keep_window);
   request.set_abandon(!on_purpose);
   session = std::move(session_);
   session->monitor().Forget(status_->granted.id);

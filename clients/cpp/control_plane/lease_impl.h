@@ -9,6 +9,7 @@
 #include "barlease/lease.h"
 #include "clients/cpp/control_plane/session_state.h"
 #include "clients/cpp/data_path/gpu_mapping.h"
+#include "clients/cpp/data_path/vfio_files.h"
 #include "common/posix/mapping.h"
 
 namespace barlease {
@@ -17,7 +18,7 @@ namespace barlease {
 class __attribute__((visibility("hidden"))) Lease::Impl {
  public:
   Impl(std::shared_ptr<internal::SessionState> session, const v1::Lease& granted,
-       const LeaseSpec& spec);
+       const LeaseSpec& spec, const Addressing& addressing);
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
   ~Impl();
@@ -77,6 +78,7 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
 
   const std::shared_ptr<internal::LeaseStatus> status_ = std::make_shared<internal::LeaseStatus>();
   const DmaLimits limits_;
+  const Addressing addressing_;
   const std::optional<int> gpu_ordinal_;
   // The current one of `infos_`.
   std::atomic<const LeaseInfo*> info_;
@@ -97,6 +99,8 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   bool peer_may_know_;
   bool through_vfio_ = false;
   Mapping mapping_;
+  // Set for a window that a device could write to without the broker's knowing.
+  std::optional<internal::VfioSuspicion> suspicion_;
   // It lets the sides of channels and rings find this lease.
   std::shared_ptr<void> listing_;
   std::unique_ptr<internal::GpuMapping> gpu_;

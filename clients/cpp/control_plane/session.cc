@@ -9,7 +9,7 @@
 #include "clients/cpp/control_plane/mps.h"
 #include "clients/cpp/control_plane/session_state.h"
 #include "clients/cpp/data_path/fail.h"
-#include "clients/cpp/data_path/own_memory.h"
+#include "clients/cpp/data_path/vfio_files.h"
 
 namespace barlease {
 namespace {
@@ -67,6 +67,8 @@ internal::LeaseMonitor::Chore UndoAcquire(v1::BatchAcquireLeasesRequest request)
 
 }  // namespace
 
+int FindVfioContainer(const std::string& peer) { return internal::FindContainer(peer); }
+
 Session::Session(const SessionOptions& options) : state_(internal::SessionState::Open(options)) {}
 
 const std::string& Session::tenant() const { return state_->tenant(); }
@@ -101,26 +103,6 @@ BufferInfo Session::CreateBuffer(const std::string& name, uint64_t size,
   request.set_session_id(state_->id());
   request.set_request_id(state_->NewRequestId());
   return Read(state_->transport().Call(&Stub::CreateBuffer, request).buffer());
-}
-
-BufferInfo Session::RegisterBuffer(const std::string& name, DevicePointer memory,
-                                   bool transient) const {
-  return RegisterBuffer(name, memory, RegisterOptions{.transient = transient});
-}
-
-BufferInfo Session::RegisterBuffer(const std::string& name, DevicePointer memory,
-                                   const RegisterOptions& options) const {
-  internal::CheckNotForked();
-  const internal::ExportedMemory exported = internal::ExportOwnMemory(memory, options.size);
-  v1::RedeemTicketRequest request;
-  v1::CreateBufferRequest& buffer = *request.mutable_register_buffer();
-  buffer.set_name(Sendable(name).substr(0, 160));
-  buffer.set_size_bytes(exported.size);
-  buffer.set_device(exported.gpu_uuid);
-  buffer.set_transient(options.transient);
-  buffer.set_session_id(state_->id());
-  buffer.set_request_id(state_->NewRequestId());
-  return Read(state_->transport().Register(request, exported.fd.get()).buffer());
 }
 
 bool Session::JoinMps(const std::string& device) const {
@@ -190,7 +172,23 @@ Lease Session::Acquire(const LeaseSpec& spec, Duration wait) const {
 }
 
 std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Duration wait) const {
+  return AcquireAllAt(specs, std::vector<Addressing>(specs.size()), wait);
+}
+
+Lease Session::AcquireAt(const LeaseSpec& spec, const Addressing& addressing, Duration wait) const {
+  return std::move(AcquireAllAt({spec}, {addressing}, wait).front());
+}
+
+std::vector<Lease> Session::AcquireAllAt(const std::vector<LeaseSpec>& specs,
+                                         const std::vector<Addressing>& addressings,
+                                         Duration wait) const {
   internal::CheckNotForked();
+  if (addressings.size() != specs.size()) {
+    internal::Fail(Reason::kBadRequest, "there are {} specs and {} addressings; give one for each",
+                   specs.size(), addressings.size());
+  }
+  for (size_t i = 0; i < specs.size(); ++i)
+    internal::CheckAddressing(addressings[i], specs[i].vfio_container);
   v1::BatchAcquireLeasesRequest request;
   request.set_session_id(state_->id());
   request.set_request_id(state_->NewRequestId());
@@ -222,8 +220,9 @@ std::vector<Lease> Session::AcquireAll(const std::vector<LeaseSpec>& specs, Dura
   // Every lease has its owner before anything can throw, so a failure gives them all back.
   std::vector<Lease> leases;
   for (const v1::AcquiredLease& acquired : response.acquired()) {
+    const size_t i = leases.size();
     leases.push_back(
-        Lease(std::make_unique<Lease::Impl>(state_, acquired.lease(), specs[leases.size()])));
+        Lease(std::make_unique<Lease::Impl>(state_, acquired.lease(), specs[i], addressings[i])));
   }
   internal::MpsRequest mps;
   for (size_t i = 0; i < leases.size(); ++i) {

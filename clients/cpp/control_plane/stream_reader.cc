@@ -44,7 +44,7 @@ Duration AwaitCreation(const Session& session, const std::string& name, Duration
 class __attribute__((visibility("hidden"))) StreamReader::Impl {
  public:
   Impl(const Session& session, const std::string& name, const StreamReaderOptions& options)
-      : side(session, name, options.lease, {}, JoinAsReader(options)),
+      : side(session, name, options.lease, options.addressing, {}, JoinAsReader(options)),
         reading(side.window, side.geometry, options.policy, *side.pages),
         spin_(options.spin) {}
 

@@ -24,10 +24,11 @@ LeaseSpec WholeStream(const std::string& name, LeaseSpec spec, bool writes) {
 }  // namespace
 
 StreamSide::StreamSide(const Session& session, const std::string& name, const LeaseSpec& spec,
-                       Duration wait, v1::JoinStreamRequest join,
+                       const Addressing& addressing, Duration wait, v1::JoinStreamRequest join,
                        const v1::CreateStreamRequest* again)
-    : lease(session.Acquire(WholeStream(name, spec, join.policy() == v1::READER_POLICY_UNSPECIFIED),
-                            wait)),
+    : lease(
+          session.AcquireAt(WholeStream(name, spec, join.policy() == v1::READER_POLICY_UNSPECIFIED),
+                            addressing, wait)),
       window(lease.window()),
       only_cpu(spec.peer.empty() && !lease.info().views.contains(View::kGpu)),
       session_(session),

@@ -18,8 +18,9 @@ class StreamSide {
  public:
   // `join` needs no ids. A writer that succeeds another sends its request `again` once it has the
   // lease.
-  StreamSide(const Session& session, const std::string& name, const LeaseSpec& spec, Duration wait,
-             v1::JoinStreamRequest join, const v1::CreateStreamRequest* again = nullptr);
+  StreamSide(const Session& session, const std::string& name, const LeaseSpec& spec,
+             const Addressing& addressing, Duration wait, v1::JoinStreamRequest join,
+             const v1::CreateStreamRequest* again = nullptr);
   StreamSide(const StreamSide&) = delete;
   StreamSide& operator=(const StreamSide&) = delete;
   ~StreamSide() { AwaitAllOnGpu(); }

@@ -14,7 +14,7 @@ class __attribute__((visibility("hidden"))) StreamWriter::Impl {
  public:
   Impl(const Session& session, const std::string& name, const StreamWriterOptions& options,
        const v1::CreateStreamRequest* again)
-      : side(session, name, options.lease, options.wait, {}, again),
+      : side(session, name, options.lease, options.addressing, options.wait, {}, again),
         writing(side.window, side.geometry, *side.pages, options.patience) {}
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;

@@ -10,6 +10,7 @@ add_library(barlease_data_path STATIC
   frame_lender.cc
   gpu_mapping.cc
   kernels.cc
+  lent_memory.cc
   loop/fused_engine.cc
   loop/fused_plan.cc
   loop/gpu_loop.cc
@@ -23,5 +24,6 @@ add_library(barlease_data_path STATIC
   stream/reading.cc
   stream/slots.cc
   stream/writing.cc
+  vfio_files.cc
   window.cc)
 target_link_libraries(barlease_data_path PUBLIC barlease_headers barlease_cuda barlease_posix)

@@ -1,6 +1,7 @@
 #include "clients/cpp/data_path/gpu_mapping.h"
 
 #include "clients/cpp/data_path/fail.h"
+#include "clients/cpp/data_path/lent_memory.h"
 
 namespace barlease::internal {
 namespace {
@@ -66,6 +67,7 @@ GpuMapping::GpuMapping(int fd, const std::string& uuid, uint64_t size, uint64_t 
   // Another GPU's kernels would need the buffer's GPU to order writes for all devices.
   ordered_ = context_.device() == FindByUuid(uuid) &&
              context_.Attribute(cuda::kAttributeWritesOrdering) >= cuda::kWritesOrderedForOwner;
+  mark_ = MarkAsView({imported->pointer()}, size);
   imported_ = std::move(imported);
 }
 
@@ -113,6 +115,7 @@ bool GpuMapping::Unmap() {
   const CudaContext::Scope scope(context_);
   if (imported_ && imported_->Unmap() != cuda::kSuccess) return false;
   if (registered_ && Cuda().cuMemHostUnregister(registered_.data()) != cuda::kSuccess) return false;
+  mark_.reset();
   imported_.reset();
   registered_.Reset();
   return true;

@@ -37,6 +37,7 @@ class GpuMapping {
   cuda::Pointer pointer_ = 0;
   bool ordered_ = true;
   std::unique_ptr<cuda::MappedAllocation> imported_;
+  std::shared_ptr<void> mark_;
   Mapping registered_;
 };
 

@@ -1,10 +1,15 @@
 #include "clients/cpp/data_path/own_memory.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <array>
 #include <memory>
 
 #include "clients/cpp/data_path/cuda_context.h"
 #include "clients/cpp/data_path/fail.h"
+#include "clients/cpp/data_path/lent_memory.h"
+#include "common/posix/unix_socket.h"
 
 namespace barlease::internal {
 namespace {
@@ -52,8 +57,7 @@ void CheckIsNoPiece(cuda::Device device, cuda::Pointer start, uint64_t size) {
   Fail(Reason::kViewUnsupported,
        "the allocation at {} has {} bytes, and seems to be one piece of a larger pool, like "
        "PyTorch's expandable segments, where a tensor can span pieces and share them with others; "
-       "create a buffer and compute in its GPU view, or, if the whole allocation is yours, "
-       "register its start with that size",
+       "register the tensor itself, or, if the whole allocation is yours, its start with that size",
        Hex(start), size);
 }
 
@@ -76,13 +80,27 @@ void CheckIsMeant(cuda::Pointer start, uint64_t found, std::optional<uint64_t> m
 
 }  // namespace
 
+ExportedMemory OfDmaBuf(int fd) {
+  ExportedMemory memory{.fd = UniqueFd(fcntl(fd, F_DUPFD_CLOEXEC, 0)), .device = "dma_buf"};
+  struct stat file{};
+  if (!memory.fd || fstat(memory.fd.get(), &file) != 0) {
+    Fail(Reason::kBadRequest, "cannot use descriptor {} as a dma-buf: {}; pass one that is open",
+         fd, ErrnoText(errno));
+  }
+  // The broker says what is wrong with a file that has no size.
+  memory.size = std::max<uint64_t>(file.st_size, 1);
+  return memory;
+}
+
 ExportedMemory ExportOwnMemory(DevicePointer pointer, std::optional<uint64_t> size,
+                               const std::string& buffer, std::shared_ptr<void> owner,
                                bool refuse_pools) {
   const cuda::Driver& driver = Cuda();
   const BesideCapture beside_capture;
   cuda::Handle handle = 0;
-  if (driver.cuMemRetainAllocationHandle(&handle, pointer.As()) != cuda::kSuccess) {
-    Refuse(pointer, "it is not from cuMemCreate, as that of cudaMalloc, PyTorch and CuPy is not");
+  if (owner || driver.cuMemRetainAllocationHandle(&handle, pointer.As()) != cuda::kSuccess) {
+    UniqueFd dma_buf = LendAsDmaBuf(pointer, size.value_or(0), buffer, std::move(owner));
+    return {std::move(dma_buf), size.value_or(0), "dma_buf"};
   }
   const std::shared_ptr<void> release(nullptr, [&](void*) { driver.cuMemRelease(handle); });
   cuda::AllocationProperties properties;
@@ -113,9 +131,10 @@ ExportedMemory ExportOwnMemory(DevicePointer pointer, std::optional<uint64_t> si
          Hex(pointer.value), pointer.value - start, Hex(start));
   }
   CheckIsMeant(start, memory.size, size);
+  CheckNotLent(pointer, memory.size);
   cuda::Uuid uuid{};
   CheckCuda(driver.cuDeviceGetUuid(&uuid, context.device()), "read the GPU's UUID");
-  memory.gpu_uuid = cuda::FormatUuid(uuid);
+  memory.device = cuda::FormatUuid(uuid);
   int fd = -1;
   CheckCuda(driver.cuMemExportToShareableHandle(&fd, handle, cuda::kPosixDescriptor, 0),
             "export the memory");

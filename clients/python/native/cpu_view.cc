@@ -34,8 +34,9 @@ nb::object Read(CpuView& view, size_t offset, size_t length, GpuView* gpu) {
 }  // namespace
 
 CpuView::CpuView(int fd, uint64_t mmap_offset, size_t mmap_length, size_t lease_offset,
-                 size_t length, bool writable, bool write_combined, std::string name)
-    : Pages(fd, mmap_offset, mmap_length, writable, name),
+                 size_t length, bool writable, bool write_combined, std::string name,
+                 size_t alignment)
+    : Pages(fd, mmap_offset, mmap_length, writable, name, alignment),
       name_(std::move(name)),
       window_(
           Window(data(), mmap_length, writable, write_combined).Subwindow(lease_offset, length)) {}
@@ -110,7 +111,7 @@ void CpuView::CheckOpen() const {
 void BindCpuView(nb::module_& module) {
   const auto gpu = nb::arg("gpu").none();
   nb::class_<CpuView>(module, "CpuView")
-      .def(nb::init<int, uint64_t, size_t, size_t, size_t, bool, bool, std::string>())
+      .def(nb::init<int, uint64_t, size_t, size_t, size_t, bool, bool, std::string, size_t>())
       .def_prop_ro(
           "address",
           [](const CpuView& view) { return reinterpret_cast<uintptr_t>(view.window().data()); })

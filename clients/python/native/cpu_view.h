@@ -17,7 +17,7 @@ class CpuView : public Pages {
 
   // The lease's bytes are `length` from `lease_offset` in the mapping.
   CpuView(int fd, uint64_t mmap_offset, size_t mmap_length, size_t lease_offset, size_t length,
-          bool writable, bool write_combined, std::string name);
+          bool writable, bool write_combined, std::string name, size_t alignment);
 
   // Touch it only within Use.
   const Window& window() const { return window_; }

@@ -10,7 +10,6 @@
 #include "clients/cpp/data_path/fail.h"
 #include "clients/cpp/data_path/fork.h"
 #include "clients/cpp/data_path/frame_lender.h"
-#include "clients/cpp/data_path/own_memory.h"
 #include "clients/python/native/python.h"
 
 namespace barlease::python {
@@ -121,14 +120,6 @@ void BindGpuView(nb::module_& module) {
 
   module.def("cuda_has_started", cuda::HasStarted);
   module.def("gpu_uuids", GpuUuids, without_gil);
-  module.def(
-      "export_own_memory",
-      [](uint64_t pointer, std::optional<uint64_t> size) {
-        internal::ExportedMemory own =
-            internal::ExportOwnMemory({pointer}, size, /*refuse_pools=*/true);
-        return std::tuple(own.fd.Release(), own.size, own.gpu_uuid);
-      },
-      without_gil);
   module.def("dlpack_exporter", [](uintptr_t pointer, std::optional<int> ordinal, uint8_t code,
                                    uint8_t bits, const std::vector<size_t>& shape,
                                    nb::handle owner) {

@@ -30,6 +30,8 @@ NB_MODULE(_native, module) {
   BindSides(module);
   BindStreams(module);
   BindLoops(module);
+  BindOwnMemory(module);
+  BindVfio(module);
 }
 
 }  // namespace barlease::python

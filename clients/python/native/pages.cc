@@ -50,10 +50,11 @@ void Pages::WatchForks() {
   });
 }
 
-Pages::Pages(int fd, uint64_t offset, size_t length, bool writable, const std::string& name) {
+Pages::Pages(int fd, uint64_t offset, size_t length, bool writable, const std::string& name,
+             size_t alignment) {
   const std::lock_guard no_fork(internal::ForkMutex());
   if (empty_file < 0) empty_file = memfd_create("barlease-lease-has-ended", MFD_CLOEXEC);
-  if (empty_file >= 0) mapping_ = Mapping(fd, offset, length, writable);
+  if (empty_file >= 0) mapping_ = Mapping(fd, offset, length, writable, alignment);
   if (!mapping_) internal::FailToMap(name, length);
   entry_ = all_pages.insert(all_pages.end(), this);
 }

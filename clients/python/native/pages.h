@@ -21,7 +21,8 @@ class Pages {
   // addresses of a window in the child.
   static void WatchForks();
 
-  Pages(int fd, uint64_t offset, size_t length, bool writable, const std::string& name);
+  Pages(int fd, uint64_t offset, size_t length, bool writable, const std::string& name,
+        size_t alignment = 0);
   Pages(const Pages&) = delete;
   Pages& operator=(const Pages&) = delete;
   ~Pages();

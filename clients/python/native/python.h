@@ -77,8 +77,10 @@ class WithoutGil {
 void BindCpuView(nb::module_& module);
 void BindGpuView(nb::module_& module);
 void BindLoops(nb::module_& module);
+void BindOwnMemory(nb::module_& module);
 void BindSides(nb::module_& module);
 void BindStreams(nb::module_& module);
 void BindStreamReader(nb::module_& module);
+void BindVfio(nb::module_& module);
 
 }  // namespace barlease::python

@@ -18,7 +18,7 @@ absl::Status CheckMemory(DeviceEntry& device, const Tenant& tenant, uint64_t foo
                  text::FormatSize(owned), text::FormatSize(tenant.memory_quota));
   }
   const uint64_t used = device.memory.total.used();
-  if (used + footprint > device.traits.memory_bytes) {
+  if (device.traits.memory_bytes != 0 && used + footprint > device.traits.memory_bytes) {
     return Error(Reason::kDeviceFull,
                  "the buffer takes %s of %s, where buffers use %s of %s; ask for less, or delete "
                  "a buffer",

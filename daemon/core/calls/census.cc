@@ -45,7 +45,7 @@ Inventory TakeInventory(Broker& broker) {
   {
     const Locked tx(broker);
     for (const DeviceEntry& device : tx->ledger.devices) {
-      if (device.wanted || device.open || device.memory.total.used() != 0) {
+      if (!device.Unlisted() && (device.wanted || device.open || device.memory.total.used() != 0)) {
         inventory.devices.emplace_back(device.Describe(), device.device);
       }
     }

@@ -34,13 +34,13 @@ absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Broker& broker, const Caller
   ASSIGN_OR_RETURN(const Tenant* tenant, tx->ledger.policy.Authenticate(caller));
   std::vector<DeviceEntry*> visible;
   for (DeviceEntry& device : tx->ledger.devices) {
-    if (device.VisibleTo(*tenant)) visible.push_back(&device);
+    if (device.VisibleTo(*tenant) && !device.Unlisted()) visible.push_back(&device);
   }
   std::vector<DeviceInfo> infos;
   for (const DeviceEntry* device : visible) {
     DeviceInfo& info = infos.emplace_back(device->Describe());
     info.mps = tx->ledger.policy.WantsMps(info.identity);
-    if (info.state != DeviceState::kReady || info.identity.kind == DeviceKind::kHost) continue;
+    if (info.state != DeviceState::kReady || !info.identity.OnTheBus()) continue;
     const auto usage = tx.Unlocked([&] { return device->device->Usage(); });
     if (usage.ok()) {
       info.usage = *usage;

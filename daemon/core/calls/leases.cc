@@ -73,10 +73,10 @@ absl::StatusOr<Page<LeaseInfo>> ListLeases(Broker& broker, const Caller& caller,
 }
 
 absl::StatusOr<LeaseInfo> ReleaseLease(Broker& broker, const Caller& caller, LeaseRef ref,
-                                       bool on_purpose, bool keep_gpu_view) {
+                                       bool on_purpose, KeptViews kept) {
   const Transaction tx(broker);
   ASSIGN_OR_RETURN(Lease & lease, FindOwnLease(tx->ledger, caller, ref));
-  return tx->lifecycle.Release(lease, on_purpose, keep_gpu_view);
+  return tx->lifecycle.Release(lease, on_purpose, kept);
 }
 
 absl::StatusOr<LeaseInfo> RevokeLease(Broker& broker, const Caller& caller, LeaseId id,

@@ -144,11 +144,11 @@ absl::StatusOr<std::vector<TenantInfo>> ListTenants(Broker& broker, const Caller
 TenantInfo DescribeTenant(Ledger& ledger, const Tenant& tenant) {
   TenantInfo info{.tenant = tenant};
   for (DeviceEntry& device : ledger.devices) {
-    if (!tenant.MayUse(device.identity)) continue;
+    if (!tenant.MayUse(device.identity) || (device.Unlisted() && !tenant.devices)) continue;
     const std::string& name = info.devices.emplace_back(device.identity.name);
     info.quotas.push_back({Resource::kMemory, name, device.memory.by_tenant[tenant.name].used(),
                            tenant.memory_quota});
-    if (device.identity.kind == DeviceKind::kHost) continue;
+    if (!device.identity.OnTheBus()) continue;
     info.quotas.push_back({Resource::kAperture, name, device.aperture.by_tenant[tenant.name].used(),
                            tenant.aperture_quota});
   }

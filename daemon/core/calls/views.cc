@@ -18,6 +18,12 @@ absl::Status CheckView(const Ledger& ledger, const Lease& lease, View view) {
 absl::Status CheckAddress(const Ledger& ledger, const Lease& lease) {
   const DeviceEntry& device = lease.target.device;
   RETURN_IF_ERROR(device.CheckReady());
+  if (device.identity.kind == DeviceKind::kDmaBuf) {
+    return Error(Reason::kNoPhysicalAddress,
+                 "\"%s\" is a dma-buf, whose exporter tells its addresses only for a peer; name "
+                 "your PCI device as the lease's peer, and use the peer view's bus addresses",
+                 lease.target->name.Full());
+  }
   if (device.traits.aperture_page == 0) {
     return Error(
         Reason::kNoPhysicalAddress,
@@ -57,9 +63,16 @@ absl::StatusOr<Handout> OpenView(Transaction& tx, Lease& lease, bool private_win
   }
   window.id = HandleId{++tx->ledger.counters.handle};
   window.aperture_bytes = reserved.total.amount();
+  const DeviceKind kind = lease.target.device.identity.kind;
+  if (kind == DeviceKind::kDmaBuf && !private_window) {
+    return Error(Reason::kViewUnsupported,
+                 "nothing shows when a window of a dma-buf has closed; set `private_window` (see "
+                 "descriptors.proto), as the client libraries do");
+  }
   window.on_holders_word =
-      private_window && lease.target.device.identity.kind == DeviceKind::kHost &&
-      lease.target.watched_windows.used() >= limits::kWatchedWindowsPerHostBuffer;
+      kind == DeviceKind::kDmaBuf ||
+      (private_window && kind == DeviceKind::kHost &&
+       lease.target.watched_windows.used() >= limits::kWatchedWindowsPerHostBuffer);
   const bool writable = lease->access != Access::kRead || AlwaysWritable(window.view);
   return tx.Unlocked([&, memory = lease.target.memory, pages = lease.pages] {
     return memory->OpenView(window.view, pages, writable,
@@ -128,6 +141,8 @@ absl::StatusOr<Redeemed> RedeemTicket(Broker& broker, const Identity& identity, 
   RETURN_IF_ERROR(CheckView(tx->ledger, lease, view));
   tx->ledger.tickets.Drop(id, purpose);
   window.revocable = handout->revocable;
+  window.awaits_word =
+      private_window && view == View::kCpu && handout->writable && !window.revocable;
   if (handout->kind != Handout::Kind::kCudaAllocation) lease.AddWindow(window);
   if (view == View::kGpu) lease.Edit().gpu.HandedOut();
   const uint64_t lease_offset = lease->range.offset - handout->covers.offset;

@@ -12,9 +12,9 @@ namespace barlease {
 template <class Enum>
 inline constexpr auto kWords = nullptr;
 
-enum class DeviceKind { kHost = 1, kCuda, kPci };
+enum class DeviceKind { kHost = 1, kCuda, kPci, kDmaBuf };
 template <>
-inline constexpr std::array kWords<DeviceKind>{"unspecified", "host", "cuda", "pci"};
+inline constexpr std::array kWords<DeviceKind>{"unspecified", "host", "cuda", "pci", "dma_buf"};
 
 enum class DeviceState { kReady = 1, kFailed, kDraining, kDrained };
 template <>

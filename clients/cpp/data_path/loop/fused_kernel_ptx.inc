@@ -1,4 +1,4 @@
-// Generated from fused_kernel.cu by ./dev format. Do not edit. Sources: bacf546b08cb5d48
+// Generated from fused_kernel.cu by ./dev format. Do not edit. Sources: e65f44756357f277
 R"ptx(
 .version 7.0
 .target sm_75

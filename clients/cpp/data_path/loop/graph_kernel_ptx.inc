@@ -1,4 +1,4 @@
-// Generated from graph_kernel.cu by ./dev format. Do not edit. Sources: 601a5fcd7c2b6780
+// Generated from graph_kernel.cu by ./dev format. Do not edit. Sources: c40d08b634a5bb67
 R"ptx(
 .version 7.0
 .target sm_75

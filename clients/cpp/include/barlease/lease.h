@@ -30,6 +30,7 @@ struct LeaseSpec {
   // its view at once, and BusExtents says where.
   std::string peer = {};
   // If the peer is driven through VFIO, the container that has its group. It stays the caller's.
+  // Keep the group's descriptor open, by which the library checks that.
   int vfio_container = -1;
   // What the peer's DMA engine can take.
   DmaLimits dma_limits = {};

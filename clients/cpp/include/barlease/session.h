@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "barlease/addressing.h"
 #include "barlease/error.h"
 #include "barlease/lease.h"
 #include "barlease/stream_info.h"
@@ -46,11 +47,15 @@ struct BufferOptions {
 };
 
 struct RegisterOptions {
-  // How many bytes are meant. The call fails unless the allocation has just so many. Absent: it
-  // fails if another allocation follows at once in the same reserved address range.
+  // How many bytes are meant. Memory from cudaMalloc needs it, and must be whole pages. An
+  // allocation of cuMemCreate's must have just so many. Absent: the call fails if another
+  // allocation follows that at once in the same reserved address range.
   std::optional<uint64_t> size = std::nullopt;
   // Delete the buffer when this session ends.
   bool transient = false;
+  // What keeps the memory from its allocator. The library lets go of it, on a thread of its own,
+  // once the buffer and its quarantines have ended. With it, any memory is taken as cudaMalloc's.
+  std::shared_ptr<void> owner = nullptr;
 };
 
 namespace internal {
@@ -86,13 +91,15 @@ class BARLEASE_API Session {
   // The buffer reads as zeros.
   BufferInfo CreateBuffer(const std::string& name, uint64_t size,
                           const BufferOptions& options = {}) const;
-  // Makes a buffer of the caller's own allocation, with its bytes as they are. `memory` is where
-  // one from cuMemCreate, exportable as a POSIX descriptor, is mapped. The buffer keeps it alive.
-  // The caller's mapping is outside the leases, so it should write only where it holds one.
+  // Makes a buffer of the caller's own GPU memory, with its bytes as they are. Memory from
+  // cudaMalloc becomes a dma-buf, and must not be freed while the buffer or a quarantine on it
+  // lasts. The caller's pointer is outside the leases, so it should write only where it holds one.
   BufferInfo RegisterBuffer(const std::string& name, DevicePointer memory,
                             const RegisterOptions& options) const;
   BufferInfo RegisterBuffer(const std::string& name, DevicePointer memory,
                             bool transient = false) const;
+  // Makes a buffer of any driver's dma-buf, with its bytes as they are. `fd` stays the caller's.
+  BufferInfo RegisterDmaBuf(const std::string& name, int fd, bool transient = false) const;
   BufferInfo Buffer(const std::string& name) const;
   std::vector<BufferInfo> Buffers() const;
   void DeleteBuffer(const std::string& name) const;
@@ -112,6 +119,11 @@ class BARLEASE_API Session {
   Lease Acquire(const LeaseSpec& spec, Duration wait = {}) const;
   // All or none.
   std::vector<Lease> AcquireAll(const std::vector<LeaseSpec>& specs, Duration wait = {}) const;
+  // The same two, at addresses of the caller's choice. Each spec has one Addressing.
+  Lease AcquireAt(const LeaseSpec& spec, const Addressing& addressing, Duration wait = {}) const;
+  std::vector<Lease> AcquireAllAt(const std::vector<LeaseSpec>& specs,
+                                  const std::vector<Addressing>& addressings,
+                                  Duration wait = {}) const;
   std::vector<LeaseInfo> Leases(const std::string& buffer = {},
                                 std::optional<LeaseState> state = {}) const;
   // For the buffer's owner or an admin. No grace period means the config's.

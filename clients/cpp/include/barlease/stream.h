@@ -59,6 +59,7 @@ struct StreamWriterOptions {
   LeaseSpec lease = {};
   // How long to wait for an earlier writer's lease to end.
   Duration wait{};
+  Addressing addressing = {};
 };
 
 class BARLEASE_API StreamWriter {
@@ -127,6 +128,7 @@ struct StreamReaderOptions {
   Duration spin{};
   // As for the writer. With a GPU view, long frames are read by DMA.
   LeaseSpec lease = {};
+  Addressing addressing = {};
 };
 
 class BARLEASE_API StreamReader {

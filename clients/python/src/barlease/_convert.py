@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from google.protobuf.duration_pb2 import Duration
 
-from barlease import _arguments, types
+from barlease import _arguments, _native, types
 from barlease._frames import Frames
 from barlease.errors import InvalidArgumentError
 from barlease.v1 import broker_pb2 as api
@@ -146,6 +146,20 @@ def limits(given: types.DmaLimits | None) -> nouns.DmaLimits:
     )
 
 
+def addressing(given: types.LeaseSpec) -> tuple[int | None, tuple[int, int] | None, int]:
+    """The spec's bus_address, bus_range and window_alignment, as numbers."""
+    address, within = given.bus_address, given.bus_range
+    if within is not None and not (isinstance(within, tuple | list) and len(within) == 2):
+        raise InvalidArgumentError(f"bus_range is {within!r}; give (address, length)")
+    return (
+        None if address is None else _arguments.whole("bus_address", address),
+        None
+        if within is None
+        else (_arguments.whole("bus_range", within[0]), _arguments.size("bus_range", within[1])),
+        _arguments.size("window_alignment", given.window_alignment),
+    )
+
+
 def views_of(given: types.LeaseSpec) -> Sequence[types.View]:
     if given.views is not None:
         return given.views
@@ -160,10 +174,12 @@ def spec(given: types.LeaseSpec) -> api.LeaseSpec:
         raise InvalidArgumentError(f"views is {given.views!r}; give a list, like ['cpu', 'gpu']")
     if given.on_lost is not None:
         _arguments.callback("on_lost", given.on_lost)
-    for name in ("gpu_ordinal", "vfio_container"):
+    for name in ("gpu_ordinal", "vfio_container", "vfio_group"):
         if getattr(given, name) is not None:
             _arguments.whole(name, getattr(given, name), bits=31)
     limits(given.dma_limits)
+    address, within, alignment = addressing(given)
+    _native.check_addressing(address, within, given.vfio_group, alignment, given.vfio_container)
     return api.LeaseSpec(
         buffer=_arguments.text("buffer", given.buffer),
         offset=_arguments.size("offset", given.offset),

@@ -3,7 +3,7 @@
 import enum
 from typing import Literal
 
-DeviceKind = Literal["host", "cuda", "pci"]
+DeviceKind = Literal["host", "cuda", "pci", "dma_buf"]
 DeviceState = Literal["ready", "failed", "draining", "drained"]
 Access = Literal["read", "write", "exclusive"]
 LeaseState = Literal["active", "revoking", "quarantined", "ended"]

@@ -9,6 +9,7 @@ import contextlib
 import functools
 import os
 import threading
+import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -28,6 +29,9 @@ Addresses = TypeVar("Addresses", api.GetPhysicalAddressResponse, api.GetBusAddre
 # A restart of the broker voids tickets and breaks the connection that they are redeemed on.
 _TICKET_ATTEMPTS = 8
 
+# These stay mapped until the process exits, since VFIO may have their pages.
+_kept_windows: list[Window] = []
+
 
 class Holding:
     def __init__(
@@ -39,12 +43,17 @@ class Holding:
         self.monitor = monitor
         self._transport = monitor.transport
         self._gpu_ordinal = spec.gpu_ordinal
+        self._vfio_group = -1 if spec.vfio_group is None else spec.vfio_group
+        address, within, self._window_alignment = _convert.addressing(spec)
+        self._bus_range = within if address is None else (address, 0)
         self._joins_mps = joins_mps
         # Guards all below. The data path reads them without it.
         self.lock = threading.RLock()
         self.views: dict[View, Enforcement] = {}
         self.why_quarantine = ""
         self.window: Window | None = None
+        # Set for a window that a device could write to without the broker's knowing.
+        self._suspicion: _native.VfioSuspicion | None = None
         self.gpu: _native.GpuView | None = None
         # Whether the caller has had an array in the GPU view, and so may have queued work on it.
         self.gpu_shared = False
@@ -115,6 +124,8 @@ class Holding:
                 f"vfio_container is {container}, which is no open descriptor; pass the one of "
                 "/dev/vfio/vfio"
             ) from None
+        if doubt := _native.check_container(self.status.info.peer, container, self._vfio_group):
+            warnings.warn(doubt, RuntimeWarning, stacklevel=1)
         self._through_vfio = True
         self._with_ticket("peer", 0, lambda *_: None, container)
 
@@ -181,16 +192,18 @@ class Holding:
             info = self.status.info
             maybe_lost = info.end_cause is None or info.id <= self.monitor.lost_by_restart_through
             self.status.move_on("ended", cause)
+            keep_window = not on_purpose and self._keep_window_for_vfio()
             self._drop("cpu")
             self._drop("dma_buf")
             in_use = self.gpu_use()
             request = api.ReleaseLeaseRequest(
                 abandon=not on_purpose,
+                keep_window=keep_window,
                 keep_gpu_view=bool(in_use) or not self._drop("gpu"),
                 **self.ids,
             )
             if in_use:
-                last = functools.partial(self._release_gpu_view, not on_purpose)
+                last = functools.partial(self._release_gpu_view, not on_purpose, keep_window)
                 weakref.finalize(in_use, self.monitor.later, last).atexit = False
             self.released = True
             try:
@@ -202,12 +215,24 @@ class Holding:
                 if self._through_vfio and maybe_lost:
                     self._anchors.pop(api.GetBusAddressResponse, None)
                 self._close_anchors()
+            if keep_window:
+                warnings.warn(_native.VfioSuspicion.warning(info.id), RuntimeWarning, stacklevel=1)
             return self.status.info.state
 
     def cut_window(self, cause: str) -> None:
         """For a window whose range is lost, or is about to be. It does not wait for `lock`."""
         if window := self.window:
             window.cut(cause)
+
+    def _keep_window_for_vfio(self) -> bool:
+        """Takes the window out of use but leaves it mapped, if VFIO may have its pages."""
+        window, suspicion = self.window, self._suspicion
+        if not (window and window.mapped and suspicion and suspicion.may_have_pages()):
+            return False
+        window.retire(lost=True)
+        _kept_windows.append(window)
+        self.window = None
+        return True
 
     def _forget_in_child(self) -> None:
         self.status.usable = False
@@ -256,9 +281,9 @@ class Holding:
             if view not in self.views and not self.released:
                 self._transport.call_hastily(self._unmapping(view), api.UnmapLeaseResponse)
 
-    def _release_gpu_view(self, abandon: bool) -> None:
+    def _release_gpu_view(self, abandon: bool, keep_window: bool) -> None:
         if self._drop("gpu"):
-            request = api.ReleaseLeaseRequest(abandon=abandon, **self.ids)
+            request = api.ReleaseLeaseRequest(abandon=abandon, keep_window=keep_window, **self.ids)
             answer = self._transport.call_hastily(request, api.ReleaseLeaseResponse)
             self.status.move_on(_convert.STATE.word(answer.lease.state), "released")
 
@@ -286,6 +311,9 @@ class Holding:
             ticket = 0
             if container is not None:
                 request.vfio_container.limits.CopyFrom(self.limits)
+                if self._bus_range:
+                    asked = request.vfio_container.bus_range
+                    asked.address, asked.length = self._bus_range
             try:
                 if self._transport.redeem(request, use, container):
                     return
@@ -299,7 +327,11 @@ class Holding:
         info = self.status.info
         length = info.length
         if view == "cpu":
-            self.window = Window(answer.window, fd, length, f'lease {info.id} on "{info.buffer}"')
+            name, mapping = f'lease {info.id} on "{info.buffer}"', answer.window
+            self.window = Window(mapping, fd, length, name, self._window_alignment)
+            revocable = _convert.ENFORCEMENT.word(mapping.enforcement) == "revocable"
+            exposed = mapping.writable and not revocable and not info.peer
+            self._suspicion = _native.VfioSuspicion(mapping.write_combined) if exposed else None
         elif view == "gpu":
             self.gpu, self.gpu_shared = _map_for_gpu(answer, fd, length, self._gpu_ordinal), False
         else:

@@ -26,6 +26,7 @@ class CpuView:
         writable: bool,
         write_combined: bool,
         name: str,
+        alignment: int,
     ) -> None: ...
     def write(self, offset: int, data: Buffer, gpu: GpuView | None) -> None: ...
     def read_into(self, offset: int, out: Buffer, gpu: GpuView | None) -> None: ...
@@ -72,8 +73,37 @@ class FrameLender:
 
 def cuda_has_started() -> bool: ...
 def gpu_uuids() -> list[str]: ...
-def export_own_memory(pointer: int, size: int | None) -> tuple[int, int, str]:
-    """A descriptor of the allocation, its size, and its GPU's UUID."""
+
+RECLAIM_INTERVAL: float
+
+def export_pointer(pointer: int, size: int | None, buffer: str) -> tuple[int, int, str]:
+    """A new descriptor of the memory, its size, and its device."""
+
+def export_array(capsule: object, buffer: str) -> tuple[int, int, str]:
+    """The same for a DLPack capsule, whose array is kept until reclaim_lent_memory lets it go."""
+
+def export_dma_buf(fd: int) -> tuple[int, int, str]: ...
+def needs_reclaimer() -> bool:
+    """Whether the caller is to call reclaim_lent_memory, for as long as that returns True."""
+
+def reclaim_lent_memory() -> bool: ...
+def check_addressing(
+    address: int | None,
+    bus_range: tuple[int, int] | None,
+    group: int | None,
+    window_alignment: int,
+    container: int | None,
+) -> None: ...
+def check_container(peer: str, container: int, group: int) -> str:
+    """Raises if the container is not the peer's. Returns a warning if there is no telling."""
+
+class VfioSuspicion:
+    """Whether VFIO may have mapped a window's pages since this was made."""
+
+    def __init__(self, on_bar: bool) -> None: ...
+    def may_have_pages(self) -> bool: ...
+    @staticmethod
+    def warning(lease_id: int) -> str: ...
 
 def dlpack_exporter(
     pointer: int, ordinal: int | None, code: int, bits: int, shape: Sequence[int], owner: object

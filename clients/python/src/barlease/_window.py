@@ -28,11 +28,13 @@ class ArrayUse:
 
 
 class Window(_native.CpuView):
-    def __init__(self, mapping: descriptors.WindowMapping, fd: int, length: int, name: str) -> None:
+    def __init__(
+        self, mapping: descriptors.WindowMapping, fd: int, length: int, name: str, alignment: int
+    ) -> None:
         self.writable = mapping.writable
         self.write_combined = mapping.write_combined
         place = mapping.mmap_offset, mapping.mmap_length, mapping.lease_offset, length
-        super().__init__(fd, *place, self.writable, self.write_combined, name)
+        super().__init__(fd, *place, self.writable, self.write_combined, name, alignment)
         self._name = name
         # The bytes that each living array covers.
         self._arrays: dict[weakref.ref[ArrayUse], Span] = {}

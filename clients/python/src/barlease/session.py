@@ -14,7 +14,17 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from barlease import _arguments, _convert, _fork, _loss, _mps, _native, _stream_calls, errors
+from barlease import (
+    _arguments,
+    _convert,
+    _fork,
+    _loss,
+    _mps,
+    _native,
+    _own_memory,
+    _stream_calls,
+    errors,
+)
 from barlease._enums import Reason
 from barlease._frames import FrameShape
 from barlease._holding import Holding
@@ -150,24 +160,25 @@ class Session(contextlib.AbstractContextManager["Session"]):
 
     @shielded
     def register_buffer(
-        self, name: str, pointer: int, *, size: Size | None = None, transient: bool = False
+        self, name: str, pointer: Any, *, size: Size | None = None, transient: bool = False
     ) -> BufferInfo:
-        """Makes a buffer of the caller's own allocation from cuMemCreate, mapped at `pointer`.
+        """Makes a buffer of the caller's own GPU memory, with its bytes as they are.
 
-        With `size`, the allocation must have exactly that many bytes. It is needed where the
-        allocation could be only one piece of a pool, as in PyTorch's expandable segments.
+        `pointer` is an array of PyTorch, CuPy or JAX, which is then kept alive until the buffer and
+        its quarantines have ended. Or it is an address from cudaMalloc, with a `size`. Either must
+        be whole pages. Or it is a whole allocation from cuMemCreate, which must have any `size`
+        that is given, and needs one where it could be only a piece of a pool.
         """
         self._transport.check_open()
-        fd, size, gpu = _native.export_own_memory(
-            _arguments.whole("pointer", pointer),
-            None if size is None else _arguments.size("size", size),
-        )
-        try:
-            buffer = self._new_buffer(name, size, gpu, transient)
-            request = descriptors.RedeemTicketRequest(register_buffer=buffer)
-            return _convert.buffer(self._transport.register(request, fd).buffer)
-        finally:
-            os.close(fd)
+        exported = _own_memory.export(_arguments.text("name", name), pointer, size)
+        return self._register(name, exported, transient)
+
+    @shielded
+    def register_dma_buf(self, name: str, fd: int, *, transient: bool = False) -> BufferInfo:
+        """Makes a buffer of any driver's dma-buf, with its bytes as they are. `fd` stays open."""
+        self._transport.check_open()
+        exported = _native.export_dma_buf(_arguments.whole("fd", fd, bits=31))
+        return self._register(name, exported, transient)
 
     def buffer(self, name: str) -> BufferInfo:
         request = api.GetBufferRequest(name=_arguments.text("name", name))
@@ -472,6 +483,15 @@ class Session(contextlib.AbstractContextManager["Session"]):
             session_id=self.id,
             request_id=self._new_request_id(),
         )
+
+    def _register(self, name: str, exported: _own_memory.Exported, transient: bool) -> BufferInfo:
+        fd, size, device = exported
+        try:
+            buffer = self._new_buffer(name, size, device, transient)
+            request = descriptors.RedeemTicketRequest(register_buffer=buffer)
+            return _convert.buffer(self._transport.register(request, fd).buffer)
+        finally:
+            os.close(fd)
 
     @shielded
     def _catch_up(self) -> None:

@@ -249,6 +249,14 @@ class LeaseSpec:
     """The PCI address of the peer that is to reach the range. It must be the tenant's."""
     vfio_container: int | None = None
     """If the peer is driven through VFIO, its container's descriptor. It stays the caller's."""
+    vfio_group: int | None = None
+    """The group that was put into that container. With only one container, the library finds it."""
+    bus_address: int | None = None
+    """With a container: what the peer is to put on the bus for the lease's first byte."""
+    bus_range: tuple[int, Size] | None = None
+    """In place of that, an address and a length that are set aside. The broker picks within it."""
+    window_alignment: Size = 0
+    """The window's first page gets an address that is a multiple of this power of two."""
     dma_limits: DmaLimits | None = None
     """What the peer's DMA engine can take."""
     take_over: bool = False
@@ -269,6 +277,10 @@ class LeaseOptions(TypedDict, total=False):
     resident_loop: bool
     peer: str | None
     vfio_container: int | None
+    vfio_group: int | None
+    bus_address: int | None
+    bus_range: tuple[int, Size] | None
+    window_alignment: Size
     dma_limits: DmaLimits | None
     take_over: bool
     require_revocable: bool

@@ -8,7 +8,8 @@
 typedef enum {
   BARLEASE_DEVICE_HOST = 1,
   BARLEASE_DEVICE_CUDA = 2,
-  BARLEASE_DEVICE_PCI = 3
+  BARLEASE_DEVICE_PCI = 3,
+  BARLEASE_DEVICE_DMA_BUF = 4
 } barlease_device_kind_t;
 
 typedef enum {

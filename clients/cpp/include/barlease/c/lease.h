@@ -62,8 +62,23 @@ typedef struct {
   // session's warning tells of the loss.
   void (*on_lost)(const barlease_lease_info_t* info, void* user);
   void* user;
-  uint64_t reserved[8];
+  // The next three go with a `vfio_container`, and zero leaves each to the broker. This is what the
+  // peer is to put on the bus for the lease's first byte.
+  barlease_bus_address_t bus_address;
+  // In place of that, bus addresses that you have set aside. The broker picks among them.
+  barlease_bus_extent_t bus_range;
+  // The descriptor of the IOMMU group that you have put into the container. It must be the peer's.
+  // A process with only one container can leave it out, as the library then finds it.
+  int64_t vfio_group;
+  // Unless zero, the window's first page gets an address that is a multiple of this power of two.
+  uint64_t window_alignment;
+  uint64_t reserved[3];
 } barlease_lease_spec_t;
+
+// Finds the VFIO container in which this process has the IOMMU group of `peer`, or gives zero if
+// VFIO does not translate for it. `peer` is written as `lspci -D` does. It fails if the process has
+// that group in no container, or has several containers.
+BARLEASE_API barlease_status_t barlease_find_vfio_container(const char* peer, int* container);
 
 // Waits up to `wait` for the range, in order of arrival.
 BARLEASE_API barlease_status_t barlease_acquire(barlease_session_t* session,

@@ -63,11 +63,16 @@ typedef struct {
   const char* device;
   // Delete the buffer when this session ends.
   bool transient;
-  // For barlease_register_buffer: how many bytes are meant. The call fails unless the allocation
-  // has just so many. Zero: it fails if another allocation follows at once in the same reserved
-  // address range.
+  // For barlease_register_buffer: how many bytes are meant. Memory from cudaMalloc needs it, and
+  // must be whole pages. An allocation of cuMemCreate's must have just so many. Zero: the call
+  // fails if another allocation follows that at once in the same reserved address range.
   uint64_t allocation_size;
-  uint64_t reserved[7];
+  // For barlease_register_buffer: called once, maybe on a thread of the library's, when the memory
+  // may be freed. That is when the buffer and its quarantines have ended, or the call has failed.
+  // With it, any memory is taken as cudaMalloc's.
+  void (*on_unused)(void* user);
+  void* user;
+  uint64_t reserved[5];
 } barlease_buffer_options_t;
 
 // The buffer reads as zeros. `options` may be NULL.
@@ -75,14 +80,18 @@ BARLEASE_API barlease_status_t barlease_create_buffer(barlease_session_t* sessio
                                                       uint64_t size,
                                                       const barlease_buffer_options_t* options);
 
-// Makes a buffer of the caller's own allocation, with its bytes as they are. `memory` is where one
-// from cuMemCreate, exportable as a POSIX descriptor, is mapped. The buffer keeps it alive. The
-// caller's mapping is outside the leases, so it should write only where it holds one. `options` may
+// Makes a buffer of the caller's own GPU memory, with its bytes as they are. Memory from cudaMalloc
+// becomes a dma-buf, and must not be freed while the buffer or a quarantine on it lasts. The
+// caller's pointer is outside the leases, so it should write only where it holds one. `options` may
 // be NULL, and names no device.
 BARLEASE_API barlease_status_t barlease_register_buffer(barlease_session_t* session,
                                                         const char* name,
                                                         barlease_device_pointer_t memory,
                                                         const barlease_buffer_options_t* options);
+
+// Makes a buffer of any driver's dma-buf, with its bytes as they are. `fd` stays the caller's.
+BARLEASE_API barlease_status_t barlease_register_dma_buf(barlease_session_t* session,
+                                                         const char* name, int fd, bool transient);
 
 // Refused while the buffer has a lease that is not quarantined.
 BARLEASE_API barlease_status_t barlease_delete_buffer(barlease_session_t* session,

@@ -335,16 +335,18 @@ class PingResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class ReleaseLeaseRequest(_message.Message):
-    __slots__ = ["abandon", "keep_gpu_view", "lease_id", "session_id"]
+    __slots__ = ["abandon", "keep_gpu_view", "keep_window", "lease_id", "session_id"]
     ABANDON_FIELD_NUMBER: _ClassVar[int]
     KEEP_GPU_VIEW_FIELD_NUMBER: _ClassVar[int]
+    KEEP_WINDOW_FIELD_NUMBER: _ClassVar[int]
     LEASE_ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     abandon: bool
     keep_gpu_view: bool
+    keep_window: bool
     lease_id: int
     session_id: int
-    def __init__(self, session_id: _Optional[int] = ..., lease_id: _Optional[int] = ..., abandon: bool = ..., keep_gpu_view: bool = ...) -> None: ...
+    def __init__(self, session_id: _Optional[int] = ..., lease_id: _Optional[int] = ..., abandon: bool = ..., keep_gpu_view: bool = ..., keep_window: bool = ...) -> None: ...
 
 class ReleaseLeaseResponse(_message.Message):
     __slots__ = ["lease"]

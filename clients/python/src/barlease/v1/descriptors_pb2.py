@@ -17,7 +17,7 @@ from barlease.v1 import resources_pb2 as barlease_dot_v1_dot_resources__pb2
 from barlease.v1 import streams_pb2 as barlease_dot_v1_dot_streams__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x62\x61rlease/v1/descriptors.proto\x12\x0b\x62\x61rlease.v1\x1a\x18\x62\x61rlease/v1/broker.proto\x1a\x18\x62\x61rlease/v1/errors.proto\x1a\x1b\x62\x61rlease/v1/resources.proto\x1a\x19\x62\x61rlease/v1/streams.proto\"\x91\x02\n\x13RedeemTicketRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\x04\x12\x32\n\x0evfio_container\x18\x02 \x01(\x0b\x32\x1a.barlease.v1.VfioContainer\x12\x39\n\x0fregister_buffer\x18\x03 \x01(\x0b\x32 .barlease.v1.CreateBufferRequest\x12.\n\x0eregister_meter\x18\x04 \x01(\x0b\x32\x16.barlease.v1.MeterPage\x12\x16\n\x0eprivate_window\x18\x05 \x01(\x08\x12\x33\n\x0bstream_page\x18\x06 \x01(\x0b\x32\x1e.barlease.v1.StreamPageRequest\"`\n\x11StreamPageRequest\x12\x12\n\nsession_id\x18\x01 \x01(\x04\x12\x10\n\x08lease_id\x18\x02 \x01(\x04\x12%\n\x04page\x18\x03 \x01(\x0e\x32\x17.barlease.v1.StreamPage\"-\n\tMeterPage\x12\x12\n\nsession_id\x18\x01 \x01(\x04\x12\x0c\n\x04name\x18\x02 \x01(\t\"7\n\rVfioContainer\x12&\n\x06limits\x18\x01 \x01(\x0b\x32\x16.barlease.v1.DmaLimits\"\x80\x03\n\x14RedeemTicketResponse\x12)\n\x05\x65rror\x18\x01 \x01(\x0b\x32\x18.barlease.v1.RedeemErrorH\x00\x12,\n\x06window\x18\x02 \x01(\x0b\x32\x1a.barlease.v1.WindowMappingH\x00\x12\x36\n\x0f\x63uda_allocation\x18\x03 \x01(\x0b\x32\x1b.barlease.v1.CudaAllocationH\x00\x12%\n\x06\x61nchor\x18\x04 \x01(\x0b\x32\x13.barlease.v1.AnchorH\x00\x12(\n\x04peer\x18\x05 \x01(\x0b\x32\x18.barlease.v1.PeerMappingH\x00\x12&\n\x07\x64ma_buf\x18\x06 \x01(\x0b\x32\x13.barlease.v1.DmaBufH\x00\x12%\n\x06\x62uffer\x18\x07 \x01(\x0b\x32\x13.barlease.v1.BufferH\x00\x12-\n\x05meter\x18\x08 \x01(\x0b\x32\x1c.barlease.v1.MeterRegisteredH\x00\x42\x08\n\x06result\"V\n\x0bRedeemError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12(\n\x06reason\x18\x02 \x01(\x0e\x32\x18.barlease.v1.ErrorReason\x12\x0f\n\x07message\x18\x03 \x01(\t\"\xa8\x01\n\rWindowMapping\x12\x13\n\x0bmmap_offset\x18\x01 \x01(\x04\x12\x13\n\x0bmmap_length\x18\x02 \x01(\x04\x12\x14\n\x0clease_offset\x18\x03 \x01(\x04\x12\x10\n\x08writable\x18\x04 \x01(\x08\x12\x16\n\x0ewrite_combined\x18\x05 \x01(\x08\x12-\n\x0b\x65nforcement\x18\x06 \x01(\x0e\x32\x18.barlease.v1.Enforcement\"L\n\x0e\x43udaAllocation\x12\x10\n\x08gpu_uuid\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x04\x12\x14\n\x0clease_offset\x18\x03 \x01(\x04\"\x08\n\x06\x41nchor\"\r\n\x0bPeerMapping\"\x11\n\x0fMeterRegistered\"\x1e\n\x06\x44maBuf\x12\x14\n\x0clease_offset\x18\x01 \x01(\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x62\x61rlease/v1/descriptors.proto\x12\x0b\x62\x61rlease.v1\x1a\x18\x62\x61rlease/v1/broker.proto\x1a\x18\x62\x61rlease/v1/errors.proto\x1a\x1b\x62\x61rlease/v1/resources.proto\x1a\x19\x62\x61rlease/v1/streams.proto\"\x91\x02\n\x13RedeemTicketRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\x04\x12\x32\n\x0evfio_container\x18\x02 \x01(\x0b\x32\x1a.barlease.v1.VfioContainer\x12\x39\n\x0fregister_buffer\x18\x03 \x01(\x0b\x32 .barlease.v1.CreateBufferRequest\x12.\n\x0eregister_meter\x18\x04 \x01(\x0b\x32\x16.barlease.v1.MeterPage\x12\x16\n\x0eprivate_window\x18\x05 \x01(\x08\x12\x33\n\x0bstream_page\x18\x06 \x01(\x0b\x32\x1e.barlease.v1.StreamPageRequest\"`\n\x11StreamPageRequest\x12\x12\n\nsession_id\x18\x01 \x01(\x04\x12\x10\n\x08lease_id\x18\x02 \x01(\x04\x12%\n\x04page\x18\x03 \x01(\x0e\x32\x17.barlease.v1.StreamPage\"-\n\tMeterPage\x12\x12\n\nsession_id\x18\x01 \x01(\x04\x12\x0c\n\x04name\x18\x02 \x01(\t\"_\n\rVfioContainer\x12&\n\x06limits\x18\x01 \x01(\x0b\x32\x16.barlease.v1.DmaLimits\x12&\n\tbus_range\x18\x02 \x01(\x0b\x32\x13.barlease.v1.Extent\"\x80\x03\n\x14RedeemTicketResponse\x12)\n\x05\x65rror\x18\x01 \x01(\x0b\x32\x18.barlease.v1.RedeemErrorH\x00\x12,\n\x06window\x18\x02 \x01(\x0b\x32\x1a.barlease.v1.WindowMappingH\x00\x12\x36\n\x0f\x63uda_allocation\x18\x03 \x01(\x0b\x32\x1b.barlease.v1.CudaAllocationH\x00\x12%\n\x06\x61nchor\x18\x04 \x01(\x0b\x32\x13.barlease.v1.AnchorH\x00\x12(\n\x04peer\x18\x05 \x01(\x0b\x32\x18.barlease.v1.PeerMappingH\x00\x12&\n\x07\x64ma_buf\x18\x06 \x01(\x0b\x32\x13.barlease.v1.DmaBufH\x00\x12%\n\x06\x62uffer\x18\x07 \x01(\x0b\x32\x13.barlease.v1.BufferH\x00\x12-\n\x05meter\x18\x08 \x01(\x0b\x32\x1c.barlease.v1.MeterRegisteredH\x00\x42\x08\n\x06result\"V\n\x0bRedeemError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12(\n\x06reason\x18\x02 \x01(\x0e\x32\x18.barlease.v1.ErrorReason\x12\x0f\n\x07message\x18\x03 \x01(\t\"\xa8\x01\n\rWindowMapping\x12\x13\n\x0bmmap_offset\x18\x01 \x01(\x04\x12\x13\n\x0bmmap_length\x18\x02 \x01(\x04\x12\x14\n\x0clease_offset\x18\x03 \x01(\x04\x12\x10\n\x08writable\x18\x04 \x01(\x08\x12\x16\n\x0ewrite_combined\x18\x05 \x01(\x08\x12-\n\x0b\x65nforcement\x18\x06 \x01(\x0e\x32\x18.barlease.v1.Enforcement\"L\n\x0e\x43udaAllocation\x12\x10\n\x08gpu_uuid\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x04\x12\x14\n\x0clease_offset\x18\x03 \x01(\x04\"\x08\n\x06\x41nchor\"\r\n\x0bPeerMapping\"\x11\n\x0fMeterRegistered\"\x1e\n\x06\x44maBuf\x12\x14\n\x0clease_offset\x18\x01 \x01(\x04\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'barlease.v1.descriptors_pb2', globals())
@@ -31,21 +31,21 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _METERPAGE._serialized_start=528
   _METERPAGE._serialized_end=573
   _VFIOCONTAINER._serialized_start=575
-  _VFIOCONTAINER._serialized_end=630
-  _REDEEMTICKETRESPONSE._serialized_start=633
-  _REDEEMTICKETRESPONSE._serialized_end=1017
-  _REDEEMERROR._serialized_start=1019
-  _REDEEMERROR._serialized_end=1105
-  _WINDOWMAPPING._serialized_start=1108
-  _WINDOWMAPPING._serialized_end=1276
-  _CUDAALLOCATION._serialized_start=1278
-  _CUDAALLOCATION._serialized_end=1354
-  _ANCHOR._serialized_start=1356
-  _ANCHOR._serialized_end=1364
-  _PEERMAPPING._serialized_start=1366
-  _PEERMAPPING._serialized_end=1379
-  _METERREGISTERED._serialized_start=1381
-  _METERREGISTERED._serialized_end=1398
-  _DMABUF._serialized_start=1400
-  _DMABUF._serialized_end=1430
+  _VFIOCONTAINER._serialized_end=670
+  _REDEEMTICKETRESPONSE._serialized_start=673
+  _REDEEMTICKETRESPONSE._serialized_end=1057
+  _REDEEMERROR._serialized_start=1059
+  _REDEEMERROR._serialized_end=1145
+  _WINDOWMAPPING._serialized_start=1148
+  _WINDOWMAPPING._serialized_end=1316
+  _CUDAALLOCATION._serialized_start=1318
+  _CUDAALLOCATION._serialized_end=1394
+  _ANCHOR._serialized_start=1396
+  _ANCHOR._serialized_end=1404
+  _PEERMAPPING._serialized_start=1406
+  _PEERMAPPING._serialized_end=1419
+  _METERREGISTERED._serialized_start=1421
+  _METERREGISTERED._serialized_end=1438
+  _DMABUF._serialized_start=1440
+  _DMABUF._serialized_end=1470
 # @@protoc_insertion_point(module_scope)

@@ -101,10 +101,12 @@ class StreamPageRequest(_message.Message):
     def __init__(self, session_id: _Optional[int] = ..., lease_id: _Optional[int] = ..., page: _Optional[_Union[_streams_pb2.StreamPage, str]] = ...) -> None: ...
 
 class VfioContainer(_message.Message):
-    __slots__ = ["limits"]
+    __slots__ = ["bus_range", "limits"]
+    BUS_RANGE_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    bus_range: _resources_pb2.Extent
     limits: _resources_pb2.DmaLimits
-    def __init__(self, limits: _Optional[_Union[_resources_pb2.DmaLimits, _Mapping]] = ...) -> None: ...
+    def __init__(self, limits: _Optional[_Union[_resources_pb2.DmaLimits, _Mapping]] = ..., bus_range: _Optional[_Union[_resources_pb2.Extent, _Mapping]] = ...) -> None: ...
 
 class WindowMapping(_message.Message):
     __slots__ = ["enforcement", "lease_offset", "mmap_length", "mmap_offset", "writable", "write_combined"]
