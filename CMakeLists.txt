@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(barlease VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BARLEASE_CUDA "Build the CUDA examples, benchmarks and tests if nvcc is found" ON)
+option(BARLEASE_DPDK "Build the DPDK example and its tests if DPDK is found" ON)
 option(BARLEASE_TESTS "Build the tests" ON)
 option(BARLEASE_WERROR "Treat warnings as errors" OFF)
 set(BARLEASE_NANOBIND "" CACHE PATH "A folder with nanobind and its back ends, for the Python package")

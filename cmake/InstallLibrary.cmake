@@ -10,6 +10,7 @@ target_link_options(barlease INTERFACE
   "$<INSTALL_INTERFACE:LINKER:-rpath-link=$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}/barlease>")
 install(TARGETS barlease EXPORT barlease COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ ${PROJECT_SOURCE_DIR}/proto/include/ TYPE INCLUDE COMPONENT library)
+install(FILES ../kernel/barlease_sg.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/barlease/kernel COMPONENT library)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/barlease)
 install(EXPORT barlease NAMESPACE barlease:: FILE barlease-targets.cmake DESTINATION ${package} COMPONENT library)

@@ -56,6 +56,7 @@ layer(daemon/peer daemon/shim daemon/state common/pci)
 layer(daemon/memory daemon/shim daemon/state common/cuda common/pci)
 layer(daemon daemon/config daemon/memory daemon/mps daemon/peer daemon/rpc common/cli)
 
+layer(clients/kernel)
 layer(clients/cpp/include proto/include)
 layer(clients/cpp/data_path clients/cpp/include common/cuda common/posix CUDA)
 layer(clients/cpp clients/cpp/data_path common/text proto)
@@ -63,7 +64,7 @@ layer(clients/python clients/cpp/data_path)
 layer(clients/cli clients/cpp/include common/cli common/cuda common/pci)
 
 set(for_programs clients/cpp/include common/cli common/latency common/launch common/tokamak CUDA)
-layer(examples ${for_programs})
+layer(examples ${for_programs} clients/kernel)
 layer(bench ${for_programs} common/cuda)
 
 set(test_file "^tests/|_test\\.cc$|/(fixture|fake_[a-z_]+)\\.(h|cc)$")

@@ -21,6 +21,8 @@ barlease_program(barlease_cli
     json.cc
     main.cc
     manage.cc
+    selftest/nvme_disk.cc
+    selftest/selftest.cc
     stream/frames.cc
     stream/recording.cc
     tables.cc

@@ -74,6 +74,7 @@ int Watch(const Session& session, const Arguments& arguments);
 int HoldLease(const Session& session, const Arguments& arguments);
 int ReadBytes(const Session& session, const Arguments& arguments);
 int WriteBytes(const Session& session, const Arguments& arguments);
+int Selftest(const Session& session, const Arguments& arguments);
 // It opens its own session.
 int Top(const Arguments& arguments);
 // These two look at the host, and need no broker. ShowTopology throws NotFoundError for a PCI

@@ -22,6 +22,11 @@ using flags::AddCount;
 using flags::AddDuration;
 using flags::AddSize;
 
+std::string NormalisePciAddress(const std::string& input) {
+  if (const auto address = text::ParsePciAddress(input)) return *address;
+  throw CLI::ValidationError(text::Quote(input) + " is no PCI address; write it like 0000:3b:00.0");
+}
+
 class Grammar {
  public:
   Grammar() {
@@ -40,6 +45,7 @@ class Grammar {
                              ShowTopology));
     AddSurveyOptions(
         Command(&app_, "doctor", "Check this host, and say how to mend what is wrong", Doctor));
+    AddSelftest();
   }
 
   int Run(int argc, char** argv) {
@@ -101,20 +107,26 @@ class Grammar {
 
   void AddSurveyOptions(CLI::App* command) {
     SurveyOptions& survey = arguments_.survey;
-    const auto normalise = [](const std::string& input) {
-      if (const auto address = text::ParsePciAddress(input)) return *address;
-      throw CLI::ValidationError(text::Quote(input) +
-                                 " is no PCI address; write it like 0000:3b:00.0");
-    };
     command->add_option("--peer", survey.peers, "A DMA device (those bound to VFIO or UIO)")
-        ->transform(normalise)
+        ->transform(NormalisePciAddress)
         ->type_name("ADDRESS");
     command->add_option("--device", survey.devices, "A memory device that is no NVIDIA GPU")
-        ->transform(normalise)
+        ->transform(NormalisePciAddress)
         ->type_name("ADDRESS");
     command->add_option("--root", survey.root, "Where to find sys/, proc/ and dev/ (/)")
         ->check(CLI::ExistingDirectory.description(""))
         ->type_name("DIR");
+  }
+
+  void AddSelftest() {
+    CLI::App* command = Command(
+        &app_, "selftest", "Have a spare NVMe disk write into a lease, and be cut off", Selftest);
+    command->add_option("peer", arguments_.spec.peer, "The disk, which is only asked what it is")
+        ->transform(NormalisePciAddress)
+        ->type_name("PEER")
+        ->required();
+    command->add_option("--device", arguments_.device, "Whose memory (the first GPU, else host)")
+        ->type_name("DEVICE");
   }
 
   void AddTop() {

@@ -1,8 +1,12 @@
 # These tests run in QEMU guests, never here, so CTest knows the guests and not the cases.
 barlease_program(barlease-vm-tests COMPONENT never
   SOURCES
+    addressing_test.cc
     claimed_bar_test.cc
     direct_test.cc
+    dma_buf_test.cc
+    dpdk_test.cc
+    example_lab.cc
     examples_test.cc
     iommu_test.cc
     machine.cc
@@ -11,16 +15,29 @@ barlease_program(barlease-vm-tests COMPONENT never
     race_test.cc
     ring_test.cc
     routes_test.cc
+    selftest_test.cc
     shim_test.cc
     stream_test.cc
   LINK barlease_harness barlease_objects barlease_mastering nlohmann_json::nlohmann_json)
 
-set(strict "[iommu],[shim]")
-set(lazy "[iommu],[restart],[routes],[examples]")
+add_library(wrong-broker MODULE wrong_broker.c)
+target_link_libraries(wrong-broker PRIVATE ${CMAKE_DL_LIBS})
+if(TARGET PkgConfig::dpdk)
+  barlease_program(dpdk-probe COMPONENT never SOURCES dpdk_probe.cc LINK barlease PkgConfig::dpdk)
+  target_compile_definitions(dpdk-probe PRIVATE ALLOW_EXPERIMENTAL_API)
+  # No NIC of QEMU's splits headers, so the probe can pretend that one does.
+  target_link_options(dpdk-probe PRIVATE
+    LINKER:--wrap=rte_eth_dev_info_get,--wrap=rte_eth_rx_queue_setup
+    LINKER:--wrap=rte_eth_buffer_split_get_supported_hdr_ptypes)
+endif()
+
+set(strict "[iommu],[shim],[dma-buf],[selftest]")
+set(lazy "[iommu],[restart],[routes],[examples],[dpdk]")
 set(pt "[direct],[pt]")
 set(off "[direct],[pci]")
 # Each mode always runs on one kernel, and each kernel in a mode that has an IOMMU. These guests
-# repeat a mode on the other kernel, so they run only under `ctest -C long`.
+# repeat a mode on the other kernel, and add the other mode's slow tests, so they run only under
+# `ctest -C long`.
 set(repeats 6.1-strict 6.12-lazy 6.12-pt 6.1-off)
 foreach(kernel 6.1 6.12)
   set(folder ${PROJECT_BINARY_DIR}/vm/${kernel})
@@ -30,11 +47,13 @@ foreach(kernel 6.1 6.12)
   foreach(mode lazy strict pt off)
     set(name "vm:Linux ${kernel}, IOMMU ${mode}")
     set(only_if_long "")
+    set(tags ${${mode}})
     if(${kernel}-${mode} IN_LIST repeats)
       set(only_if_long CONFIGURATIONS long)
+      string(REPLACE "[iommu]" "[iommu],[dma-buf],[dpdk],[selftest]" tags ${tags})
     endif()
     add_test(NAME ${name} ${only_if_long}
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boot ${folder} ${mode} barlease-vm-tests --durations yes ${${mode}})
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boot ${folder} ${mode} barlease-vm-tests --durations yes ${tags})
     set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED linux${kernel} SKIP_RETURN_CODE 77 TIMEOUT 900 COST 100)
   endforeach()
 endforeach()

@@ -3,93 +3,18 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <fcntl.h>
-#include <linux/if_packet.h>
-#include <net/if.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
-#include <filesystem>
 
 #include "examples/devices/edu-kmod/edu_uapi.h"
-#include "tests/vm/machine.h"
+#include "tests/vm/example_lab.h"
 
 namespace barlease::testing {
 namespace {
 
-constexpr uid_t kUser = 1000;
 const std::string kEduNode = "/dev/edu-" + kOtherEdu;
-
-struct ExampleLab : Lab {
-  ExampleLab() : Lab({.config = ReadFile("examples/devices/vm.toml")}) {
-    REQUIRE(session.Buffer("samples").device == kBar);
-    REQUIRE(session.Buffer("currents").device == kBar);
-  }
-
-  std::unique_ptr<ChildProcess> Start(std::vector<std::string> argv, uid_t user = kUser) const {
-    const std::string id = std::to_string(user);
-    argv.insert(argv.begin(), {"/usr/bin/setpriv", "--reuid", id, "--regid", id, "--clear-groups"});
-    return std::make_unique<ChildProcess>(
-        argv, ChildOptions{.environment = {"BARLEASE_SOCKET=" + broker.socket()},
-                           .error_fd = STDOUT_FILENO});
-  }
-
-  // What it has printed.
-  std::string Finish(int status, const std::vector<std::string>& argv, uid_t user = kUser) const {
-    const std::unique_ptr<ChildProcess> program = Start(argv, user);
-    const std::string text = program->ReadToEnd();
-    INFO(text);
-    CHECK(program->Wait() == status);
-    CHECK(session.Leases().empty());
-    return text;
-  }
-
-  std::string Samples(uint64_t offset, uint64_t length) const {
-    return ReadText(
-        session.Acquire({.buffer = "samples", .offset = offset, .length = length}).window(),
-        length);
-  }
-
-  void Put(const std::string& buffer, const std::string& bytes) const {
-    session.Acquire({.buffer = buffer, .access = Access::kWrite})
-        .window()
-        .Write(0, bytes.data(), bytes.size());
-  }
-};
-
-void GiveToUser(const std::string& address) {
-  const std::string group =
-      std::filesystem::read_symlink(SysfsOf(address) + "/iommu_group").filename();
-  REQUIRE(chown(("/dev/vfio/" + group).c_str(), kUser, kUser) == 0);
-}
-
-// The far end of the receiver's cable, under the kernel's own driver.
-class Cable {
- public:
-  Cable() : socket_(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)) {
-    const std::filesystem::directory_iterator names(SysfsOf(kOtherNic) + "/net");
-    names->path().filename().string().copy(request_.ifr_name, IFNAMSIZ - 1);
-    request_.ifr_flags = IFF_UP;
-    REQUIRE(ioctl(socket_.get(), SIOCSIFFLAGS, &request_) == 0);
-  }
-
-  void Send(const std::string& frame) {
-    REQUIRE(Eventually([&] {
-      return ioctl(socket_.get(), SIOCGIFFLAGS, &request_) == 0 &&
-             (request_.ifr_flags & IFF_RUNNING) != 0;
-    }));
-    const sockaddr_ll to{.sll_family = AF_PACKET,
-                         .sll_ifindex = static_cast<int>(if_nametoindex(request_.ifr_name))};
-    REQUIRE(sendto(socket_.get(), frame.data(), frame.size(), 0,
-                   reinterpret_cast<const sockaddr*>(&to), sizeof to) == std::ssize(frame));
-  }
-
- private:
-  UniqueFd socket_;
-  ifreq request_{};
-};
 
 void ShowTheSensorWrites(const ExampleLab& lab) {
   const std::vector<std::string> sensor = {"edu-sensor", kEdu, "samples", "2"};
@@ -135,9 +60,7 @@ void ShowTheNicWrites(const ExampleLab& lab, Cable& cable) {
   REQUIRE(receiver->ReadLine() == "listening");
   // More than its ring holds.
   for (uint64_t i = 0; i < 18; ++i) {
-    // A broadcast, of the type that is set aside for experiments.
-    std::string frame = absl::StrCat(std::string(6, '\xff'), "sender\x88\xb5", "frame ", i);
-    frame.resize(1500 - i, '.');
+    const std::string frame = Broadcast(i, 1500 - i);
     cable.Send(frame);
     const uint64_t offset = i % 16 * 2048;
     REQUIRE(receiver->ReadLine() ==
@@ -159,6 +82,17 @@ TEST_CASE("the VFIO examples move bytes between their devices and a BAR, with no
   ShowTheDiskWrites(lab);
   ShowTheNicWrites(lab, cable);
   for (const std::string& address : {kEdu, kNvme, kNic}) Bind(address, "");
+}
+
+TEST_CASE("the Python driver has edu copy within a lease, with no privilege", "[examples]") {
+  const ExampleLab lab;
+  Bind(kEdu, kVfio);
+  GiveToUser(kEdu);
+  CHECK_THAT(
+      lab.Finish(0, {"python3", "examples/python/edu_driver.py", kEdu, "samples", "by python"}),
+      Says("edu has copied b'by python'"));
+  CHECK(lab.Samples(2048, Edu::kBytes) == Frame("by python"));
+  Bind(kEdu, "");
 }
 
 // These return 0 or an errno.
@@ -212,6 +146,7 @@ void ShowItChecksEachField(const UniqueFd& edu, uint64_t mask) {
   CHECK(Transfer(edu, {EDU_TO_DEVICE, 2, {{0, EDU_MAX_BYTES}, {0, 1}}}) == EMSGSIZE);
   CHECK(Transfer(edu, {EDU_TO_DEVICE, 2, {{0, 1}, {0, UINT64_MAX}}}) == EMSGSIZE);
   CHECK(Transfer(edu, {EDU_TO_DEVICE, 1, {{mask, 2}}}) == ERANGE);
+  CHECK(Transfer(edu, {EDU_TO_DEVICE, 1, {{UINT64_MAX, 2}}}) == ERANGE);
   CHECK((ioctl(edu.get(), EDU_TRANSFER, nullptr) == -1 && errno == EFAULT));
   CHECK((ioctl(edu.get(), _IO(0xed, 9)) == -1 && errno == ENOTTY));
 }
@@ -247,18 +182,15 @@ void ShowItScattersAndStops(const ExampleLab& lab, bool translated) {
 
 TEST_CASE("a window on a BAR cannot be pinned, so the kernel example takes its bus extents",
           "[examples][direct]") {
-  const bool translated = IommuMode() == "lazy" || IommuMode() == "strict";
-  const UniqueFd module(open(
-      // NOLINTNEXTLINE(concurrency-mt-unsafe)
-      absl::StrCat(std::getenv("BARLEASE_VM_MODULES"), "/edu.ko").c_str(), O_RDONLY | O_CLOEXEC));
+  const bool translated = Translated();
   // The BAR lies above 4 GiB.
-  REQUIRE(syscall(SYS_finit_module, module.get(), translated ? "" : "dma_bits=64", 0) == 0);
+  REQUIRE(LoadModule("edu", translated ? "" : "dma_bits=64") == 0);
   Bind(kOtherEdu, "edu");
   const ExampleLab lab;
   ShowABarHasNoPagesToPin(lab);
   ShowItCopiesForThoseItMayTrust(lab, translated);
   ShowItScattersAndStops(lab, translated);
-  CHECK(syscall(SYS_delete_module, "edu", O_NONBLOCK) == 0);
+  CHECK(UnloadModule("edu") == 0);
 }
 
 }  // namespace

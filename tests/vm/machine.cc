@@ -38,6 +38,8 @@ std::filesystem::path OnlyEntryOf(const std::string& folder) {
 
 std::string IommuMode() { return Variable("BARLEASE_VM"); }
 
+bool Translated() { return IommuMode() == "lazy" || IommuMode() == "strict"; }
+
 std::string SysfsOf(const std::string& address) {
   IommuMode();
   return "/sys/bus/pci/devices/" + address;
@@ -90,15 +92,15 @@ void DestroyShimWindows() {
   }
 }
 
-int UnloadShim() {
-  IommuMode();
-  return syscall(SYS_delete_module, "barlease", O_NONBLOCK) == 0 ? 0 : errno;
+int LoadModule(const std::string& name, const std::string& parameters) {
+  const std::string path = absl::StrCat(Variable("BARLEASE_VM_MODULES"), "/", name, ".ko");
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return syscall(SYS_finit_module, file.get(), parameters.c_str(), 0) == 0 ? 0 : errno;
 }
 
-int LoadShim() {
-  const UniqueFd file(
-      open((Variable("BARLEASE_VM_MODULES") + "/barlease.ko").c_str(), O_RDONLY | O_CLOEXEC));
-  return syscall(SYS_finit_module, file.get(), "", 0) == 0 ? 0 : errno;
+int UnloadModule(const std::string& name) {
+  IommuMode();
+  return syscall(SYS_delete_module, name.c_str(), O_NONBLOCK) == 0 ? 0 : errno;
 }
 
 WholeBar::WholeBar()
@@ -181,7 +183,7 @@ uint64_t BusAddressOf(Lease& lease) {
 }
 
 std::string GuestConfig(const std::string& extra) {
-  const std::string devices = absl::StrCat("devices = ['host', '", kBar, "']\n");
+  const std::string devices = absl::StrCat("devices = ['host', 'dma_buf', '", kBar, "']\n");
   return OwnTenant(
              "drivers",
              absl::StrCat(extra.find("devices") == std::string::npos ? devices : "", extra,

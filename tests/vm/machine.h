@@ -38,6 +38,7 @@ inline const std::string kVfio = "vfio-pci";
 
 // "strict", "lazy", "pt" or "off". Fails the test outside the guest.
 std::string IommuMode();
+bool Translated();
 std::string SysfsOf(const std::string& address);
 std::string ReadFile(const std::string& path);
 // Returns 0 or an errno.
@@ -53,8 +54,10 @@ void SetMastering(const std::string& address, bool on);
 // Frees all that earlier tests have left in the shim.
 void DestroyShimWindows();
 // These return 0 or an errno.
-int UnloadShim();
-int LoadShim();
+int LoadModule(const std::string& name, const std::string& parameters = "");
+int UnloadModule(const std::string& name);
+inline int LoadShim() { return LoadModule("barlease"); }
+inline int UnloadShim() { return UnloadModule("barlease"); }
 
 // The stand-in's whole BAR, past the broker.
 struct WholeBar {
@@ -80,6 +83,7 @@ class Edu {
   const std::string& address() const { return address_; }
   // -1 unless it is driven through VFIO.
   int container() const { return container_.get(); }
+  int group() const { return group_.get(); }
   // Its UIO or VFIO file. A VFIO device is open from the start. Closing stops its bus mastering.
   void OpenFile();
   void CloseFile() { device_.Reset(); }

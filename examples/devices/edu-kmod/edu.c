@@ -4,15 +4,10 @@
  *
  * The usual driver takes a pointer, pins its pages and maps them for DMA. A
  * window on a BAR has no pages to pin. So here the broker has done the mapping,
- * and the driver only programs the engine.
- *
- * It cannot check that an address is a lease's. An IOMMU does that, since the
- * device's domain holds nothing but leases. Without one, the user is trusted
- * with all memory.
+ * barlease_sg.h checks the request, and the driver only programs the engine.
  */
 
 #include <linux/dma-mapping.h>
-#include <linux/iommu.h>
 #include <linux/iopoll.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -20,6 +15,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "barlease_sg.h"
 #include "edu_uapi.h"
 
 #define REG_SOURCE 0x80
@@ -79,30 +75,13 @@ static void stop(struct edu *edu)
 	readl(edu->registers + REG_COMMAND);
 }
 
-static int is_another(struct device *member, void *device)
-{
-	return member != device;
-}
-
-/* Devices of one group share a domain, and so reach each other's memory. */
-static bool isolated(struct device *device)
-{
-	struct iommu_domain *domain = iommu_get_domain_for_dev(device);
-	struct iommu_group *group = iommu_group_get(device);
-	bool alone = domain && iommu_is_dma_domain(domain) &&
-		     !iommu_group_for_each_dev(group, device, is_another);
-
-	iommu_group_put(group);
-	return alone;
-}
-
 /* misc_deregister() waits for this, so the device is bound. */
 static int edu_open(struct inode *inode, struct file *file)
 {
 	struct edu *edu = edu_of(file);
 	int error;
 
-	if (!isolated(&edu->pdev->dev) && !capable(CAP_SYS_RAWIO))
+	if (!barlease_sg_permitted(&edu->pdev->dev))
 		return -EPERM;
 
 	mutex_lock(&edu->lock);
@@ -130,44 +109,19 @@ static int edu_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static int check(const struct edu *edu, const struct edu_transfer *transfer)
+static int run(struct edu *edu, struct sg_table *table, bool to_bus)
 {
-	u64 room = EDU_MAX_BYTES;
-	u32 i;
-
-	if (transfer->direction != EDU_TO_DEVICE &&
-	    transfer->direction != EDU_FROM_DEVICE)
-		return -EINVAL;
-	if (!transfer->count || transfer->count > EDU_MAX_EXTENTS)
-		return -EINVAL;
-	for (i = 0; i < transfer->count; i++) {
-		const struct edu_extent *extent = &transfer->extents[i];
-
-		if (!extent->length)
-			return -EINVAL;
-		if (extent->length > room)
-			return -EMSGSIZE;
-		/* The engine would drop the high bits, and go somewhere else. */
-		if (extent->bus_address > edu->mask - (extent->length - 1))
-			return -ERANGE;
-		room -= extent->length;
-	}
-	return 0;
-}
-
-static int run(struct edu *edu, const struct edu_transfer *transfer)
-{
-	bool to_bus = transfer->direction == EDU_FROM_DEVICE;
 	void __iomem *registers = edu->registers;
+	struct scatterlist *entry;
 	u64 inside = DEVICE_BUFFER;
-	u32 i;
+	unsigned int i;
 
-	for (i = 0; i < transfer->count; i++) {
-		u64 bus = transfer->extents[i].bus_address;
+	for_each_sgtable_dma_sg(table, entry, i) {
+		u64 bus = sg_dma_address(entry);
 
 		writeq(to_bus ? inside : bus, registers + REG_SOURCE);
 		writeq(to_bus ? bus : inside, registers + REG_DESTINATION);
-		writeq(transfer->extents[i].length, registers + REG_COUNT);
+		writeq(sg_dma_len(entry), registers + REG_COUNT);
 		writeq(COMMAND_RUN | (to_bus ? COMMAND_TO_BUS : 0),
 		       registers + REG_COMMAND);
 		/* No signal ends this wait, as edu cannot abort a transfer. */
@@ -175,32 +129,48 @@ static int run(struct edu *edu, const struct edu_transfer *transfer)
 			stop(edu);
 			return -ETIMEDOUT;
 		}
-		inside += transfer->extents[i].length;
+		inside += sg_dma_len(entry);
 	}
 	return 0;
+}
+
+static int transfer(struct edu *edu, struct edu_transfer __user *request)
+{
+	static const struct barlease_sg_limits limits = {
+		.max_extents = EDU_MAX_EXTENTS,
+		.max_bytes = EDU_MAX_BYTES,
+	};
+	struct sg_table table;
+	u32 direction, count;
+	s64 result;
+
+	if (get_user(direction, &request->direction) ||
+	    get_user(count, &request->count))
+		return -EFAULT;
+	if (direction != EDU_TO_DEVICE && direction != EDU_FROM_DEVICE)
+		return -EINVAL;
+	result = barlease_sg_from_user(&table, &edu->pdev->dev,
+				       request->extents, count, &limits);
+	if (result < 0)
+		return result;
+	result = run(edu, &table, direction == EDU_FROM_DEVICE);
+	sg_free_table(&table);
+	return result;
 }
 
 static long edu_ioctl(struct file *file, unsigned int request,
 		      unsigned long argument)
 {
 	struct edu *edu = edu_of(file);
-	struct edu_transfer transfer;
 	int error;
 
 	if (request == EDU_GET_ADDRESS_MASK)
 		return put_user(edu->mask, (u64 __user *)argument);
 	if (request != EDU_TRANSFER)
 		return -ENOTTY;
-	if (copy_from_user(&transfer, (void __user *)argument,
-			   sizeof(transfer)))
-		return -EFAULT;
-	error = check(edu, &transfer);
-	if (error)
-		return error;
-
 	if (mutex_lock_killable(&edu->lock))
 		return -EINTR;
-	error = edu->running ? run(edu, &transfer) : -ENODEV;
+	error = edu->running ? transfer(edu, (void __user *)argument) : -ENODEV;
 	mutex_unlock(&edu->lock);
 	return error;
 }
