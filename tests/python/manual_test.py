@@ -87,3 +87,15 @@ def test_the_check_of_a_config_shows_how_it_read_devices_and_quotas(tmp_path):
     (tmp_path / "config").write_text("[tenants.a]\nusers = [1]\ndevices = []\nmemory_quota = 4")
     summary = output(BUILD / "bin/barleased", "--check-config", "--config", tmp_path / "config")
     assert "tenant a: 1 user(s), 0 group(s), devices [], memory quota 4 B\n" in summary
+
+
+def test_the_guides_excerpt_of_the_kernel_driver_is_the_code_that_is_built():
+    guide = (SOURCE / "docs/peer-drivers.md").read_text()
+    driver = (SOURCE / "examples/devices/edu-kmod/edu.c").read_text()
+    (excerpt,) = re.findall(r"```c\n(.*?)```", guide, re.DOTALL)
+    assert all(part in driver for part in excerpt.split("\t// ...\n"))
+
+
+def test_the_shim_is_as_short_as_contributing_says():
+    files = [path for path in (SOURCE / "kmod-shim").glob("*.[ch]") if path.suffixes[0] != ".mod"]
+    assert 0 < sum(len(path.read_text().splitlines()) for path in files) < 1500
