@@ -10,18 +10,26 @@
 
 #include "shim.h"
 
+/* The kernel's own iterator would add a page's offset in its huge page. */
+#define for_each_bus_page(table, entry, i, at)                                 \
+	for_each_sgtable_dma_sg(table, entry, i)                               \
+		for (at = sg_dma_address(entry), cond_resched();               \
+		     at - sg_dma_address(entry) < sg_dma_len(entry);           \
+		     at += PAGE_SIZE)
+
 /* Under the dma-buf's lock, like all that touches the table. Idempotent. */
 static void unpin(struct import *import)
 {
-	struct sg_dma_page_iter page;
+	struct scatterlist *entry;
+	unsigned int i;
+	dma_addr_t at;
 
 	if (!import->table)
 		return;
 	/* The DMA API wants to find something where it has mapped. */
-	for_each_sgtable_dma_page(import->table, &page, 0) {
+	for_each_bus_page(import->table, entry, i, at) {
 		if (import->domain)
-			map_range(import->domain,
-				  sg_page_iter_dma_address(&page),
+			map_range(import->domain, at,
 				  page_to_phys(ZERO_PAGE(0)), PAGE_SIZE,
 				  IOMMU_READ);
 	}
@@ -54,35 +62,32 @@ static int take_frames(struct window *window, struct iommu_domain *domain,
 {
 	struct import *import = &window->import;
 	struct frames *frames = &window->frames;
-	dma_addr_t at, start = 0, end = 0;
-	struct sg_dma_page_iter page;
-	unsigned long i = 0;
-	phys_addr_t frame;
+	dma_addr_t at, frame, start = 0, end = 0;
+	struct scatterlist *entry;
+	unsigned long page = 0;
+	unsigned int i;
 
-	for_each_sgtable_dma_page(import->table, &page, 0) {
-		at = sg_page_iter_dma_address(&page);
+	for_each_bus_page(import->table, entry, i, at) {
 		frame = domain ? iommu_iova_to_phys(domain, at) : at;
 		/* No frame means a way past the IOMMU, and a sync a bounce. */
-		if (!frame || !PAGE_ALIGNED(frame) ||
+		if (!frame || !PAGE_ALIGNED(frame | sg_dma_len(entry)) ||
 		    (!domain && dma_need_sync(&window->peer->dev, at)))
 			return -EMEDIUMTYPE;
-		if (i++ >= first && i - first <= frames->count)
-			frames->pfns[i - first - 1] = PFN_DOWN(frame);
+		if (page - first < frames->count)
+			frames->pfns[page - first] = PFN_DOWN(frame);
+		page++;
 	}
-	if (i < first + frames->count)
+	if (page < first + frames->count)
 		return -EFAULT;
 	import->domain = domain;
-	if (!domain)
-		return 0;
 	/* Whole runs are unmapped, as a huge page may span several entries. */
-	for_each_sgtable_dma_page(import->table, &page, 0) {
-		at = sg_page_iter_dma_address(&page);
-		if (at != end && end)
+	for_each_bus_page(import->table, entry, i, at) {
+		if (domain && end && at != end)
 			iommu_unmap(domain, start, end - start);
 		start = at == end ? start : at;
 		end = at + PAGE_SIZE;
 	}
-	return iommu_unmap(domain, start, end - start) ? 0 : -EIO;
+	return !domain || iommu_unmap(domain, start, end - start) ? 0 : -EIO;
 }
 
 static int pin(struct window *window, struct iommu_domain *domain, u64 offset)

@@ -44,12 +44,14 @@ static int unmap_all(struct attachment *attachment)
 	return 0;
 }
 
-/* Nothing of it is mapped. */
-static void attachment_free(struct attachment *attachment)
+/* Under spent_lock. Nothing of it is mapped. */
+static void free_one_spent(struct attachment *attachment)
 {
 	struct device *device = &attachment->peer->dev;
 	struct sg_table *zeros = &attachment->zeros;
 
+	list_del(&attachment->spent_link);
+	spent_count--;
 	/*
 	 * The DMA API wants to find what it mapped. Short of memory for that,
 	 * the address is lost; if the domain was replaced, it went with it.
@@ -61,13 +63,6 @@ static void attachment_free(struct attachment *attachment)
 	sg_free_table(zeros);
 	pci_dev_put(attachment->peer);
 	kfree(attachment);
-}
-
-static void free_one_spent(struct attachment *attachment)
-{
-	list_del(&attachment->spent_link);
-	spent_count--;
-	attachment_free(attachment);
 }
 
 /* Those of @peer, or all. */

@@ -40,6 +40,9 @@ static inline int barlease_sg_is_another(struct device *member, void *device)
  * Whether the calling process may aim @device. A driver cannot tell a lease's
  * address from any other. An IOMMU does that if the device has a translating
  * domain to itself. Otherwise the caller is trusted with all memory.
+ *
+ * Even then the caller reaches the driver's own DMA mappings, and the BARs of
+ * any neighbour that `barlease doctor` finds no ACS in front of.
  */
 static inline bool barlease_sg_permitted(struct device *device)
 {

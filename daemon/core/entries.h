@@ -74,6 +74,10 @@ struct DeviceEntry {
     return identity.kind == DeviceKind::kDmaBuf && memory.total.used() == 0 &&
            (state == DeviceState::kReady || !wanted);
   }
+  // A tenant whose config names it sees it all the time.
+  bool UnlistedFor(const Tenant& tenant) const {
+    return Unlisted() && (!tenant.devices || !tenant.MayUse(identity));
+  }
   bool VisibleTo(const Tenant& tenant) const {
     return tenant.MayUse(identity) || (tenant.admin && (wanted || open));
   }

@@ -97,7 +97,7 @@ absl::StatusOr<DeviceEntry*> FindDevice(Ledger& ledger, const Tenant& tenant,
   std::vector<std::string> names;
   for (DeviceEntry* device : usable) {
     if (device->identity.Matches(selector)) return device;
-    if (!device->Unlisted()) names.push_back(device->identity.name);
+    if (!device->UnlistedFor(tenant)) names.push_back(device->identity.name);
   }
   if (selector == "dma_buf") {
     return Error(Reason::kRightMissing,

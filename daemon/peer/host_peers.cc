@@ -197,7 +197,7 @@ absl::StatusOr<core::Attached> HostPeers::Attach(const core::PeerRequest& reques
   if (route == PeerRoute::kVfio) return AttachThroughVfio(request, function, std::move(container));
   ASSIGN_OR_RETURN(core::Attached attached, route == PeerRoute::kShim ? AttachThroughShim(request)
                                                                       : AttachDirectly(request));
-  const absl::Status status = [&]() -> absl::Status {
+  absl::Status status = [&]() -> absl::Status {
     if (request.memory->DmaBuf()) {
       ASSIGN_OR_RETURN(attached.why_quarantine, WhyNotIsolatedFrom(function, request.id));
     }
@@ -326,9 +326,8 @@ std::shared_ptr<core::PeerView> HostPeers::Restore(const std::string& peer,
   const std::lock_guard lock(mutex_);
   if (record.route != PeerRoute::kVfio) {
     restored_.insert(record.id);
-    return shim_.Reaches(record.id)
-               ? std::make_shared<ShimView>(*this, peer, record.id, record.route)
-               : nullptr;
+    auto view = std::make_shared<ShimView>(*this, peer, record.id, record.route);
+    return view->Alive() ? view : nullptr;
   }
   std::shared_ptr<Container> container = containers_[record.container].lock();
   if (auto entry = store_.Claim(state::ContainerKey(record.container))) {

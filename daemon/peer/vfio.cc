@@ -66,12 +66,15 @@ core::Range FirstPage(core::BusExtent range) {
   return {Raw(range.address), static_cast<uint64_t>(sysconf(_SC_PAGESIZE))};
 }
 
-// Tries addresses from the end of `zone` down, in ever longer steps. EEXIST if none was free.
+// Tries addresses from the end of `zone` down, in ever longer steps. If none is free, it returns
+// EEXIST if some have a mapping, and else EINVAL.
 int Search(int container, const VfioMapper::Request& request, core::Range zone, uint64_t alignment,
            uint64_t& address) {
   alignment = std::max(alignment, request.limits.alignment_bytes);
   uint64_t skip = 0;
-  for (uint64_t tries = 1; skip + request.length <= zone.length; ++tries) {
+  uint64_t step = alignment;
+  int none_free = EINVAL;
+  for (uint64_t tries = 1; request.length <= zone.length - skip; ++tries) {
     address = (zone.end() - skip - request.length) / alignment * alignment;
     if (address < zone.offset) break;
     const core::Range range{address, request.length};
@@ -81,17 +84,20 @@ int Search(int container, const VfioMapper::Request& request, core::Range zone, 
       const int error = MapAt(container, request.data, range, request.writable);
       // EINVAL: the IOMMU reserves it, as for interrupts.
       if (error != EEXIST && error != EINVAL) return error;
+      if (error == EEXIST) none_free = EEXIST;
     }
-    skip += std::max(alignment,
-                     std::min(alignment << std::min<uint64_t>(tries / 4, 20), zone.length / 256));
+    // It doubles at every fourth try, up to a 256th of the zone.
+    if (tries % 4 == 0 && step <= zone.length / 512) step *= 2;
+    if (step > zone.length - skip) break;
+    skip += step;
   }
-  return EEXIST;
+  return none_free;
 }
 
 // Huge pages in the IOMMU need the alignment too.
 uint64_t BestAlignment(uint64_t length) { return std::min(std::bit_floor(length), kHugePage); }
 
-// For an error of Search's other than EEXIST.
+// For Search's other errors.
 absl::Status Refusal(int error, uint64_t length) {
   if (error != ENOMEM && error != ENOSPC)
     return os::SystemError("map the range into the VFIO container", error);
@@ -105,19 +111,37 @@ absl::StatusOr<core::BusAddress> MapWithin(int container, const VfioMapper::Requ
                                            uint64_t mask) {
   const core::Range asked = *request.within;
   core::Range zone = asked;
-  if (zone.end() - 1 > mask) zone.length = zone.offset > mask ? 0 : mask + 1 - zone.offset;
-  for (const uint64_t alignment :
-       {BestAlignment(request.length), static_cast<uint64_t>(sysconf(_SC_PAGESIZE))}) {
+  if (zone.offset > mask || request.length - 1 > mask - zone.offset) {
+    return Error(Reason::kDmaLimitsUnmet,
+                 "%s from the bus address %#x on does not fit under the address mask %#x; choose a "
+                 "lower address",
+                 text::FormatSize(request.length), zone.offset, mask);
+  }
+  if (zone.end() - 1 > mask) zone.length = mask + 1 - zone.offset;
+  // A wide range may reach far beyond what the IOMMU translates, so its start gets a try of its
+  // own.
+  const core::Range start{zone.offset, std::min(zone.length, request.length + kLowEnd)};
+  const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+  int error = 0;
+  for (const auto& [part, alignment] :
+       {std::pair(zone, BestAlignment(request.length)), {start, page}}) {
     uint64_t address = 0;
-    const int error = Search(container, request, zone, alignment, address);
+    error = Search(container, request, part, alignment, address);
     if (error == 0) return core::BusAddress{address};
-    if (error != EEXIST) return Refusal(error, request.length);
+    if (error != EEXIST && error != EINVAL) return Refusal(error, request.length);
+  }
+  if (error == EEXIST) {
+    return Error(Reason::kWrongState,
+                 "the bus addresses %#x to %#x are taken: the container has a mapping or a lease "
+                 "there, or holds them back from a lease that ended with no release; choose "
+                 "others, or open a new container",
+                 asked.offset, asked.end() - 1);
   }
   return Error(Reason::kDmaLimitsUnmet,
-               "the bus addresses %#x to %#x have no room for %s: the container has a mapping or a "
-               "revoked lease there, a bridge claims them, or they are beyond the IOMMU or the "
-               "DMA limits; choose others",
-               asked.offset, asked.end() - 1, text::FormatSize(request.length));
+               "the bus addresses %#x to %#x cannot be used: they lie beyond what the IOMMU "
+               "translates, interrupts or a bridge have them, or they miss the DMA limits' "
+               "alignment; choose others",
+               asked.offset, asked.end() - 1);
 }
 
 }  // namespace
@@ -159,7 +183,7 @@ absl::StatusOr<core::BusAddress> VfioMapper::Map(int container, const Request& r
       const int error = Search(container, request, {bottom, end - bottom},
                                BestAlignment(request.length), address);
       if (error == 0) return core::BusAddress{cursor = address};
-      if (error != EEXIST) return Refusal(error, request.length);
+      if (error != EEXIST && error != EINVAL) return Refusal(error, request.length);
     }
   }
   return Error(Reason::kDmaLimitsUnmet,

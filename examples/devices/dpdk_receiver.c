@@ -51,8 +51,9 @@ static uint16_t start_dpdk(const char* peer, int count, char** options) {
   require(rte_eal_init(count + 3, (char**)words) >= 0, "DPDK does not start; see its messages");
   require(
       rte_eth_dev_count_avail() != 0,
-      "DPDK finds no NIC there; bind it to vfio-pci, have an admin give you its /dev/vfio/GROUP, "
-      "and see that `ulimit -l` allows all of DPDK's memory");
+      "DPDK has no port for that address, and any message above says why. It must be a NIC that "
+      "is bound to vfio-pci and that no other process uses. You must own its /dev/vfio/GROUP, "
+      "and `ulimit -l` must allow all of DPDK's memory");
   return rte_eth_find_next(0);
 }
 
@@ -147,6 +148,8 @@ static uint64_t publish_as_stream(barlease_session_t* session, uint16_t port,
   struct Slots slots = {0};
   check(barlease_create_stream(session, spec.buffer, &frames,
                                &(barlease_stream_writer_options_t){.lease = &spec}, &slots.writer));
+  const barlease_stream_info_t* const stream = barlease_stream_writer_info(slots.writer);
+  printf("the stream %s is on %s\n", stream->name, stream->device);
   make_mbufs(&slots, port);
   while (slots.reserved < kReserved && !stop) reserve_slots(&slots);
   if (!stop) start_port(port);

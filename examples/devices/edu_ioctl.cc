@@ -20,7 +20,8 @@ int Open(const std::string& address) {
   const auto refuse = [&](int cause, const char* why) {
     if (error == cause) throw std::runtime_error(node + " " + why);
   };
-  refuse(ENOENT, "is missing; have an admin load edu.ko and bind the device to it");
+  refuse(ENOENT,
+         "is missing; write the address as `lspci -D` does, or have an admin bind edu.ko to it");
   refuse(EACCES, "is not yours; have an admin give it to you");
   refuse(EPERM, "needs CAP_SYS_RAWIO, as no IOMMU isolates the device");
   refuse(EBUSY, "is in use; end the process that has it open");

@@ -32,8 +32,8 @@ class Edu:
 
     def __init__(self, address: str) -> None:
         sysfs = Path("/sys/bus/pci/devices", address)
-        if "v00001234d000011E8" not in (sysfs / "modalias").read_text():
-            sys.exit(f"{address} is no edu")
+        if not sysfs.exists() or "v00001234d000011E8" not in (sysfs / "modalias").read_text():
+            sys.exit(f"there is no edu at {address}; write its address in full, as `lspci -D` does")
         if (sysfs / "driver").resolve().name != "vfio-pci":
             sys.exit(f"{address} is not bound to vfio-pci; have an admin bind it")
         self.container = os.open("/dev/vfio/vfio", os.O_RDWR)

@@ -1,4 +1,4 @@
-"""What can be said of addresses and dma-bufs with no IOMMU and no exporter. tests/vm has the rest."""
+"""Addresses and dma-bufs on a host with no IOMMU and no exporter. tests/vm has the rest."""
 
 import os
 
@@ -44,7 +44,7 @@ def test_addresses_that_make_no_sense_are_refused_before_anything_is_leased(host
     assert host.leases() == []
 
 
-def test_what_is_no_dma_buf_is_refused_and_leaves_no_device_listed(host, tmp_path):
+def test_what_is_no_dma_buf_is_refused(host, tmp_path):
     with (tmp_path / "file").open("w+b") as file:
         for size in 0, 4096:
             file.truncate(size)
@@ -56,4 +56,9 @@ def test_what_is_no_dma_buf_is_refused_and_leaves_no_device_listed(host, tmp_pat
         host.create_buffer("own", 4096, "dma_buf")
     with pytest.raises(barlease.UnsupportedError, match="not in an NVIDIA GPU's own memory"):
         host.register_buffer("own", np.zeros(4096))
-    assert [device.name for device in host.devices()] == ["host"]
+    assert host.buffers() == [host.buffer("adc")]
+
+
+def test_an_unused_dma_buf_is_listed_only_for_a_tenant_whose_config_names_it(host, session):
+    assert [(d.name, d.memory_bytes) for d in host.devices()][1:] == [("dma_buf", 0)]
+    assert [device.name for device in session.devices()] == ["host"]

@@ -171,6 +171,15 @@ def test_a_plain_tensor_is_a_buffer_whose_bytes_outlive_it(gpu):
     eventually(lambda: torch.cuda.memory_allocated() == held - length)
 
 
+def test_registering_waits_for_the_work_that_is_queued_on_a_tensor(gpu):
+    torch = pytest.importorskip("torch")
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        tensor = torch.nn.Parameter(torch.zeros(8 << 20, device="cuda"))
+        torch.cuda._sleep(1 << 30)
+        gpu.register_buffer("own", tensor)
+        assert stream.query()
+
+
 def test_each_view_of_a_tensor_works_or_says_why_not(gpu):
     torch = pytest.importorskip("torch")
     gpu.register_buffer("own", torch.full((32 << 20,), 7, dtype=torch.uint8, device="cuda"))

@@ -1,7 +1,6 @@
 """The logic of GPU views in Python, against mock_cuda.c. gpu_test.py has the real thing."""
 
 import ctypes
-import gc
 import queue
 import signal
 import threading
@@ -315,7 +314,6 @@ def plain(cuda):
         (512, 3 * 4096, "share a page .* only their bytes 3584 to 11775,"),
         (0, 4097, "share a page .* only their bytes 0 to 4095,"),
         (0, 64, "share a page .* allocate 8192 bytes"),
-        (2 << 20, 4096, "is on no GPU"),
         (4096, 8192, "CUDA will not export"),
     ],
 )
@@ -324,6 +322,17 @@ def test_memory_from_cudamalloc_must_be_whole_pages_of_one_allocation(
 ):
     with pytest.raises(barlease.Error, match=words):
         gpu.register_buffer("own", plain + offset, size=size)
+
+
+def test_a_pointer_to_ram_is_refused(gpu):
+    ram = np.zeros(8192, "u1")
+    with pytest.raises(barlease.UnsupportedError, match="is on no GPU"):
+        gpu.register_buffer("own", ram.ctypes.data, size=4096)
+
+
+def test_too_large_a_size_is_named_though_it_reaches_another_buffers_view(gpu, plain):
+    with gpu.lease("adc", views=["gpu"]), pytest.raises(barlease.Error, match="allocation ends"):
+        gpu.register_buffer("own", plain, size=(1 << 64) - 4096)
 
 
 def test_a_refused_array_is_not_kept(gpu, plain):
@@ -335,8 +344,28 @@ def test_a_refused_array_is_not_kept(gpu, plain):
     with pytest.raises(barlease.UnsupportedError, match="CUDA will not export"):
         gpu.register_buffer("own", array)
     del owner, array
-    gc.collect()
     assert alive() is None
+
+
+def test_an_array_in_an_allocation_that_was_registered_whole_is_refused(gpu):
+    with pytest.raises(barlease.Error, match=OFFERED):
+        gpu.register_buffer("whole", 2 << 20)
+    array = barlease.GpuArray((2 << 20) + 4096, 0, np.dtype("u1"), (4096,), None)
+    with pytest.raises(barlease.ConflictError, match="registered whole"):
+        gpu.register_buffer("part", array)
+
+
+def test_an_arrays_library_orders_the_calling_threads_stream_before_the_default(gpu, plain):
+    asked = []
+
+    class Watched(barlease.GpuArray):
+        def __dlpack__(self, **options):
+            asked.append((threading.current_thread(), options))
+            return super().__dlpack__(**options)
+
+    with pytest.raises(barlease.UnsupportedError, match="CUDA will not export"):
+        gpu.register_buffer("own", Watched(plain, 0, np.dtype("u1"), (4096,), None))
+    assert asked == [(threading.current_thread(), {"stream": 1})]
 
 
 def test_a_gpu_view_cannot_become_a_second_buffer(gpu):

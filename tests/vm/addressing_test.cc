@@ -43,20 +43,26 @@ TEST_CASE("a holder gets the bus address that it chose, or one in its range, or 
   const auto at = [&](uint64_t address) {
     return TryAt(lab, other, {.bus_address = BusAddress{address}});
   };
-  CHECK_THAT(TryAt(lab, other, {.bus_range = range}), Says("have no room"));
-  CHECK_THAT(at(kChosen), Says("DMA_LIMITS_UNMET: the bus addresses 0x4000000000 to"));
+  CHECK_THAT(TryAt(lab, other, {.bus_range = range}), Says("are taken"));
+  CHECK_THAT(at(kChosen), Says("the bus addresses 0x4000000000 to 0x4000000fff are taken"));
   // The range for interrupts, and beyond the IOMMU's 39 bits.
-  CHECK_THAT(at(0xfee00000), Says("have no room"));
-  CHECK_THAT(at(uint64_t{1} << 50), Says("have no room"));
+  CHECK_THAT(at(0xfee00000), Says("cannot be used"));
+  CHECK_THAT(at(uint64_t{1} << 50), Says("cannot be used"));
   CHECK_THAT(at(2 * kMiB + 8), Says("begins 0 bytes into a page"));
   CHECK_THAT(at(-kPage), Says("would wrap round"));
   CHECK_THAT(TryAt(lab, other, {.bus_range = BusExtent{BusAddress{kMiB + 1}, kPage}}),
              Says("do not fit"));
+  LeaseSpec narrow = other;
+  narrow.dma_limits.address_mask = UINT32_MAX;
+  CHECK_THAT(TryAt(lab, narrow, {.bus_range = range}), Says("under the address mask 0xffffffff"));
   CHECK(lab.session.Leases().size() == 2);
+
+  CHECK(TryAt(lab, other, {.bus_range = BusExtent{BusAddress{kChosen}, uint64_t{1} << 63}}) ==
+        "OK");
 
   // A peer that was cut off may still have the address.
   lab.session.Revoke(within.info().id, 0s);
-  CHECK_THAT(at(kChosen + 2 * kPage), Says("revoked lease"));
+  CHECK_THAT(at(kChosen + 2 * kPage), Says("ended with no release"));
   exact.Release();
   CHECK(at(kChosen) == "OK");
 }

@@ -63,13 +63,16 @@ class Exporter {
 };
 
 // These two return nothing under a kernel that lacks the exporter, as Debian's 6.1 does.
-UniqueFd ExportMemfd() {
-  const UniqueFd file(memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  REQUIRE(
-      (ftruncate(file.get(), kBytes) == 0 && fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK) == 0));
-  const udmabuf_create all{static_cast<uint32_t>(file.get()), UDMABUF_FLAGS_CLOEXEC, 0, kBytes};
+UniqueFd ExportMemfd(bool huge = false) {
+  if (huge) REQUIRE(WriteFile("/proc/sys/vm/nr_hugepages", "1") == 0);
+  const UniqueFd file(
+      memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING | (huge ? MFD_HUGETLB : 0)));
+  REQUIRE(ftruncate(file.get(), 2 * kMiB) == 0);
+  REQUIRE(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK) == 0);
+  // In a huge page, its pages then lie at an offset.
+  const udmabuf_create part{static_cast<uint32_t>(file.get()), UDMABUF_FLAGS_CLOEXEC, kMiB, kBytes};
   return UniqueFd(
-      ioctl(UniqueFd(open("/dev/udmabuf", O_RDWR | O_CLOEXEC)).get(), UDMABUF_CREATE, &all));
+      ioctl(UniqueFd(open("/dev/udmabuf", O_RDWR | O_CLOEXEC)).get(), UDMABUF_CREATE, &part));
 }
 
 UniqueFd AllocateFromHeap(uint32_t mode = O_RDWR) {
@@ -138,9 +141,11 @@ TEST_CASE("edu writes into the kernel's own dma-bufs, through a restart and unti
   GuestLab lab;
   const Edu edu(kEdu, kUio);
   lab.Fill(edu, "sample");
-  for (const auto& make : {std::function(ExportMemfd), {[] { return AllocateFromHeap(); }}}) {
+  for (const std::string kind : {"small pages", "huge page", "heap"}) {
+    INFO(kind);
     // Only the broker has it from here on.
-    const BufferInfo buffer = lab.session.RegisterDmaBuf("own", make().get());
+    const BufferInfo buffer = lab.session.RegisterDmaBuf(
+        "own", (kind == "heap" ? AllocateFromHeap() : ExportMemfd(kind == "huge page")).get());
     CHECK((buffer.device == "dma_buf" && buffer.size_bytes == kBytes));
     ShowAPeerReachesJustItsLease(lab, edu, [&](uint64_t offset) {
       const LeaseSpec spec{.buffer = "own", .offset = offset, .length = Edu::kBytes};
@@ -175,10 +180,10 @@ TEST_CASE("edu writes into a dma-buf on a BAR, through a restart and until a rev
 
 TEST_CASE("an exporter that takes its memory away cuts the peer off first", "[dma-buf]") {
   const Exporter exporter;
-  const GuestLab lab;
+  GuestLab lab;
   const Edu edu(kEdu, kUio);
   lab.Fill(edu, "sample");
-  const UniqueFd dma_buf = exporter.Export(EXPORTER_MOVES);
+  UniqueFd dma_buf = exporter.Export(EXPORTER_MOVES);
   lab.session.RegisterDmaBuf("own", dma_buf.get());
   Lease lease = lab.session.Acquire(ForPeer(edu, 0, kPage));
   const uint64_t address = BusAddressOf(lease);
@@ -189,6 +194,16 @@ TEST_CASE("an exporter that takes its memory away cuts the peer off first", "[dm
   edu.Store(address + 64);
   CHECK(exporter.Peek(64) == kBlank);
   CHECK(Eventually([&] { return lease.state() != LeaseState::kActive; }));
+
+  // The next broker lets go of a dma-buf that was taken away while none ran.
+  const Lease later = lab.session.Acquire(ForPeer(edu, kPage, kPage));
+  lab.broker.Stop(SIGKILL);
+  exporter.TakeAway(dma_buf);
+  lab.broker.Start();
+  REQUIRE(Eventually([&] { return lab.session.Leases().empty(); }));
+  lab.session.DeleteBuffer("own");
+  dma_buf.Reset();
+  CHECK(Eventually([] { return Exporter::Count("buffers") == 0; }));
 }
 
 TEST_CASE("a dma-buf is one buffer, is charged, and says why it lacks a view", "[dma-buf]") {
@@ -357,13 +372,23 @@ TEST_CASE("with no translation a peer gets a dma-buf's own addresses, if its mas
   CHECK(Exporter::Count("pins") != 0);
   lease.Release();
   CHECK(Eventually([] { return Exporter::Count("buffers") == 0; }));
+
+  if (!KernelHasExporters()) return;
+  lab.session.RegisterDmaBuf("own", ExportMemfd(/*huge=*/true).get());
+  Lease in_ram = lab.session.Acquire(edu.Spec("own", 9 * kPage, kPage));
+  edu.Store(BusAddressOf(in_ram));
+  CHECK(ReadText(in_ram.window(), Edu::kBytes) == Frame("sample"));
+  in_ram.Release();
 }
 
-TEST_CASE("Python keeps a registered array for just as long as anything stands on it",
-          "[dma-buf]") {
+TEST_CASE("Python keeps an array, or a window, for as long as a peer may reach it", "[dma-buf]") {
   if (!KernelHasExporters() || access("/run/build/mock-cuda/libcuda.so.1", F_OK) != 0) return;
   const ExampleLab lab;
-  lab.Finish(0, {"python3", "tests/vm/own_memory.py"}, /*user=*/0);
+  Bind(kEdu, kVfio);
+  // Python takes long to start here, so one process runs both.
+  lab.Finish(0, {"env", "-C", "tests/vm", "python3", "-c", "import own_memory, own_vfio"},
+             /*user=*/0);
+  Bind(kEdu, "");
 }
 
 }  // namespace

@@ -85,7 +85,17 @@ void MapWindow(barlease_session_t* session) {
   std::cin.get();
 }
 
-void Split(barlease_session_t* session) {
+void SetUpQueues(barlease_session_t* session) {
+  const auto refused = [](barlease_status_t status) {
+    std::cout << (status == BARLEASE_OK ? "accepted" : nic.error) << std::endl;
+  };
+  refused(barlease_dpdk_setup_rx_queue(&nic, 0, 64));
+  refused(barlease_dpdk_create_pool(&nic, session, kPort, {.buffer = "packets"}, nullptr));
+  const barlease_lease_spec_t reading{.buffer = "probed", .access = BARLEASE_ACCESS_READ};
+  Require(barlease_dpdk_create_pool(&nic, session, kPort, reading, nullptr) == 0, nic.error);
+  refused(barlease_dpdk_setup_rx_queue(&nic, 0, 64));
+  barlease_dpdk_release(&nic);
+
   const barlease_dpdk_options_t options{.header_bytes = 42, .header_protocols = RTE_PTYPE_L4_UDP};
   for (const char* way : {"bytes", "protocols", ""}) {
     splitting = way;
@@ -140,7 +150,7 @@ int __wrap_rte_eth_rx_queue_setup(uint16_t port, uint16_t queue, uint16_t descri
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 int main(int argc, char** argv) {
-  Require(argc == 3, "usage: dpdk-probe PEER later|window|split");
+  Require(argc == 3, "usage: dpdk-probe PEER later|window|queues");
   std::vector<const char*> words = {argv[0],          "--allow",        argv[1],
                                     "--no-huge",      "-m32",           "--no-shconf",
                                     "--no-telemetry", "--iova-mode=va", "--log-level=warning"};
@@ -151,5 +161,5 @@ int main(int argc, char** argv) {
   const std::string role = argv[2];
   if (role == "later") MapLater(session);
   if (role == "window") MapWindow(session);
-  if (role == "split") Split(session);
+  if (role == "queues") SetUpQueues(session);
 }

@@ -142,12 +142,15 @@ TEST_CASE("memory that DPDK maps later collides with no lease", "[dpdk]") {
   CHECK(!Contains(reader.window(), "frame"));
 }
 
-TEST_CASE("the DPDK header keeps headers in RAM in the way that the NIC can split them", "[dpdk]") {
+TEST_CASE("the DPDK header refuses a wrong queue, and splits headers off as the NIC can",
+          "[dpdk]") {
   if (!HasDpdk()) return;
   const DpdkLab lab;
   lab.session.CreateBuffer("probed", kMiB, {.device = kBar});
-  CHECK_THAT(lab.Finish(0, {"dpdk-probe", kNic, "split"}),
-             Says("split RAM:42:0 lease:0:0\nsplit RAM:0:512 lease:0:0\nwhole lease\n"));
+  CHECK_THAT(lab.Finish(0, {"dpdk-probe", kNic, "queues"}),
+             Says("there is no pool") && Says("is a stream, which a pool would overwrite") &&
+                 Says("the lease is for read") &&
+                 Says("split RAM:42:0 lease:0:0\nsplit RAM:0:512 lease:0:0\nwhole lease\n"));
 }
 
 TEST_CASE("rte_dev_dma_map fails on the shim's window, and on another leaves no freed range",

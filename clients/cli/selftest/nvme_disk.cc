@@ -102,8 +102,9 @@ void NvmeDisk::Open(const pci::PciFunction& function) {
                         address_ + " is in use by a process that has " + node + " open; end that");
   }
   if (!group_) {
-    throw AccessDeniedError(Reason::kRightMissing, absl::StrCat("cannot open ", node, ": ",
-                                                                ErrnoText(errno), "; run as root"));
+    throw AccessDeniedError(Reason::kRightMissing,
+                            absl::StrCat("cannot open ", node, ": ", ErrnoText(errno),
+                                         "; run as its owner, or as root"));
   }
   container_.Reset(open("/dev/vfio/vfio", O_RDWR | O_CLOEXEC));
   const int container = container_.get();
@@ -123,7 +124,8 @@ void NvmeDisk::Open(const pci::PciFunction& function) {
   memory_ = Mapping(zeros.get(), 0, bytes, /*writable=*/true);
   vfio_iommu_type1_dma_map map{sizeof map, VFIO_DMA_MAP_FLAG_READ | VFIO_DMA_MAP_FLAG_WRITE,
                                reinterpret_cast<uintptr_t>(memory_.data()), kOwnAddress, bytes};
-  Check(memory_ && ioctl(container, VFIO_IOMMU_MAP_DMA, &map) == 0, "pin the disk's queues");
+  Check(memory_ && ioctl(container, VFIO_IOMMU_MAP_DMA, &map) == 0,
+        "pin the disk's queues, for which `ulimit -l` must allow 12 KiB");
 }
 
 void NvmeDisk::Start() {
@@ -144,7 +146,7 @@ void NvmeDisk::Start() {
   AwaitStatus(kReady, kReady, "start");
 }
 
-bool NvmeDisk::IdentifyTo(BusAddress page) {
+NvmeDisk::Answer NvmeDisk::IdentifyTo(BusAddress page) {
   const uint32_t slot = commands_sent_ % kQueueDepth;
   const uint32_t phase = 1 - commands_sent_ / kQueueDepth % 2;
   const IdentifyCommand command{.page = static_cast<uint64_t>(page)};
@@ -157,17 +159,18 @@ bool NvmeDisk::IdentifyTo(BusAddress page) {
   const auto* answers =
       reinterpret_cast<volatile uint32_t*>(memory_.data() + kAnswers * kPageBytes);
   const volatile uint32_t& answer = answers[4 * slot + 3];
-  if (!Within(std::chrono::seconds(10), [&] { return (answer >> 16 & 1) == phase; })) return false;
+  if (!Within(std::chrono::seconds(10), [&] { return (answer >> 16 & 1) == phase; }))
+    return Answer::kNone;
   // Orders the answer before loads of the data.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   const bool succeeded = answer >> 17 == 0;
   Register(kFirstDoorbell + (4U << (Register(kCapabilitiesHigh) & 0xf))) = next;
-  return succeeded;
+  return succeeded ? Answer::kSuccess : Answer::kFailure;
 }
 
 NvmeDisk::Identity NvmeDisk::Identify() {
   Identity identity{};
-  const bool answered = IdentifyTo(BusAddress{AddressOf(kReference)});
+  const bool answered = IdentifyTo(BusAddress{AddressOf(kReference)}) == Answer::kSuccess;
   std::memcpy(identity.data(), memory_.data() + kReference * kPageBytes, identity.size());
   if (answered && identity != Identity{}) return identity;
   throw UnavailableError(Reason::kDeviceUnavailable,

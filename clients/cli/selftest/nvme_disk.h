@@ -29,8 +29,9 @@ class NvmeDisk {
   int container() const { return container_.get(); }
   int group() const { return group_.get(); }
 
-  // Has the disk write its Identify data to a page. Returns whether it says that it has.
-  bool IdentifyTo(BusAddress page);
+  enum class Answer { kSuccess, kFailure, kNone };
+  // Has the disk write its Identify data to a page.
+  Answer IdentifyTo(BusAddress page);
   // The same into this process's own memory, which the broker has no part in.
   Identity Identify();
   // Once this returns, the disk starts no DMA.

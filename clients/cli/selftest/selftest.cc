@@ -48,6 +48,11 @@ class TestBytes {
   Copier copier_;
 };
 
+const char* Phrase(NvmeDisk::Answer answer) {
+  if (answer == NvmeDisk::Answer::kNone) return "does not answer";
+  return answer == NvmeDisk::Answer::kSuccess ? "reports success" : "reports a failure";
+}
+
 size_t CountDifferences(std::string_view one, std::string_view other) {
   return std::inner_product(one.begin(), one.end(), other.begin(), size_t{0}, std::plus(),
                             std::not_equal_to());
@@ -101,7 +106,7 @@ class Trial {
   }
 
   bool ShowItLands(BusAddress address, const NvmeDisk::Identity& identity) {
-    const bool answered = disk_.IdentifyTo(address);
+    const NvmeDisk::Answer answer = disk_.IdentifyTo(address);
     const std::string found = Lend(Access::kRead).Read();
     const std::string zeros(found.size(), '\0');
     std::string expected = zeros;
@@ -109,12 +114,12 @@ class Trial {
     if (found == expected)
       return Note("lands", true, "the lease has the same 4096 bytes as the read into RAM");
     return Note("lands", false,
-                absl::StrFormat(
-                    "%s, and the disk %s",
-                    found == zeros ? "nothing has arrived"
-                                   : absl::StrFormat("%d bytes in and round the lease are wrong",
-                                                     CountDifferences(found, expected)),
-                    answered ? "reports success" : "reports a failure or does not answer"));
+                absl::StrFormat("%s, and the disk %s",
+                                found == zeros
+                                    ? "nothing has arrived"
+                                    : absl::StrFormat("%d bytes in and round the lease are wrong",
+                                                      CountDifferences(found, expected)),
+                                Phrase(answer)));
   }
 
   void ShowItEnds(const LeaseInfo& granted, BusAddress address) {
@@ -129,11 +134,13 @@ class Trial {
     // The IOMMU may still have this very address in its cache.
     TestBytes next_holder = Lend(Access::kWrite);
     next_holder.Clear();
-    disk_.IdentifyTo(address);
+    const NvmeDisk::Answer answer = disk_.IdentifyTo(address);
     const std::string found = next_holder.Read();
     const size_t landed = CountDifferences(found, std::string(found.size(), '\0'));
-    Note("blocked", landed == 0,
-         absl::StrFormat("the same transfer again has changed %d bytes", landed));
+    // A disk that does not answer may never have tried.
+    Note("blocked", landed == 0 && answer != NvmeDisk::Answer::kNone,
+         absl::StrFormat("the same transfer again has changed %d bytes, and the disk %s", landed,
+                         Phrase(answer)));
   }
 
   Json Describe(const NvmeDisk::Identity& identity, const LeaseInfo& granted,

@@ -106,7 +106,11 @@ void Lease::Impl::SetUp(const LeaseSpec& spec, const v1::AcquiredLease& acquired
     if (spec.views[i] != View::kPeer) Map(spec.views[i], acquired.tickets(i));
   }
   if (spec.vfio_container != -1) PassContainer(spec.vfio_container);
-  if (!spec.peer.empty()) Map(View::kPeer, 0);
+  if (!spec.peer.empty()) {
+    const BusExtent first = BusExtents().front();
+    if (const std::optional<BusExtent> range = AskedRange())
+      internal::CheckLiesIn(*range, first.address);
+  }
   if (spec.resident_loop) WarnOfStalls(acquired.other_resident_loops());
 }
 
@@ -143,6 +147,10 @@ void Lease::Impl::Map(View view, uint64_t ticket) {
   }
 }
 
+std::optional<BusExtent> Lease::Impl::AskedRange() const {
+  return addressing_.bus_address ? BusExtent{*addressing_.bus_address, 0} : addressing_.bus_range;
+}
+
 void Lease::Impl::PassContainer(int container) {
   if (fcntl(container, F_GETFD) < 0) {
     Fail(Reason::kBadRequest,
@@ -152,8 +160,7 @@ void Lease::Impl::PassContainer(int container) {
   const std::string doubt =
       internal::CheckContainer(info().peer, container, addressing_.vfio_group);
   if (!doubt.empty()) session_->Warn(doubt);
-  std::optional<BusExtent> range = addressing_.bus_range;
-  if (addressing_.bus_address) range = {*addressing_.bus_address, 0};
+  const std::optional<BusExtent> range = AskedRange();
   const auto lock = Lock();
   through_vfio_ = true;
   WithTicket(View::kPeer, 0, [&](v1::RedeemTicketRequest& request) {
@@ -214,7 +221,7 @@ bool Lease::Impl::TryMap(View view, v1::RedeemTicketRequest& request) {
     enforcement = FromWire(window.enforcement());
     // The shim maps the pages at the first touch, which must not fall into a control loop.
     if (enforcement == Enforcement::kRevocable) TryLoad(mapping_.data());
-    if (enforcement != Enforcement::kRevocable && window.writable() && info().peer.empty())
+    if (enforcement != Enforcement::kRevocable && window.writable())
       suspicion_.emplace(window.write_combined());
     SetLent(window_, Window(mapping_.data() + window.lease_offset(), length, window.writable(),
                             window.write_combined()));

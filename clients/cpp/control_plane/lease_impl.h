@@ -59,6 +59,8 @@ class __attribute__((visibility("hidden"))) Lease::Impl {
   // Sends `request` until the anchor that the response has a ticket for is in `anchor`.
   template <class Method, class Request>
   auto AskAddresses(Method method, const Request& request, UniqueFd& anchor);
+  // As the broker takes it: with no length for one address.
+  std::optional<BusExtent> AskedRange() const;
   void PassContainer(int container);
   void WarnOfStalls(uint32_t other_loops) const;
   bool TryMap(View view, v1::RedeemTicketRequest& request);

@@ -75,9 +75,9 @@ std::unique_lock<std::mutex> LockIfFree(uint64_t start, uint64_t size) {
     }
     if (waited_ms == 1000) {
       Fail(Reason::kBufferExists,
-           "the {} bytes at {} overlap the {} at {}, which are registered as \"{}\"; lease that "
-           "buffer, or delete it and let its quarantines end",
-           size, Hex(start), other->size, Hex(other->start), other->buffer);
+           "the memory at {} overlaps the {} bytes at {}, which are registered as \"{}\"; lease "
+           "that buffer, or delete it and let its quarantines end",
+           Hex(start), other->size, Hex(other->start), other->buffer);
     }
     lock.unlock();
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -165,15 +165,24 @@ UniqueFd Export(DevicePointer pointer, uint64_t size) {
 
 UniqueFd LendAsDmaBuf(DevicePointer pointer, uint64_t size, const std::string& buffer,
                       std::shared_ptr<void> owner) {
-  CheckNotLent(pointer, size);
+  // A size that is too large would reach the next allocation. Export names that cause, so only the
+  // first byte is looked up before it.
+  CheckNotLent(pointer, 1);
   UniqueFd dma_buf = Export(pointer, size);
   UniqueFd watch(epoll_create1(EPOLL_CLOEXEC));
   if (epoll_event none{};
       !watch || epoll_ctl(watch.get(), EPOLL_CTL_ADD, dma_buf.get(), &none) != 0) {
     Fail(Reason::kLimitExceeded, "cannot watch the dma-buf: {}; see `ulimit -n`", ErrnoText(errno));
   }
+  Loan loan{pointer.value, size, buffer, std::move(watch), std::move(owner)};
+  if (loan.Ended()) {
+    Fail(Reason::kViewUnsupported,
+         "this system's /proc does not show whether a dma-buf lives, so the memory could be freed "
+         "under a peer; {}",
+         kUseABuffer);
+  }
   const std::unique_lock lock = LockIfFree(pointer.value, size);
-  AllLoans().all.push_back({pointer.value, size, buffer, std::move(watch), std::move(owner)});
+  AllLoans().all.push_back(std::move(loan));
   return dma_buf;
 }
 

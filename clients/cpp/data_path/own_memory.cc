@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <map>
 #include <memory>
+#include <mutex>
 
 #include "clients/cpp/data_path/cuda_context.h"
 #include "clients/cpp/data_path/fail.h"
@@ -78,6 +80,30 @@ void CheckIsMeant(cuda::Pointer start, uint64_t found, std::optional<uint64_t> m
   }
 }
 
+// The allocations that this process has offered whole. Nothing shows when their buffers end.
+class WholeAllocations {
+ public:
+  void Add(uint64_t start, uint64_t size) {
+    const std::lock_guard lock(mutex_);
+    sizes_[start] = size;
+  }
+
+  void CheckHasNoPartOf(uint64_t start, uint64_t size) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [whole, length] : sizes_) {
+      if (start - whole >= length && whole - start >= size) continue;
+      Fail(Reason::kBufferExists,
+           "the memory at {} lies in the allocation at {}, which has been registered whole; lease "
+           "that buffer, or if it is gone, register the allocation again",
+           Hex(start), Hex(whole));
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<uint64_t, uint64_t> sizes_;
+};
+
 }  // namespace
 
 ExportedMemory OfDmaBuf(int fd) {
@@ -98,11 +124,16 @@ ExportedMemory ExportOwnMemory(DevicePointer pointer, std::optional<uint64_t> si
   const cuda::Driver& driver = Cuda();
   const BesideCapture beside_capture;
   cuda::Handle handle = 0;
-  if (owner || driver.cuMemRetainAllocationHandle(&handle, pointer.As()) != cuda::kSuccess) {
+  const bool created = driver.cuMemRetainAllocationHandle(&handle, pointer.As()) == cuda::kSuccess;
+  const std::shared_ptr<void> release(nullptr, [&](void*) {
+    if (created) driver.cuMemRelease(handle);
+  });
+  static auto* const whole_allocations = new WholeAllocations;
+  if (owner || !created) {
+    if (created) whole_allocations->CheckHasNoPartOf(pointer.value, size.value_or(0));
     UniqueFd dma_buf = LendAsDmaBuf(pointer, size.value_or(0), buffer, std::move(owner));
     return {std::move(dma_buf), size.value_or(0), "dma_buf"};
   }
-  const std::shared_ptr<void> release(nullptr, [&](void*) { driver.cuMemRelease(handle); });
   cuda::AllocationProperties properties;
   CheckCuda(driver.cuMemGetAllocationPropertiesFromHandle(&properties, handle),
             "look at the memory");
@@ -139,6 +170,7 @@ ExportedMemory ExportOwnMemory(DevicePointer pointer, std::optional<uint64_t> si
   CheckCuda(driver.cuMemExportToShareableHandle(&fd, handle, cuda::kPosixDescriptor, 0),
             "export the memory");
   memory.fd.Reset(fd);
+  whole_allocations->Add(start, memory.size);
   return memory;
 }
 

@@ -110,6 +110,14 @@ void CheckAddressing(const Addressing& addressing, int container) {
   }
 }
 
+void CheckLiesIn(BusExtent range, BusAddress given) {
+  const uint64_t offset = static_cast<uint64_t>(given) - static_cast<uint64_t>(range.address);
+  if (offset == 0 || offset < range.length) return;
+  Fail(Reason::kViewUnsupported,
+       "the broker has put the lease at bus address {}, and not where it was asked to; upgrade it",
+       Hex(static_cast<uint64_t>(given)));
+}
+
 int FindContainer(const std::string& peer) {
   if (access(("/sys/bus/pci/devices/" + peer + "/config").c_str(), F_OK) != 0) {
     Fail(Reason::kPeerNotFound, "this host has no PCI device {}; write it as `lspci -D` does",
@@ -151,15 +159,15 @@ VfioSuspicion::VfioSuspicion(bool on_bar)
     : on_bar_(on_bar), locked_kibibytes_(!on_bar && VfioIsLoaded() ? LockedKibibytes() : 0) {}
 
 bool VfioSuspicion::MayHavePages() const {
-  return VfioIsLoaded() && (on_bar_ || LockedKibibytes() > locked_kibibytes_) &&
+  return VfioIsLoaded() && (on_bar_ || LockedKibibytes() != locked_kibibytes_) &&
          !OpenVfioFiles().containers.empty();
 }
 
 std::string VfioSuspicion::Warning(uint64_t lease_id) {
   return FillIn(
       "lease {} ends with no release, and this process may have mapped its window for a device "
-      "through VFIO, so the range is quarantined until the process exits; stop the device and "
-      "release the lease, or name the device as its peer",
+      "through VFIO, so the range is quarantined until the process exits; stop the device, "
+      "and release the lease",
       {ToText(lease_id)});
 }
 

@@ -13,6 +13,10 @@ namespace barlease::internal {
 // Throws unless its fields fit each other, and `container`, which may be -1.
 void CheckAddressing(const Addressing& addressing, int container);
 
+// Throws unless a lease has got an address in the range that it asked for, which may have no
+// length.
+void CheckLiesIn(BusExtent range, BusAddress given);
+
 // Returns this process's container, or -1 if VFIO does not translate for `peer`. Throws unless the
 // process has the peer's group open, and just one container in use.
 int FindContainer(const std::string& peer);

@@ -24,6 +24,9 @@ void BindVfio(nb::module_& module) {
   using internal::VfioSuspicion;
   const auto without_gil = nb::call_guard<WithoutGil>();
   module.def("check_addressing", CheckGivenAddressing);
+  module.def("check_lies_in", [](uint64_t address, uint64_t length, uint64_t given) {
+    internal::CheckLiesIn({BusAddress{address}, length}, BusAddress{given});
+  });
   module.def("check_container", internal::CheckContainer, without_gil);
   nb::class_<VfioSuspicion>(module, "VfioSuspicion")
       .def(nb::init<bool>())

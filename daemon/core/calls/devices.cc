@@ -34,7 +34,7 @@ absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Broker& broker, const Caller
   ASSIGN_OR_RETURN(const Tenant* tenant, tx->ledger.policy.Authenticate(caller));
   std::vector<DeviceEntry*> visible;
   for (DeviceEntry& device : tx->ledger.devices) {
-    if (device.VisibleTo(*tenant) && !device.Unlisted()) visible.push_back(&device);
+    if (device.VisibleTo(*tenant) && !device.UnlistedFor(*tenant)) visible.push_back(&device);
   }
   std::vector<DeviceInfo> infos;
   for (const DeviceEntry* device : visible) {

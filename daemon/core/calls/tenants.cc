@@ -144,7 +144,7 @@ absl::StatusOr<std::vector<TenantInfo>> ListTenants(Broker& broker, const Caller
 TenantInfo DescribeTenant(Ledger& ledger, const Tenant& tenant) {
   TenantInfo info{.tenant = tenant};
   for (DeviceEntry& device : ledger.devices) {
-    if (!tenant.MayUse(device.identity) || (device.Unlisted() && !tenant.devices)) continue;
+    if (!tenant.MayUse(device.identity) || device.UnlistedFor(tenant)) continue;
     const std::string& name = info.devices.emplace_back(device.identity.name);
     info.quotas.push_back({Resource::kMemory, name, device.memory.by_tenant[tenant.name].used(),
                            tenant.memory_quota});

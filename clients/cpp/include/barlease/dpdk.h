@@ -86,6 +86,8 @@ static inline barlease_status_t barlease_dpdk_set_aside(barlease_dpdk_t* nic, ui
   const uint64_t length = RTE_ALIGN_CEIL(bytes, huge_page) + huge_page;
   uint64_t top = UINT64_C(1) << 39;
   if (address_mask != 0 && address_mask < top) top = address_mask + 1;
+  // The IOMMU keeps some addresses just below 4 GiB for interrupts.
+  if (top == UINT64_C(1) << 32) top = UINT64_C(0xfe000000);
   for (; length > bytes && top > length; top -= length) {
     void* const wanted = (void*)(uintptr_t)(top - length);
     if (mmap(wanted, length, PROT_NONE,
@@ -138,9 +140,44 @@ static inline barlease_status_t barlease_dpdk_prepare(barlease_dpdk_t* nic, uint
   return barlease_dpdk_set_aside(nic, bytes, spec);
 }
 
-static inline bool barlease_dpdk_note_size(const barlease_buffer_info_t* info, void* size) {
-  *(uint64_t*)size = info->size_bytes;
+typedef struct {
+  char name[160];
+  uint64_t size;
+  bool is_stream;
+} barlease_dpdk_buffer_t;
+
+static inline bool barlease_dpdk_note_buffer(const barlease_buffer_info_t* info, void* found) {
+  barlease_dpdk_buffer_t* const buffer = (barlease_dpdk_buffer_t*)found;
+  snprintf(buffer->name, sizeof buffer->name, "%s", info->name);
+  buffer->size = info->size_bytes;
   return true;
+}
+
+static inline bool barlease_dpdk_note_stream(const barlease_stream_info_t* info, void* found) {
+  barlease_dpdk_buffer_t* const buffer = (barlease_dpdk_buffer_t*)found;
+  buffer->is_stream = strcmp(info->name, buffer->name) == 0;
+  return !buffer->is_stream;
+}
+
+// Gives the most bytes that a lease of `spec` can have.
+static inline barlease_status_t barlease_dpdk_measure(barlease_dpdk_t* nic,
+                                                      barlease_session_t* session,
+                                                      const barlease_lease_spec_t* spec,
+                                                      uint64_t* bytes) {
+  if (spec->buffer == NULL)
+    return barlease_dpdk_fail(nic, BARLEASE_ERROR_INVALID_ARGUMENT, "the spec names no buffer");
+  barlease_dpdk_buffer_t buffer = {"", 0, false};
+  barlease_status_t status =
+      barlease_get_buffer(session, spec->buffer, barlease_dpdk_note_buffer, &buffer);
+  if (status == BARLEASE_OK)
+    status = barlease_list_streams(session, barlease_dpdk_note_stream, &buffer);
+  *bytes = spec->length != 0 && spec->length < buffer.size ? spec->length : buffer.size;
+  if (!buffer.is_stream) return barlease_dpdk_pass(nic, status);
+  return barlease_dpdk_fail(
+      nic, BARLEASE_ERROR_INVALID_ARGUMENT,
+      "\"%s\" is a stream, which a pool would overwrite; name a plain buffer, "
+      "or receive into the stream's slots as `dpdk-receiver --stream` does",
+      buffer.name);
 }
 
 // Cuts the lease's extents into mbufs. None of them spans two extents.
@@ -238,9 +275,7 @@ static inline barlease_status_t barlease_dpdk_create_pool(barlease_dpdk_t* nic,
   if (spec.access == 0) spec.access = BARLEASE_ACCESS_WRITE;
   spec.views |= BARLEASE_VIEW_CPU;
   uint64_t size = 0;
-  barlease_status_t status = barlease_dpdk_pass(
-      nic, barlease_get_buffer(session, spec.buffer, barlease_dpdk_note_size, &size));
-  if (spec.length != 0) size = RTE_MIN(size, spec.length);
+  barlease_status_t status = barlease_dpdk_measure(nic, session, &spec, &size);
   if (status == BARLEASE_OK) status = barlease_dpdk_prepare(nic, port, size, &spec);
   if (status == BARLEASE_OK)
     status = barlease_dpdk_pass(nic, barlease_acquire(session, &spec, 0, &nic->lease));
@@ -262,10 +297,20 @@ static inline barlease_status_t barlease_dpdk_create_pool(barlease_dpdk_t* nic,
 // In place of rte_eth_rx_queue_setup. Several queues may share the pools.
 static inline barlease_status_t barlease_dpdk_setup_rx_queue(barlease_dpdk_t* nic, uint16_t queue,
                                                              uint16_t descriptors) {
+  if (nic->packets == NULL) {
+    return barlease_dpdk_fail(nic, BARLEASE_ERROR_INVALID_ARGUMENT,
+                              "there is no pool; call barlease_dpdk_create_pool first");
+  }
+  // The NIC would report packets that the IOMMU has kept out.
+  if (nic->lease != NULL && !nic->window.writable) {
+    return barlease_dpdk_fail(nic, BARLEASE_ERROR_ACCESS_DENIED,
+                              "a NIC writes what it receives, and the lease is for read; lease the "
+                              "range for write");
+  }
   if (descriptors >= nic->packets->size) {
     return barlease_dpdk_fail(
         nic, BARLEASE_ERROR_INVALID_ARGUMENT,
-        "the lease has room for %u mbufs of %u bytes, and the queue needs more "
+        "the lease has room for %u mbuf(s) of %u bytes, and the queue needs more "
         "than its %u descriptors; lease more, or take fewer",
         nic->packets->size, (unsigned)rte_pktmbuf_data_room_size(nic->packets),
         (unsigned)descriptors);

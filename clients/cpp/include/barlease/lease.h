@@ -102,7 +102,7 @@ class BARLEASE_API Lease {
   // A GPU view of a GPU's buffer serves every context on that GPU. One of `host` memory is made in
   // the thread's current context, or else on GPU 0. Mapping a view twice does nothing.
   void Map(View view);
-  // No thread or kernel may still use the view.
+  // No thread or kernel may still use the view, nor hardware that you have mapped a window for.
   void Unmap(View view);
 
   // What to program the spec's peer with, in order, within the spec's limits. Behind an IOMMU the

@@ -173,6 +173,8 @@ class Holding:
     def bus_addresses(self) -> api.GetBusAddressResponse:
         request = api.GetBusAddressRequest(limits=self.limits, **self.ids)
         response = self.addresses(request, api.GetBusAddressResponse)
+        if self._bus_range:
+            _native.check_lies_in(*self._bus_range, response.extents[0].address)
         latest = _convert.lease(response.lease)
         self.views["peer"] = latest.views["peer"]
         self.why_quarantine = latest.why_quarantine
@@ -330,7 +332,7 @@ class Holding:
             name, mapping = f'lease {info.id} on "{info.buffer}"', answer.window
             self.window = Window(mapping, fd, length, name, self._window_alignment)
             revocable = _convert.ENFORCEMENT.word(mapping.enforcement) == "revocable"
-            exposed = mapping.writable and not revocable and not info.peer
+            exposed = mapping.writable and not revocable
             self._suspicion = _native.VfioSuspicion(mapping.write_combined) if exposed else None
         elif view == "gpu":
             self.gpu, self.gpu_shared = _map_for_gpu(answer, fd, length, self._gpu_ordinal), False

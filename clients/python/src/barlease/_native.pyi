@@ -94,6 +94,7 @@ def check_addressing(
     window_alignment: int,
     container: int | None,
 ) -> None: ...
+def check_lies_in(address: int, length: int, given: int) -> None: ...
 def check_container(peer: str, container: int, group: int) -> str:
     """Raises if the container is not the peer's. Returns a warning if there is no telling."""
 

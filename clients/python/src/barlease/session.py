@@ -11,7 +11,7 @@ import threading
 import time
 import warnings
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from barlease import (
@@ -158,7 +158,6 @@ class Session(contextlib.AbstractContextManager["Session"]):
         request.exist_ok = bool(exist_ok)
         return _convert.buffer(self._call(request, api.CreateBufferResponse).buffer)
 
-    @shielded
     def register_buffer(
         self, name: str, pointer: Any, *, size: Size | None = None, transient: bool = False
     ) -> BufferInfo:
@@ -169,16 +168,13 @@ class Session(contextlib.AbstractContextManager["Session"]):
         be whole pages. Or it is a whole allocation from cuMemCreate, which must have any `size`
         that is given, and needs one where it could be only a piece of a pool.
         """
-        self._transport.check_open()
-        exported = _own_memory.export(_arguments.text("name", name), pointer, size)
-        return self._register(name, exported, transient)
+        export = _own_memory.exporter(_arguments.text("name", name), pointer, size)
+        return self._register(name, export, transient)
 
-    @shielded
     def register_dma_buf(self, name: str, fd: int, *, transient: bool = False) -> BufferInfo:
         """Makes a buffer of any driver's dma-buf, with its bytes as they are. `fd` stays open."""
-        self._transport.check_open()
-        exported = _native.export_dma_buf(_arguments.whole("fd", fd, bits=31))
-        return self._register(name, exported, transient)
+        fd = _arguments.whole("fd", fd, bits=31)
+        return self._register(name, lambda: _native.export_dma_buf(fd), transient)
 
     def buffer(self, name: str) -> BufferInfo:
         request = api.GetBufferRequest(name=_arguments.text("name", name))
@@ -484,9 +480,14 @@ class Session(contextlib.AbstractContextManager["Session"]):
             request_id=self._new_request_id(),
         )
 
-    def _register(self, name: str, exported: _own_memory.Exported, transient: bool) -> BufferInfo:
-        fd, size, device = exported
+    @shielded
+    def _register(
+        self, name: str, export: Callable[[], _own_memory.Exported], transient: bool
+    ) -> BufferInfo:
+        self._transport.check_open()
+        fd, size, device = export()
         try:
+            _own_memory.reclaim_later()
             buffer = self._new_buffer(name, size, device, transient)
             request = descriptors.RedeemTicketRequest(register_buffer=buffer)
             return _convert.buffer(self._transport.register(request, fd).buffer)
