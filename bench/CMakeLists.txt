@@ -37,7 +37,7 @@ barlease_program(barlease-bench
     ring.cc
     stream.cc
   LINK barlease barlease_bench_models barlease_launch CLI11::CLI11 nlohmann_json::nlohmann_json)
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS ${BARLEASE_QUICK_TO_COMPILE})
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS ${BARLEASE_SMALL_CODE})
 if(BARLEASE_HAVE_CUDA)
   target_sources(barlease-bench PRIVATE papers/cuda_kernels.cu papers/exchange_kernel.cu ring_kernel.cu)
 endif()

@@ -5,8 +5,8 @@ file(MAKE_DIRECTORY ${BARLEASE_GENERATED})
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${BARLEASE_GENERATED})
 
-# For code whose speed does not matter: it compiles in less than half the time.
-set(BARLEASE_QUICK_TO_COMPILE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-Og>)
+# For code whose speed does not matter. It keeps the bundle small.
+set(BARLEASE_SMALL_CODE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-Os>)
 
 # barlease_library(name SOURCES ... LINK ...)
 function(barlease_library name)

@@ -122,7 +122,7 @@ barlease_library(barlease_daemon
   LINK barlease_config barlease_memory barlease_peer barlease_rpc)
 add_dependencies(barlease_daemon barlease-keeper)
 barlease_program(barleased SOURCES main.cc LINK barlease_daemon CLI11::CLI11)
-target_compile_options(barleased PRIVATE ${BARLEASE_QUICK_TO_COMPILE})
+target_compile_options(barleased PRIVATE ${BARLEASE_SMALL_CODE})
 
 barlease_tests(core
   SOURCES

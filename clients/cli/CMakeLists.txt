@@ -1,4 +1,4 @@
-add_compile_options(${BARLEASE_QUICK_TO_COMPILE})
+add_compile_options(${BARLEASE_SMALL_CODE})
 
 barlease_library(barlease_doctor
   SOURCES
