@@ -22,6 +22,8 @@ barlease_program(barlease-vm-tests COMPONENT never
 
 add_library(wrong-broker MODULE wrong_broker.c)
 target_link_libraries(wrong-broker PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(wrong-broker PRIVATE _GNU_SOURCE)
+set_target_properties(wrong-broker PROPERTIES UNITY_BUILD OFF)
 if(TARGET PkgConfig::dpdk)
   barlease_program(dpdk-probe COMPONENT never SOURCES dpdk_probe.cc LINK barlease PkgConfig::dpdk)
   target_compile_definitions(dpdk-probe PRIVATE ALLOW_EXPERIMENTAL_API)

@@ -2,8 +2,6 @@
 // find. With WRONG_BROKER=address each lease's bus address leads to the page after it. With
 // WRONG_BROKER=unmap a lease is never taken out of the IOMMU.
 
-#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
-
 #include <dlfcn.h>
 #include <linux/vfio.h>
 #include <stdarg.h>
