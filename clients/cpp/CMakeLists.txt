@@ -21,7 +21,7 @@ add_library(barlease_objects OBJECT
   control_plane/mps.cc
   control_plane/realtime.cc
   control_plane/registration.cc
-    control_plane/session.cc
+  control_plane/session.cc
   control_plane/session_state.cc
   control_plane/sides.cc
   control_plane/space.cc

@@ -1,13 +1,12 @@
 #include "daemon/peer/host_peers.h"
 
 #include <fcntl.h>
-#include <linux/kcmp.h>
 #include <linux/pci_regs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <bit>
 
+#include "common/posix/same_file.h"
 #include "common/text/text.h"
 #include "daemon/os/log.h"
 #include "daemon/os/system_error.h"
@@ -309,7 +308,7 @@ absl::StatusOr<std::shared_ptr<HostPeers::Container>> HostPeers::KeepContainer(U
   std::erase_if(containers_, [](const auto& row) { return row.second.expired(); });
   for (const auto& [kept_id, weak] : containers_) {
     std::shared_ptr<Container> kept = weak.lock();
-    if (kept && syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, fd.get(), kept->entry.fd()) == 0) {
+    if (kept && SameFile(fd.get(), kept->entry.fd())) {
       id = kept_id;
       return kept;
     }

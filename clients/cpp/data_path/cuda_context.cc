@@ -1,6 +1,7 @@
 #include "clients/cpp/data_path/cuda_context.h"
 
 #include <algorithm>
+#include <array>
 
 #include "clients/cpp/data_path/fail.h"
 
@@ -54,6 +55,15 @@ CudaContext::Scope::Scope(const CudaContext& context)
 CudaContext::Scope::~Scope() {
   cuda::Context popped = nullptr;
   if (pushed_) Cuda().cuCtxPopCurrent(&popped);
+}
+
+Reservation ReservationOf(cuda::Pointer pointer) {
+  Reservation reserved;
+  std::array names = {cuda::kPointerRangeStart, cuda::kPointerRangeSize};
+  std::array<void*, 2> values = {&reserved.start, &reserved.size};
+  CheckCuda(Cuda().cuPointerGetAttributes(names.size(), names.data(), values.data(), pointer),
+            "ask for the memory's address range");
+  return reserved;
 }
 
 std::shared_ptr<std::byte> AllocatePinned(const std::shared_ptr<const CudaContext>& context,

@@ -66,6 +66,14 @@ class CudaContext {
   bool retained_ = false;
 };
 
+// The addresses that cudaMalloc gave, or those that cuMemAddressReserve gave, in which several
+// allocations may be mapped.
+struct Reservation {
+  cuda::Pointer start = 0;
+  size_t size = 0;
+};
+Reservation ReservationOf(cuda::Pointer pointer);
+
 // Page-locked host memory, which kernels reach at the same address. It keeps the context.
 std::shared_ptr<std::byte> AllocatePinned(const std::shared_ptr<const CudaContext>& context,
                                           size_t size);

@@ -125,12 +125,7 @@ void CheckIsOneAllocation(DevicePointer pointer, uint64_t size) {
          "least a page; give its length",
          Hex(pointer.value));
   }
-  cuda::Pointer start = 0;
-  size_t length = 0;
-  std::array names = {cuda::kPointerRangeStart, cuda::kPointerRangeSize};
-  std::array<void*, 2> values = {&start, &length};
-  CheckCuda(Cuda().cuPointerGetAttributes(names.size(), names.data(), values.data(), pointer.value),
-            "ask for the memory's address range");
+  const auto [start, length] = ReservationOf(pointer.value);
   if (size <= start + length - pointer.value) return;
   Fail(Reason::kBadSize, "the size is {}, but the allocation ends {} bytes after {}; give less",
        size, start + length - pointer.value, Hex(pointer.value));

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -22,21 +21,6 @@ namespace {
        "requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, or create a buffer and "
        "compute in its GPU view",
        Hex(pointer.value), why);
-}
-
-// The addresses that cuMemAddressReserve gave, in which allocations are mapped.
-struct Reservation {
-  cuda::Pointer start = 0;
-  size_t size = 0;
-};
-
-Reservation ReservationOf(cuda::Pointer pointer) {
-  Reservation reserved;
-  std::array names = {cuda::kPointerRangeStart, cuda::kPointerRangeSize};
-  std::array<void*, 2> values = {&reserved.start, &reserved.size};
-  CheckCuda(Cuda().cuPointerGetAttributes(names.size(), names.data(), values.data(), pointer),
-            "ask for the memory's address range");
-  return reserved;
 }
 
 // Whether the reservation of `start` has more memory mapped right at `end`. Allocators that grow a

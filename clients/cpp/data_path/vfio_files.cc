@@ -1,9 +1,7 @@
 #include "clients/cpp/data_path/vfio_files.h"
 
-#include <linux/kcmp.h>
 #include <linux/vfio.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +12,7 @@
 #include <vector>
 
 #include "clients/cpp/data_path/fail.h"
+#include "common/posix/same_file.h"
 
 namespace barlease::internal {
 namespace {
@@ -24,10 +23,6 @@ constexpr uint64_t kMostWindowAlignment = uint64_t{1} << 30;
 std::filesystem::path LinkTarget(const std::filesystem::path& link) {
   std::error_code absent;
   return read_symlink(link, absent);
-}
-
-bool SameFile(int one, int other) {
-  return one == other || syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, one, other) == 0;
 }
 
 struct OpenVfioFiles {
