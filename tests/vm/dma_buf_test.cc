@@ -386,8 +386,8 @@ TEST_CASE("Python keeps an array, or a window, for as long as a peer may reach i
   const ExampleLab lab;
   Bind(kEdu, kVfio);
   // Python takes long to start here, so one process runs both.
-  lab.Finish(0, {"env", "-C", "tests/vm", "python3", "-c", "import own_memory, own_vfio"},
-             /*user=*/0);
+  lab.Run(0, {"env", "-C", "tests/vm", "python3", "-c", "import own_memory, own_vfio"}, /*user=*/0);
+  CHECK(Eventually([&] { return lab.session.Leases().empty(); }));
   Bind(kEdu, "");
 }
 

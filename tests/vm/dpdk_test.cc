@@ -158,7 +158,8 @@ TEST_CASE("rte_dev_dma_map fails on the shim's window, and on another leaves no 
   if (!HasDpdk()) return;
   DpdkLab lab;
   lab.session.CreateBuffer("probed", kMiB, {.device = kBar});
-  const std::string said = lab.Finish(1, {"dpdk-probe", kNic, "window"});
+  const std::string said = lab.Run(1, {"dpdk-probe", kNic, "window"});
+  CHECK(Eventually([&] { return lab.session.Leases().empty(); }));
   const std::string message = "Cannot set up DMA remapping, error 95";
   CHECK_THAT(said, Says(message) && Says("No such file or directory"));
   CHECK(ReadFile("docs/troubleshooting.md").find(message) != std::string::npos);

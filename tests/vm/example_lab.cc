@@ -25,12 +25,18 @@ std::unique_ptr<ChildProcess> ExampleLab::Start(std::vector<std::string> argv, u
                          .error_fd = STDOUT_FILENO});
 }
 
-std::string ExampleLab::Finish(int status, const std::vector<std::string>& argv, uid_t user) const {
+std::string ExampleLab::Run(int status, const std::vector<std::string>& argv, uid_t user) const {
   const std::unique_ptr<ChildProcess> program = Start(argv, user);
   const std::string text = program->ReadToEnd();
   INFO(text);
   CHECK(program->Wait() == status);
-  CHECK(Eventually([&] { return session.Leases().empty(); }));
+  return text;
+}
+
+std::string ExampleLab::Finish(int status, const std::vector<std::string>& argv, uid_t user) const {
+  const std::string text = Run(status, argv, user);
+  INFO(text);
+  CHECK(session.Leases().empty());
   return text;
 }
 
@@ -46,9 +52,7 @@ void ExampleLab::Put(const std::string& buffer, const std::string& bytes) const 
 }
 
 void GiveToUser(const std::string& address) {
-  const std::string group =
-      std::filesystem::read_symlink(SysfsOf(address) + "/iommu_group").filename();
-  REQUIRE(chown(("/dev/vfio/" + group).c_str(), kUser, kUser) == 0);
+  REQUIRE(chown(VfioNodeOf(address).c_str(), kUser, kUser) == 0);
 }
 
 Cable::Cable() : socket_(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)) {

@@ -14,7 +14,9 @@ struct ExampleLab : Lab {
   explicit ExampleLab(std::vector<std::string> brokers_environment = {});
 
   std::unique_ptr<ChildProcess> Start(std::vector<std::string> argv, uid_t user = kUser) const;
-  // Returns what it has printed. It must exit with `status`, and leave no lease.
+  // Returns what it has printed. It must exit with `status`.
+  std::string Run(int status, const std::vector<std::string>& argv, uid_t user = kUser) const;
+  // The same for a program that must also have ended its leases before it exits.
   std::string Finish(int status, const std::vector<std::string>& argv, uid_t user = kUser) const;
   std::string Samples(uint64_t offset, uint64_t length) const;
   void Put(const std::string& buffer, const std::string& bytes) const;

@@ -45,6 +45,10 @@ std::string SysfsOf(const std::string& address) {
   return "/sys/bus/pci/devices/" + address;
 }
 
+std::string VfioNodeOf(const std::string& address) {
+  return "/dev/vfio" / std::filesystem::read_symlink(SysfsOf(address) + "/iommu_group").filename();
+}
+
 std::string ReadFile(const std::string& path) {
   std::ostringstream contents;
   contents << std::ifstream(path).rdbuf();
@@ -115,10 +119,8 @@ WholeBar::WholeBar()
 Edu::Edu(std::string address, const std::string& driver) : address_(std::move(address)) {
   Bind(address_, driver);
   if (driver == kVfio) {
-    const std::string group =
-        std::filesystem::read_symlink(SysfsOf(address_) + "/iommu_group").filename();
     container_ = Open("/dev/vfio/vfio");
-    group_ = Open("/dev/vfio/" + group);
+    group_ = Open(VfioNodeOf(address_));
     const int container = container_.get();
     REQUIRE(ioctl(group_.get(), VFIO_GROUP_SET_CONTAINER, &container) == 0);
     REQUIRE(ioctl(container, VFIO_SET_IOMMU, VFIO_TYPE1v2_IOMMU) == 0);

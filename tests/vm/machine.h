@@ -40,6 +40,8 @@ inline const std::string kVfio = "vfio-pci";
 std::string IommuMode();
 bool Translated();
 std::string SysfsOf(const std::string& address);
+// Its /dev/vfio/GROUP.
+std::string VfioNodeOf(const std::string& address);
 std::string ReadFile(const std::string& path);
 // Returns 0 or an errno.
 int WriteFile(const std::string& path, const std::string& contents);

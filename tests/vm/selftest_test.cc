@@ -36,9 +36,7 @@ TEST_CASE("selftest passes with a spare disk, leaves its blocks alone, and refus
   Bind(kNvme, kVfio);
   GiveToUser(kNvme);
   {
-    const std::string group =
-        std::filesystem::read_symlink(SysfsOf(kNvme) + "/iommu_group").filename();
-    const UniqueFd taken(open(("/dev/vfio/" + group).c_str(), O_RDWR | O_CLOEXEC));
+    const UniqueFd taken(open(VfioNodeOf(kNvme).c_str(), O_RDWR | O_CLOEXEC));
     CHECK_THAT(lab.Finish(1, kSelftest), Says("is in use by a process"));
   }
   const std::string report = lab.Finish(0, kSelftest);
